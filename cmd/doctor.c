@@ -1,0 +1,195 @@
+/* doctor: makes one real run, and tells what enforced each control or why nothing could. */
+#include <string.h>
+
+#include "base/escape.h"
+#include "base/text.h"
+#include "commands.h"
+#include "print.h"
+#include "request/cmdline.h"
+#include "supervise/cgroup_caps.h"
+#include "supervise/run.h"
+
+enum state { STATE_OK, STATE_FALLBACK, STATE_ABSENT, STATE_FAILED, STATE_UNTRIED };
+static const char *const state_names[] = { "ok", "fallback", "absent", "failed", "untried" };
+
+struct finding {
+	const char *control;
+	enum state state;
+	const char *mechanism;
+	struct error problem;
+};
+
+struct checkup {
+	struct finding findings[16];
+	size_t count;
+};
+
+static void add(struct checkup *checkup, const char *control, enum state state,
+                const char *mechanism, const struct error *problem) {
+	struct finding *finding = &checkup->findings[checkup->count++];
+	*finding = (struct finding){ control, state, state < STATE_ABSENT ? mechanism : NULL, { 0 } };
+	if (state != STATE_OK && state != STATE_UNTRIED)
+		finding->problem = *problem;
+}
+
+/* Set-up takes these in order and stops at the first that fails. */
+static void check_stages(struct checkup *checkup, const struct result *trial) {
+	static const struct {
+		enum stage stage;
+		const char *control, *mechanism;
+	} stages[] = {
+		{ STAGE_NAMESPACES, "namespaces", "user, mount, pid, network, ipc, uts, cgroup" },
+		{ STAGE_IDENTITY, "identity", "an unprivileged id" },
+		{ STAGE_MOUNTS, "mounts", "pivot_root into an overlay" },
+		{ STAGE_PROC, "proc", "a private /proc" },
+		{ STAGE_FILTER, "filter", "seccomp, default deny" },
+		{ STAGE_OTHER, "program", "a trial run" },
+	};
+	const bool failed = trial->status != STATUS_OK;
+	const bool is_unplaced = failed && trial->failed_stage == STAGE_OTHER && !trial->enforced.built;
+	for (size_t i = 0; i < COUNT_OF(stages); i++) {
+		const enum stage stage = stages[i].stage;
+		enum state state = STATE_OK;
+		if (failed && stage == trial->failed_stage)
+			state = STATE_FAILED;
+		else if (is_unplaced || (failed && !trial->enforced.built &&
+		                         (stage > trial->failed_stage || stage == STAGE_OTHER)))
+			state = STATE_UNTRIED;
+		add(checkup, stages[i].control, state, stages[i].mechanism, &trial->error);
+	}
+}
+
+/* Cgroups do not depend on the sandbox, so they are tried alone if that could not be built. */
+static int try_cgroups(const struct request *request, struct result *trial, struct error *err) {
+	struct cgroup cgroup = CGROUP_INIT;
+	const bool works = cgroup_find_version(&cgroup.is_v2, err) == 0 &&
+	                   cgroup_create(&cgroup, request->cgroup, trial->id, err) == 0 &&
+	                   cgroup_caps_set(&cgroup, &request->limits, err) == 0;
+	cgroup_describe(&cgroup, &trial->enforced);
+	cgroup_remove(&cgroup);
+	return works ? 0 : -1;
+}
+
+static void check_controls(struct checkup *checkup, const struct request *request,
+                           struct result *trial) {
+	const struct enforcement *enforced = &trial->enforced;
+	struct error failure, weakness;
+	const bool has_caps =
+		enforced->memory != BY_NOTHING || try_cgroups(request, trial, &failure) == 0;
+	for (enum control control = 0; control < CONTROL_COUNT; control++) {
+		const char *name = enforcement_control_name(control);
+		const char *mechanism = enforcement_mechanism(enforced, control);
+		if (control <= CONTROL_CPU_TIME && !has_caps)
+			add(checkup, name, STATE_FAILED, NULL, &failure);
+		else if (control > CONTROL_CPU_TIME && !enforced->built)
+			add(checkup, name, STATE_UNTRIED, NULL, NULL);
+		else if (enforcement_is_weak(enforced, control, &weakness))
+			add(checkup, name, mechanism ? STATE_FALLBACK : STATE_ABSENT, mechanism, &weakness);
+		else
+			add(checkup, name, STATE_OK, mechanism, NULL);
+	}
+}
+
+static int print_as_json(const struct checkup *checkup, bool can_run, bool is_strict) {
+	auto_json cJSON *root = json_object();
+	json_put(root, "schema", json_count(1));
+	json_put(root, "version", json_text(AGENTRUN_VERSION));
+	json_put(root, "ok", json_bool(can_run));
+	json_put(root, "strict", json_bool(is_strict));
+	cJSON *controls = json_put(root, "controls", json_object());
+	for (size_t i = 0; i < checkup->count; i++) {
+		const struct finding *finding = &checkup->findings[i];
+		cJSON *item = json_put(controls, finding->control, json_object());
+		json_put(item, "state", json_text(state_names[finding->state]));
+		json_put(item, "enforced_by", json_text(finding->mechanism));
+		json_put(item, "cause", json_text_or_null(finding->problem.message));
+		json_put(item, "fix", json_text_or_null(finding->problem.hint));
+	}
+	return print_json(STDOUT_FILENO, root, INT64_MAX) == 0 ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR;
+}
+
+static int print_as_text(const struct checkup *checkup, bool can_run, bool is_strict) {
+	auto_buffer struct buffer text = { 0 };
+	for (size_t i = 0; i < checkup->count; i++) {
+		const struct finding *finding = &checkup->findings[i];
+		const struct error *problem = &finding->problem;
+		buffer_printf(&text, "%-11s %-9s %s\n", finding->control, state_names[finding->state],
+		              finding->mechanism ? finding->mechanism : "-");
+		/* Controls that share a cause stand together, and it is told once, after the last. */
+		if (problem->code == ERROR_NONE ||
+		    (i + 1 < checkup->count && text_equal(problem->message, finding[1].problem.message)))
+			continue;
+		buffer_add_text(&text, "    cause: ");
+		escape_line(&text, problem->message);
+		buffer_add_text(&text, "\n    fix:   ");
+		escape_line(&text, problem->hint);
+		buffer_add_text(&text, "\n");
+	}
+	buffer_printf(&text, "\n%s\n",
+	              !can_run    ? "agentrun cannot run code here."
+	              : is_strict ? "agentrun runs here, with --strict too."
+	                          : "agentrun runs here, but --strict would refuse.");
+	return print_text(text.data);
+}
+
+static int examine(char *const *trial_words, bool as_json) {
+	auto_request struct request request = REQUEST_INIT;
+	auto_result struct result trial;
+	struct checkup checkup = { 0 };
+	enum cmdline_wish wish;
+	struct error err;
+	result_start(&trial);
+	if (cmdline_parse(trial_words, &request, &wish, &err) < 0 ||
+	    request_prepare(&request, &err) < 0) {
+		print_error(&err);
+		return EXIT_AGENTRUN_ERROR;
+	}
+	run_execute(&request, &trial);
+	const bool can_run = trial.status == STATUS_OK;
+	if (!can_run && trial.error.code == ERROR_NONE)
+		error_set(&trial.error, ERROR_HOST, "the command `true` did not succeed inside");
+
+	check_stages(&checkup, &trial);
+	check_controls(&checkup, &request, &trial);
+	const bool is_strict = can_run && enforcement_is_strict(&trial.enforced, &err);
+	const int status = (as_json ? print_as_json : print_as_text)(&checkup, can_run, is_strict);
+	return status == EXIT_SUCCESS && !can_run ? EXIT_FAILURE : status;
+}
+
+static int print_apparmor_profile(void) {
+	auto_free char *binary = realpath("/proc/self/exe", NULL);
+	if (!binary || strpbrk(binary, "\"\\\n*?[]{}^@")) {
+		print_notice("AppArmor would misread this binary's path; copy it to /usr/local/bin first");
+		return EXIT_AGENTRUN_ERROR;
+	}
+	auto_free char *profile = xasprintf("# Lets agentrun, and nothing else, make user namespaces.\n"
+	                                    "abi <abi/4.0>,\n\n"
+	                                    "profile agentrun \"%s\" flags=(unconfined) {\n"
+	                                    "  userns,\n"
+	                                    "}\n",
+	                                    binary);
+	return print_text(profile);
+}
+
+int command_doctor(char *const *words) {
+	auto_strlist struct strlist trial_words = { 0 };
+	bool as_json = false;
+	for (; *words; words++) {
+		if (text_has_word("-h --help", " ", *words))
+			return command_help();
+		if (text_equal(*words, "--apparmor-profile"))
+			return print_apparmor_profile();
+		if (text_equal(*words, "--json")) {
+			as_json = true;
+		} else if (text_starts_with(*words, "--cgroup=")) {
+			strlist_add(&trial_words, *words);
+		} else if (text_equal(*words, "--cgroup") && words[1]) {
+			strlist_adopt(&trial_words, xasprintf("--cgroup=%s", *++words));
+		} else {
+			print_notice("usage: agentrun doctor [--json] [--cgroup PATH] [--apparmor-profile]");
+			return EXIT_AGENTRUN_ERROR;
+		}
+	}
+	strlist_split(&trial_words, "-n -- true", " ");
+	return examine(trial_words.items, as_json);
+}

@@ -1,0 +1,63 @@
+#include "commands.h"
+#include "print.h"
+#include "request/language.h"
+#include "request/options.h"
+
+static const char introduction[] =
+	"Runs untrusted code once in a throwaway sandbox, and prints a JSON result.\n"
+	"\n"
+	"Usage:\n"
+	"  agentrun [run] [OPTIONS] -- COMMAND [ARG...]\n"
+	"  agentrun [run] [OPTIONS] FILE [ARG...]\n"
+	"  agentrun [run] [OPTIONS] -l LANG [-c CODE]    without -c, code is standard input\n"
+	"  agentrun doctor [--json]                      what this host can enforce\n"
+	"  agentrun --help | --version\n"
+	"\n"
+	"Examples:\n"
+	"  agentrun -l python -c 'print(6*7)'\n"
+	"  agentrun -t 5s -m 256M solve.py --verbose\n"
+	"  agentrun -l c < main.c | jq -r .stdout\n"
+	"  seq 10 | agentrun -f raw -- sort -rn\n";
+
+static const char conclusion[] =
+	"\n"
+	"Sizes: 64K, 512M, 1.5G, or bytes. Durations: 500ms, 30s, 2m, 1h, or seconds.\n"
+	"Exit status: the program's; 128+N for signal N; 124 if a cap ended it; 125 if\n"
+	"agentrun failed; 126 or 127 if the command could not be run or found.\n"
+	"More: man agentrun, man agentrun-result, man agentrun-security\n";
+
+static void describe(const struct option_row *option, const struct request *defaults,
+                     struct buffer *out) {
+	const char letter[] = { '-', option->letter, ',', '\0' };
+	auto_free char *form = xasprintf("%3s --%s %s", option->letter ? letter : "", option->name,
+	                                 option->value_name ? option->value_name : "");
+	if (option->heading)
+		buffer_printf(out, "\n%s:\n", option->heading);
+	buffer_printf(out, "  %-24s %s", form, option->help);
+	if (option->most > 0) {
+		const uint64_t value = option_quantity(option, defaults);
+		buffer_printf(out, " (%s)", value > 0 ? units_format(option->unit, value).text : "none");
+	}
+	buffer_add_text(out, "\n");
+}
+
+int command_help(void) {
+	auto_request struct request defaults = REQUEST_INIT;
+	auto_buffer struct buffer text = { 0 };
+	struct error err;
+	if (policy_open(&defaults.policy, builtin_policies, "default", &err) < 0 ||
+	    options_from_policy(&defaults, &err) < 0) {
+		print_error(&err);
+		return EXIT_AGENTRUN_ERROR;
+	}
+	auto_free char *languages = language_names(&defaults.policy);
+	buffer_add_text(&text, introduction);
+	for (const struct option_row *option = option_rows; option->name; option++)
+		describe(option, &defaults, &text);
+	buffer_printf(&text, "\nLanguages: %s%s", languages, conclusion);
+	return print_text(text.data);
+}
+
+int command_version(void) {
+	return print_text("agentrun " AGENTRUN_VERSION "\n");
+}

@@ -1,0 +1,40 @@
+#include <fcntl.h>
+#include <sys/resource.h>
+
+#include "base/cancel.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "commands.h"
+
+static const struct {
+	const char *name;
+	int (*run)(char *const *words);
+} commands[] = {
+	{ "run", command_run },
+	{ "doctor", command_doctor },
+};
+
+/* Otherwise a pipe of the run's would get one of their numbers, and be printed to. */
+static int open_standard_streams(void) {
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+			return -1;
+	return 0;
+}
+
+static void allow_all_descriptors(void) {
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < limit.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+int main(int argc, char **argv) {
+	allow_all_descriptors();
+	if (argc < 1 || open_standard_streams() < 0)
+		return EXIT_AGENTRUN_ERROR;
+	cancel_install();
+	for (size_t i = 0; i < COUNT_OF(commands) && argc > 1; i++)
+		if (text_equal(argv[1], commands[i].name))
+			return commands[i].run(argv + 2);
+	return command_run(argv + 1);
+}

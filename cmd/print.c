@@ -1,0 +1,32 @@
+#include "print.h"
+
+#include <string.h>
+
+#include "base/escape.h"
+#include "base/stream.h"
+
+void print_notice(const char *text) {
+	auto_buffer struct buffer line = { 0 };
+	buffer_add_text(&line, "agentrun: ");
+	escape_line(&line, text);
+	buffer_add_text(&line, "\n");
+	stream_write_all(STDERR_FILENO, line.data, line.size, 0);
+}
+
+void print_error(const struct error *err) {
+	auto_free char *text = xasprintf("%s%s%s", err->message, err->hint[0] ? "; " : "", err->hint);
+	print_notice(text);
+}
+
+int print_json(int fd, const cJSON *value, int64_t deadline) {
+	const bool is_terminal = isatty(fd);
+	auto_free char *text = json_print(value, is_terminal);
+	const size_t length = strlen(text);
+	text[length] = '\n'; /* Over the NUL, to keep to one write. */
+	return stream_write_all(fd, text, length + 1, is_terminal ? INT64_MAX : deadline);
+}
+
+int print_text(const char *text) {
+	const bool printed = stream_write_all(STDOUT_FILENO, text, strlen(text), INT64_MAX) == 0;
+	return printed || errno == EPIPE ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR;
+}

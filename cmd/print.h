@@ -1,0 +1,15 @@
+/* print.h: agentrun's own words, on the caller's streams. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "base/json.h"
+
+/* One line on standard error, with control characters made visible. */
+void print_notice(const char *text);
+void print_error(const struct error *err);
+/* One line, or indented for a terminal. `deadline` is as for stream_write_all. */
+int print_json(int fd, const cJSON *value, int64_t deadline);
+/* To standard output; returns the exit status. */
+int print_text(const char *text);

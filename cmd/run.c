@@ -1,0 +1,118 @@
+#include "supervise/run.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "commands.h"
+#include "print.h"
+#include "report/hints.h"
+#include "report/result_json.h"
+#include "request/cmdline.h"
+
+static bool is_same_file(const struct stat *a, const struct stat *b) {
+	return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_an_input(const struct request *request, const struct stat *file) {
+	const char *const paths[] = { request->file, request->stdin_path, "/dev/stdin" };
+	struct stat input;
+	for (size_t i = 0; i < COUNT_OF(paths); i++)
+		if (paths[i] && stat(paths[i], &input) == 0 && is_same_file(file, &input))
+			return true;
+	return false;
+}
+
+/* Before the run, so that a bad path costs nothing and no stale result can pass for this one. */
+static int open_result_file(const struct request *request, int *fd, struct error *err) {
+	const char *path = request->result_path;
+	struct stat info, stream;
+	int placement = O_TRUNC;
+	if (stat(path, &info) == 0) {
+		if (is_an_input(request, &info)) {
+			error_set(err, ERROR_USAGE, "--result %.400s would overwrite this run's input", path);
+			return error_hint(err, "name another file");
+		}
+		for (int other = STDOUT_FILENO; other <= STDERR_FILENO; other++)
+			if (fstat(other, &stream) == 0 && is_same_file(&info, &stream))
+				placement = O_APPEND; /* --result /dev/stderr, with that redirected to a log. */
+	}
+	*fd = open(path, O_WRONLY | O_CREAT | placement | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
+	if (*fd >= 0)
+		return 0;
+	error_errno(err, ERROR_IO, "write the --result file %s", path);
+	return error_hint(err, "name a file in a folder that exists and that you can write to");
+}
+
+static int write_result(int fd, const struct request *request, const struct result *result) {
+	auto_json cJSON *json = result_json(request, result);
+	return print_json(fd, json, result->deadline);
+}
+
+static void announce_cap(const struct result *result) {
+	static const struct {
+		enum status status;
+		enum limit limit;
+	} endings[] = {
+		{ STATUS_TIMEOUT, LIMIT_TIMEOUT },
+		{ STATUS_CPU_LIMIT, LIMIT_CPU_TIME },
+		{ STATUS_MEMORY_LIMIT, LIMIT_MEMORY },
+	};
+	for (size_t i = 0; i < COUNT_OF(endings); i++) {
+		if (result->status == endings[i].status) {
+			auto_free char *sentence = hints_for_limit(result, endings[i].limit);
+			print_notice(sentence);
+		}
+	}
+}
+
+/* A standard output that fails leaves the verdict alone, but a success that nobody received must
+ * not pass for one. A reader that closed its end did not want it. */
+static int report(const struct request *request, struct result *result, int result_fd) {
+	int lost_for = result->output_lost_for;
+	bool is_kept = false;
+	if (result_fd >= 0) {
+		is_kept = write_result(result_fd, request, result) == 0;
+		if (!is_kept && result->error.code == ERROR_NONE)
+			error_errno(&result->error, ERROR_IO, "write the --result file %s",
+			            request->result_path);
+	}
+	if (request->format == FORMAT_RAW)
+		announce_cap(result);
+	else if (write_result(STDOUT_FILENO, request, result) < 0 && errno != EPIPE)
+		lost_for = errno;
+	if (result->error.code != ERROR_NONE)
+		print_error(&result->error);
+
+	const int status = result_exit_status(result);
+	if (lost_for == 0)
+		return status;
+	struct error err;
+	errno = lost_for;
+	error_errno(&err, ERROR_IO, "deliver all of the output");
+	print_error(&err);
+	const bool is_received = is_kept && request->format == FORMAT_JSON;
+	return status == EXIT_SUCCESS && !is_received ? EXIT_AGENTRUN_ERROR : status;
+}
+
+int command_run(char *const *words) {
+	auto_request struct request request = REQUEST_INIT;
+	auto_result struct result result;
+	auto_close int result_fd = -1;
+	enum cmdline_wish wish;
+	struct error err, file_err;
+	result_start(&result);
+
+	bool is_valid = cmdline_parse(words, &request, &wish, &err) == 0;
+	if (wish != WISH_RUN)
+		return wish == WISH_HELP ? command_help() : command_version();
+	is_valid = is_valid && request_prepare(&request, &err) == 0;
+	if (request.result_path &&
+	    open_result_file(&request, &result_fd, is_valid ? &err : &file_err) < 0)
+		is_valid = false;
+
+	if (is_valid)
+		run_execute(&request, &result);
+	else
+		result_fail(&result, &err);
+	return report(&request, &result, result_fd);
+}

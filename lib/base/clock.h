@@ -1,0 +1,21 @@
+/* clock.h: monotonic time in nanoseconds. The supervisor and init read the same clock. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define MICROSECOND INT64_C(1000)
+#define MILLISECOND INT64_C(1000000)
+#define SECOND INT64_C(1000000000)
+
+static inline int64_t clock_now(void) {
+	struct timespec now = { 0 };
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+/* The time left until `moment`, or zero once it has passed. */
+static inline struct timespec clock_until(int64_t moment) {
+	const int64_t left = moment - clock_now();
+	return left > 0 ? (struct timespec){ left / SECOND, left % SECOND } : (struct timespec){ 0 };
+}

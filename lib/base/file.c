@@ -1,0 +1,107 @@
+#include "base/file.h"
+
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cancel.h"
+#include "base/text.h"
+
+enum { KERNEL_FILE_LIMIT = 64 << 20 }; /* mountinfo is the largest, on hosts of containers. */
+
+int file_read_all(int fd, size_t limit, struct buffer *into) {
+	for (;;) {
+		char chunk[16384];
+		const ssize_t size = read(fd, chunk, sizeof chunk);
+		if (size == 0)
+			return 0;
+		if (size > 0 && (size_t)size > limit) {
+			errno = EFBIG;
+			return -1;
+		}
+		if (size > 0) {
+			buffer_add(into, chunk, (size_t)size);
+			limit -= (size_t)size;
+			continue;
+		}
+		if (errno == EAGAIN && poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, -1) >= 0)
+			continue;
+		if (errno != EINTR || cancel_signal())
+			return -1;
+	}
+}
+
+int file_load(int dir, const char *path, struct buffer *into) {
+	auto_close int fd = openat(dir, path, O_RDONLY | O_CLOEXEC);
+	buffer_cut(into, 0);
+	buffer_add_text(into, "");
+	return fd < 0 ? -1 : file_read_all(fd, KERNEL_FILE_LIMIT, into);
+}
+
+int64_t file_field(int dir, const char *path, const char *key) {
+	auto_buffer struct buffer text = { 0 };
+	return file_load(dir, path, &text) < 0 ? -1 : text_field(text.data, key);
+}
+
+static int write_all(int fd, const char *bytes, size_t size) {
+	while (size > 0) {
+		const ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, size));
+		if (written < 0)
+			return -1;
+		bytes += written;
+		size -= (size_t)written;
+	}
+	return 0;
+}
+
+int file_control(int dir, const char *path, const char *format, ...) {
+	char text[128];
+	va_list args;
+	va_start(args, format);
+	vsnprintf(text, sizeof text, format, args);
+	va_end(args);
+	auto_close int fd = openat(dir, path, O_WRONLY | O_CLOEXEC);
+	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+}
+
+static int make_parent(int dir, const char *path) {
+	auto_free char *parent = xstrdup(path);
+	char *slash = strrchr(parent, '/');
+	if (!slash || slash == parent)
+		return -1;
+	*slash = '\0';
+	return file_make_folder(dir, parent);
+}
+
+int file_make_folder(int dir, const char *path) {
+	if (mkdirat(dir, path, 0755) == 0 || errno == EEXIST)
+		return 0;
+	return errno != ENOENT || make_parent(dir, path) < 0 ? -1 : mkdirat(dir, path, 0755);
+}
+
+int file_create(int dir, const char *path, const void *bytes, size_t size) {
+	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+	auto_close int fd = openat(dir, path, flags, 0644);
+	if (fd < 0 && errno == ENOENT && make_parent(dir, path) == 0)
+		fd = openat(dir, path, flags, 0644);
+	return fd < 0 ? -1 : write_all(fd, bytes, size);
+}
+
+DIR *file_open_folder(int dir, const char *path) {
+	auto_close int fd = openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	if (folder)
+		take_fd(&fd);
+	return folder;
+}
+
+const struct dirent *file_next_entry(DIR *folder) {
+	const struct dirent *entry;
+	do {
+		errno = 0;
+		entry = readdir(folder);
+	} while (entry && (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..")));
+	return entry;
+}

@@ -1,0 +1,36 @@
+/* file.h: whole reads and writes. These return -1 with errno set; the caller knows what it was
+ * for, and words the error. Paths are relative to `dir`, as in openat. */
+#pragma once
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+/* Appends the rest of `fd`. EFBIG past `limit` bytes; EINTR once the run is cancelled. */
+int file_read_all(int fd, size_t limit, struct buffer *into);
+/* Replaces `into` with a file of /proc, /sys or the like. */
+int file_load(int dir, const char *path, struct buffer *into);
+/* text_field() of such a file; -1 also when it cannot be read. */
+int64_t file_field(int dir, const char *path, const char *key);
+
+/* One write to a kernel control file. */
+printf_like(3) int file_control(int dir, const char *path, const char *format, ...);
+/* Makes a new file, and the folders that lead to it. */
+int file_create(int dir, const char *path, const void *bytes, size_t size);
+/* Makes a folder and the folders that lead to it, unless it exists. */
+int file_make_folder(int dir, const char *path);
+
+/* Lists a folder through a descriptor of its own, without following a final link. */
+DIR *file_open_folder(int dir, const char *path);
+/* The next entry but "." and "..". At the end: NULL, with errno 0. */
+const struct dirent *file_next_entry(DIR *folder);
+
+static inline void drop_folder(DIR **folder) {
+	if (*folder)
+		closedir(*folder);
+}
+
+#define auto_closedir __attribute__((cleanup(drop_folder)))

@@ -1,0 +1,90 @@
+#include "base/json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/escape.h"
+
+cJSON *json_object(void) {
+	return xcheck(cJSON_CreateObject());
+}
+
+cJSON *json_array(void) {
+	return xcheck(cJSON_CreateArray());
+}
+
+cJSON *json_null(void) {
+	return xcheck(cJSON_CreateNull());
+}
+
+cJSON *json_bool(bool value) {
+	return xcheck(cJSON_CreateBool(value));
+}
+
+cJSON *json_raw(const char *text) {
+	return xcheck(cJSON_CreateRaw(text));
+}
+
+cJSON *json_text(const char *text) {
+	if (!text)
+		return json_null();
+	auto_buffer struct buffer quoted = { 0 };
+	buffer_add_text(&quoted, "\"");
+	escape_json(&quoted, text, strlen(text));
+	buffer_add_text(&quoted, "\"");
+	return json_raw(quoted.data);
+}
+
+cJSON *json_text_or_null(const char *text) {
+	return json_text(*text != '\0' ? text : NULL);
+}
+
+cJSON *json_texts(const struct strlist *list) {
+	cJSON *array = json_array();
+	for (size_t i = 0; i < list->count; i++)
+		json_push(array, json_text(list->items[i]));
+	return array;
+}
+
+cJSON *json_count(uint64_t value) {
+	char text[32];
+	snprintf(text, sizeof text, "%" PRIu64, value);
+	return json_raw(text);
+}
+
+cJSON *json_measure(int64_t value) {
+	return value < 0 ? json_null() : json_count((uint64_t)value);
+}
+
+cJSON *json_thousandths(int64_t value) {
+	if (value < 0 || value % 1000 == 0)
+		return json_measure(value < 0 ? value : value / 1000);
+	char text[32];
+	int end = snprintf(text, sizeof text, "%" PRId64 ".%03" PRId64, value / 1000, value % 1000);
+	while (text[end - 1] == '0')
+		text[--end] = '\0';
+	return json_raw(text);
+}
+
+cJSON *json_put(cJSON *object, const char *key, cJSON *value) {
+	cJSON_AddItemToObjectCS(object, key, value);
+	return value;
+}
+
+cJSON *json_push(cJSON *array, cJSON *value) {
+	cJSON_AddItemToArray(array, value);
+	return value;
+}
+
+char *json_print(const cJSON *value, bool indented) {
+	return xcheck(cJSON_PrintBuffered(value, 4096, indented));
+}
+
+void json_read_texts(const cJSON *object, const char *key, struct strlist *into) {
+	const cJSON *array = cJSON_GetObjectItemCaseSensitive(object, key), *item;
+	cJSON_ArrayForEach(item, array) {
+		if (cJSON_IsString(item))
+			strlist_add(into, item->valuestring);
+	}
+}

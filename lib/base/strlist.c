@@ -1,0 +1,47 @@
+#include "base/strlist.h"
+
+#include <string.h>
+
+#include "base/buffer.h"
+
+void strlist_add(struct strlist *list, const char *text) {
+	strlist_adopt(list, xstrdup(text));
+}
+
+void strlist_adopt(struct strlist *list, char *text) {
+	/* The capacity is implied: it doubles whenever the count is a power of two. */
+	if ((list->count & (list->count - 1)) == 0)
+		list->items = xrealloc(list->items, 2 * list->count + 2, sizeof *list->items);
+	list->items[list->count++] = text;
+	list->items[list->count] = NULL;
+}
+
+void strlist_split(struct strlist *list, const char *text, const char *separators) {
+	while (*(text += strspn(text, separators)) != '\0') {
+		const size_t length = strcspn(text, separators);
+		strlist_adopt(list, xcheck(strndup(text, length)));
+		text += length;
+	}
+}
+
+bool strlist_has(const struct strlist *list, const char *text) {
+	for (size_t i = 0; i < list->count; i++)
+		if (strcmp(list->items[i], text) == 0)
+			return true;
+	return false;
+}
+
+char *strlist_join(const struct strlist *list, const char *separator) {
+	struct buffer joined = { 0 };
+	buffer_add_text(&joined, "");
+	for (size_t i = 0; i < list->count; i++)
+		buffer_printf(&joined, "%s%s", i > 0 ? separator : "", list->items[i]);
+	return joined.data;
+}
+
+void strlist_free(struct strlist *list) {
+	for (size_t i = 0; i < list->count; i++)
+		free(list->items[i]);
+	free(list->items);
+	*list = (struct strlist){ 0 };
+}

@@ -1,0 +1,92 @@
+#include "report/audit_json.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+
+static cJSON *timestamp(struct timespec at) {
+	char seconds[32] = "";
+	struct tm fields;
+	if (gmtime_r(&at.tv_sec, &fields))
+		strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", &fields);
+	auto_free char *text = xasprintf("%s.%03dZ", seconds, (int)(at.tv_nsec / MILLISECOND));
+	return json_text(text);
+}
+
+static cJSON *code_json(const struct source *source) {
+	if (!source->language)
+		return json_null();
+	cJSON *code = json_object();
+	json_put(code, "language", json_text(source->language));
+	json_put(code, "bytes", json_count(source->given_bytes));
+	json_put(code, "sha256", json_text(source->sha256.hex));
+	return code;
+}
+
+static cJSON *variable_names(const struct strlist *env) {
+	cJSON *names = json_array();
+	for (size_t i = 0; i < env->count; i++) {
+		auto_free char *name = xcheck(strndup(env->items[i], strcspn(env->items[i], "=")));
+		json_push(names, json_text(name));
+	}
+	return names;
+}
+
+static cJSON *policy_json(const struct policy *policy) {
+	cJSON *object = json_object();
+	json_put(object, "name", json_text(policy->name));
+	json_put(object, "sha256", json_text_or_null(policy->sha256.hex));
+	return object;
+}
+
+static cJSON *cap(uint64_t value) {
+	return value > 0 ? json_count(value) : json_null();
+}
+
+static cJSON *limits_json(const struct limits *limits) {
+	cJSON *object = json_object();
+	json_put(object, "timeout_ms", cap(limits->timeout_ms));
+	json_put(object, "cpu_time_ms", cap(limits->cpu_time_ms));
+	json_put(object, "cpus",
+	         limits->millicpus > 0 ? json_thousandths((int64_t)limits->millicpus) : json_null());
+	json_put(object, "memory_bytes", cap(limits->memory));
+	json_put(object, "pids", cap(limits->pids));
+	json_put(object, "disk_bytes", cap(limits->disk));
+	json_put(object, "inodes", cap(limits->inodes));
+	json_put(object, "max_output_bytes", cap(limits->max_output));
+	return object;
+}
+
+static cJSON *enforced_json(const struct enforcement *enforced) {
+	cJSON *object = json_object();
+	for (enum control control = 0; control < CONTROL_COUNT; control++)
+		json_put(object, enforcement_control_name(control),
+		         json_text(enforced->built ? enforcement_mechanism(enforced, control) : NULL));
+	json_put(object, "workspace", json_null());
+	return object;
+}
+
+cJSON *audit_json(const struct request *request, const struct result *result) {
+	cJSON *audit = json_object();
+	json_put(audit, "version", json_text(AGENTRUN_VERSION));
+	json_put(audit, "started_at", timestamp(result->started_at));
+	json_put(audit, "tenant", json_text(request->tenant));
+	json_put(audit, "request_id", json_text(request->request_id));
+	json_put(audit, "argv", json_texts(&request->argv));
+	json_put(audit, "compile_argv", json_texts(&request->compile));
+	json_put(audit, "code", code_json(&request->source));
+	json_put(audit, "env", variable_names(&request->env));
+	json_put(audit, "policy", policy_json(&request->policy));
+	json_put(audit, "isolation", json_text("namespace"));
+	json_put(audit, "rootfs", json_text("host"));
+	json_put(audit, "mounts", json_array());
+	json_put(audit, "limits", limits_json(&result->limits));
+	json_put(audit, "enforced", enforced_json(&result->enforced));
+	cJSON *hashes = json_put(audit, "sha256", json_object());
+	json_put(hashes, "stdin", json_text_or_null(result->stdin_sha256.hex));
+	json_put(hashes, "stdout", json_text_or_null(result->out.sha256.hex));
+	json_put(hashes, "stderr", json_text_or_null(result->err.sha256.hex));
+	json_put(audit, "egress", json_array());
+	json_put(audit, "log", json_null());
+	return audit;
+}

@@ -1,0 +1,65 @@
+#include "report/hints.h"
+
+#include "base/units.h"
+#include "sandbox/refusals.h"
+
+enum { CALLS_NAMED = 4 };
+
+char *hints_for_limit(const struct result *result, enum limit limit) {
+	const struct limits *limits = &result->limits;
+	const struct {
+		const char *event, *option;
+		enum unit unit;
+		uint64_t value;
+	} rows[LIMIT_COUNT] = {
+		[LIMIT_TIMEOUT] = { "The run was ended at its wall time", "timeout", UNIT_MILLISECONDS,
+		                    limits->timeout_ms },
+		[LIMIT_CPU_TIME] = { "The run used up its CPU time", "cpu-time", UNIT_MILLISECONDS,
+		                     limits->cpu_time_ms },
+		[LIMIT_MEMORY] = { "The run was ended when its processes and files reached the memory cap",
+		                   "memory", UNIT_BYTES, limits->memory },
+		[LIMIT_PIDS] = { "Processes and threads reached the cap", "pids", UNIT_COUNT,
+		                 limits->pids },
+		[LIMIT_DISK] = { "Written files filled the disk cap", "disk", UNIT_BYTES, limits->disk },
+		[LIMIT_INODES] = { "The number of files reached the cap", "inodes", UNIT_COUNT,
+		                   limits->inodes },
+		[LIMIT_OUTPUT] = { "The middle of the output was dropped to keep within the cap",
+		                   "max-output", UNIT_BYTES, limits->max_output },
+	};
+	return xasprintf("%s of %s; raise it with --%s.", rows[limit].event,
+	                 units_format(rows[limit].unit, rows[limit].value).text, rows[limit].option);
+}
+
+/* One hint for each reason, however many calls share it. */
+static void add_refusals(struct result *result) {
+	const struct denials *denied = &result->denied;
+	auto_free const struct refusal **reasons = xrealloc(NULL, denied->count, sizeof(void *));
+	for (size_t i = 0; i < denied->count; i++)
+		reasons[i] = refusal_for(denied->items[i].what);
+	for (size_t first = 0; first < denied->count; first++) {
+		const struct refusal *reason = reasons[first];
+		auto_strlist struct strlist calls = { 0 };
+		for (size_t i = first; reason && i < denied->count; i++) {
+			if (reasons[i] != reason)
+				continue;
+			reasons[i] = NULL;
+			if (calls.count <= CALLS_NAMED)
+				strlist_add(&calls, calls.count < CALLS_NAMED ? denied->items[i].what : "others");
+		}
+		if (calls.count == 0)
+			continue;
+		auto_free char *names = strlist_join(&calls, ", ");
+		strlist_adopt(&result->hints,
+		              xasprintf("The sandbox refused %s: %s.", names, reason->reason));
+	}
+}
+
+void hints_add(struct result *result) {
+	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+		if (result->hit[limit])
+			strlist_adopt(&result->hints, hints_for_limit(result, limit));
+	if (result->status == STATUS_TIMEOUT && result->phase == PHASE_RUN && result->out.bytes == 0)
+		strlist_add(&result->hints, "Output that the program had not flushed was lost with it; "
+		                            "flush after printing, or run it under stdbuf -oL.");
+	add_refusals(result);
+}

@@ -1,0 +1,67 @@
+#include "report/result.h"
+
+#include <string.h>
+#include <sys/random.h>
+
+#include "base/cancel.h"
+#include "base/clock.h"
+
+enum { EXIT_CAPPED = 124, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALED = 128 };
+
+/* An id must be unique, not secret, so it never waits for entropy. */
+static void make_id(struct result *result) {
+	struct {
+		unsigned char noise[16];
+		struct timespec at;
+		int64_t pid;
+	} seed = { .at = result->started_at, .pid = getpid() };
+	(void)!getrandom(seed.noise, sizeof seed.noise, GRND_INSECURE);
+	memcpy(result->id, digest_of(&seed, sizeof seed).hex, sizeof result->id - 1);
+}
+
+void result_start(struct result *result) {
+	*result = (struct result){
+		.began = clock_now(),
+		.usage = { NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED,
+		           NOT_MEASURED },
+	};
+	clock_gettime(CLOCK_REALTIME, &result->started_at);
+	make_id(result);
+}
+
+void result_fail(struct result *result, const struct error *err) {
+	if (cancel_signal()) {
+		result->status = STATUS_CANCELLED;
+		result->signal = cancel_signal();
+		return;
+	}
+	const bool is_exec = err->code == ERROR_NOT_FOUND || err->code == ERROR_NOT_EXECUTABLE;
+	result->status = is_exec ? STATUS_EXEC_FAILED : STATUS_ERROR;
+	result->error = *err;
+}
+
+int result_exit_status(const struct result *result) {
+	if (result->status == STATUS_EXEC_FAILED)
+		return result->error.code == ERROR_NOT_FOUND ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
+	if (result->status == STATUS_ERROR || result->error.code != ERROR_NONE)
+		return EXIT_AGENTRUN_ERROR;
+	if (result->status == STATUS_OK || result->status == STATUS_FAILED)
+		return result->exit_code;
+	if (result->status == STATUS_SIGNALED || result->status == STATUS_CANCELLED)
+		return EXIT_SIGNALED + result->signal;
+	return EXIT_CAPPED;
+}
+
+void result_free(struct result *result) {
+	buffer_free(&result->out.head);
+	buffer_free(&result->out.tail);
+	buffer_free(&result->err.head);
+	buffer_free(&result->err.tail);
+	for (size_t i = 0; i < result->denied.count; i++)
+		free(result->denied.items[i].what);
+	free(result->denied.items);
+	for (size_t i = 0; i < result->files.count; i++)
+		free(result->files.items[i].path);
+	free(result->files.items);
+	strlist_free(&result->hints);
+}

@@ -1,0 +1,195 @@
+#include "report/result_json.h"
+
+#include <inttypes.h>
+#include <sodium/utils.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/utf8.h"
+#include "report/audit_json.h"
+
+enum { SCHEMA = 1, FIRST_REALTIME_SIGNAL = 34 };
+
+static const char *const status_names[] = {
+	[STATUS_ERROR] = "error",
+	[STATUS_OK] = "ok",
+	[STATUS_FAILED] = "failed",
+	[STATUS_SIGNALED] = "signaled",
+	[STATUS_TIMEOUT] = "timeout",
+	[STATUS_CPU_LIMIT] = "cpu_limit",
+	[STATUS_MEMORY_LIMIT] = "memory_limit",
+	[STATUS_CANCELLED] = "cancelled",
+	[STATUS_EXEC_FAILED] = "exec_failed",
+};
+
+static const char *const phase_names[] = {
+	[PHASE_SETUP] = "setup",
+	[PHASE_COMPILE] = "compile",
+	[PHASE_RUN] = "run",
+};
+
+static const char *const limit_names[LIMIT_COUNT] = {
+	[LIMIT_TIMEOUT] = "timeout", [LIMIT_CPU_TIME] = "cpu_time", [LIMIT_MEMORY] = "memory",
+	[LIMIT_PIDS] = "pids",       [LIMIT_DISK] = "disk",         [LIMIT_INODES] = "inodes",
+	[LIMIT_OUTPUT] = "output",
+};
+
+static const char *const change_names[] = {
+	[CHANGE_ADDED] = "added",
+	[CHANGE_MODIFIED] = "modified",
+	[CHANGE_DELETED] = "deleted",
+};
+
+static cJSON *signal_name(const struct result *result) {
+	if (result->status != STATUS_SIGNALED && result->status != STATUS_CANCELLED)
+		return json_null();
+	const char *known = sigabbrev_np(result->signal);
+	auto_free char *name = known ? xasprintf("SIG%s", known)
+	                             : xasprintf("SIGRTMIN%+d", result->signal - FIRST_REALTIME_SIGNAL);
+	return json_text(name);
+}
+
+static cJSON *stream_text(const struct stream_record *stream) {
+	auto_buffer struct buffer text = { 0 };
+	buffer_add_text(&text, "\"");
+	escape_json(&text, stream->head.data, stream->head.size);
+	if (stream->dropped > 0)
+		buffer_printf(&text, "\\n[agentrun: %" PRIu64 " bytes dropped]\\n", stream->dropped);
+	escape_json(&text, stream->tail.data, stream->tail.size);
+	buffer_add_text(&text, "\"");
+	return json_raw(text.data);
+}
+
+static cJSON *stream_facts(const struct stream_record *stream) {
+	const struct buffer *head = &stream->head, *tail = &stream->tail;
+	cJSON *facts = json_object();
+	json_put(facts, "bytes", json_count(stream->bytes));
+	json_put(facts, "dropped", json_count(stream->dropped));
+	json_put(facts, "cut_at",
+	         stream->dropped > 0 ? json_count(utf8_length(head->data, head->size)) : json_null());
+	json_put(facts, "lossy",
+	         json_bool(!utf8_is_valid(head->data, head->size) ||
+	                   !utf8_is_valid(tail->data, tail->size)));
+	return facts;
+}
+
+static cJSON *milliseconds(int64_t time) {
+	return time < 0 ? json_null() : json_thousandths(time / MICROSECOND);
+}
+
+static cJSON *usage_json(const struct usage *usage) {
+	cJSON *object = json_object();
+	json_put(object, "setup_ms", milliseconds(usage->setup));
+	json_put(object, "wall_ms", milliseconds(usage->wall));
+	json_put(object, "cpu_ms", milliseconds(usage->cpu));
+	json_put(object, "memory_peak_bytes", json_measure(usage->memory_peak));
+	json_put(object, "max_rss_bytes", json_measure(usage->max_rss));
+	json_put(object, "disk_bytes", json_measure(usage->disk));
+	return object;
+}
+
+static cJSON *limits_hit(const struct result *result) {
+	cJSON *list = json_array();
+	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+		if (result->hit[limit])
+			json_push(list, json_text(limit_names[limit]));
+	return list;
+}
+
+static cJSON *denied_json(const struct denials *denied) {
+	cJSON *list = json_array();
+	for (size_t i = 0; i < denied->count; i++) {
+		cJSON *item = json_push(list, json_object());
+		json_put(item, "kind", json_text("syscall"));
+		json_put(item, "what", json_text(denied->items[i].what));
+		json_put(item, "count", json_count(denied->items[i].count));
+	}
+	return list;
+}
+
+static const char *type_name(mode_t mode) {
+	switch (mode & S_IFMT) {
+	case S_IFREG:
+		return "file";
+	case S_IFDIR:
+		return "directory";
+	case S_IFLNK:
+		return "symlink";
+	case S_IFIFO:
+		return "fifo";
+	case S_IFSOCK:
+		return "socket";
+	default:
+		return "device";
+	}
+}
+
+static cJSON *base64(const char *bytes, size_t size) {
+	const size_t room = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
+	auto_free char *text = xrealloc(NULL, room, 1);
+	return json_text(sodium_bin2base64(text, room, (const unsigned char *)bytes, size,
+	                                   sodium_base64_VARIANT_ORIGINAL));
+}
+
+static cJSON *files_json(const struct file_records *files) {
+	cJSON *list = json_array();
+	for (size_t i = 0; i < files->count; i++) {
+		const struct file_record *file = &files->items[i];
+		cJSON *item = json_push(list, json_object());
+		json_put(item, "path", json_text(file->path));
+		if (!utf8_is_valid(file->path, strlen(file->path)))
+			json_put(item, "path_base64", base64(file->path, strlen(file->path)));
+		json_put(item, "change", json_text(change_names[file->change]));
+		json_put(item, "type", json_text(type_name(file->mode)));
+		json_put(item, "bytes", json_measure(file->bytes));
+		json_put(item, "sha256", json_text_or_null(file->sha256.hex));
+		json_put(item, "held", json_null());
+	}
+	return list;
+}
+
+static cJSON *omitted_json(const struct result *result) {
+	cJSON *object = json_object();
+	if (result->denied.omitted > 0)
+		json_put(object, "denied", json_count(result->denied.omitted));
+	if (result->files.omitted > 0)
+		json_put(object, "files", json_count(result->files.omitted));
+	return object;
+}
+
+static cJSON *error_json(const struct error *error) {
+	if (error->code == ERROR_NONE)
+		return json_null();
+	cJSON *object = json_object();
+	json_put(object, "code", json_text(error_code_name(error->code)));
+	json_put(object, "message", json_text(error->message));
+	json_put(object, "hint", json_text_or_null(error->hint));
+	return object;
+}
+
+cJSON *result_json(const struct request *request, const struct result *result) {
+	const bool exited = result->status == STATUS_OK || result->status == STATUS_FAILED;
+	cJSON *root = json_object();
+	json_put(root, "schema", json_count(SCHEMA));
+	json_put(root, "id", json_text(result->id));
+	json_put(root, "status", json_text(status_names[result->status]));
+	json_put(root, "exit_code", exited ? json_measure(result->exit_code) : json_null());
+	json_put(root, "signal", signal_name(result));
+	json_put(root, "phase", json_text(phase_names[result->phase]));
+	json_put(root, "stdout", stream_text(&result->out));
+	json_put(root, "stderr", stream_text(&result->err));
+	cJSON *output = json_put(root, "output", json_object());
+	json_put(output, "stdout", stream_facts(&result->out));
+	json_put(output, "stderr", stream_facts(&result->err));
+	json_put(root, "usage", usage_json(&result->usage));
+	json_put(root, "limits_hit", limits_hit(result));
+	json_put(root, "denied", denied_json(&result->denied));
+	json_put(root, "files", files_json(&result->files));
+	json_put(root, "hints", json_texts(&result->hints));
+	json_put(root, "omitted", omitted_json(result));
+	json_put(root, "error", error_json(&result->error));
+	json_put(root, "audit", audit_json(request, result));
+	return root;
+}

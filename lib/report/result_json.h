@@ -1,0 +1,7 @@
+/* result_json.h: the result as agentrun-result(5) describes it. Runs in: the supervisor. */
+#pragma once
+
+#include "report/result.h"
+#include "request/request.h"
+
+cJSON *result_json(const struct request *request, const struct result *result);

@@ -1,0 +1,19 @@
+/* builtin.h: what cmd/embed.c compiles into the binary from policies/ and rootfs/. */
+#pragma once
+
+#include "sandbox/filter.h"
+
+struct builtin_policy {
+	const char *name;
+	const char *text;
+	struct filter filters[FILTER_MODE_COUNT];
+};
+
+struct builtin_file {
+	const char *path; /* from the sandbox's root, without the first slash */
+	const char *text;
+};
+
+/* Each ends with a zeroed row. */
+extern const struct builtin_policy builtin_policies[];
+extern const struct builtin_file builtin_skeleton[];

@@ -1,0 +1,167 @@
+#include "request/cmdline.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "request/options.h"
+
+struct setting {
+	const struct option_row *option;
+	const char *value;
+};
+
+struct parser {
+	char *const *next;
+	struct setting *settings;
+	size_t count;
+	enum cmdline_wish wish;
+	struct error first_fault;
+};
+
+static void note_fault(struct parser *parser, const struct error *fault) {
+	if (parser->first_fault.code == ERROR_NONE)
+		parser->first_fault = *fault;
+}
+
+static int refuse_option(const char *dashes, const char *name, struct error *err) {
+	error_set(err, ERROR_USAGE, "unknown option %s%.100s", dashes, name);
+	for (const struct option_row *option = option_rows; option->name; option++)
+		if (strlen(name) > 2 &&
+		    (text_starts_with(option->name, name) || text_resembles(name, option->name)))
+			return error_hint(err, "did you mean --%s?", option->name);
+	return error_hint(err, "agentrun --help lists the options; a command's own options go "
+	                       "after --, as in agentrun -- ls -l");
+}
+
+/* `attached` is the rest of the option's own word, if there is any. */
+static int take_setting(struct parser *parser, const struct option_row *option,
+                        const char *attached, struct error *err) {
+	const char *value = attached;
+	if (!option->value_name && attached) {
+		error_set(err, ERROR_USAGE, "--%s takes no value", option->name);
+		return error_hint(err, "write --%s alone", option->name);
+	}
+	if (option->value_name && !attached) {
+		if (!*parser->next || text_equal(*parser->next, "--")) {
+			error_set(err, ERROR_USAGE, "--%s needs a value", option->name);
+			return error_hint(err, "write --%s %s", option->name, option->value_name);
+		}
+		value = *parser->next++;
+	}
+	parser->settings = xrealloc(parser->settings, parser->count + 1, sizeof *parser->settings);
+	parser->settings[parser->count++] = (struct setting){ option, value };
+	return 0;
+}
+
+static int take_long(struct parser *parser, const char *word, struct error *err) {
+	const size_t length = strcspn(word, "=");
+	auto_free char *name = xcheck(strndup(word, length));
+	const struct option_row *option = option_by_name(name);
+	if (!option)
+		return refuse_option("--", name, err);
+	return take_setting(parser, option, word[length] ? word + length + 1 : NULL, err);
+}
+
+static int take_letters(struct parser *parser, const char *letters, struct error *err) {
+	if (option_by_name(letters)) /* -timeout, which would otherwise read as -t imeout. */
+		return refuse_option("-", letters, err);
+	for (; *letters != '\0'; letters++) {
+		const struct option_row *option = option_by_letter(*letters);
+		if (!option)
+			return refuse_option("-", letters, err);
+		if (option->value_name)
+			return take_setting(parser, option, letters[1] ? letters + 1 : NULL, err);
+		if (take_setting(parser, option, NULL, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static bool is_option(const char *word) {
+	return word && word[0] == '-' && word[1] != '\0' && !text_equal(word, "--");
+}
+
+static bool is_file(const char *word) {
+	return strpbrk(word, "/.") != NULL;
+}
+
+static void take_options(struct parser *parser) {
+	struct error fault;
+	while (is_option(*parser->next)) {
+		const char *word = *parser->next++;
+		if (text_has_word("-h --help", " ", word)) {
+			parser->wish = WISH_HELP;
+		} else if (text_has_word("-V --version", " ", word)) {
+			parser->wish = WISH_VERSION;
+		} else if ((word[1] == '-' ? take_long(parser, word + 2, &fault)
+		                           : take_letters(parser, word + 1, &fault)) < 0) {
+			note_fault(parser, &fault);
+			if (*parser->next && **parser->next != '-' && !is_file(*parser->next))
+				parser->next++; /* Most likely the unknown option's value. */
+		}
+	}
+}
+
+/* The policy goes first wherever -p stands, so that every option overrides it. */
+static void apply_settings(struct parser *parser, struct request *request) {
+	const struct option_row *policy_option = option_by_name("policy");
+	const char *policy_name = "default";
+	struct error fault;
+	for (size_t i = 0; i < parser->count; i++)
+		if (parser->settings[i].option == policy_option)
+			policy_name = parser->settings[i].value;
+	if (policy_open(&request->policy, builtin_policies, policy_name, &fault) < 0 ||
+	    options_from_policy(request, &fault) < 0)
+		note_fault(parser, &fault);
+	for (size_t i = 0; i < parser->count; i++) {
+		const struct setting *setting = &parser->settings[i];
+		if (setting->option->set(setting->option, request, setting->value, &fault) < 0)
+			note_fault(parser, &fault);
+	}
+}
+
+static int refuse_form(const char *message, struct error *err) {
+	error_set(err, ERROR_USAGE, "%s", message);
+	return error_hint(err, "write one of: agentrun -- COMMAND [ARG...], agentrun FILE [ARG...], "
+	                       "agentrun -l LANG -c CODE");
+}
+
+static int take_operands(char *const *words, struct request *request, struct error *err) {
+	if (!words[0]) {
+		if (request->language)
+			return 0;
+		return refuse_form(request->code ? "-c needs -l to name the language" : "nothing to run",
+		                   err);
+	}
+	if (text_equal(words[0], "--")) {
+		if (request->language || request->code)
+			return refuse_form("a command after -- cannot be combined with -l or -c", err);
+		if (!words[1] || *words[1] == '\0')
+			return refuse_form("no command follows --", err);
+	} else if (request->code) {
+		return refuse_form("-c takes the code as one quoted word, with no FILE after it", err);
+	} else if (is_file(words[0])) {
+		request->file = words[0];
+	} else {
+		error_set(err, ERROR_USAGE, "'%.100s' is neither a subcommand nor a file name", words[0]);
+		return error_hint(err, "for a command write agentrun -- %.100s; for a file, ./%.100s",
+		                  words[0], words[0]);
+	}
+	while (*++words)
+		strlist_add(&request->arguments, *words);
+	return 0;
+}
+
+int cmdline_parse(char *const *words, struct request *request, enum cmdline_wish *wish,
+                  struct error *err) {
+	struct parser parser = { .next = words };
+	take_options(&parser);
+	apply_settings(&parser, request);
+	free(parser.settings);
+	*wish = parser.wish;
+	if (parser.first_fault.code != ERROR_NONE) {
+		*err = parser.first_fault;
+		return -1;
+	}
+	return parser.wish == WISH_RUN ? take_operands(parser.next, request, err) : 0;
+}

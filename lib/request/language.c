@@ -1,0 +1,170 @@
+#include "request/language.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "sandbox/layout.h"
+
+enum { SHEBANG_MAX_BYTES = 256 }; /* The kernel reads no more. */
+
+static const cJSON *member(const cJSON *object, const char *key) {
+	return cJSON_GetObjectItemCaseSensitive(object, key);
+}
+
+static bool row_lists(const cJSON *row, const char *key, const char *word,
+                      int (*compare)(const char *, const char *)) {
+	const cJSON *list = member(row, key), *item;
+	cJSON_ArrayForEach(item, list) {
+		if (compare(item->valuestring, word) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* `key` is "aliases" or "extensions". A later layer's row wins. */
+static const cJSON *find_row(const struct policy *policy, const char *key, const char *word) {
+	for (size_t i = policy->depth; i-- > 0;) {
+		const cJSON *table = member(policy->layers[i], "languages"), *row;
+		cJSON_ArrayForEach(row, table) {
+			if (row_lists(row, key, word, strcasecmp) ||
+			    (text_equal(key, "aliases") && strcasecmp(row->string, word) == 0))
+				return row;
+		}
+	}
+	return NULL;
+}
+
+char *language_names(const struct policy *policy) {
+	auto_strlist struct strlist names = { 0 };
+	for (size_t i = 0; i < policy->depth; i++) {
+		const cJSON *table = member(policy->layers[i], "languages"), *row;
+		cJSON_ArrayForEach(row, table) {
+			if (!strlist_has(&names, row->string))
+				strlist_add(&names, row->string);
+		}
+	}
+	return strlist_join(&names, ", ");
+}
+
+int language_check(const struct policy *policy, const char *name, struct error *err) {
+	if (find_row(policy, "aliases", name))
+		return 0;
+	auto_free char *names = language_names(policy);
+	error_set(err, ERROR_USAGE, "unknown language '%.100s'", name);
+	return error_hint(err, "choose one of %s; or run a command with agentrun -- COMMAND", names);
+}
+
+/* The interpreter and its options, past any `env`. Rust's #![attribute] is no such line. */
+static void read_shebang(const char *text, struct strlist *words) {
+	if (!text_starts_with(text, "#!") || text[2 + strspn(text + 2, " \t")] != '/')
+		return;
+	const size_t length = strcspn(text + 2, "\r\n");
+	if (length > SHEBANG_MAX_BYTES)
+		return;
+	auto_free char *line = xcheck(strndup(text + 2, length));
+	auto_strlist struct strlist all = { 0 };
+	strlist_split(&all, line, " \t");
+	size_t first = 0;
+	if (all.count > 1 && text_equal(basename(all.items[0]), "env"))
+		first = text_equal(all.items[1], "-S") ? 2 : 1;
+	if (first == all.count || strchr(all.items[first], '=') || all.items[first][0] == '-')
+		first = 0; /* More than a plain look-up, so env itself must run. */
+	for (size_t i = first; i < all.count; i++)
+		strlist_add(words, all.items[i]);
+}
+
+/* The row of an interpreter such as python3.11. */
+static const cJSON *find_interpreter(const struct policy *policy, const char *path) {
+	auto_free char *stem = xstrdup(basename(path));
+	stem[strcspn(stem, "0123456789")] = '\0';
+	const cJSON *row = find_row(policy, "aliases", stem);
+	return member(row, "compile") ? NULL : row;
+}
+
+/* A line that names a version, or a file of the base system, gets just that. Any other name of
+ * the language, such as `python` or a path in the author's home, gets the table's command. */
+static bool keeps_interpreter(const struct policy *policy, const char *path) {
+	if (text_starts_with(path, "/usr/") || text_starts_with(path, "/bin/"))
+		if (access(path, X_OK) == 0)
+			return true;
+	return !find_row(policy, "aliases", basename(path));
+}
+
+static const char *extension_of(const char *path) {
+	const char *dot = strrchr(basename(path), '.');
+	return dot ? dot + 1 : "";
+}
+
+/* A file keeps its name, for tracebacks, unless its tool would refuse that name. */
+static char *name_source(const cJSON *row, const char *path) {
+	const bool is_fussy = cJSON_IsTrue(member(row, "needs_extension"));
+	if (path && (!is_fussy || row_lists(row, "extensions", extension_of(path), strcmp)))
+		return xstrdup(basename(path));
+	return xstrdup(member(row, "file")->valuestring);
+}
+
+static void add_source_name(struct strlist *command, const char *name) {
+	const bool reads_as_option = strchr("-+@", name[0]) != NULL;
+	strlist_adopt(command, xasprintf("%s%s", reads_as_option ? "./" : "", name));
+}
+
+/* Appends the words of a row's command from `first` on, with the placeholders filled in. */
+static void expand(const cJSON *words, int first, const char *name, struct strlist *command) {
+	for (const cJSON *word = cJSON_GetArrayItem(words, first); word; word = word->next) {
+		if (text_equal(word->valuestring, "{file}"))
+			add_source_name(command, name);
+		else if (text_equal(word->valuestring, "{program}"))
+			strlist_add(command, LAYOUT_COMPILED_PROGRAM);
+		else
+			strlist_add(command, word->valuestring);
+	}
+}
+
+static void plan_from_row(struct request *request, const cJSON *row) {
+	struct source *source = &request->source;
+	source->language = xstrdup(row->string);
+	source->name = name_source(row, request->file);
+	expand(member(row, "compile"), 0, source->name, &request->compile);
+	expand(member(row, "run"), 0, source->name, &request->argv);
+}
+
+static void plan_from_shebang(struct request *request, const struct strlist *words) {
+	struct source *source = &request->source;
+	const char *interpreter = words->items[0];
+	const cJSON *row = find_interpreter(&request->policy, interpreter);
+	source->language = xstrdup(row ? row->string : basename(interpreter));
+	source->name = name_source(row, request->file);
+	if (row && !keeps_interpreter(&request->policy, interpreter))
+		interpreter = member(row, "run")->child->valuestring;
+	strlist_add(&request->argv, interpreter);
+	for (size_t i = 1; i < words->count; i++)
+		if (!row || !text_equal(words->items[i], "--")) /* The row's options come next. */
+			strlist_add(&request->argv, words->items[i]);
+	if (row)
+		expand(member(row, "run"), 1, source->name, &request->argv);
+	else
+		add_source_name(&request->argv, source->name);
+}
+
+int language_plan(struct request *request, struct error *err) {
+	const struct policy *policy = &request->policy;
+	auto_strlist struct strlist shebang = { 0 };
+	if (!request->language)
+		read_shebang(request->source.text.data, &shebang);
+	if (shebang.count > 0) {
+		plan_from_shebang(request, &shebang);
+		return 0;
+	}
+	const cJSON *row = request->language
+	                       ? find_row(policy, "aliases", request->language)
+	                       : find_row(policy, "extensions", extension_of(request->file));
+	if (row) {
+		plan_from_row(request, row);
+		return 0;
+	}
+	auto_free char *names = language_names(policy);
+	error_set(err, ERROR_USAGE,
+	          "cannot tell the language of %.400s: it has no #! line and no known extension",
+	          request->file);
+	return error_hint(err, "put -l LANG before the file, with one of %s", names);
+}

@@ -1,0 +1,12 @@
+/* language.h: picks a row of the policy's language table, and makes its commands.
+ * Runs in: the supervisor. A #! line is hostile, but only names what runs inside. */
+#pragma once
+
+#include "request/request.h"
+
+/* Fails unless `name` is a language or an alias of one. */
+int language_check(const struct policy *policy, const char *name, struct error *err);
+/* From -l, else #!, else the extension: names the source and fills in compile and argv. */
+int language_plan(struct request *request, struct error *err);
+/* The caller frees the list, which is in prose. */
+char *language_names(const struct policy *policy);

@@ -1,0 +1,15 @@
+/* limits.h: the caps of one run. */
+#pragma once
+
+#include <stdint.h>
+
+struct limits {
+	uint64_t timeout_ms;
+	uint64_t cpu_time_ms; /* 0 for none */
+	uint64_t millicpus;
+	uint64_t memory;
+	uint64_t pids;
+	uint64_t disk;
+	uint64_t inodes;
+	uint64_t max_output;
+};

@@ -1,0 +1,22 @@
+/* source.h: the code to run, read once and cleaned of what editors add.
+ * Runs in: the supervisor. The code is hostile, and is only copied and measured here. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/digest.h"
+#include "base/error.h"
+
+enum { SOURCE_MAX_BYTES = 16 << 20 };
+
+struct source {
+	struct buffer text;   /* without a byte-order mark or CRLF line ends */
+	size_t given_bytes;   /* before cleaning */
+	struct digest sha256; /* before cleaning */
+	char *language;       /* NULL when a command runs instead */
+	char *name;           /* of its copy in the working directory */
+};
+
+int source_from_file(struct source *source, const char *path, struct error *err);
+int source_from_text(struct source *source, const char *text, struct error *err);
+int source_from_stdin(struct source *source, struct error *err);
+void source_free(struct source *source);

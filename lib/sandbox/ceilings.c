@@ -1,0 +1,73 @@
+#include "sandbox/ceilings.h"
+
+#include <sys/param.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+
+/* Never RLIMIT_AS: Node, Java, Go and ASan reserve ranges that they do not use. */
+static const struct {
+	unsigned resource;
+	rlim_t soft, hard;
+} rlimits[] = {
+	{ RLIMIT_NOFILE, 4096, 16384 },
+	{ RLIMIT_STACK, 8 << 20, RLIM_INFINITY },
+	{ RLIMIT_NICE, 0, 0 },
+	{ RLIMIT_RTPRIO, 0, 0 },
+	/* The kernel counts these two against the caller's allowance as well. */
+	{ RLIMIT_SIGPENDING, 1024, 1024 },
+	{ RLIMIT_MSGQUEUE, 400 << 10, 400 << 10 },
+	/* 1 is too small for a core file, and the one value that stops a piped core_pattern. */
+	{ RLIMIT_CORE, 1, 1 },
+};
+
+static const struct {
+	const char *path;
+	int value;
+} sysctls[] = {
+	{ "/proc/sys/user/max_user_namespaces", 0 }, /* Behind the filter. */
+	/* These are also taken out of the caller's allowance. */
+	{ "/proc/sys/user/max_inotify_instances", 32 },
+	{ "/proc/sys/user/max_inotify_watches", 16384 },
+	{ "/proc/sys/net/ipv4/ip_unprivileged_port_start", 0 }, /* Every port is the program's. */
+};
+
+/* A hard limit of the caller's cannot be raised, so it stays where it is lower. */
+static int set_rlimit(unsigned resource, rlim_t soft, rlim_t hard, struct error *err) {
+	struct rlimit limit;
+	if (getrlimit(resource, &limit) == 0) {
+		limit.rlim_max = MIN(hard, limit.rlim_max);
+		limit.rlim_cur = MIN(soft, limit.rlim_max);
+		if (setrlimit(resource, &limit) == 0)
+			return 0;
+	}
+	return error_host(err, "set resource limit %u", resource);
+}
+
+/* '|' starts a helper and '@' names a socket. Only the first heeds a limit of 1. */
+static bool blocks_core_dumps(void) {
+	auto_buffer struct buffer pattern = { 0 };
+	struct rlimit limit;
+	if (file_load(AT_FDCWD, "/proc/sys/kernel/core_pattern", &pattern) < 0)
+		return errno == ENOENT;
+	if (pattern.data[0] == '|')
+		return getrlimit(RLIMIT_CORE, &limit) == 0 && limit.rlim_cur == 1;
+	return pattern.data[0] != '@';
+}
+
+int ceilings_set(struct sandbox *box, struct error *err) {
+	for (size_t i = 0; i < COUNT_OF(rlimits); i++)
+		if (set_rlimit(rlimits[i].resource, rlimits[i].soft, rlimits[i].hard, err) < 0)
+			return -1;
+	/* Counted per user namespace, and init is one of them. */
+	const rlim_t tasks = box->limits.pids + 1;
+	if (box->order.limits_processes && set_rlimit(RLIMIT_NPROC, tasks, tasks, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(sysctls); i++)
+		if (file_control(AT_FDCWD, sysctls[i].path, "%d", sysctls[i].value) < 0 && errno != ENOENT)
+			return error_host(err, "write %s", sysctls[i].path);
+	if (sched_setaffinity(0, sizeof box->cpus, &box->cpus) < 0)
+		return error_host(err, "choose the sandbox's CPUs");
+	box->readiness.blocks_core_dumps = blocks_core_dumps();
+	return 0;
+}

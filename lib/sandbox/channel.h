@@ -1,0 +1,88 @@
+/* channel.h: the messages between the supervisor and init, over a SOCK_SEQPACKET pair.
+ * Runs in: both. The program never holds an end.
+ *
+ *     supervisor   BUILD ->          START ->               (STOP ->)
+ *     init                  <- READY          (<- COMPILED)           <- ENDED
+ *
+ * Init may answer FAILED at any point, and then exits. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum message_kind {
+	MESSAGE_BUILD, /* with the `tasks` file of each v1 cgroup to join */
+	MESSAGE_READY, /* with the descriptors of enum ready_fd */
+	MESSAGE_START,
+	MESSAGE_COMPILED,
+	MESSAGE_STOP,
+	MESSAGE_ENDED,
+	MESSAGE_FAILED,
+};
+
+enum ready_fd { READY_SCRATCH, READY_PROC, READY_LISTENER /* absent without a listener */ };
+
+/* The parts of set-up that a host can forbid, each for its own reasons. */
+enum stage {
+	STAGE_OTHER,
+	STAGE_NAMESPACES,
+	STAGE_IDENTITY,
+	STAGE_MOUNTS,
+	STAGE_PROC,
+	STAGE_FILTER
+};
+
+struct build_order {
+	unsigned filter_mode;
+	bool drops_groups;     /* only a root caller's can be dropped */
+	bool limits_processes; /* by RLIMIT_NPROC, for want of a cgroup */
+	bool is_watched;
+	bool has_cgroup2;
+};
+
+struct readiness {
+	int landlock_abi; /* 0 without Landlock */
+	bool base_is_bound;
+	bool blocks_core_dumps;
+};
+
+struct ending {
+	int wait_status;
+	int64_t at;
+	int64_t cpu_time; /* of the processes that were waited for */
+	int64_t max_rss;
+};
+
+struct failure {
+	enum stage stage;
+	struct error error;
+};
+
+struct message {
+	enum message_kind kind;
+	union {
+		struct build_order build;
+		struct readiness ready;
+		int64_t deadline;
+		struct ending ending;
+		struct failure failure;
+	};
+};
+
+enum { PARCEL_MAX_FDS = 4 };
+
+/* Descriptors that travel with a message. */
+struct parcel {
+	int fds[PARCEL_MAX_FDS];
+	size_t count;
+};
+
+void parcel_close(struct parcel *parcel);
+#define auto_parcel __attribute__((cleanup(parcel_close)))
+
+/* `parcel` may be NULL. Both fail with errnum EPIPE once the other side is gone. */
+int channel_send(int channel, const struct message *message, const struct parcel *parcel,
+                 struct error *err);
+int channel_receive(int channel, struct message *message, struct parcel *parcel, struct error *err);

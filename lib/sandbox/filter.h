@@ -1,0 +1,23 @@
+/* filter.h: a compiled seccomp filter, and loading one. Runs in: init. */
+#pragma once
+
+#include <linux/filter.h>
+
+#include "base/error.h"
+
+/* How a filter differs on a host that lacks something. Flags; 0 is the full-strength filter. */
+enum filter_mode {
+	FILTER_NO_LISTENER = 1, /* the kernel answers refused calls, unrecorded */
+	FILTER_WATCHDOG = 2,    /* no kind of memory that the watchdog cannot see */
+	FILTER_PINNED = 4,      /* affinity is all that caps the CPU rate */
+	FILTER_MODE_COUNT = 8,
+};
+
+struct filter {
+	const struct sock_filter *code;
+	unsigned short length;
+};
+
+/* Loads filters[mode] and gives its listener. Where the caller's own filter already has one, it
+ * loads the FILTER_NO_LISTENER twin instead, and *listener is -1. */
+int filter_load(const struct filter *filters, unsigned mode, int *listener, struct error *err);

@@ -1,0 +1,159 @@
+/* libseccomp has one default action, but a narrowed call that matches no row needs an answer of
+ * its own. So there are two programs, joined: the allowlist, and the answers for what it refuses.
+ */
+#include "sandbox/filter_compile.h"
+
+#include <stdbool.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "sandbox/narrowings.h"
+#include "sandbox/refusals.h"
+#include "sandbox/syscalls.h"
+
+#define ACT_GO_TO_ANSWERS SCMP_ACT_TRAP /* A placeholder, which join() rewrites. */
+enum { API_WITH_NOTIFY = 6, OPTIMIZE_AS_TREE = 2 };
+
+static const struct {
+	enum filter_mode mode;
+	const char *calls;
+} withdrawn[] = {
+	{ FILTER_WATCHDOG, "memfd_create shmget msgget semget" },
+	{ FILTER_PINNED, "sched_setaffinity" },
+};
+
+struct program {
+	scmp_filter_ctx context;
+	uint32_t otherwise;
+};
+
+static void program_free(struct program *program) {
+	if (program->context)
+		seccomp_release(program->context);
+}
+
+#define auto_program __attribute__((cleanup(program_free)))
+
+static int fail(int code, const char *what, struct error *err) {
+	errno = -code;
+	return error_errno(err, ERROR_POLICY, "compile %s for seccomp", what);
+}
+
+static int program_start(struct program *program, uint32_t otherwise, struct error *err) {
+	*program = (struct program){ seccomp_init(otherwise), otherwise };
+	if (!program->context)
+		return fail(-EINVAL, "the default action", err);
+	/* For a foreign ABI libseccomp would kill one thread, and tell nobody. */
+	int code = seccomp_attr_set(program->context, SCMP_FLTATR_ACT_BADARCH, otherwise);
+	if (code == 0)
+		code = seccomp_attr_set(program->context, SCMP_FLTATR_CTL_OPTIMIZE, OPTIMIZE_AS_TREE);
+	return code < 0 ? fail(code, "the attributes", err) : 0;
+}
+
+static int add_rule(struct program *program, const char *name, uint32_t action,
+                    const struct scmp_arg_cmp *tests, struct error *err) {
+	const int number = syscalls_number(name);
+	if (number == SYSCALL_UNKNOWN)
+		return error_set(err, ERROR_POLICY, "unknown system call '%s'", name);
+	if (number == SYSCALL_OTHER_CPU || action == program->otherwise)
+		return 0;
+	unsigned count = 0;
+	while (tests && count < NARROWING_MAX_TESTS && tests[count].op != 0)
+		count++;
+	const int code = seccomp_rule_add_array(program->context, action, number, count, tests);
+	return code < 0 ? fail(code, name, err) : 0;
+}
+
+static int add_rules(struct program *program, const struct strlist *names, uint32_t action,
+                     struct error *err) {
+	for (size_t i = 0; i < names->count; i++)
+		if (add_rule(program, names->items[i], action, NULL, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int add_errno(struct program *program, const char *calls, int errnum, struct error *err) {
+	auto_strlist struct strlist names = { 0 };
+	strlist_split(&names, calls, " ");
+	return add_rules(program, &names, SCMP_ACT_ERRNO((uint32_t)errnum), err);
+}
+
+static int allow_call(struct program *program, const char *name, unsigned mode, struct error *err) {
+	for (size_t i = 0; i < COUNT_OF(withdrawn); i++)
+		if ((mode & withdrawn[i].mode) && text_has_word(withdrawn[i].calls, " ", name))
+			return 0;
+	bool narrowed = false;
+	for (const struct narrowing *row = narrowings; row->calls; row++) {
+		if (!text_has_word(row->calls, " ", name))
+			continue;
+		narrowed = true;
+		if (add_rule(program, name, row->action, row->tests, err) < 0)
+			return -1;
+	}
+	return narrowed ? 0 : add_rule(program, name, SCMP_ACT_ALLOW, NULL, err);
+}
+
+static int export(const struct program *program, struct buffer *code, struct error *err) {
+	auto_close int fd = memfd_create("filter", MFD_CLOEXEC);
+	if (fd < 0) /* As inside agentrun's own watchdog mode. */
+		fd = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	const int outcome = fd < 0 ? -errno : seccomp_export_bpf(program->context, fd);
+	if (outcome < 0)
+		return fail(outcome, "the rules", err);
+	if (lseek(fd, 0, SEEK_SET) < 0 ||
+	    file_read_all(fd, BPF_MAXINSNS * sizeof(struct sock_filter), code) < 0)
+		return fail(-errno, "the rules", err);
+	return 0;
+}
+
+static int compile_allowlist(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
+                             struct error *err) {
+	auto_program struct program program = { 0 };
+	if (program_start(&program, ACT_GO_TO_ANSWERS, err) < 0)
+		return -1;
+	for (size_t i = 0; i < lists->allow.count; i++)
+		if (allow_call(&program, lists->allow.items[i], mode, err) < 0)
+			return -1;
+	return export(&program, code, err);
+}
+
+static int compile_answers(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
+                           struct error *err) {
+	const bool listens = !(mode & FILTER_NO_LISTENER);
+	auto_program struct program program = { 0 };
+	if (program_start(&program, listens ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(ENOSYS), err) < 0 ||
+	    add_rules(&program, &lists->absent, SCMP_ACT_ERRNO(ENOSYS), err) < 0 ||
+	    add_rules(&program, &lists->ignored, SCMP_ACT_ERRNO(0), err) < 0 ||
+	    add_errno(&program, narrowings_unrecorded, EPERM, err) < 0)
+		return -1;
+	for (const struct refusal *row = refusals; !listens && row->calls; row++)
+		if (add_errno(&program, row->calls, row->errnum, err) < 0)
+			return -1;
+	return export(&program, code, err);
+}
+
+static void join(const struct buffer *allowlist, const struct buffer *answers,
+                 struct buffer *code) {
+	const size_t length = allowlist->size / sizeof(struct sock_filter);
+	for (size_t i = 0; i < length; i++) {
+		struct sock_filter step;
+		memcpy(&step, allowlist->data + i * sizeof step, sizeof step);
+		if (step.code == (BPF_RET | BPF_K) && step.k == ACT_GO_TO_ANSWERS)
+			step = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA, (uint32_t)(length - i - 1));
+		buffer_add(code, &step, sizeof step);
+	}
+	buffer_add(code, answers->data, answers->size);
+}
+
+int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
+                   struct error *err) {
+	auto_buffer struct buffer allowlist = { 0 }, answers = { 0 };
+	seccomp_api_set(API_WITH_NOTIFY); /* The kernel that builds is not the one that runs. */
+	if (compile_allowlist(lists, mode, &allowlist, err) < 0 ||
+	    compile_answers(lists, mode, &answers, err) < 0)
+		return -1;
+	join(&allowlist, &answers, code);
+	return 0;
+}

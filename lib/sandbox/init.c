@@ -1,0 +1,122 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "sandbox/ceilings.h"
+#include "sandbox/landlock.h"
+#include "sandbox/layout.h"
+#include "sandbox/mounts.h"
+#include "sandbox/network.h"
+#include "sandbox/privileges.h"
+#include "sandbox/program.h"
+#include "sandbox/sandbox.h"
+
+enum { CHANNEL_FD = 3 };
+
+/* This also closes init's copy of the supervisor's end, so that its death shows as a hang-up. */
+static int shed_descriptors(struct sandbox *box, struct error *err) {
+	for (int fd = 0; fd < 3; fd++)
+		if (dup2(box->stdio[fd], fd) < 0)
+			return error_host(err, "connect the standard streams");
+	if (box->channel != CHANNEL_FD && dup3(box->channel, CHANNEL_FD, O_CLOEXEC) < 0)
+		return error_host(err, "move the channel");
+	box->channel = CHANNEL_FD;
+	if (syscall(SYS_close_range, CHANNEL_FD + 1, ~0U, 0) < 0)
+		return error_host(err, "close the caller's descriptors");
+	return 0;
+}
+
+static int shed_session(struct error *err) {
+	const uint64_t by_default[4] = { 0 }; /* The kernel's form: glibc guards two signals. */
+	for (int number = 1; number < NSIG; number++)
+		if (number != SIGKILL && number != SIGSTOP &&
+		    syscall(SYS_rt_sigaction, number, by_default, NULL, sizeof(uint64_t)) < 0)
+			return error_host(err, "reset signal %d", number);
+	umask(022);
+	if (setsid() < 0)
+		return error_host(err, "start a session");
+	if (sethostname(LAYOUT_HOSTNAME, strlen(LAYOUT_HOSTNAME)) < 0 || setdomainname("", 0) < 0)
+		return error_host(err, "name the sandbox");
+	return 0;
+}
+
+static int await(const struct sandbox *box, enum message_kind kind, struct message *message,
+                 struct parcel *parcel, struct error *err) {
+	if (channel_receive(box->channel, message, parcel, err) < 0)
+		return -1;
+	return message->kind == kind ? 0 : error_set(err, ERROR_HOST, "set-up was called off");
+}
+
+/* The order comes once the id maps and the cgroups exist. */
+static int enter_cgroups(struct sandbox *box, struct error *err) {
+	auto_parcel struct parcel tasks = { 0 };
+	struct message message;
+	if (await(box, MESSAGE_BUILD, &message, &tasks, err) < 0)
+		return -1;
+	box->order = message.build;
+	/* A thread that moves itself needs no global lock; moving another can stall for long. */
+	for (size_t i = 0; i < tasks.count; i++)
+		if (write(tasks.fds[i], "0", 1) < 0)
+			return error_host(err, "join the run's cgroup");
+	if (unshare(CLONE_NEWCGROUP) < 0)
+		return error_host(err, "create a cgroup namespace");
+	return 0;
+}
+
+static int at(struct sandbox *box, enum stage stage) {
+	box->stage = stage;
+	return 0;
+}
+
+static int build(struct sandbox *box, struct error *err) {
+	const struct filter *filters = box->request->policy.filters;
+	/* clang-format off */
+	if (shed_descriptors(box, err) < 0 ||
+	    at(box, STAGE_NAMESPACES) ||
+	    shed_session(err) < 0 ||
+	    network_isolate(err) < 0 ||     /* The slowest step, so the supervisor works meanwhile. */
+	    enter_cgroups(box, err) < 0 ||
+	    at(box, STAGE_IDENTITY) ||
+	    privileges_become_user(box->order.drops_groups, err) < 0 ||
+	    at(box, STAGE_MOUNTS) ||
+	    mounts_build(box, err) < 0 ||   /* A new proc mounts only while a full one is visible. */
+	    mounts_pivot(err) < 0 ||
+	    at(box, STAGE_OTHER) ||
+	    ceilings_set(box, err) < 0 ||   /* A namespace's sysctls take its capabilities. */
+	    privileges_drop(err) < 0 ||     /* Sets no_new_privs, which the next two need. */
+	    landlock_confine(&box->readiness.landlock_abi, err) < 0 ||
+	    at(box, STAGE_FILTER) ||        /* Last, so the filter need not allow set-up's calls. */
+	    filter_load(filters, box->order.filter_mode, &box->listener, err) < 0)
+		return -1;
+	/* clang-format on */
+	return at(box, STAGE_OTHER);
+}
+
+/* Nothing runs until the supervisor holds what it needs to watch the run, and says so. */
+static int hand_over(struct sandbox *box, int64_t *deadline, struct error *err) {
+	auto_parcel struct parcel parcel = {
+		.fds = { [READY_SCRATCH] = box->scratch,
+		         [READY_PROC] = box->proc,
+		         [READY_LISTENER] = box->listener },
+		.count = box->listener < 0 ? READY_LISTENER : READY_LISTENER + 1,
+	};
+	struct message message = { MESSAGE_READY, .ready = box->readiness };
+	if (channel_send(box->channel, &message, &parcel, err) < 0 ||
+	    await(box, MESSAGE_START, &message, NULL, err) < 0)
+		return -1;
+	*deadline = message.deadline;
+	return 0;
+}
+
+void init_main(struct sandbox *box) {
+	struct message last = { .kind = MESSAGE_ENDED };
+	struct error err;
+	int64_t deadline = 0;
+	if (build(box, &err) < 0 || hand_over(box, &deadline, &err) < 0 ||
+	    program_run(box, deadline, &last.ending, &err) < 0)
+		last = (struct message){ MESSAGE_FAILED, .failure = { box->stage, err } };
+	channel_send(box->channel, &last, NULL, &err);
+	_exit(last.kind == MESSAGE_ENDED ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR);
+}

@@ -1,0 +1,11 @@
+/* layout.h: the names and places that a program finds inside. rootfs/skeleton and the policies
+ * spell some of them out too. */
+#pragma once
+
+enum { LAYOUT_ID = 1000 }; /* its user and its group */
+
+#define LAYOUT_HOSTNAME "sandbox"
+#define LAYOUT_WORKDIR "/sandbox"
+#define LAYOUT_HOME "/home/sandbox"
+#define LAYOUT_COMPILED_PROGRAM "/run/main" /* Outside the working directory, so not in `files`. \
+	                                         */

@@ -1,0 +1,233 @@
+#include "sandbox/mounts.h"
+
+#include <inttypes.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#ifndef MOUNT_ATTR_RDONLY /* glibc before 2.36 */
+#include <linux/mount.h>
+#endif
+
+#include "base/file.h"
+#include "sandbox/budget.h"
+#include "sandbox/layout.h"
+#include "sandbox/skeleton.h"
+
+#define STAGE "/tmp" /* Any folder that every host has; the mount is private to init. */
+#define INERT (MS_NOSUID | MS_NODEV)
+
+static const struct {
+	const char *folder; /* in scratch */
+	const char *target; /* NULL for the overlay's own */
+	mode_t mode;
+} writable[] = {
+	{ "scratch/upper", NULL, 0755 },
+	{ "scratch/work", NULL, 0755 },
+	{ "scratch/" MOUNTS_SCRATCH_WORKDIR, LAYOUT_WORKDIR, 0755 },
+	{ "scratch/home", LAYOUT_HOME, 0700 },
+	{ "scratch/tmp", "/tmp", 01777 },
+	{ "scratch/vartmp", "/var/tmp", 01777 },
+	{ "scratch/shm", "/dev/shm", 01777 },
+};
+
+static int mount_new(const char *type, const char *target, unsigned long flags, const char *options,
+                     struct error *err) {
+	if (mount(type, target, type, flags, options) < 0)
+		return error_host(err, "mount %s on %s", type, target);
+	return 0;
+}
+
+/* `path` is absolute, as the program will see it. */
+static int bind_inside(const char *source, const char *path, struct error *err) {
+	auto_free char *target = xasprintf("root%s", path);
+	if (mount(source, target, NULL, MS_BIND | MS_REC, NULL) < 0)
+		return error_host(err, "mount the sandbox's %s", path);
+	return 0;
+}
+
+/* Puts `source` over a path, if this host has that path. */
+static int cover(const char *source, const char *path, struct error *err) {
+	return bind_inside(source, path, err) < 0 && err->errnum != ENOENT ? -1 : 0;
+}
+
+static int set_attributes(const char *path, unsigned flags, struct mount_attr attributes,
+                          struct error *err) {
+	if (syscall(SYS_mount_setattr, AT_FDCWD, path, flags, &attributes, sizeof attributes) < 0)
+		return error_host(err, "set the flags of the mount %s", path);
+	return 0;
+}
+
+static int enter_stage(struct error *err) {
+	static const char *const folders[] = { "base", "covers", "empty", "scratch", "root", "proc" };
+	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+		return error_host(err, "make the mounts private");
+	if (mount_new("tmpfs", STAGE, INERT, "mode=755", err) < 0)
+		return -1;
+	if (chdir(STAGE) < 0)
+		return error_host(err, "enter the staging folder");
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (mkdir(folders[i], 0755) < 0)
+			return error_host(err, "make the staging folder %s", folders[i]);
+	return 0;
+}
+
+static int fill_stage(const struct sandbox *box, struct host_parts *parts, struct strlist *covered,
+                      struct error *err) {
+	auto_close int base = open("base", O_PATH | O_CLOEXEC);
+	auto_close int covers = base < 0 ? -1 : open("covers", O_PATH | O_CLOEXEC);
+	if (covers < 0 || file_create(AT_FDCWD, "blank", "", 0) < 0)
+		return error_host(err, "open the staging folders");
+	if (skeleton_build(base, &box->request->policy, parts, err) < 0 ||
+	    budget_describe(box, base, covers, covered, err) < 0)
+		return -1;
+	if (mount(NULL, ".", NULL, MS_REMOUNT | MS_RDONLY | INERT, NULL) < 0)
+		return error_host(err, "make the base read-only");
+	return 0;
+}
+
+static int make_scratch(struct sandbox *box, struct error *err) {
+	const struct source *source = &box->request->source;
+	if (mount_new("tmpfs", "scratch", INERT, "mode=755", err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(writable); i++)
+		if (mkdir(writable[i].folder, 0755) < 0 ||
+		    (writable[i].mode != 0755 && chmod(writable[i].folder, writable[i].mode) < 0))
+			return error_host(err, "make %s", writable[i].folder);
+	if (source->name) {
+		auto_free char *path = xasprintf("scratch/" MOUNTS_SCRATCH_WORKDIR "/%s", source->name);
+		if (file_create(AT_FDCWD, path, source->text.data, source->text.size) < 0)
+			return error_host(err, "copy the code into the sandbox");
+	}
+	box->scratch = open("scratch", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return box->scratch < 0 ? error_host(err, "open the scratch space") : 0;
+}
+
+/* On top of what set-up has used, so that the program gets exactly what was asked for. */
+static int cap_scratch(const struct sandbox *box, struct error *err) {
+	struct statfs used;
+	if (fstatfs(box->scratch, &used) < 0)
+		return error_host(err, "measure the scratch space");
+	auto_free char *caps =
+		xasprintf("size=%" PRIu64 ",nr_inodes=%" PRIu64,
+	              box->limits.disk + (used.f_blocks - used.f_bfree) * (uint64_t)used.f_bsize,
+	              box->limits.inodes + (used.f_files - used.f_ffree));
+	if (mount(NULL, "scratch", NULL, MS_REMOUNT | INERT, caps) < 0)
+		return error_host(err, "cap the scratch space");
+	return 0;
+}
+
+/* Through an overlay, the host's sockets lead nowhere and its file locks are not shared. The
+ * kernel refuses one over a tree with mounts beneath it, as /usr has on WSL2: that is bound. */
+static int mount_tree(struct sandbox *box, const char *path, struct error *err) {
+	auto_free char *target = xasprintf("root%s", path);
+	auto_free char *layers = xasprintf("userxattr,lowerdir=%s:empty", path);
+	if (mount_new("overlay", target, MS_RDONLY | INERT, layers, err) == 0)
+		return 0;
+	if (err->errnum != EINVAL || bind_inside(path, path, err) < 0)
+		return -1;
+	box->readiness.base_is_bound = true;
+	return set_attributes(target, AT_RECURSIVE, (struct mount_attr){ .attr_set = MOUNT_ATTR_NODEV },
+	                      err);
+}
+
+/* The mount point of a hidden link would be resolved on the host, so links are left alone: what
+ * they point at is hidden by its own name, or is not inside at all. */
+static int hide(const char *path, struct error *err) {
+	auto_free char *target = xasprintf("root%s", path);
+	struct stat info;
+	if (lstat(target, &info) < 0)
+		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
+	if (S_ISLNK(info.st_mode))
+		return 0;
+	return bind_inside(S_ISDIR(info.st_mode) ? "empty" : "blank", path, err);
+}
+
+static int mount_host_parts(struct sandbox *box, const struct host_parts *parts,
+                            struct error *err) {
+	for (size_t i = 0; i < parts->trees.count; i++)
+		if (mount_tree(box, parts->trees.items[i], err) < 0)
+			return -1;
+	for (size_t i = 0; i < parts->binds.count; i++)
+		if (bind_inside(parts->binds.items[i], parts->binds.items[i], err) < 0)
+			return -1;
+	const struct mount_attr sealed = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
+	if (set_attributes("root", AT_RECURSIVE, sealed, err) < 0)
+		return -1;
+	return set_attributes("root", 0, (struct mount_attr){ .attr_clr = MOUNT_ATTR_RDONLY }, err);
+}
+
+static int mount_writable(struct error *err) {
+	for (size_t i = 0; i < COUNT_OF(writable); i++)
+		if (writable[i].target && bind_inside(writable[i].folder, writable[i].target, err) < 0)
+			return -1;
+	return mount_new("devpts", "root/dev/pts", MS_NOSUID | MS_NOEXEC,
+	                 "newinstance,ptmxmode=666,mode=620,max=64", err);
+}
+
+/* The JVM reads its caps only where mountinfo shows a cgroup mount. Unless that cgroup is the
+ * run's own, the files of budget.c go on top. A host that forbids the mount loses no guard. */
+static int mount_cgroup_view(const struct sandbox *box, struct error *err) {
+	if (mount_new("cgroup2", "root/sys/fs/cgroup", MS_RDONLY | MS_NOEXEC | INERT, NULL, err) < 0)
+		return 0;
+	return box->order.has_cgroup2 ? 0 : bind_inside("base/sys/fs/cgroup", "/sys/fs/cgroup", err);
+}
+
+static int mount_proc(struct sandbox *box, const struct strlist *covered, struct error *err) {
+	/* Init is untraceable, so this hides it, and from members of group 0 too. A watchdog must
+	 * miss no process, so it gets a view of its own. */
+	const bool is_watched = box->order.is_watched;
+	box->stage = STAGE_PROC;
+	if (mount_new("proc", "root/proc", MS_NOEXEC | INERT, "hidepid=ptraceable", err) < 0 ||
+	    (is_watched && mount_new("proc", "proc", MS_NOEXEC | INERT, NULL, err) < 0))
+		return -1;
+	box->stage = STAGE_MOUNTS;
+	box->proc = open(is_watched ? "proc" : "root/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (box->proc < 0)
+		return error_host(err, "open the sandbox's /proc");
+	for (size_t i = 0; i < covered->count; i++) {
+		auto_free char *source = xasprintf("covers/%s", covered->items[i]);
+		auto_free char *path = xasprintf("/proc/%s", covered->items[i]);
+		if (cover(source, path, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int hide_private_paths(const struct policy *policy, struct error *err) {
+	auto_strlist struct strlist paths = { 0 };
+	policy_collect(policy, "base", "hide", &paths);
+	for (size_t i = 0; i < paths.count; i++)
+		if (hide(paths.items[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+int mounts_build(struct sandbox *box, struct error *err) {
+	static const char layers[] =
+		"userxattr,lowerdir=base,upperdir=scratch/upper,workdir=scratch/work";
+	__attribute__((cleanup(host_parts_free))) struct host_parts parts = { 0 };
+	auto_strlist struct strlist covered = { 0 };
+	/* clang-format off */
+	if (enter_stage(err) < 0 ||
+	    fill_stage(box, &parts, &covered, err) < 0 ||
+	    make_scratch(box, err) < 0 ||
+	    mount_new("overlay", "root", INERT, layers, err) < 0 ||
+	    mount_host_parts(box, &parts, err) < 0 || /* Seals all that is mounted so far. */
+	    mount_writable(err) < 0 ||
+	    mount_proc(box, &covered, err) < 0 ||
+	    mount_cgroup_view(box, err) < 0 ||
+	    hide_private_paths(&box->request->policy, err) < 0)
+		return -1;
+	/* clang-format on */
+	return cap_scratch(box, err);
+}
+
+int mounts_pivot(struct error *err) {
+	/* The old root lands on top of the new one, where it needs no folder to be unmounted from. */
+	if (chdir("root") < 0 || syscall(SYS_pivot_root, ".", ".") < 0)
+		return error_host(err, "pivot into the sandbox's root");
+	if (umount2(".", MNT_DETACH) < 0)
+		return error_host(err, "detach the host's root");
+	return chdir(LAYOUT_WORKDIR) < 0 ? error_host(err, "enter " LAYOUT_WORKDIR) : 0;
+}

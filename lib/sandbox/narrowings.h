@@ -1,0 +1,19 @@
+/* narrowings.h: calls that a policy can allow only for some arguments. Runs at build time. */
+#pragma once
+
+#include <seccomp.h>
+
+enum { NARROWING_MAX_TESTS = 3 };
+
+/* A call with rows here gets the action of the row that matches, and is refused if none does. */
+struct narrowing {
+	const char *calls; /* separated by spaces */
+	uint32_t action;
+	struct scmp_arg_cmp tests[NARROWING_MAX_TESTS]; /* all must hold; unused ones are zeroed */
+};
+
+/* Ends with a zeroed row. */
+extern const struct narrowing narrowings[];
+
+/* Narrowed calls whose other uses get EPERM unrecorded, as for any ordinary user. */
+extern const char narrowings_unrecorded[];

@@ -1,0 +1,41 @@
+#include "sandbox/privileges.h"
+
+#include <cap-ng.h>
+#include <grp.h>
+#include <linux/securebits.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "sandbox/layout.h"
+
+int privileges_become_user(bool drop_groups, struct error *err) {
+	if (drop_groups && setgroups(0, NULL) < 0)
+		return error_host(err, "drop the caller's groups");
+	/* Capabilities survive this, because uid 0 has no mapping to change from. */
+	if (setresgid(LAYOUT_ID, LAYOUT_ID, LAYOUT_ID) < 0 ||
+	    setresuid(LAYOUT_ID, LAYOUT_ID, LAYOUT_ID) < 0)
+		return error_host(err, "become the sandbox's user");
+	/* A change of ids resets both of these. Init's memory holds the caller's environment. If the
+	 * supervisor is already dead, START never comes. */
+	if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+		return error_host(err, "protect the sandbox's init");
+	return 0;
+}
+
+int privileges_drop(struct error *err) {
+	const unsigned long no_root = SECBIT_NOROOT | SECBIT_NOROOT_LOCKED;
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_SECUREBITS, no_root) < 0)
+		return error_host(err, "set no_new_privs");
+	capng_clear(CAPNG_SELECT_ALL);
+	if (capng_apply(CAPNG_SELECT_ALL) < 0)
+		return error_host(err, "drop capabilities");
+	/* libcap-ng passes over some failures, so the kernel has the last word. */
+	int bounded = 0;
+	unsigned long capability = 0;
+	while (bounded == 0)
+		bounded = prctl(PR_CAPBSET_READ, capability++);
+	if (bounded > 0 || errno != EINVAL || capng_get_caps_process() < 0 ||
+	    capng_have_permitted_capabilities() != CAPNG_NONE)
+		return error_set(err, ERROR_HOST, "some capabilities could not be dropped");
+	return 0;
+}

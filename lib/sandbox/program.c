@@ -1,0 +1,174 @@
+#include "sandbox/program.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+static const char *search_path(const struct strlist *env) {
+	for (size_t i = 0; i < env->count; i++)
+		if (text_starts_with(env->items[i], "PATH="))
+			return env->items[i] + strlen("PATH=");
+	return "";
+}
+
+/* As a shell finds it: the first that can be run, else the first that exists, else NULL. */
+static char *find_command(const char *name, const char *path) {
+	struct stat info;
+	if (strchr(name, '/'))
+		return stat(name, &info) == 0 || errno == EACCES ? xstrdup(name) : NULL;
+	auto_strlist struct strlist folders = { 0 };
+	strlist_split(&folders, path, ":");
+	char *found = NULL;
+	for (size_t i = 0; i < folders.count; i++) {
+		auto_free char *file = xasprintf("%s/%s", folders.items[i], name);
+		if (stat(file, &info) < 0 || S_ISDIR(info.st_mode))
+			continue;
+		if (access(file, X_OK) == 0) {
+			free(found);
+			return xstrdup(file);
+		}
+		if (!found)
+			found = xstrdup(file);
+	}
+	return found;
+}
+
+static int refuse_missing(const struct request *request, const char *name, struct error *err) {
+	if (request->source.language) {
+		error_set(err, ERROR_NOT_FOUND, "%.200s, which %.100s code needs, is not in the sandbox",
+		          name, request->source.language);
+		return error_hint(err, "install it under /usr with the system's package manager, or name "
+		                       "another language with -l");
+	}
+	error_set(err, ERROR_NOT_FOUND, "command not found in the sandbox: %.400s", name);
+	if (strpbrk(name, " |;&"))
+		return error_hint(err, "no shell reads the command: give each argument as its own word, "
+		                       "or use -l sh -c CODE");
+	if (strchr(name, '/'))
+		return error_hint(err, "the sandbox has only the host's /usr; to run a script of yours, "
+		                       "give it as FILE, without --");
+	return error_hint(err, "it is looked up on the sandbox's PATH, %.200s; install it there",
+	                  search_path(&request->env));
+}
+
+static int refuse_unrunnable(const char *file, int errnum, struct error *err) {
+	errno = errnum;
+	error_errno(err, ERROR_NOT_EXECUTABLE, "execute %s", file);
+	if (errnum == ENOENT)
+		return error_hint(err, "its #! interpreter or its loader is not in the sandbox");
+	if (errnum == E2BIG)
+		return error_hint(err, "pass less in arguments and variables; use --stdin FILE for data");
+	return error_hint(err, "name a program, or a script that has a #! line and is executable");
+}
+
+/* The child borrows init's memory until execve, so it calls nothing that allocates. Inlined, vfork
+ * could clobber the caller's variables. */
+__attribute__((noinline)) static pid_t start(const char *file, char *const *argv, char *const *envp,
+                                             int input, volatile int *errnum) {
+	sigset_t none;
+	sigemptyset(&none);
+	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	const pid_t child = vfork();
+	if (child != 0)
+		return child;
+	if (dup2(input, STDIN_FILENO) >= 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+		execve(file, argv, envp);
+	*errnum = errno;
+	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+	_exit(EXIT_AGENTRUN_ERROR);
+}
+
+static pid_t spawn(const struct request *request, char *const *argv, int input, struct error *err) {
+	auto_free char *file = find_command(argv[0], search_path(&request->env));
+	if (!file)
+		return refuse_missing(request, argv[0], err);
+	volatile int errnum = 0;
+	const pid_t child = start(file, argv, request->env.items, input, &errnum);
+	if (child < 0)
+		return error_host(err, "start %s", argv[0]);
+	return errnum == 0 ? child : refuse_unrunnable(file, errnum, err);
+}
+
+static void wake(int number) {
+	(void)number;
+}
+
+/* Returns the child's wait status; at the deadline, or if told to stop, that of a SIGKILL. */
+static int await_child(int channel, pid_t child, int64_t deadline) {
+	sigset_t none;
+	sigemptyset(&none);
+	for (;;) {
+		int status = 0;
+		const pid_t reaped = waitpid(-1, &status, WNOHANG | __WALL);
+		if (reaped == child && (WIFEXITED(status) || WIFSIGNALED(status)))
+			return status;
+		if (clock_now() >= deadline)
+			return SIGKILL;
+		const struct timespec left = clock_until(reaped > 0 ? 0 : deadline);
+		const int ready = ppoll(&(struct pollfd){ channel, POLLIN, 0 }, 1, &left, &none);
+		if (ready > 0 || (ready < 0 && errno != EINTR))
+			return SIGKILL;
+	}
+}
+
+/* Init's exit would do the same, but the kernel would then throw their usage away. */
+static void end_the_rest(void) {
+	kill(-1, SIGKILL);
+	while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
+		;
+}
+
+static int run_step(const struct sandbox *box, const struct strlist *argv, int input,
+                    int64_t deadline, struct ending *ending, struct error *err) {
+	const pid_t child = spawn(box->request, argv->items, input, err);
+	if (child < 0)
+		return -1;
+	ending->wait_status = await_child(box->channel, child, deadline);
+	ending->at = clock_now();
+	end_the_rest();
+
+	struct rusage used;
+	ending->cpu_time = ending->max_rss = -1;
+	if (getrusage(RUSAGE_CHILDREN, &used) == 0) {
+		ending->cpu_time = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * SECOND +
+		                   (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * MICROSECOND;
+		ending->max_rss = used.ru_maxrss * 1024;
+	}
+	return 0;
+}
+
+static int compile(const struct sandbox *box, int64_t deadline, struct ending *ending,
+                   struct error *err) {
+	auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC); /* The input is not its. */
+	if (nothing < 0)
+		return error_host(err, "open /dev/null");
+	if (run_step(box, &box->request->compile, nothing, deadline, ending, err) < 0)
+		return -1;
+	if (ending->wait_status != 0)
+		return 0;
+	return channel_send(box->channel, &(struct message){ .kind = MESSAGE_COMPILED }, NULL, err);
+}
+
+int program_run(const struct sandbox *box, int64_t deadline, struct ending *ending,
+                struct error *err) {
+	sigset_t children;
+	sigemptyset(&children);
+	sigaddset(&children, SIGCHLD);
+	if (sigprocmask(SIG_SETMASK, &children, NULL) < 0 ||
+	    sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = wake }, NULL) < 0)
+		return error_host(err, "watch for children");
+
+	*ending = (struct ending){ 0 };
+	if (box->request->compile.count > 0 && compile(box, deadline, ending, err) < 0)
+		return -1;
+	if (ending->wait_status != 0)
+		return 0;
+	return run_step(box, &box->request->argv, STDIN_FILENO, deadline, ending, err);
+}

@@ -1,0 +1,10 @@
+/* program.h: starts the compiler and the program, reaps, and keeps the deadline.
+ * Runs in: init, unprivileged and filtered, beside the hostile program. Of that it reads only
+ * wait statuses. */
+#pragma once
+
+#include "sandbox/sandbox.h"
+
+/* Returns once init is the only process left. */
+int program_run(const struct sandbox *box, int64_t deadline, struct ending *ending,
+                struct error *err);

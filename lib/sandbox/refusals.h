@@ -1,0 +1,15 @@
+/* refusals.h: how a call outside the allowlist is answered, and what its user is told.
+ * Runs in: the supervisor, and at build time for filters that have no listener. */
+#pragma once
+
+struct refusal {
+	const char *calls; /* separated by spaces */
+	int errnum;
+	const char *reason; /* follows "The sandbox refused CALLS: " */
+};
+
+/* Ends with a row that has no calls, and stands for all the rest. */
+extern const struct refusal refusals[];
+
+/* `name` is as syscalls_name gives it. */
+const struct refusal *refusal_for(const char *name);

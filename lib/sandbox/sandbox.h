@@ -1,0 +1,28 @@
+/* sandbox.h: what init is told, and what it learns while it builds the sandbox.
+ * Runs in: init, which is PID 1 of the new namespaces and a fork of the supervisor. It has every
+ * capability of its user namespace until privileges_drop, and meets the program only after. */
+#pragma once
+
+#include <sched.h>
+
+#include "request/request.h"
+#include "sandbox/channel.h"
+
+struct sandbox {
+	const struct request *request;
+	struct limits limits; /* the request's, fitted to the host */
+	cpu_set_t cpus;
+	int stdio[3];
+	int channel;
+
+	/* Init fills in the rest. */
+	enum stage stage;
+	struct build_order order;
+	struct readiness readiness;
+	int scratch; /* the capped tmpfs */
+	int proc;
+	int listener;
+};
+
+/* Init's whole life. */
+_Noreturn void init_main(struct sandbox *box);

@@ -1,0 +1,104 @@
+#include "sandbox/skeleton.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "sandbox/layout.h"
+
+static const char *const folders[] = {
+	"/dev", "/dev/pts", "/dev/shm", "/proc",     "/run",         "/mnt",
+	"/opt", "/tmp",     "/var/tmp", LAYOUT_HOME, LAYOUT_WORKDIR,
+};
+
+static const struct {
+	const char *path, *target;
+} links[] = {
+	{ "dev/fd", "/proc/self/fd" },
+	{ "dev/stdin", "/proc/self/fd/0" },
+	{ "dev/stdout", "/proc/self/fd/1" },
+	{ "dev/stderr", "/proc/self/fd/2" },
+	{ "dev/ptmx", "pts/ptmx" },
+	{ "etc/mtab", "/proc/self/mounts" },
+	{ "etc/localtime", "/usr/share/zoneinfo/UTC" },
+	{ "var/run", "/run" },
+};
+
+static const char *const devices[] = {
+	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty",
+};
+
+static const char *const system_trees[] = {
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+};
+
+void host_parts_free(struct host_parts *parts) {
+	strlist_free(&parts->trees);
+	strlist_free(&parts->binds);
+}
+
+static int add_own_files(int base, struct error *err) {
+	for (const struct builtin_file *file = builtin_skeleton; file->path; file++)
+		if (file_create(base, file->path, file->text, strlen(file->text)) < 0)
+			return error_host(err, "write the sandbox's /%s", file->path);
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (file_make_folder(base, folders[i] + 1) < 0)
+			return error_host(err, "make the sandbox's %s", folders[i]);
+	for (size_t i = 0; i < COUNT_OF(links); i++)
+		if (symlinkat(links[i].target, base, links[i].path) < 0)
+			return error_host(err, "link the sandbox's /%s", links[i].path);
+	return 0;
+}
+
+static int add_mount_point(int base, const char *path, struct strlist *list, struct error *err) {
+	struct stat info;
+	if (stat(path, &info) < 0)
+		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
+	if (S_ISSOCK(info.st_mode) || S_ISFIFO(info.st_mode)) /* These would lead out. */
+		return 0;
+	const int made = S_ISDIR(info.st_mode) ? file_make_folder(base, path + 1)
+	                                       : file_create(base, path + 1, "", 0);
+	if (made < 0)
+		return error_host(err, "make a mount point for %s", path);
+	strlist_add(list, path);
+	return 0;
+}
+
+static int add_system_tree(int base, const char *path, struct strlist *trees, struct error *err) {
+	char target[PATH_MAX] = "";
+	if (readlink(path, target, sizeof target - 1) < 0)
+		return add_mount_point(base, path, trees, err);
+	return symlinkat(target, base, path + 1) < 0 ? error_host(err, "link %s", path) : 0;
+}
+
+static int add_matches(int base, const char *pattern, struct strlist *binds, struct error *err) {
+	if (!strpbrk(pattern, "*?["))
+		return add_mount_point(base, pattern, binds, err);
+	__attribute__((cleanup(globfree))) glob_t found = { 0 };
+	if (glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
+		return error_host(err, "expand %s", pattern);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (add_mount_point(base, found.gl_pathv[i], binds, err) < 0)
+			return -1;
+	return 0;
+}
+
+int skeleton_build(int base, const struct policy *policy, struct host_parts *parts,
+                   struct error *err) {
+	auto_strlist struct strlist shown = { 0 };
+	policy_collect(policy, "base", "show", &shown);
+	if (add_own_files(base, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(system_trees); i++)
+		if (add_system_tree(base, system_trees[i], &parts->trees, err) < 0)
+			return -1;
+	for (size_t i = 0; i < COUNT_OF(devices); i++)
+		if (add_mount_point(base, devices[i], &parts->binds, err) < 0)
+			return -1;
+	for (size_t i = 0; i < shown.count; i++)
+		if (add_matches(base, shown.items[i], &parts->binds, err) < 0)
+			return -1;
+	return 0;
+}

@@ -1,0 +1,25 @@
+/* cgroup_find.h: finds where a run's cgroups may be made: beneath the caller's own, beneath
+ * --cgroup, or in a systemd scope asked for the purpose. Runs in: the supervisor. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include <stdbool.h>
+
+/* CPUACCT counts CPU time, which every v2 cgroup does. */
+enum controller { CG_MEMORY, CG_PIDS, CG_CPU, CG_CPUACCT, CG_COUNT };
+
+struct cgroup_parents {
+	char *path[CG_COUNT]; /* NULL where there is none to use */
+	struct error why_not; /* set if any is NULL */
+};
+
+/* Whether the host keeps its memory controller in cgroup v2. */
+int cgroup_find_version(bool *is_v2, struct error *err);
+/* `wanted` is the value of --cgroup, or NULL. Finding none is an error only if one was named. */
+int cgroup_find(bool is_v2, const char *wanted, struct cgroup_parents *parents, struct error *err);
+void cgroup_parents_free(struct cgroup_parents *parents);
+
+/* The folder of the cgroup that `membership`, the text of /proc/PID/cgroup, gives for a v1
+ * controller, or for v2 if that is NULL. NULL if no mount shows it. The caller frees it. */
+char *cgroup_find_folder(const char *mountinfo, const char *membership, const char *controller);

@@ -1,0 +1,12 @@
+/* cpus.h: chooses the CPUs that a run sees. Runs in: the supervisor. */
+#pragma once
+
+#include <sched.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* `count` of `allowed`, or all of them if there are fewer, going round from `first`. */
+cpu_set_t cpus_pick(const cpu_set_t *allowed, size_t first, size_t count);
+/* Enough of the caller's CPUs for *millicpus, which is lowered if the caller has too few. */
+int cpus_choose(uint64_t *millicpus, cpu_set_t *chosen, struct error *err);

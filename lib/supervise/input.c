@@ -1,0 +1,125 @@
+#include "supervise/input.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include "base/stream.h"
+
+enum { OFFER_SIZE = 4096, PIPE_SIZE = 65536, WINDOW_SIZE = 2 * PIPE_SIZE };
+
+void input_start(struct input *input, int source) {
+	struct stat info = { 0 };
+	/* nohup leaves a descriptor that cannot be read. */
+	if (source >= 0 &&
+	    (fstat(source, &info) < 0 || (fcntl(source, F_GETFL) & O_ACCMODE) == O_WRONLY))
+		source = -1;
+	*input = (struct input){
+		.source = source,
+		.pipe = { -1, -1 },
+		.type = info.st_mode & S_IFMT,
+		.is_offer = S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode),
+		.rewindable = S_ISREG(info.st_mode) ? source : -1,
+		.window = xrealloc(NULL, WINDOW_SIZE, 1),
+	};
+	hasher_start(&input->delivered);
+}
+
+static void close_if_done(struct input *input) {
+	if (input->source < 0 && input->sent == input->size)
+		drop_fd(&input->pipe[1]);
+}
+
+int input_open_pipe(struct input *input, struct error *err) {
+	/* A pipe of one page is writable only when it is empty, which tells when the offer is taken. */
+	if (pipe2(input->pipe, O_CLOEXEC) < 0 || fcntl(input->pipe[1], F_SETFL, O_NONBLOCK) < 0 ||
+	    (input->is_offer && fcntl(input->pipe[1], F_SETPIPE_SZ, OFFER_SIZE) < 0))
+		return error_host(err, "make a pipe for standard input");
+	close_if_done(input);
+	return 0;
+}
+
+static bool waits_for_program(const struct input *input) {
+	return input->sent < input->size || (input->is_offer && input->size > 0);
+}
+
+struct pollfd input_interest(const struct input *input) {
+	if (waits_for_program(input))
+		return (struct pollfd){ .fd = input->pipe[1], .events = POLLOUT };
+	return (struct pollfd){ .fd = input->source, .events = POLLIN };
+}
+
+static ssize_t peek(const struct input *input) {
+	if (S_ISSOCK(input->type))
+		return recv(input->source, input->window, OFFER_SIZE, MSG_PEEK | MSG_DONTWAIT);
+	int copy[2];
+	if (pipe2(copy, O_CLOEXEC | O_NONBLOCK) < 0)
+		return -1;
+	ssize_t size = tee(input->source, copy[1], OFFER_SIZE, SPLICE_F_NONBLOCK);
+	if (size > 0)
+		size = read(copy[0], input->window, OFFER_SIZE);
+	drop_fd(&copy[0]);
+	drop_fd(&copy[1]);
+	return size;
+}
+
+static void deliver(struct input *input, size_t count) {
+	hasher_add(&input->delivered, input->window, count);
+	if (input->is_offer && count > 0)
+		stream_read(input->source, input->window, count); /* The same bytes, now for good. */
+	memmove(input->window, input->window + count, input->size - count);
+	input->sent -= count;
+	input->size -= count;
+}
+
+/* The program can write to its own input, so the kernel's count may exceed what was sent. */
+static size_t count_taken(const struct input *input) {
+	int unread = 0;
+	ioctl(input->pipe[0], FIONREAD, &unread);
+	return input->sent - MIN((size_t)unread, input->sent);
+}
+
+static void refill(struct input *input) {
+	/* Only a program that has enlarged its pipe can have more than that unread. */
+	deliver(input, MAX(count_taken(input), input->sent - MIN(input->sent, PIPE_SIZE)));
+	const ssize_t size = input->is_offer
+	                         ? peek(input)
+	                         : stream_read(input->source, input->window + input->size, PIPE_SIZE);
+	if (size > 0) {
+		input->size += (size_t)size;
+	} else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
+		input->failed_for = size == 0 || errno == ECONNRESET ? 0 : errno;
+		input->source = -1;
+	}
+}
+
+void input_move(struct input *input) {
+	if (input->is_offer && input->size > 0 && input->sent == input->size) {
+		stream_read(input->source, input->window, input->size);
+		input->is_offer = false;
+		fcntl(input->pipe[1], F_SETPIPE_SZ, PIPE_SIZE); /* A small pipe is only slower. */
+		return;
+	}
+	if (input->sent == input->size)
+		refill(input);
+	if (input->sent < input->size) {
+		const ssize_t written =
+			write(input->pipe[1], input->window + input->sent, input->size - input->sent);
+		input->sent += written > 0 ? (size_t)written : 0;
+	}
+	close_if_done(input);
+}
+
+struct digest input_finish(struct input *input) {
+	deliver(input, count_taken(input));
+	if (input->rewindable >= 0 && input->size > 0)
+		lseek(input->rewindable, -(off_t)input->size, SEEK_CUR);
+	drop_fd(&input->pipe[0]);
+	drop_fd(&input->pipe[1]);
+	free(input->window);
+	input->window = NULL;
+	return hasher_finish(&input->delivered);
+}

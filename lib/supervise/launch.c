@@ -1,0 +1,221 @@
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "base/cancel.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "supervise/cgroup_caps.h"
+#include "supervise/cpus.h"
+#include "supervise/idmap.h"
+#include "supervise/supervisor.h"
+
+/* Init makes the network and cgroup namespaces itself, at better moments. */
+#define NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS)
+#define SETUP_PATIENCE (60 * SECOND)
+enum { RECHECK_MS = 50 };
+
+static int make_cgroups(struct supervisor *run, struct error *err) {
+	struct result *result = run->result;
+	struct enforcement *enforced = &result->enforced;
+	const struct cgroup *cgroup = &run->cgroup;
+	if (cgroup_create(&run->cgroup, run->request->cgroup, result->id, err) < 0 ||
+	    cgroup_caps_set(cgroup, &result->limits, err) < 0)
+		return -1;
+	cgroup_describe(cgroup, enforced);
+	if (enforced->cpu != BY_WATCHDOG || result->limits.millicpus % 1000 == 0)
+		return 0;
+	error_set(err, ERROR_HOST, "a fraction of a CPU needs a cgroup: %s",
+	          enforced->why_no_cgroup.message);
+	return error_hint(err, "give --cpus a whole number; agentrun doctor says how to get a cgroup");
+}
+
+/* The caller's own descriptors never go in: /proc/self/fd would reopen them with more rights. */
+static int open_pipes(struct supervisor *run, struct sandbox *box, struct parcel *inner,
+                      struct error *err) {
+	int ends[2];
+	if (input_open_pipe(&run->input, err) < 0)
+		return -1;
+	box->stdio[STDIN_FILENO] = run->input.pipe[0];
+	for (int i = 0; i < 2; i++) {
+		if (pipe2(ends, O_CLOEXEC) < 0)
+			return error_host(err, "make a pipe for the output");
+		run->outputs[i].pipe = ends[0];
+		box->stdio[STDOUT_FILENO + i] = inner->fds[inner->count++] = ends[1];
+		if (fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0)
+			return error_host(err, "make a pipe for the output");
+	}
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_host(err, "make the sandbox's channel");
+	run->channel = ends[0];
+	box->channel = inner->fds[inner->count++] = ends[1];
+	return 0;
+}
+
+static int refuse_placement(const struct supervisor *run, struct error *err) {
+	error_host(err, "start the sandbox in a cgroup beneath %s",
+	           run->cgroup.parents.path[CG_MEMORY]);
+	return error_hint(err, "cgroup v2 moves a process only within a subtree that you own: start "
+	                       "agentrun from a cgroup in that subtree, or use --cgroup none");
+}
+
+/* Moving a process into a v2 cgroup can stall for milliseconds, so init is born there. */
+static int start_init(struct supervisor *run, struct sandbox *box, struct error *err) {
+	const int cgroup = run->cgroup.is_v2 ? run->cgroup.dir[CG_MEMORY] : -1;
+	const struct clone_args into_cgroup = {
+		.flags = NAMESPACES | CLONE_INTO_CGROUP,
+		.exit_signal = SIGCHLD,
+		.cgroup = (unsigned)cgroup,
+	};
+	long pid = cgroup < 0 ? -1 : syscall(SYS_clone3, &into_cgroup, sizeof into_cgroup);
+	const bool is_placed = pid >= 0;
+	if (!is_placed) /* Containers' filters refuse clone3; and two steps tell two causes apart. */
+		pid = syscall(SYS_clone, NAMESPACES | SIGCHLD, 0, 0, 0, 0);
+	if (pid == 0)
+		init_main(box);
+	if (pid < 0) {
+		run->result->failed_stage = STAGE_NAMESPACES;
+		return error_host(err, "create the sandbox's namespaces");
+	}
+	run->init = (pid_t)pid;
+	if (cgroup >= 0 && !is_placed && file_control(cgroup, "cgroup.procs", "%d", run->init) < 0)
+		return refuse_placement(run, err);
+	return 0;
+}
+
+static int create_init(struct supervisor *run, struct error *err) {
+	struct sandbox box = { .request = run->request };
+	auto_parcel struct parcel inner = { 0 };
+	if (cpus_choose(&run->result->limits.millicpus, &box.cpus, err) < 0 ||
+	    cgroup_find_version(&run->cgroup.is_v2, err) < 0 ||
+	    (run->cgroup.is_v2 && make_cgroups(run, err) < 0) || open_pipes(run, &box, &inner, err) < 0)
+		return -1;
+	box.limits = run->result->limits;
+	return start_init(run, &box, err);
+}
+
+static int give_identity(struct supervisor *run, struct host_identity *identity,
+                         struct error *err) {
+	if (idmap_write(run->init, identity, err) < 0) {
+		run->result->failed_stage = STAGE_IDENTITY;
+		return -1;
+	}
+	/* So that /dev/stdout and its like can be opened. */
+	const int pipes[] = { run->input.pipe[0], run->outputs[0].pipe, run->outputs[1].pipe };
+	for (size_t i = 0; i < COUNT_OF(pipes) && !identity->is_callers; i++)
+		if (fchown(pipes[i], identity->uid, identity->gid) < 0)
+			return error_host(err, "hand the standard streams to the sandbox's user");
+	/* The host's first victim; and a caller's immunity would make the memory cap a hang. */
+	auto_free char *score = xasprintf("/proc/%d/oom_score_adj", run->init);
+	if (file_control(AT_FDCWD, score, "1000") < 0)
+		return error_host(err, "offer the sandbox to the OOM killer");
+	return 0;
+}
+
+/* All of this overlaps init's making of the network namespace. */
+static int order_build(struct supervisor *run, struct error *err) {
+	const struct enforcement *enforced = &run->result->enforced;
+	auto_parcel struct parcel tasks = { 0 };
+	struct host_identity identity;
+	if (give_identity(run, &identity, err) < 0 ||
+	    (!run->cgroup.is_v2 && make_cgroups(run, err) < 0) ||
+	    cgroup_open_tasks(&run->cgroup, &tasks, err) < 0)
+		return -1;
+	const struct build_order order = {
+		.filter_mode = (enforced->memory == BY_WATCHDOG ? FILTER_WATCHDOG : 0U) |
+		               (enforced->cpu == BY_WATCHDOG ? FILTER_PINNED : 0U),
+		.drops_groups = !identity.is_callers,
+		.limits_processes = enforced->pids == BY_RLIMIT,
+		.is_watched = enforced->why_no_cgroup.code != ERROR_NONE,
+		.has_cgroup2 = enforced->memory == BY_CGROUP2,
+	};
+	return channel_send(run->channel, &(struct message){ MESSAGE_BUILD, .build = order }, &tasks,
+	                    err);
+}
+
+static int await_report(const struct supervisor *run, int64_t patience, struct message *message,
+                        struct parcel *parcel, struct error *err) {
+	const int64_t give_up = clock_now() + patience;
+	const int wait_ms = patience > 0 ? RECHECK_MS : 0;
+	while (poll(&(struct pollfd){ run->channel, POLLIN, 0 }, 1, wait_ms) <= 0)
+		if (cancel_signal() || clock_now() >= give_up)
+			return error_set(err, ERROR_HOST, "the sandbox's set-up did not finish");
+	if (channel_receive(run->channel, message, parcel, err) == 0)
+		return 0;
+	return err->errnum == EPIPE ? error_set(err, ERROR_HOST, "the sandbox died during set-up") : -1;
+}
+
+static int adopt_failure(struct supervisor *run, const struct failure *failure, struct error *err) {
+	*err = failure->error;
+	error_sanitize(err);
+	run->result->failed_stage = failure->stage;
+	return -1;
+}
+
+/* The supervisor's steps fail when init has, and then init knows the cause. */
+static int prefer_inits_cause(struct supervisor *run, struct error *err) {
+	struct message message = { 0 };
+	struct error ignored;
+	if (await_report(run, 0, &message, NULL, &ignored) == 0 && message.kind == MESSAGE_FAILED)
+		adopt_failure(run, &message.failure, err);
+	return -1;
+}
+
+static int await_ready(struct supervisor *run, struct error *err) {
+	struct enforcement *enforced = &run->result->enforced;
+	auto_parcel struct parcel parcel = { 0 };
+	struct message message = { 0 };
+	if (await_report(run, SETUP_PATIENCE, &message, &parcel, err) < 0)
+		return -1;
+	if (message.kind == MESSAGE_FAILED)
+		return adopt_failure(run, &message.failure, err);
+	if (message.kind != MESSAGE_READY || parcel.count < READY_LISTENER)
+		return error_set(err, ERROR_HOST, "the sandbox's init broke its protocol");
+	run->meter.scratch = take_fd(&parcel.fds[READY_SCRATCH]);
+	run->meter.proc = take_fd(&parcel.fds[READY_PROC]);
+	if (parcel.count > READY_LISTENER)
+		run->listener = take_fd(&parcel.fds[READY_LISTENER]);
+	enforced->records_syscalls = run->listener >= 0;
+	enforced->sandbox = message.ready;
+	return 0;
+}
+
+static int check_strictness(const struct supervisor *run, struct error *err) {
+	struct error cause;
+	if (!run->request->strict || enforcement_is_strict(&run->result->enforced, &cause))
+		return 0;
+	error_set(err, ERROR_HOST, "--strict refuses a weaker fallback: %s", cause.message);
+	return error_hint(err, "%s", cause.hint);
+}
+
+static int start_program(struct supervisor *run, struct error *err) {
+	struct result *result = run->result;
+	if (cancel_signal())
+		return error_set(err, ERROR_HOST, "cancelled during set-up");
+	const int64_t now = clock_now();
+	const struct message start = {
+		MESSAGE_START,
+		.deadline = now + (int64_t)result->limits.timeout_ms * MILLISECOND,
+	};
+	if (channel_send(run->channel, &start, NULL, err) < 0)
+		return -1;
+	run->started_at = now;
+	result->deadline = start.deadline;
+	result->usage.setup = now - result->began;
+	result->phase = run->request->compile.count > 0 ? PHASE_COMPILE : PHASE_RUN;
+	result->enforced.built = true;
+	return 0;
+}
+
+int supervisor_launch(struct supervisor *run, struct error *err) {
+	if (create_init(run, err) < 0)
+		return -1;
+	if (order_build(run, err) < 0)
+		return prefer_inits_cause(run, err);
+	if (await_ready(run, err) < 0 || check_strictness(run, err) < 0 ||
+	    meter_start(&run->meter, err) < 0)
+		return -1;
+	return start_program(run, err);
+}

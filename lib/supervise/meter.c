@@ -1,0 +1,119 @@
+#include "supervise/meter.h"
+
+#include <sys/param.h>
+#include <sys/statfs.h>
+
+#include "base/clock.h"
+#include "supervise/cgroup_caps.h"
+#include "supervise/tree.h"
+
+#define INTERVAL (10 * MILLISECOND)
+#define WATCHDOG_INTERVAL (4 * MILLISECOND)
+enum { REST_PER_SAMPLE = 4 }; /* times its cost, so a large tree cannot keep the supervisor busy */
+
+static bool has(const struct meter *meter, enum controller controller) {
+	return meter->cgroup->dir[controller] >= 0;
+}
+
+static int64_t interval(const struct meter *meter) {
+	return has(meter, CG_MEMORY) ? INTERVAL : WATCHDOG_INTERVAL;
+}
+
+static int sample_disk(struct meter *meter, int64_t *used, struct error *err) {
+	struct result *result = meter->result;
+	struct statfs space;
+	if (fstatfs(meter->scratch, &space) < 0)
+		return error_host(err, "measure the program's files");
+	*used = (int64_t)(space.f_blocks - space.f_bfree) * space.f_bsize;
+	result->hit[LIMIT_DISK] |= space.f_bfree == 0;
+	result->hit[LIMIT_INODES] |= space.f_ffree == 0;
+	return 0;
+}
+
+static int sample_files(struct meter *meter, struct error *err) {
+	int64_t used = 0;
+	if (sample_disk(meter, &used, err) < 0)
+		return -1;
+	meter->result->usage.disk = MAX(used - meter->disk_at_start, 0);
+	return 0;
+}
+
+static void sample_cgroups(struct meter *meter) {
+	struct result *result = meter->result;
+	result->hit[LIMIT_MEMORY] |= cgroup_killed_for_memory(meter->cgroup, &result->limits);
+	const int64_t cpu = cgroup_cpu_time(meter->cgroup);
+	if (cpu != NOT_MEASURED)
+		result->usage.cpu = cpu - meter->cpu_at_start;
+}
+
+/* Mapped files of the tmpfs are in both of the last two, so only the larger counts. */
+static int64_t total_of(const struct tree_memory *tree, int64_t files) {
+	return tree->private_bytes + MAX(tree->shared_bytes, files);
+}
+
+static int watch_tree(struct meter *meter, struct error *err) {
+	struct result *result = meter->result;
+	const int64_t cap = (int64_t)result->limits.memory, files = result->usage.disk;
+	struct tree_memory tree;
+	if (tree_memory(meter->proc, false, &tree, err) < 0)
+		return -1;
+	if (!has(meter, CG_PIDS))
+		result->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)result->limits.pids;
+	if (has(meter, CG_MEMORY))
+		return 0;
+	if (total_of(&tree, files) > cap && tree_memory(meter->proc, true, &tree, err) < 0)
+		return -1;
+	result->usage.memory_peak = MAX(result->usage.memory_peak, total_of(&tree, files));
+	result->hit[LIMIT_MEMORY] |= total_of(&tree, files) > cap;
+	return 0;
+}
+
+static int watch_cpu_time(struct meter *meter, struct error *err) {
+	struct result *result = meter->result;
+	if (!has(meter, CG_CPUACCT)) {
+		int64_t cpu = 0;
+		if (tree_cpu_time(meter->proc, &cpu, err) < 0)
+			return -1;
+		result->usage.cpu = MAX(result->usage.cpu, cpu);
+	} else if (result->usage.cpu == NOT_MEASURED) {
+		return error_set(err, ERROR_HOST, "cannot read the CPU time of the run's cgroup");
+	}
+	result->hit[LIMIT_CPU_TIME] |=
+		result->usage.cpu >= (int64_t)result->limits.cpu_time_ms * MILLISECOND;
+	return 0;
+}
+
+int meter_start(struct meter *meter, struct error *err) {
+	const int64_t cpu = cgroup_cpu_time(meter->cgroup);
+	meter->cpu_at_start = MAX(cpu, 0);
+	meter->next_sample = clock_now() + interval(meter);
+	return sample_disk(meter, &meter->disk_at_start, err);
+}
+
+static int64_t own_cpu_time(void) {
+	struct timespec used = { 0 };
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * SECOND + used.tv_nsec;
+}
+
+int meter_sample(struct meter *meter, struct error *err) {
+	const int64_t before = own_cpu_time();
+	sample_cgroups(meter);
+	if (sample_files(meter, err) < 0 ||
+	    ((!has(meter, CG_MEMORY) || !has(meter, CG_PIDS)) && watch_tree(meter, err) < 0) ||
+	    (meter->result->limits.cpu_time_ms > 0 && watch_cpu_time(meter, err) < 0))
+		return -1;
+	const int64_t rest = REST_PER_SAMPLE * (own_cpu_time() - before);
+	meter->next_sample = clock_now() + MAX(interval(meter), rest);
+	return 0;
+}
+
+void meter_finish(struct meter *meter) {
+	struct result *result = meter->result;
+	struct error unreported; /* What cannot be measured now stays as last sampled. */
+	sample_files(meter, &unreported);
+	sample_cgroups(meter);
+	result->hit[LIMIT_PIDS] |= cgroup_refused_a_fork(meter->cgroup, &result->limits);
+	if (has(meter, CG_MEMORY))
+		result->usage.memory_peak = cgroup_memory_peak(meter->cgroup);
+}

@@ -1,0 +1,20 @@
+/* meter.h: samples what a run uses, and notes the caps that it reaches. Where there is no cgroup
+ * this is the watchdog, and the only thing that enforces memory and CPU time.
+ * Runs in: the supervisor. */
+#pragma once
+
+#include "supervise/cgroup.h"
+
+struct meter {
+	const struct cgroup *cgroup;
+	struct result *result; /* gives the limits, and takes the usage and the hits */
+	int scratch, proc;
+	int64_t disk_at_start, cpu_at_start;
+	int64_t next_sample;
+};
+
+/* Just before the program starts, so that set-up is not counted. */
+int meter_start(struct meter *meter, struct error *err);
+int meter_sample(struct meter *meter, struct error *err);
+/* Once every process is dead. */
+void meter_finish(struct meter *meter);

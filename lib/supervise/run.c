@@ -1,0 +1,145 @@
+#include "supervise/run.h"
+
+#include <signal.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/cancel.h"
+#include "base/clock.h"
+#include "files/listing.h"
+#include "report/hints.h"
+#include "sandbox/mounts.h"
+#include "supervise/cgroup_caps.h"
+#include "supervise/diagnose.h"
+#include "supervise/supervisor.h"
+
+/* The kernel lets init be reaped only after every other process of its namespace. */
+static void end_sandbox(struct supervisor *run) {
+	if (run->init == 0)
+		return;
+	kill(run->init, SIGKILL);
+	if (!run->has_ending) {
+		cgroup_caps_lift_rate(&run->cgroup);
+		run->ending = (struct ending){ SIGKILL, clock_now(), NOT_MEASURED, NOT_MEASURED };
+	}
+	cgroup_sweep(&run->cgroup); /* While init's namespaces come down. */
+	(void)TEMP_FAILURE_RETRY(waitpid(run->init, NULL, 0));
+	run->init = 0;
+}
+
+static void measure(struct supervisor *run) {
+	struct usage *usage = &run->result->usage;
+	const int64_t end = run->stopped_at ? MIN(run->stopped_at, run->ending.at) : run->ending.at;
+	usage->wall = end - run->started_at;
+	usage->max_rss = run->ending.max_rss;
+	usage->cpu = MAX(usage->cpu, run->ending.cpu_time); /* A cgroup's count replaces this. */
+	meter_finish(&run->meter);
+}
+
+/* Only the kernel's evidence and the supervisor's own acts count, never what the program says. */
+static void judge(const struct supervisor *run) {
+	struct result *result = run->result;
+	const int status = run->ending.wait_status;
+	const bool was_stopped = run->stopped_at && run->ending.at >= run->stopped_at;
+	if (result->hit[LIMIT_MEMORY]) {
+		result->status = STATUS_MEMORY_LIMIT;
+	} else if (was_stopped && result->hit[LIMIT_CPU_TIME]) {
+		result->status = STATUS_CPU_LIMIT;
+	} else if (was_stopped && run->stopped_at < result->deadline) {
+		result->status = STATUS_CANCELLED;
+		result->signal = cancel_signal();
+	} else if (run->ending.at >= result->deadline) {
+		result->status = STATUS_TIMEOUT;
+		result->hit[LIMIT_TIMEOUT] = true;
+	} else if (WIFSIGNALED(status)) {
+		result->status = STATUS_SIGNALED;
+		result->signal = WTERMSIG(status);
+	} else {
+		result->exit_code = WEXITSTATUS(status);
+		result->status = result->exit_code == 0 ? STATUS_OK : STATUS_FAILED;
+	}
+}
+
+static void judge_failure(const struct supervisor *run, struct error *err) {
+	struct result *result = run->result;
+	if (cgroup_killed_for_memory(&run->cgroup, &result->limits)) {
+		result->status = STATUS_MEMORY_LIMIT;
+		result->hit[LIMIT_MEMORY] = true;
+		return;
+	}
+	diagnose_failure(result->failed_stage, err);
+	result_fail(result, err);
+}
+
+/* A step after the program leaves its status alone. */
+static void note_late_failure(struct result *result, const struct error *err) {
+	if (result->error.code == ERROR_NONE)
+		result->error = *err;
+}
+
+static void collect_streams(struct supervisor *run) {
+	struct result *result = run->result;
+	struct stream_record *records[] = { &result->out, &result->err };
+	struct error err;
+	result->stdin_sha256 = input_finish(&run->input);
+	if (run->input.failed_for != 0) {
+		errno = run->input.failed_for;
+		error_errno(&err, ERROR_IO, "read standard input");
+		error_hint(&err, "the program saw its input end early; use -n for no input");
+		note_late_failure(result, &err);
+	}
+	for (size_t i = 0; i < COUNT_OF(records); i++) {
+		output_finish(&run->outputs[i], result->deadline, records[i]);
+		if (run->request->format != FORMAT_RAW)
+			result->hit[LIMIT_OUTPUT] |= records[i]->dropped > 0;
+		if (run->outputs[i].lost_for != 0)
+			result->output_lost_for = run->outputs[i].lost_for;
+	}
+}
+
+static void collect_files(const struct supervisor *run) {
+	struct result *result = run->result;
+	struct error err;
+	if (listing_make(run->meter.scratch, MOUNTS_SCRATCH_WORKDIR, &run->request->source,
+	                 result->limits.disk, &result->files, &err) < 0)
+		note_late_failure(result, &err);
+}
+
+void run_execute(const struct request *request, struct result *result) {
+	const bool is_raw = request->format == FORMAT_RAW;
+	struct supervisor run = {
+		.request = request,
+		.result = result,
+		.cgroup = CGROUP_INIT,
+		.meter = { .cgroup = &run.cgroup, .result = result, .scratch = -1, .proc = -1 },
+		.channel = -1,
+		.listener = -1,
+	};
+	result->limits = request->limits;
+	input_start(&run.input, request->stdin_fd);
+	output_start(&run.outputs[0], is_raw ? STDOUT_FILENO : -1, request->limits.max_output);
+	output_start(&run.outputs[1], is_raw ? STDERR_FILENO : -1, request->limits.max_output);
+	const mode_t callers_umask = umask(022); /* It would apply to the cgroups. */
+
+	struct error err;
+	const bool ran = supervisor_launch(&run, &err) == 0 && supervisor_watch(&run, &err) == 0;
+	end_sandbox(&run);
+	drop_fd(&run.channel);
+	drop_fd(&run.listener);
+	drop_fd(&run.meter.proc);
+	if (run.started_at)
+		measure(&run);
+	if (ran)
+		judge(&run);
+	else
+		judge_failure(&run, &err);
+	cgroup_remove(&run.cgroup);
+	umask(callers_umask);
+
+	collect_streams(&run);
+	if (run.started_at)
+		collect_files(&run);
+	drop_fd(&run.meter.scratch);
+	hints_add(result);
+}

@@ -1,0 +1,30 @@
+/* supervisor.h: the state of one run, shared by the steps that run.c takes in turn.
+ * Runs in: the supervisor: one thread, outside the namespaces and the cgroups. */
+#pragma once
+
+#include "sandbox/sandbox.h"
+#include "supervise/input.h"
+#include "supervise/meter.h"
+#include "supervise/output.h"
+
+struct supervisor {
+	const struct request *request;
+	struct result *result;
+	struct cgroup cgroup;
+	struct meter meter;
+	struct input input;
+	struct output outputs[2];
+	pid_t init; /* 0 when there is none; unreaped, so the number stays its own */
+	int channel;
+	int listener;
+
+	int64_t started_at; /* 0 until the program has been started */
+	int64_t stopped_at; /* when the supervisor decided to end it, or 0 */
+	bool has_ending;
+	struct ending ending;
+};
+
+/* launch.c: builds the sandbox and starts the program in it. */
+int supervisor_launch(struct supervisor *run, struct error *err);
+/* watch.c: relays, answers and samples until init has reported or is gone. */
+int supervisor_watch(struct supervisor *run, struct error *err);

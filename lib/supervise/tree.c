@@ -1,0 +1,117 @@
+#include "supervise/tree.h"
+
+#include <ctype.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+/* Gets a descriptor of /proc/PID, and returns -1 with errno set if it cannot read there. */
+typedef int process_visitor(int process, bool is_init, void *context);
+
+static bool is_gone(void) {
+	return errno == ENOENT || errno == ESRCH;
+}
+
+static int for_each_process(int proc, process_visitor *visit, void *context) {
+	auto_closedir DIR *folder = file_open_folder(proc, ".");
+	for (const struct dirent *entry; folder && (entry = file_next_entry(folder));) {
+		if (!isdigit((unsigned char)entry->d_name[0]))
+			continue;
+		auto_close int process = openat(proc, entry->d_name, O_RDONLY | O_CLOEXEC);
+		if ((process < 0 || visit(process, text_equal(entry->d_name, "1"), context) < 0) &&
+		    !is_gone())
+			return -1;
+	}
+	return errno == 0 ? 0 : -1;
+}
+
+static int64_t kibibytes(const struct buffer *text, const char *key) {
+	const int64_t value = text_field(text->data, key);
+	return value < 0 ? 0 : value * 1024;
+}
+
+struct memory_scan {
+	bool exact;
+	struct tree_memory *sum;
+};
+
+/* Returns 0 if the task has no memory to show. The kernel escapes newlines in its name. */
+static int add_task_memory(int task, const struct buffer *status, const struct memory_scan *scan) {
+	if (text_field(status->data, "RssAnon:") < 0)
+		return 0;
+	auto_buffer struct buffer shares = { 0 };
+	const bool has_shares = scan->exact && file_load(task, "smaps_rollup", &shares) == 0;
+	if (scan->exact && !has_shares && is_gone())
+		return 0;
+	scan->sum->private_bytes += kibibytes(status, "VmPTE:") + kibibytes(status, "VmSwap:");
+	scan->sum->private_bytes +=
+		has_shares ? kibibytes(&shares, "Pss_Anon:") : kibibytes(status, "RssAnon:");
+	scan->sum->shared_bytes +=
+		has_shares ? kibibytes(&shares, "Pss_Shmem:") : kibibytes(status, "RssShmem:");
+	return 1;
+}
+
+static int add_memory(int process, bool is_init, void *context) {
+	const struct memory_scan *scan = context;
+	auto_buffer struct buffer status = { 0 };
+	if (is_init)
+		return 0;
+	if (file_load(process, "status", &status) < 0)
+		return -1;
+	const int64_t threads = text_field(status.data, "Threads:");
+	scan->sum->tasks += MAX(threads, 1);
+	if (add_task_memory(process, &status, scan) || threads <= 1)
+		return 0;
+	/* Once the first thread has exited, only the others show the memory. */
+	auto_closedir DIR *tasks = file_open_folder(process, "task");
+	for (const struct dirent *entry; tasks && (entry = file_next_entry(tasks));) {
+		auto_close int task = openat(dirfd(tasks), entry->d_name, O_PATH | O_CLOEXEC);
+		if (task >= 0 && file_load(task, "status", &status) == 0 &&
+		    add_task_memory(task, &status, scan))
+			return 0;
+	}
+	return errno == 0 ? 0 : -1;
+}
+
+int tree_memory(int proc, bool exact, struct tree_memory *sum, struct error *err) {
+	*sum = (struct tree_memory){ 0 };
+	if (for_each_process(proc, add_memory, &(struct memory_scan){ exact, sum }) < 0)
+		return error_host(err, "measure the program's memory");
+	return 0;
+}
+
+static int add_cpu_ticks(int process, bool is_init, void *context) {
+	enum { STATE = 3, UTIME = 14, CUTIME = 16, CSTIME = 17 }; /* as proc(5) numbers them */
+	auto_buffer struct buffer stat = { 0 };
+	if (file_load(process, "stat", &stat) < 0)
+		return -1;
+	const char *next = strrchr(stat.data, ')'); /* The name can hold spaces and brackets. */
+	for (int field = STATE; field <= CSTIME && next && (next = strchr(next + 1, ' ')); field++)
+		if (field >= (is_init ? CUTIME : UTIME))
+			*(int64_t *)context += strtoll(next, NULL, 10);
+	return 0;
+}
+
+int tree_cpu_time(int proc, int64_t *sum, struct error *err) {
+	int64_t ticks = 0;
+	if (for_each_process(proc, add_cpu_ticks, &ticks) < 0)
+		return error_host(err, "measure the program's CPU time");
+	*sum = ticks * (SECOND / sysconf(_SC_CLK_TCK));
+	return 0;
+}
+
+static int kill_process(int process, bool is_init, void *context) {
+	(void)context;
+	if (!is_init)
+		syscall(SYS_pidfd_send_signal, process, SIGKILL, NULL, 0);
+	return 0;
+}
+
+void tree_kill(int proc) {
+	for_each_process(proc, kill_process, NULL);
+}

@@ -1,0 +1,81 @@
+project(
+  'agentrun',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'],
+)
+
+cc = meson.get_compiler('c')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DAGENTRUN_VERSION="@0@"'.format(meson.project_version()),
+  language: 'c',
+)
+
+hardening = cc.get_supported_arguments(
+  '-fstack-protector-strong',
+  '-fstack-clash-protection',
+  '-fcf-protection=full',
+  '-mbranch-protection=standard',
+  '-ftrivial-auto-var-init=zero',
+)
+if get_option('optimization') != '0' and get_option('b_sanitize') == 'none'
+  hardening += ['-U_FORTIFY_SOURCE', '-D_FORTIFY_SOURCE=3']
+endif
+add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
+
+source_args = hardening
+if get_option('strict_warnings')
+  source_args += cc.get_supported_arguments(
+    '-Wconversion',
+    '-Wsign-conversion',
+    '-Wshadow',
+    '-Wformat=2',
+    '-Wcast-qual',
+    '-Wwrite-strings',
+    '-Wstrict-prototypes',
+    '-Wmissing-prototypes',
+    '-Wundef',
+    '-Wvla',
+  )
+endif
+
+cjson = dependency('libcjson', include_type: 'system')
+seccomp = dependency('libseccomp', version: '>= 2.5')
+libraries = [
+  cjson,
+  seccomp,
+  dependency('libcap-ng'),
+  dependency('libnl-3.0', include_type: 'system'),
+  dependency('libsodium'),
+]
+
+subdir('lib')
+subdir('policies')
+subdir('rootfs')
+
+embed = executable('embed', 'cmd/embed.c', c_args: source_args, dependencies: core)
+builtin = static_library(
+  'builtin',
+  custom_target(
+    output: 'builtin.c',
+    command: [embed, policies, '--', skeleton],
+    capture: true,
+  ),
+  dependencies: core,
+)
+
+agentrun = executable(
+  'agentrun',
+  files('cmd/doctor.c', 'cmd/help.c', 'cmd/main.c', 'cmd/print.c', 'cmd/run.c'),
+  c_args: source_args,
+  dependencies: core,
+  link_whole: builtin,
+  install: true,
+)
+
+subdir('man')
+subdir('test')

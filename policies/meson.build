@@ -1,0 +1,1 @@
+policies = files('default.json', 'debug.json')

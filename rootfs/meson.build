@@ -1,0 +1,10 @@
+skeleton = files(
+  'skeleton/etc/agentrun/lines.h',
+  'skeleton/etc/agentrun/lines.rb',
+  'skeleton/etc/gitconfig',
+  'skeleton/etc/group',
+  'skeleton/etc/hostname',
+  'skeleton/etc/hosts',
+  'skeleton/etc/nsswitch.conf',
+  'skeleton/etc/passwd',
+)

@@ -1,0 +1,2 @@
+# Lets a program that a cap ends show what it printed.
+$stdout.sync = true
