@@ -1,0 +1,54 @@
+executable(
+  'filter-check',
+  files('unit/filter_check.c', 'unit/filter_check_main.c'),
+  dependencies: core,
+  link_whole: builtin,
+)
+executable('measure', 'bench/bench.c', dependencies: core)
+
+criterion = dependency('criterion', required: get_option('tests'))
+if not criterion.found()
+  subdir_done()
+endif
+
+test(
+  'unit',
+  executable(
+    'unit-tests',
+    files(
+      'unit/filter_check.c',
+      'unit/test_capture.c',
+      'unit/test_filter.c',
+      'unit/test_host.c',
+      'unit/test_request.c',
+      'unit/test_text.c',
+      'unit/test_units.c',
+    ),
+    dependencies: [core, criterion],
+    link_whole: builtin,
+  ),
+)
+
+executable(
+  'e2e-tests',
+  files(
+    'e2e/harness.c',
+    'e2e/test_caps.c',
+    'e2e/test_cases.c',
+    'e2e/test_command.c',
+    'e2e/test_exhaustion.c',
+    'e2e/test_faults.c',
+    'e2e/test_files.c',
+    'e2e/test_filter.c',
+    'e2e/test_hosts.c',
+    'e2e/test_isolation.c',
+    'e2e/test_programs.c',
+    'e2e/test_streams.c',
+    'e2e/test_stress.c',
+  ),
+  dependencies: [core, criterion],
+)
+executable('sabotage', 'e2e/sabotage.c')
+executable('probe', 'e2e/probe.c')
+executable('hog', 'e2e/hog.c', dependencies: dependency('threads'))
+executable('pretend', 'e2e/pretend.c', dependencies: core)

@@ -124,13 +124,12 @@ static int hash_files(int top, struct file_records *files, uint64_t disk_cap) {
 	return 0;
 }
 
-int listing_make(int dir, const char *workdir, const struct source *source, uint64_t disk_cap,
+int listing_make(int top, const struct source *source, uint64_t disk_cap,
                  struct file_records *files, struct error *err) {
 	struct listing listing = { .files = files, .code_name = source->name };
-	if (walk_tree(dir, workdir, visit, &listing, err) < 0)
+	if (walk_tree(top, visit, &listing, err) < 0)
 		return -1;
-	auto_close int top = openat(dir, workdir, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	if (top < 0 || (source->name && judge_code(top, source, &listing) < 0) ||
+	if ((source->name && judge_code(top, source, &listing) < 0) ||
 	    hash_files(top, files, disk_cap) < 0)
 		return error_errno(err, ERROR_IO, "read the program's files");
 	return 0;

@@ -5,7 +5,7 @@
 #include "report/result.h"
 #include "request/source.h"
 
-/* `workdir` names a folder in `dir`, which began with the code of `source`, if any.
+/* The folder `top` began with the code of `source`, if any.
  * Holes and hard links do not multiply the work: at most twice `disk_cap` bytes are hashed. */
-int listing_make(int dir, const char *workdir, const struct source *source, uint64_t disk_cap,
+int listing_make(int top, const struct source *source, uint64_t disk_cap,
                  struct file_records *files, struct error *err);

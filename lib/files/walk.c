@@ -80,9 +80,10 @@ static int advance(struct walk *walk, DIR **folder) {
 	return scan(walk, next);
 }
 
-int walk_tree(int dir, const char *top, walk_visitor *visit, void *context, struct error *err) {
+int walk_tree(int top, walk_visitor *visit, void *context, struct error *err) {
 	struct walk walk = { .visit = visit, .context = context };
-	auto_closedir DIR *folder = unlock_and_open(dir, top);
+	fchmod(top, S_IRWXU); /* If this was needed and fails, so does the next line. */
+	auto_closedir DIR *folder = file_open_folder(top, ".");
 	int outcome = folder ? scan(&walk, folder) : -1;
 	while (outcome == 0 && walk.pending.size > 0)
 		outcome = advance(&walk, &folder);

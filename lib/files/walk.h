@@ -10,5 +10,4 @@
 /* Called for whatever is no folder, and for empty folders. `path` is relative to the top. */
 typedef void walk_visitor(void *context, const char *path, size_t length, const struct stat *info);
 
-/* `top` names a folder in `dir`. */
-int walk_tree(int dir, const char *top, walk_visitor *visit, void *context, struct error *err);
+int walk_tree(int top, walk_visitor *visit, void *context, struct error *err);

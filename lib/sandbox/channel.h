@@ -22,7 +22,7 @@ enum message_kind {
 	MESSAGE_FAILED,
 };
 
-enum ready_fd { READY_SCRATCH, READY_PROC, READY_LISTENER /* absent without a listener */ };
+enum ready_fd { READY_WORKDIR, READY_PROC, READY_LISTENER /* absent without a listener */ };
 
 /* The parts of set-up that a host can forbid, each for its own reasons. */
 enum stage {
@@ -38,7 +38,7 @@ struct build_order {
 	unsigned filter_mode;
 	bool drops_groups;     /* only a root caller's can be dropped */
 	bool limits_processes; /* by RLIMIT_NPROC, for want of a cgroup */
-	bool is_watched;
+	bool is_watched; /* the supervisor needs a /proc that hides nothing from it */
 	bool has_cgroup2;
 };
 

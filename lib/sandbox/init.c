@@ -97,7 +97,7 @@ static int build(struct sandbox *box, struct error *err) {
 /* Nothing runs until the supervisor holds what it needs to watch the run, and says so. */
 static int hand_over(struct sandbox *box, int64_t *deadline, struct error *err) {
 	auto_parcel struct parcel parcel = {
-		.fds = { [READY_SCRATCH] = box->scratch,
+		.fds = { [READY_WORKDIR] = box->workdir,
 		         [READY_PROC] = box->proc,
 		         [READY_LISTENER] = box->listener },
 		.count = box->listener < 0 ? READY_LISTENER : READY_LISTENER + 1,

@@ -24,7 +24,7 @@ static const struct {
 } writable[] = {
 	{ "scratch/upper", NULL, 0755 },
 	{ "scratch/work", NULL, 0755 },
-	{ "scratch/" MOUNTS_SCRATCH_WORKDIR, LAYOUT_WORKDIR, 0755 },
+	{ "scratch/sandbox", LAYOUT_WORKDIR, 0755 },
 	{ "scratch/home", LAYOUT_HOME, 0700 },
 	{ "scratch/tmp", "/tmp", 01777 },
 	{ "scratch/vartmp", "/var/tmp", 01777 },
@@ -86,7 +86,7 @@ static int fill_stage(const struct sandbox *box, struct host_parts *parts, struc
 	return 0;
 }
 
-static int make_scratch(struct sandbox *box, struct error *err) {
+static int make_scratch(const struct sandbox *box, struct error *err) {
 	const struct source *source = &box->request->source;
 	if (mount_new("tmpfs", "scratch", INERT, "mode=755", err) < 0)
 		return -1;
@@ -95,18 +95,18 @@ static int make_scratch(struct sandbox *box, struct error *err) {
 		    (writable[i].mode != 0755 && chmod(writable[i].folder, writable[i].mode) < 0))
 			return error_host(err, "make %s", writable[i].folder);
 	if (source->name) {
-		auto_free char *path = xasprintf("scratch/" MOUNTS_SCRATCH_WORKDIR "/%s", source->name);
+		auto_free char *path = xasprintf("scratch/sandbox/%s", source->name);
 		if (file_create(AT_FDCWD, path, source->text.data, source->text.size) < 0)
 			return error_host(err, "copy the code into the sandbox");
 	}
-	box->scratch = open("scratch", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return box->scratch < 0 ? error_host(err, "open the scratch space") : 0;
+	return 0;
 }
 
 /* On top of what set-up has used, so that the program gets exactly what was asked for. */
-static int cap_scratch(const struct sandbox *box, struct error *err) {
+static int cap_scratch(struct sandbox *box, struct error *err) {
 	struct statfs used;
-	if (fstatfs(box->scratch, &used) < 0)
+	box->workdir = open("root" LAYOUT_WORKDIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (box->workdir < 0 || fstatfs(box->workdir, &used) < 0)
 		return error_host(err, "measure the scratch space");
 	auto_free char *caps =
 		xasprintf("size=%" PRIu64 ",nr_inodes=%" PRIu64,

@@ -10,9 +10,7 @@
 
 #include "sandbox/sandbox.h"
 
-#define MOUNTS_SCRATCH_WORKDIR "sandbox" /* the working directory, from box->scratch */
-
-/* Opens box->scratch and box->proc for the supervisor. */
+/* Opens box->workdir and box->proc for the supervisor. */
 int mounts_build(struct sandbox *box, struct error *err);
 /* Leaves the host's tree behind, and ends in the working directory. */
 int mounts_pivot(struct error *err);

@@ -20,7 +20,7 @@ const struct refusal refusals[] = {
 	{ "memfd_create shmget msgget semget", ENOSYS,
 	  "the watchdog cannot count such memory, so use /dev/shm, or give a cgroup with --cgroup" },
 	{ "sched_setaffinity", EPERM,
-	  "with no cgroup the CPUs are fixed, so choose their number with --cpus" },
+	  "with no cgroup, a process can choose CPUs only for its own threads" },
 	{ "bpf perf_event_open userfaultfd io_uring_enter io_uring_register keyctl add_key "
 	  "request_key fanotify_init open_by_handle_at personality modify_ldt move_pages "
 	  "migrate_pages process_madvise prlimit64",

@@ -19,7 +19,7 @@ struct sandbox {
 	enum stage stage;
 	struct build_order order;
 	struct readiness readiness;
-	int scratch; /* the capped tmpfs */
+	int workdir; /* on the capped tmpfs */
 	int proc;
 	int listener;
 };

@@ -73,6 +73,12 @@ int64_t cgroup_memory_peak(const struct cgroup *cgroup) {
 	               "");
 }
 
+int64_t cgroup_v1_memory_held(const struct cgroup *cgroup) {
+	const int64_t anonymous = counter(cgroup, CG_MEMORY, "memory.stat", "rss ");
+	const int64_t files = counter(cgroup, CG_MEMORY, "memory.stat", "shmem ");
+	return anonymous < 0 || files < 0 ? 0 : anonymous + files;
+}
+
 bool cgroup_killed_for_memory(const struct cgroup *cgroup, const struct limits *limits) {
 	if (cgroup->is_v2)
 		return counter(cgroup, CG_MEMORY, "memory.events", "oom_kill ") > 0 &&

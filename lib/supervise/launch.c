@@ -93,11 +93,12 @@ static int create_init(struct supervisor *run, struct error *err) {
 	    (run->cgroup.is_v2 && make_cgroups(run, err) < 0) || open_pipes(run, &box, &inner, err) < 0)
 		return -1;
 	box.limits = run->result->limits;
+	run->emulator.cpus = box.cpus;
 	return start_init(run, &box, err);
 }
 
-static int give_identity(struct supervisor *run, struct host_identity *identity,
-                         struct error *err) {
+static int give_identity(struct supervisor *run, struct error *err) {
+	struct host_identity *identity = &run->emulator.identity;
 	if (idmap_write(run->init, identity, err) < 0) {
 		run->result->failed_stage = STAGE_IDENTITY;
 		return -1;
@@ -118,17 +119,17 @@ static int give_identity(struct supervisor *run, struct host_identity *identity,
 static int order_build(struct supervisor *run, struct error *err) {
 	const struct enforcement *enforced = &run->result->enforced;
 	auto_parcel struct parcel tasks = { 0 };
-	struct host_identity identity;
-	if (give_identity(run, &identity, err) < 0 ||
+	if (give_identity(run, err) < 0 ||
 	    (!run->cgroup.is_v2 && make_cgroups(run, err) < 0) ||
 	    cgroup_open_tasks(&run->cgroup, &tasks, err) < 0)
 		return -1;
 	const struct build_order order = {
 		.filter_mode = (enforced->memory == BY_WATCHDOG ? FILTER_WATCHDOG : 0U) |
 		               (enforced->cpu == BY_WATCHDOG ? FILTER_PINNED : 0U),
-		.drops_groups = !identity.is_callers,
+		.drops_groups = !run->emulator.identity.is_callers,
 		.limits_processes = enforced->pids == BY_RLIMIT,
-		.is_watched = enforced->why_no_cgroup.code != ERROR_NONE,
+		.is_watched = enforced->why_no_cgroup.code != ERROR_NONE ||
+		              (enforced->memory == BY_CGROUP1 && run->emulator.identity.is_callers),
 		.has_cgroup2 = enforced->memory == BY_CGROUP2,
 	};
 	return channel_send(run->channel, &(struct message){ MESSAGE_BUILD, .build = order }, &tasks,
@@ -173,7 +174,7 @@ static int await_ready(struct supervisor *run, struct error *err) {
 		return adopt_failure(run, &message.failure, err);
 	if (message.kind != MESSAGE_READY || parcel.count < READY_LISTENER)
 		return error_set(err, ERROR_HOST, "the sandbox's init broke its protocol");
-	run->meter.scratch = take_fd(&parcel.fds[READY_SCRATCH]);
+	run->emulator.workdir = run->meter.workdir = take_fd(&parcel.fds[READY_WORKDIR]);
 	run->meter.proc = take_fd(&parcel.fds[READY_PROC]);
 	if (parcel.count > READY_LISTENER)
 		run->listener = take_fd(&parcel.fds[READY_LISTENER]);

@@ -5,11 +5,19 @@
 
 #include "base/clock.h"
 #include "supervise/cgroup_caps.h"
+#include "supervise/sockets.h"
 #include "supervise/tree.h"
 
 #define INTERVAL (10 * MILLISECOND)
 #define WATCHDOG_INTERVAL (4 * MILLISECOND)
-enum { REST_PER_SAMPLE = 4 }; /* times its cost, so a large tree cannot keep the supervisor busy */
+/* A slow sample earns a longer rest, so that a large tree cannot keep the supervisor busy; but not
+ * so long that it blinds the watchdog. */
+#define LONGEST_REST (40 * MILLISECOND)
+enum { REST_PER_SAMPLE = 4 };
+
+/* What the watchdog cannot see into, it charges as full, beyond the few that any program has. */
+enum { PIPE_BYTES = 64 << 10, SOCKET_BYTES = 208 << 10, FREE_SOCKETS = 128 };
+enum { NEGLIGIBLE_SHARE = 16 }; /* of the memory cap */
 
 static bool has(const struct meter *meter, enum controller controller) {
 	return meter->cgroup->dir[controller] >= 0;
@@ -22,7 +30,7 @@ static int64_t interval(const struct meter *meter) {
 static int sample_disk(struct meter *meter, int64_t *used, struct error *err) {
 	struct result *result = meter->result;
 	struct statfs space;
-	if (fstatfs(meter->scratch, &space) < 0)
+	if (fstatfs(meter->workdir, &space) < 0)
 		return error_host(err, "measure the program's files");
 	*used = (int64_t)(space.f_blocks - space.f_bfree) * space.f_bsize;
 	result->hit[LIMIT_DISK] |= space.f_bfree == 0;
@@ -46,26 +54,44 @@ static void sample_cgroups(struct meter *meter) {
 		result->usage.cpu = cpu - meter->cpu_at_start;
 }
 
-/* Mapped files of the tmpfs are in both of the last two, so only the larger counts. */
-static int64_t total_of(const struct tree_memory *tree, int64_t files) {
-	return tree->private_bytes + MAX(tree->shared_bytes, files);
+static int64_t total_of(const struct tree_memory *tree, const struct socket_memory *sockets,
+                        int64_t files) {
+	/* Mapped files of the tmpfs are in both, so only the larger counts. */
+	return tree->private_bytes + MAX(tree->shared_bytes, files) + sockets->queued +
+	       tree->pipes * PIPE_BYTES +
+	       MAX(sockets->others - FREE_SOCKETS, 0) * SOCKET_BYTES;
+}
+
+static int watch_memory(struct meter *meter, struct tree_memory *tree, struct error *err) {
+	struct result *result = meter->result;
+	const int64_t cap = (int64_t)result->limits.memory, files = result->usage.disk;
+	struct socket_memory sockets;
+	if (sockets_measure(meter->proc, cap / NEGLIGIBLE_SHARE, &sockets, err) < 0)
+		return -1;
+	if (has(meter, CG_MEMORY)) {
+		result->hit[LIMIT_MEMORY] |=
+		    sockets.queued > 0 && sockets.queued + cgroup_v1_memory_held(meter->cgroup) > cap;
+		return 0;
+	}
+	if (total_of(tree, &sockets, files) <= cap)
+		tree->pipes = 0; /* A rough count, good only for ruling a closer look out. */
+	else if (tree_memory(meter->proc, true, tree, err) < 0)
+		return -1;
+	const int64_t total = total_of(tree, &sockets, files);
+	result->usage.memory_peak = MAX(result->usage.memory_peak, total);
+	result->hit[LIMIT_MEMORY] |= total > cap;
+	return 0;
 }
 
 static int watch_tree(struct meter *meter, struct error *err) {
 	struct result *result = meter->result;
-	const int64_t cap = (int64_t)result->limits.memory, files = result->usage.disk;
-	struct tree_memory tree;
-	if (tree_memory(meter->proc, false, &tree, err) < 0)
+	struct tree_memory tree = { 0 };
+	if ((!has(meter, CG_MEMORY) || !has(meter, CG_PIDS)) &&
+	    tree_memory(meter->proc, false, &tree, err) < 0)
 		return -1;
 	if (!has(meter, CG_PIDS))
 		result->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)result->limits.pids;
-	if (has(meter, CG_MEMORY))
-		return 0;
-	if (total_of(&tree, files) > cap && tree_memory(meter->proc, true, &tree, err) < 0)
-		return -1;
-	result->usage.memory_peak = MAX(result->usage.memory_peak, total_of(&tree, files));
-	result->hit[LIMIT_MEMORY] |= total_of(&tree, files) > cap;
-	return 0;
+	return result->enforced.memory == BY_CGROUP2 ? 0 : watch_memory(meter, &tree, err);
 }
 
 static int watch_cpu_time(struct meter *meter, struct error *err) {
@@ -100,11 +126,11 @@ int meter_sample(struct meter *meter, struct error *err) {
 	const int64_t before = own_cpu_time();
 	sample_cgroups(meter);
 	if (sample_files(meter, err) < 0 ||
-	    ((!has(meter, CG_MEMORY) || !has(meter, CG_PIDS)) && watch_tree(meter, err) < 0) ||
+	    watch_tree(meter, err) < 0 ||
 	    (meter->result->limits.cpu_time_ms > 0 && watch_cpu_time(meter, err) < 0))
 		return -1;
 	const int64_t rest = REST_PER_SAMPLE * (own_cpu_time() - before);
-	meter->next_sample = clock_now() + MAX(interval(meter), rest);
+	meter->next_sample = clock_now() + MAX(interval(meter), MIN(rest, LONGEST_REST));
 	return 0;
 }
 

@@ -35,10 +35,15 @@ static int check(int outcome, struct error *err) {
 	return error_host(err, "answer a refused system call");
 }
 
-int notify_serve(int listener, struct denials *denied, struct error *err) {
+int notify_serve(int listener, const struct emulator *emulator, struct denials *denied, struct error *err) {
 	struct seccomp_notif call = { 0 };
 	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
 		return check(-1, err);
-	struct seccomp_notif_resp answer = { .id = call.id, .error = -record(denied, &call.data) };
+	int errnum = emulate_call(emulator, listener, &call);
+	if (errnum == EMULATE_ANSWERED)
+		return 0;
+	if (errnum == EMULATE_DECLINED)
+		errnum = record(denied, &call.data);
+	struct seccomp_notif_resp answer = { .id = call.id, .error = -errnum };
 	return check((int)TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer)), err);
 }

@@ -1,8 +1,9 @@
 /* notify.h: records and answers the calls that the filter refuses. Runs in: the supervisor.
- * It reads only a call's number, never the program's memory, and never lets a call through. */
+ * No call is ever let through: what the program's memory says can change after it is read. */
 #pragma once
 
 #include "report/result.h"
+#include "supervise/emulate.h"
 
 /* Serves one call, if one is waiting. */
-int notify_serve(int listener, struct denials *denied, struct error *err);
+int notify_serve(int listener, const struct emulator *emulator, struct denials *denied, struct error *err);

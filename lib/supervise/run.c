@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "files/listing.h"
 #include "report/hints.h"
-#include "sandbox/mounts.h"
 #include "supervise/cgroup_caps.h"
 #include "supervise/diagnose.h"
 #include "supervise/supervisor.h"
@@ -101,7 +100,7 @@ static void collect_streams(struct supervisor *run) {
 static void collect_files(const struct supervisor *run) {
 	struct result *result = run->result;
 	struct error err;
-	if (listing_make(run->meter.scratch, MOUNTS_SCRATCH_WORKDIR, &run->request->source,
+	if (listing_make(run->meter.workdir, &run->request->source,
 	                 result->limits.disk, &result->files, &err) < 0)
 		note_late_failure(result, &err);
 }
@@ -112,7 +111,7 @@ void run_execute(const struct request *request, struct result *result) {
 		.request = request,
 		.result = result,
 		.cgroup = CGROUP_INIT,
-		.meter = { .cgroup = &run.cgroup, .result = result, .scratch = -1, .proc = -1 },
+		.meter = { .cgroup = &run.cgroup, .result = result, .workdir = -1, .proc = -1 },
 		.channel = -1,
 		.listener = -1,
 	};
@@ -140,6 +139,6 @@ void run_execute(const struct request *request, struct result *result) {
 	collect_streams(&run);
 	if (run.started_at)
 		collect_files(&run);
-	drop_fd(&run.meter.scratch);
+	drop_fd(&run.meter.workdir);
 	hints_add(result);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "sandbox/sandbox.h"
+#include "supervise/emulate.h"
 #include "supervise/input.h"
 #include "supervise/meter.h"
 #include "supervise/output.h"
@@ -12,6 +13,7 @@ struct supervisor {
 	struct result *result;
 	struct cgroup cgroup;
 	struct meter meter;
+	struct emulator emulator;
 	struct input input;
 	struct output outputs[2];
 	pid_t init; /* 0 when there is none; unreaped, so the number stays its own */

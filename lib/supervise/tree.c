@@ -1,6 +1,7 @@
 #include "supervise/tree.h"
 
 #include <ctype.h>
+#include <search.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/param.h>
@@ -38,10 +39,43 @@ static int64_t kibibytes(const struct buffer *text, const char *key) {
 struct memory_scan {
 	bool exact;
 	struct tree_memory *sum;
+	void *pipes_seen; /* a tsearch tree of inode numbers */
+	int64_t looks_left;
 };
 
+static int compare_inodes(const void *a, const void *b) {
+	return (a > b) - (a < b);
+}
+
+static void keep(void *inode) {
+	(void)inode;
+}
+
+/* What cannot be looked at counts as a pipe, so hiding or flooding gains nothing. */
+static int64_t count_pipes(int task, const struct buffer *status, struct memory_scan *scan) {
+	enum { FEW = 64 };
+	const int64_t table = text_field(status->data, "FDSize:");
+	auto_closedir DIR *fds = table > FEW && scan->exact ? file_open_folder(task, "fd") : NULL;
+	if (!fds)
+		return table > FEW && !(scan->exact && is_gone()) ? table : 0;
+	int64_t count = 0;
+	for (const struct dirent *entry; (entry = file_next_entry(fds));) {
+		char target[32] = "";
+		if (scan->looks_left-- <= 0)
+			return table;
+		if (readlinkat(dirfd(fds), entry->d_name, target, sizeof target - 1) < 0 ||
+		    !text_starts_with(target, "pipe:["))
+			continue;
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the number is the key */
+		const void *inode = (const void *)strtoul(target + strlen("pipe:["), NULL, 10);
+		count += !tfind(inode, &scan->pipes_seen, compare_inodes);
+		xcheck(tsearch(inode, &scan->pipes_seen, compare_inodes));
+	}
+	return count;
+}
+
 /* Returns 0 if the task has no memory to show. The kernel escapes newlines in its name. */
-static int add_task_memory(int task, const struct buffer *status, const struct memory_scan *scan) {
+static int add_task_memory(int task, const struct buffer *status, struct memory_scan *scan) {
 	if (text_field(status->data, "RssAnon:") < 0)
 		return 0;
 	auto_buffer struct buffer shares = { 0 };
@@ -53,11 +87,12 @@ static int add_task_memory(int task, const struct buffer *status, const struct m
 		has_shares ? kibibytes(&shares, "Pss_Anon:") : kibibytes(status, "RssAnon:");
 	scan->sum->shared_bytes +=
 		has_shares ? kibibytes(&shares, "Pss_Shmem:") : kibibytes(status, "RssShmem:");
+	scan->sum->pipes += count_pipes(task, status, scan);
 	return 1;
 }
 
 static int add_memory(int process, bool is_init, void *context) {
-	const struct memory_scan *scan = context;
+	struct memory_scan *scan = context;
 	auto_buffer struct buffer status = { 0 };
 	if (is_init)
 		return 0;
@@ -80,9 +115,12 @@ static int add_memory(int process, bool is_init, void *context) {
 
 int tree_memory(int proc, bool exact, struct tree_memory *sum, struct error *err) {
 	*sum = (struct tree_memory){ 0 };
-	if (for_each_process(proc, add_memory, &(struct memory_scan){ exact, sum }) < 0)
-		return error_host(err, "measure the program's memory");
-	return 0;
+	struct memory_scan scan = { .exact = exact, .sum = sum, .looks_left = 50000 };
+	int outcome = for_each_process(proc, add_memory, &scan);
+	if (outcome < 0)
+		outcome = error_host(err, "measure the program's memory");
+	tdestroy(scan.pipes_seen, keep);
+	return outcome;
 }
 
 static int add_cpu_ticks(int process, bool is_init, void *context) {

@@ -87,7 +87,7 @@ static int serve(struct supervisor *run, struct answer_budget *budget, const str
                  struct error *err) {
 	if (slots[SLOT_LISTENER].revents & POLLIN) {
 		budget->left--;
-		if (notify_serve(run->listener, &run->result->denied, err) < 0)
+		if (notify_serve(run->listener, &run->emulator, &run->result->denied, err) < 0)
 			return -1;
 	}
 	if (slots[SLOT_STDIN].revents)

@@ -1,0 +1,175 @@
+/* bench AGENTRUN: measures agentrun beside a peer in the same run, and says of each figure whether
+ * it meets its target. agentrun-performance(7) explains the method. */
+#include <signal.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/json.h"
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define MIB (1024.0 * 1024)
+enum { WARM_UP = 30, STARTS = 500, TRIALS = 15 };
+
+static const char *agentrun;
+static bool all_met = true;
+
+static const char *const bubblewrap[] = {
+	"bwrap", "--unshare-all", "--ro-bind", "/usr", "/usr", "--symlink", "usr/bin", "/bin",
+	"--symlink", "usr/lib", "/lib", "--symlink", "usr/lib64", "/lib64", "--proc", "/proc",
+	"--dev", "/dev", "--tmpfs", "/tmp", "/bin/true", NULL,
+};
+
+static const char spinners[] = "for i in $(seq 200); do while :; do :; done & done; wait";
+
+static _Noreturn void die(const char *what) {
+	fprintf(stderr, "bench: %s failed\n", what);
+	exit(2);
+}
+
+static pid_t start(const char *const *argv, int output) {
+	const pid_t child = fork();
+	if (child != 0)
+		return child;
+	const int nothing = open("/dev/null", O_RDWR);
+	dup2(nothing, STDIN_FILENO);
+	dup2(output < 0 ? nothing : output, STDOUT_FILENO);
+	execvp(argv[0], (char *const *)argv);
+	_exit(127);
+}
+
+static double milliseconds_since(int64_t moment) {
+	return (double)(clock_now() - moment) / MILLISECOND;
+}
+
+static double time_command(const char *const *argv, int wanted_exit) {
+	const int64_t began = clock_now();
+	int status = 0;
+	if (waitpid(start(argv, -1), &status, 0) < 0 || status != W_EXITCODE(wanted_exit, 0))
+		die(argv[0]);
+	return milliseconds_since(began);
+}
+
+/* Runs agentrun, and returns one of the result's `usage` figures. */
+static double usage_of(const char *const *argv, const char *figure) {
+	auto_buffer struct buffer text = { 0 };
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		die("pipe");
+	const pid_t child = start(argv, ends[1]);
+	close(ends[1]);
+	file_read_all(ends[0], SIZE_MAX, &text);
+	close(ends[0]);
+	waitpid(child, NULL, 0);
+	auto_json cJSON *result = cJSON_Parse(buffer_text(&text));
+	const cJSON *value = cJSON_GetObjectItem(cJSON_GetObjectItem(result, "usage"), figure);
+	if (!cJSON_IsNumber(value))
+		die(figure);
+	return value->valuedouble;
+}
+
+static int compare(const void *a, const void *b) {
+	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double percentile(double *values, size_t count, size_t percent) {
+	qsort(values, count, sizeof *values, compare);
+	return values[(count - 1) * percent / 100];
+}
+
+static void report(const char *what, double figure, const char *unit) {
+	printf("%-58s %8.2f %s\n", what, figure, unit);
+}
+
+static void judge(const char *what, double figure, const char *unit, double most) {
+	printf("%-58s %8.2f %-4s target %g: %s\n", what, figure, unit, most,
+	       figure <= most ? "met" : "MISSED");
+	all_met &= figure <= most;
+}
+
+static void cold_start(void) {
+	static double ours[STARTS], theirs[STARTS];
+	for (int i = -WARM_UP; i < STARTS; i++) {
+		ours[MAX(i, 0)] = time_command(WORDS(agentrun, "--", "/bin/true"), 0);
+		theirs[MAX(i, 0)] = time_command(bubblewrap, 0);
+	}
+	const double median = percentile(ours, STARTS, 50), peer = percentile(theirs, STARTS, 50);
+	report("start of /bin/true, median: agentrun", median, "ms");
+	report("start of /bin/true, median: bubblewrap", peer, "ms");
+	judge("  ratio of medians", median / peer, "", 1.5);
+	report("  agentrun's 99th percentile over its median", percentile(ours, STARTS, 99) / median, "");
+}
+
+static int64_t field_of(pid_t pid, const char *file, const char *key) {
+	auto_free char *path = xasprintf("/proc/%d/%s", pid, file);
+	return file_field(AT_FDCWD, path, key);
+}
+
+static void own_memory(const char *format) {
+	const pid_t supervisor = start(
+	    WORDS(agentrun, "-t", "10m", "-f", format, "--", "head", "-c", "1G", "/dev/zero"), -1);
+	auto_free char *children = xasprintf("task/%d/children", supervisor);
+	int64_t peak = 0;
+	int status = 0;
+	while (waitpid(supervisor, &status, WNOHANG) == 0) {
+		const int64_t outer = field_of(supervisor, "status", "VmHWM:");
+		const int64_t inner = field_of((pid_t)field_of(supervisor, children, ""), "status", "VmHWM:");
+		peak = MAX(peak, MAX(outer, inner));
+		usleep(5000);
+	}
+	if (status != 0)
+		die("printing 1 GiB");
+	auto_free char *what = xasprintf("supervisor's or init's peak while 1 GiB is printed, %s", format);
+	judge(what, (double)peak / 1024, "MiB", 8);
+}
+
+/* From the deadline to agentrun's exit, with an empty run's time taken off. */
+static void lateness(const char *what, const char *script) {
+	double late[TRIALS];
+	for (size_t i = 0; i < TRIALS; i++)
+		late[i] = time_command(WORDS(agentrun, "-t", "500ms", "--", "sh", "-c", script), 124) - 500 -
+		          time_command(WORDS(agentrun, "--", "/bin/true"), 0);
+	judge(what, percentile(late, TRIALS, 50), "ms", 50);
+}
+
+static void overshoot(void) {
+	double beyond[TRIALS];
+	for (size_t i = 0; i < TRIALS; i++)
+		beyond[i] = usage_of(WORDS(agentrun, "--cgroup", "none", "-m", "64M", "--", "dd", "bs=1G",
+		                           "count=1", "if=/dev/zero", "of=/dev/null"),
+		                     "max_rss_bytes") / MIB - 64;
+	report("watchdog's overshoot of -m 64M, median", percentile(beyond, TRIALS, 50), "MiB");
+	report("watchdog's overshoot of -m 64M, worst", percentile(beyond, TRIALS, 100), "MiB");
+}
+
+static double quiet_cpu_beside(const char *script) {
+	const pid_t neighbour = start(WORDS(agentrun, "--", "sh", "-c", script), -1);
+	sleep(1);
+	const double cpu =
+	    usage_of(WORDS(agentrun, "-t", "2", "--", "sh", "-c", "while :; do :; done"), "cpu_ms");
+	kill(neighbour, SIGTERM);
+	waitpid(neighbour, NULL, 0);
+	return cpu;
+}
+
+static void fair_share(void) {
+	judge("a quiet run's CPU alone, over that beside 200 spinners",
+	      quiet_cpu_beside("true") / quiet_cpu_beside(spinners), "", 2);
+}
+
+int main(int argc, char **argv) {
+	if (argc != 2)
+		die("usage: bench AGENTRUN; it");
+	agentrun = argv[1];
+	setlinebuf(stdout);
+	cold_start();
+	own_memory("json");
+	own_memory("raw");
+	lateness("a timeout's lateness, median: one sleeper", "sleep 9");
+	lateness("a timeout's lateness, median: 200 spinners", spinners);
+	overshoot();
+	fair_share();
+	return all_met ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,250 @@
+#include "harness.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/strlist.h"
+#include "base/text.h"
+#include "base/utf8.h"
+
+#define PATIENCE (120 * SECOND)
+
+static const char *const promised_members =
+    "schema id status exit_code signal phase stdout stderr limits_hit denied files hints omitted "
+    "error output.stdout.bytes output.stdout.dropped output.stdout.cut_at output.stdout.lossy "
+    "output.stderr.bytes output.stderr.dropped output.stderr.cut_at output.stderr.lossy "
+    "usage.setup_ms usage.wall_ms usage.cpu_ms usage.memory_peak_bytes usage.max_rss_bytes "
+    "usage.disk_bytes audit.version audit.started_at audit.tenant audit.request_id audit.argv "
+    "audit.code audit.env audit.policy.name audit.policy.sha256 audit.isolation audit.rootfs "
+    "audit.mounts audit.limits.timeout_ms audit.enforced.memory audit.enforced.pids "
+    "audit.enforced.cpu audit.enforced.syscalls audit.enforced.workspace audit.sha256.stdin "
+    "audit.sha256.stdout audit.sha256.stderr audit.egress audit.log";
+
+const char *setting(const char *name) {
+	const char *value = getenv(xasprintf("AGENTRUN_TEST_%s", name));
+	return value ? value : "";
+}
+
+const char *helper_path(const char *name) {
+	cr_assert_str_not_empty(setting("BIN"), "start the tests with ./dev test");
+	return xasprintf("%s/%s", setting("BIN"), name);
+}
+
+bool has_cgroups(void) {
+	return text_starts_with(setting("MEMORY"), "cgroup");
+}
+
+void skip_if_emulated(void) {
+	if (*setting("EMULATED") && !*setting("EVERYTHING"))
+		cr_skip_test("too slow under emulation; AGENTRUN_TEST_EVERYTHING=1 runs it");
+}
+
+const char *short_timeout(void) {
+	return *setting("EMULATED") ? "5s" : "1s";
+}
+
+/* The folder's remover outlives a test that crashes or times out. */
+const char *scratch(void) {
+	static char folder[] = "/tmp/agentrun-test-XXXXXX";
+	static bool is_made;
+	int alive[2];
+	if (is_made)
+		return folder;
+	cr_assert(mkdtemp(folder) && chmod(folder, 0755) == 0 && pipe2(alive, O_CLOEXEC) == 0);
+	is_made = true;
+	if (fork() == 0) {
+		dup2(alive[0], STDIN_FILENO);
+		close_range(3, ~0U, 0);
+		setsid();
+		execl("/bin/sh", "sh", "-c", "read -r _; rm -rf \"$0\"", folder, NULL);
+		_exit(1);
+	}
+	close(alive[0]);
+	return folder;
+}
+
+const char *scratch_file(const char *name, const char *text) {
+	char *path = xasprintf("%s/%s", scratch(), name);
+	cr_assert_eq(file_create(AT_FDCWD, path, text, strlen(text)), 0, "%s", path);
+	return path;
+}
+
+const char *read_file(const char *path) {
+	struct buffer text = { 0 };
+	cr_assert_eq(file_load(AT_FDCWD, path, &text), 0, "%s: %s", path, strerror(errno));
+	return text.data;
+}
+
+struct job job_start(const char *const *argv, const char *input) {
+	struct job job = {
+		.printed = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),
+		.complained = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),
+	};
+	cr_assert(job.printed >= 0 && job.complained >= 0);
+	job.pid = fork();
+	cr_assert_geq(job.pid, 0);
+	if (job.pid > 0)
+		return job;
+	dup2(open(input ? input : "/dev/null", O_RDONLY), STDIN_FILENO);
+	dup2(job.printed, STDOUT_FILENO);
+	dup2(job.complained, STDERR_FILENO);
+	close_range(3, ~0U, 0);
+	signal(SIGHUP, SIG_DFL);
+	signal(SIGPIPE, SIG_DFL);
+	execvp(argv[0], (char *const *)argv);
+	_exit(127);
+}
+
+static struct buffer slurp(int fd) {
+	struct buffer text = { 0 };
+	buffer_add_text(&text, "");
+	cr_assert(lseek(fd, 0, SEEK_SET) == 0 && file_read_all(fd, SIZE_MAX, &text) == 0);
+	close(fd);
+	return text;
+}
+
+static void read_result(struct run *run) {
+	struct strlist paths = { 0 };
+	run->json = cJSON_ParseWithOpts(run->printed, NULL, true);
+	expect_that(*run, run->json && utf8_is_valid(run->printed, run->printed_size));
+	expect_that(*run, strchr(run->printed, '\n') == run->printed + run->printed_size - 1);
+	strlist_split(&paths, promised_members, " ");
+	for (size_t i = 0; i < paths.count; i++)
+		member(run, paths.items[i]);
+	run->status = text_at(run, "status");
+	run->out = text_at(run, "stdout");
+	run->err = text_at(run, "stderr");
+}
+
+struct run job_finish(struct job job) {
+	int status = 0;
+	cr_assert_eq(TEMP_FAILURE_RETRY(waitpid(job.pid, &status, 0)), job.pid);
+	const struct buffer printed = slurp(job.printed);
+	struct run run = {
+		.exit = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+		.printed = printed.data,
+		.printed_size = printed.size,
+		.complained = slurp(job.complained).data,
+		.status = "",
+		.out = "",
+		.err = "",
+	};
+	if (text_starts_with(run.printed, "{\"schema\":1,\"id\"") && WIFEXITED(status))
+		read_result(&run);
+	return run;
+}
+
+static void add_words(struct strlist *list, const char *const *words) {
+	while (*words)
+		strlist_add(list, *words++);
+}
+
+struct job start_agentrun(const char *const *words, const char *input) {
+	struct strlist argv = { 0 };
+	strlist_add(&argv, helper_path("agentrun"));
+	strlist_split(&argv, setting("OPTIONS"), " ");
+	add_words(&argv, words);
+	return job_start((const char *const *)argv.items, input);
+}
+
+struct run run_helper(const char *helper, const char *name, const char *const *options) {
+	struct strlist words = { 0 };
+	add_words(&words, options);
+	add_words(&words, WORDS("--", "sh", "-c", "cat >/tmp/$0 && chmod +x /tmp/$0 && exec /tmp/$0 $1",
+	                        helper, name));
+	return job_finish(start_agentrun((const char *const *)words.items, NULL));
+}
+
+struct run shell(const char *format, ...) {
+	char *script = NULL;
+	va_list args;
+	va_start(args, format);
+	cr_assert_geq(vasprintf(&script, format, args), 0);
+	va_end(args);
+	return COMMAND("sh", "-c",
+	               xasprintf("PATH=%s:%s:/usr/local/bin:/usr/bin:/bin; cd %s; %s", helper_path("wrapped"),
+	                         setting("BIN"), scratch(), script));
+}
+
+const char *marker(void) {
+	return xasprintf("100.%07d%s", getpid(), "424242");
+}
+
+/* Returns how many command lines hold the marker, and the first that is only a `sleep`. */
+static int scan_processes(pid_t *sleeper) {
+	auto_closedir DIR *proc = opendir("/proc");
+	auto_buffer struct buffer words = { 0 };
+	const char *mark = marker();
+	int count = 0;
+	*sleeper = 0;
+	for (const struct dirent *entry; (entry = file_next_entry(proc));) {
+		auto_free char *path = xasprintf("%s/cmdline", entry->d_name);
+		if (!isdigit(entry->d_name[0]) || file_load(dirfd(proc), path, &words) < 0 ||
+		    !memmem(words.data, words.size, mark, strlen(mark)))
+			continue;
+		count++;
+		if (!*sleeper && text_equal(words.data, "sleep"))
+			*sleeper = (pid_t)strtol(entry->d_name, NULL, 10);
+	}
+	return count;
+}
+
+pid_t find_sleeper(void) {
+	pid_t sleeper;
+	scan_processes(&sleeper);
+	return sleeper;
+}
+
+int count_marked(void) {
+	pid_t sleeper;
+	return scan_processes(&sleeper);
+}
+
+pid_t await_sleeper(void) {
+	const int64_t give_up = clock_now() + PATIENCE;
+	pid_t sleeper;
+	while (!(sleeper = find_sleeper()) && clock_now() < give_up)
+		usleep(20000);
+	cr_assert_neq(sleeper, 0, "the program never started");
+	return sleeper;
+}
+
+/* A marked sleep lasts 100 s, so one that is gone well before that was killed. */
+void await_none_marked(void) {
+	const int64_t give_up = clock_now() + 25 * SECOND;
+	while (count_marked() > 0 && clock_now() < give_up)
+		usleep(20000);
+	cr_assert_eq(count_marked(), 0, "a process outlived its run");
+}
+
+const cJSON *member(const struct run *run, const char *path) {
+	auto_strlist struct strlist steps = { 0 };
+	strlist_split(&steps, path, ".");
+	const cJSON *at = run->json;
+	for (size_t i = 0; i < steps.count; i++)
+		at = cJSON_IsArray(at) ? cJSON_GetArrayItem(at, (int)strtol(steps.items[i], NULL, 10))
+		                       : cJSON_GetObjectItemCaseSensitive(at, steps.items[i]);
+	if (!at)
+		cr_assert_fail("no %s in %.3000s\n%.1000s", path, run->printed, run->complained);
+	return at;
+}
+
+const char *text_at(const struct run *run, const char *path) {
+	const char *text = cJSON_GetStringValue(member(run, path));
+	cr_assert_not_null(text, "%s is no string in %.3000s", path, run->printed);
+	return text;
+}
+
+double number_at(const struct run *run, const char *path) {
+	cr_assert(cJSON_IsNumber(member(run, path)), "%s is no number in %.3000s", path, run->printed);
+	return member(run, path)->valuedouble;
+}
+
+const char *json_at(const struct run *run, const char *path) {
+	return cJSON_PrintUnformatted(member(run, path));
+}

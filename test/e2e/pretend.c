@@ -1,0 +1,125 @@
+/* pretend KIND COMMAND...: runs a command on a host that lacks or forbids something. Whatever it
+ * changes lies in namespaces and filters of its own. */
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum { ORDINARY_ID = 65533 };
+
+#define MUST(call) ((call) < 0 ? (perror("pretend: " #call), exit(99)) : (void)0)
+
+/* Capabilities last until execve, after which the command is an ordinary user's. */
+static void enter_namespaces(void) {
+	if (getuid() == 0) {
+		MUST(setgroups(0, NULL));
+		MUST(setgid(ORDINARY_ID));
+		MUST(setuid(ORDINARY_ID));
+		MUST(prctl(PR_SET_DUMPABLE, 1));
+	}
+	const unsigned uid = getuid(), gid = getgid();
+	MUST(unshare(CLONE_NEWUSER | CLONE_NEWNS));
+	MUST(file_control(AT_FDCWD, "/proc/self/setgroups", "deny"));
+	MUST(file_control(AT_FDCWD, "/proc/self/uid_map", "%u %u 1", uid, uid));
+	MUST(file_control(AT_FDCWD, "/proc/self/gid_map", "%u %u 1", gid, gid));
+}
+
+static void answer_with(uint32_t action, int call) {
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	MUST(seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW));
+	MUST(seccomp_rule_add(filter, action, call, 0));
+	MUST(seccomp_load(filter));
+}
+
+/* The listener lasts only while someone holds it, so the command runs as a child. */
+static void listener(void) {
+	int status = 0;
+	answer_with(SCMP_ACT_NOTIFY, SCMP_SYS(lookup_dcookie));
+	if (fork() == 0)
+		return;
+	MUST(wait(&status));
+	exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+}
+
+static void no_landlock(void) {
+	answer_with(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(landlock_create_ruleset));
+}
+
+static void no_clone3(void) {
+	answer_with(SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(clone3));
+}
+
+/* As Docker's default profile treats namespaces. */
+static void container_profile(void) {
+	no_clone3();
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	MUST(seccomp_rule_add(filter, SCMP_ACT_ERRNO(EPERM), SCMP_SYS(clone), 1,
+	                      SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_NEWUSER, CLONE_NEWUSER)));
+	MUST(seccomp_load(filter));
+}
+
+static void userns_off(void) {
+	enter_namespaces();
+	MUST(file_control(AT_FDCWD, "/proc/sys/user/max_user_namespaces", "0"));
+}
+
+static void netns_off(void) {
+	enter_namespaces();
+	MUST(file_control(AT_FDCWD, "/proc/sys/user/max_net_namespaces", "0"));
+}
+
+static void userns_used_up(void) {
+	enter_namespaces();
+	MUST(file_control(AT_FDCWD, "/proc/sys/user/max_user_namespaces", "1"));
+	enter_namespaces();
+}
+
+static void masked_proc(void) {
+	enter_namespaces();
+	MUST(mount("/dev/null", "/proc/version", NULL, MS_BIND, NULL));
+}
+
+/* With a canary in each place that the base must hide, and in one that it shows. */
+static void mounts_in_usr(void) {
+	enter_namespaces();
+	MUST(mount("tmpfs", "/usr/local", "tmpfs", 0, NULL));
+	MUST(file_create(AT_FDCWD, "/usr/local/etc/canary", "private\n", 8));
+	MUST(file_create(AT_FDCWD, "/usr/local/src/canary", "private\n", 8));
+	MUST(file_create(AT_FDCWD, "/usr/local/share/canary", "shown\n", 6));
+}
+
+static void root_alone(void) {
+	MUST(unshare(CLONE_NEWUSER));
+	MUST(file_control(AT_FDCWD, "/proc/self/setgroups", "deny"));
+	MUST(file_control(AT_FDCWD, "/proc/self/uid_map", "0 0 1"));
+	MUST(file_control(AT_FDCWD, "/proc/self/gid_map", "0 0 1"));
+}
+
+/* clang-format off */
+#define KIND(name) { #name, name }
+static const struct { const char *name; void (*arrange)(void); } kinds[] = {
+	KIND(enter_namespaces), KIND(listener), KIND(no_landlock), KIND(no_clone3),
+	KIND(container_profile), KIND(userns_off), KIND(netns_off), KIND(userns_used_up),
+	KIND(masked_proc), KIND(mounts_in_usr), KIND(root_alone),
+};
+/* clang-format on */
+
+int main(int argc, char **argv) {
+	for (size_t i = 0; argc > 2 && i < COUNT_OF(kinds); i++) {
+		if (strcmp(argv[1], kinds[i].name) == 0) {
+			kinds[i].arrange();
+			MUST(execvp(argv[2], argv + 2));
+		}
+	}
+	return 99;
+}

@@ -1,0 +1,81 @@
+/* sabotage supervisor|init N COMMAND...: makes the Nth system call of one of agentrun's two
+ * processes fail with EIO, unless the program has been forked by then, and names the call on
+ * standard error. strace counts in every process alike, so it cannot aim at init alone. */
+#include <errno.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+
+#define REGISTER(name) offsetof(struct user, regs.name)
+enum { SYSCALL_STOP = SIGTRAP | 0x80 };
+
+static long calls_left;
+static bool is_failing;
+
+/* On entry the call is replaced by none, and on exit its result by the error. */
+static void at_call(pid_t victim) {
+	struct __ptrace_syscall_info call;
+	ptrace(PTRACE_GET_SYSCALL_INFO, victim, sizeof call, &call);
+	if (is_failing) {
+		ptrace(PTRACE_POKEUSER, victim, REGISTER(rax), (long)-EIO);
+		is_failing = false;
+	} else if (call.op == PTRACE_SYSCALL_INFO_ENTRY && call.entry.nr != SYS_brk &&
+	           --calls_left == 0) { /* brk has no errors: -EIO would pass for an address. */
+		fprintf(stderr, "sabotaged call %ld\n", (long)call.entry.nr);
+		ptrace(PTRACE_POKEUSER, victim, REGISTER(orig_rax), -1L);
+		is_failing = true;
+	}
+}
+
+static pid_t start_traced(char **command) {
+	const pid_t child = fork();
+	if (child == 0) {
+		ptrace(PTRACE_TRACEME, 0, 0, 0);
+		_exit(execv(command[0], command));
+	}
+	waitpid(child, NULL, 0);
+	ptrace(PTRACE_SETOPTIONS, child, 0,
+	       PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORKDONE | PTRACE_O_EXITKILL);
+	ptrace(PTRACE_SYSCALL, child, 0, 0);
+	return child;
+}
+
+int main(int argc, char **argv) {
+	if (argc < 4)
+		return 99;
+	const bool aims_at_init = strcmp(argv[1], "init") == 0;
+	calls_left = strtol(argv[2], NULL, 10);
+	alarm(100);
+	const pid_t supervisor = start_traced(argv + 3);
+	int status;
+	for (pid_t pid; (pid = waitpid(-1, &status, __WALL)) > 0;) {
+		if (!WIFSTOPPED(status) && pid == supervisor)
+			return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+		const int stop = WSTOPSIG(status);
+		if (status >> 16 == PTRACE_EVENT_VFORK_DONE)
+			calls_left = 0;
+		if (stop == SYSCALL_STOP && (pid != supervisor) == aims_at_init)
+			at_call(pid);
+		const bool is_the_tracers = stop == SYSCALL_STOP || stop == SIGTRAP || stop == SIGSTOP;
+		ptrace(PTRACE_SYSCALL, pid, 0, is_the_tracers ? 0 : stop);
+	}
+	return 99;
+}
+
+#else
+
+int main(void) {
+	return 99;
+}
+
+#endif

@@ -1,0 +1,137 @@
+/* Promises 4 and 6 under faults: signals, a hostile caller, and many runs at once. */
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/text.h"
+#include "harness.h"
+
+static struct job start_sleeper(const char *timeout) {
+	const struct job job = start_agentrun(
+	    WORDS("-t", timeout, "-l", "sh", "-c", xasprintf("echo so far; sleep %s", marker())), NULL);
+	await_sleeper();
+	return job;
+}
+
+Test(faults, a_signal_cancels_the_run_and_keeps_its_output) {
+	static const int signals[] = { SIGINT, SIGTERM, SIGHUP };
+	for (size_t i = 0; i < COUNT_OF(signals); i++) {
+		const struct job job = start_sleeper("90");
+		kill(job.pid, signals[i]);
+		const struct run run = job_finish(job);
+		expect_that(run, text_equal(run.status, "cancelled") && run.exit == 128 + signals[i]);
+		expect_that(run, text_equal(run.out, "so far\n") && count_marked() == 0);
+		expect_json(run, "signal", xasprintf("\"SIG%s\"", sigabbrev_np(signals[i])));
+	}
+}
+
+Test(faults, a_signal_while_the_code_is_read_gives_a_result_too) {
+	const struct run run = shell("mkfifo never; exec 3<>never; agentrun -l sh <never & "
+	                             "until grep -q '^SigCgt.*400[13]$' /proc/$!/status && "
+	                             "grep -q '^State:.S' /proc/$!/status; do sleep .1; done; kill $!; wait $!");
+	expect_that(run, text_equal(run.status, "cancelled") && run.exit == 143);
+	expect_json(run, "phase", "\"setup\"");
+}
+
+Test(faults, sigkill_takes_the_program_along) {
+	const struct job job = start_sleeper("90");
+	kill(job.pid, SIGKILL);
+	job_finish(job);
+	await_none_marked();
+}
+
+Test(faults, a_stopped_agentrun_does_not_extend_the_deadline) {
+	const struct job job = start_sleeper(*setting("EMULATED") ? "10" : "2");
+	kill(job.pid, SIGSTOP);
+	for (int i = 0; i < 1000 && find_sleeper(); i++)
+		usleep(20000);
+	const bool outlived = find_sleeper();
+	kill(job.pid, SIGCONT);
+	const struct run run = job_finish(job);
+	expect_that(run, !outlived && text_equal(run.status, "timeout"));
+}
+
+Test(faults, the_program_cannot_end_or_stop_init) {
+	const struct run run = SH("for s in KILL STOP TERM SEGV; do kill -$s 1; done; echo on");
+	expect_ok(run, "on\n");
+}
+
+static void *start_and_leave(void *job) {
+	*(struct job *)job = start_sleeper("90");
+	return NULL;
+}
+
+Test(faults, the_run_goes_on_when_the_calling_thread_exits) {
+	struct job job;
+	pthread_t thread;
+	cr_assert(pthread_create(&thread, NULL, start_and_leave, &job) == 0);
+	pthread_join(thread, NULL);
+	usleep(100000);
+	cr_assert_eq(kill(await_sleeper(), SIGUSR1), 0);
+	const struct run run = job_finish(job);
+	expect_that(run, text_equal(run.status, "failed") && run.exit == 128 + SIGUSR1);
+}
+
+Test(faults, fifty_runs_at_once_each_have_their_own_tmp) {
+	struct job jobs[50];
+	for (size_t i = 0; i < COUNT_OF(jobs); i++)
+		jobs[i] = start_agentrun(WORDS("-t", "2m", "-l", "sh", "-c",
+		                               xasprintf("echo %zu >/tmp/mine; sleep 1; cat /tmp/mine", i)),
+		                         NULL);
+	for (size_t i = 0; i < COUNT_OF(jobs); i++) {
+		const struct run run = job_finish(jobs[i]);
+		expect_ok(run, xasprintf("%zu\n", i));
+	}
+}
+
+/* Each script runs $RUN with something wrong around it. */
+static void expect_same_verdict(const char *script) {
+	const struct run run = shell("rm -f r; RUN='agentrun --result r -t %s exit3.sh'; (%s; echo $? >rc); "
+	                             "chmod 600 r rc; cat r; exit $(cat rc)",
+	                             *setting("EMULATED") ? "10" : "3", script);
+	cr_assert(run.json && run.exit == 3 && text_equal(run.status, "failed") &&
+	              text_equal(run.err, "022 0 0\n"),
+	          "%s: exit %d\n%.300s\n%s", script, run.exit, run.printed, run.complained);
+}
+
+static void write_exit3(void) {
+	scratch_file("exit3.sh", "seq 30000; cat; echo $(($(umask) == 022 ? 22 : 0)) "
+	                         "$(sed -n 's/^Sig\\(Ign\\|Blk\\):.0*\\(.\\)/\\2/p' /proc/self/status) | "
+	                         "sed s/^/0/ >&2; exit 3");
+}
+
+Test(faults, a_bad_standard_output_changes_no_verdict) {
+	write_exit3();
+	expect_same_verdict("$RUN >&-");
+	expect_same_verdict("$RUN >/dev/full");
+	expect_same_verdict("mkfifo left; (exec <left) & exec >left; wait; $RUN");
+	expect_same_verdict("mkfifo never; $RUN 1<>never");
+}
+
+Test(faults, the_callers_own_state_changes_no_verdict) {
+	write_exit3();
+	expect_same_verdict("$RUN <&- >&- 2>&-");
+	expect_same_verdict("$RUN >/dev/null 0>/dev/null");
+	expect_same_verdict("env --ignore-signal $RUN >/dev/null");
+	expect_same_verdict("env --block-signal $RUN >/dev/null");
+	expect_same_verdict("exec >/dev/null; ulimit -Sn 12; $RUN");
+	expect_same_verdict("exec >/dev/null; ulimit -n 24; $RUN");
+	expect_same_verdict("umask 777; $RUN >/dev/null");
+}
+
+Test(faults, too_few_descriptors_is_an_error_that_says_so) {
+	const struct run run = shell("prlimit --nofile=8 %s -- echo ran", helper_path("agentrun"));
+	expect_status(run, "error");
+	expect_in(run, text_at(&run, "error.hint"), "ulimit -n");
+}
+
+Test(faults, a_success_that_nobody_received_is_not_one) {
+	const struct run json = shell("agentrun -- true >/dev/full");
+	expect_that(json, json.exit == 125 && strstr(json.complained, "No space left"));
+	const struct run raw = shell("agentrun -f raw -- echo hi >/dev/full");
+	expect_that(raw, raw.exit == 125);
+}
+
+Test(faults, raw_output_that_is_never_read_ends_at_the_deadline) {
+	const struct run run = shell("mkfifo never; agentrun -f raw -t 500ms --result r -- yes 1<>never; cat r");
+	expect_status(run, "timeout");
+}

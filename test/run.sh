@@ -1,0 +1,49 @@
+#!/bin/sh
+# run.sh BUILD [CRITERION_OPTION...]: runs the tests on this machine. Root runs the end-to-end ones
+# a second time as an ordinary user.
+#
+# The end-to-end tests learn about their host from these, each with AGENTRUN_TEST_ in front:
+#   BIN         the folder that stage.sh filled
+#   OPTIONS     options for every run, such as --cgroup PATH
+#   MEMORY      what audit.enforced.memory must be
+#   SYSCALLS    what audit.enforced.syscalls must be
+#   EMULATED    set under QEMU, where the tests that start large runtimes are skipped
+#   EVERYTHING  set to run those too
+#   STRESS      set for the long versions of the stress tests
+set -eu
+here=$(cd "$(dirname "$0")" && pwd)
+build=$1
+shift
+
+AGENTRUN_TEST_BIN=$(mktemp -d /tmp/agentrun-tests-XXXXXX)
+export AGENTRUN_TEST_BIN AGENTRUN_TEST_OPTIONS="${AGENTRUN_TEST_OPTIONS-}"
+trap 'rm -rf "$AGENTRUN_TEST_BIN"' EXIT
+"$here/stage.sh" "$build" "$AGENTRUN_TEST_BIN"
+
+# An unknown host has to be asked; vm/hosts.sh states what each known one must use.
+enforced() {
+	# shellcheck disable=SC2086 # several words each
+	$as "$AGENTRUN_TEST_BIN/agentrun" doctor $AGENTRUN_TEST_OPTIONS | awk "/^$1 / { print \$3 }"
+}
+
+end_to_end() {
+	memory=$(enforced memory) syscalls=$(enforced syscalls)
+	echo "End-to-end tests as uid $($as id -u), with $memory and $syscalls" >&2
+	if [ -z "$as" ] && [ -w /sys/fs/cgroup/memory ] && [ "$memory" != cgroup1 ]; then
+		echo "this host offers cgroup v1, but agentrun did not use it" >&2
+		return 1
+	fi
+	cd /
+	AGENTRUN_TEST_MEMORY=$memory AGENTRUN_TEST_SYSCALLS=$syscalls \
+		$as "$AGENTRUN_TEST_BIN/criterion.sh" "$AGENTRUN_TEST_BIN/e2e-tests" "$@"
+}
+
+as=
+failed=0
+[ $# != 0 ] || "$here/criterion.sh" "$build/test/unit-tests" || failed=1
+end_to_end "$@" || failed=1
+if [ "$(id -u)" = 0 ]; then
+	as="setpriv --reuid 65534 --regid 65534 --clear-groups"
+	end_to_end "$@" || failed=1
+fi
+exit $failed

@@ -1,0 +1,15 @@
+#!/bin/sh
+# stage.sh BUILD FOLDER: copies what the end-to-end tests need to a folder that any user, or a
+# virtual machine, can read. That the copy works also shows that the binary needs no other file.
+set -eu
+build=$1 folder=$2
+mkdir -p "$folder/wrapped"
+cp "$build/agentrun" "$build/test/e2e-tests" "$build/test/probe" "$build/test/hog" \
+	"$build/test/pretend" "$build/test/sabotage" "$folder"
+cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/criterion.sh" "$folder"
+cat >"$folder/wrapped/agentrun" <<'END'
+#!/bin/sh
+exec "$AGENTRUN_TEST_BIN/agentrun" $AGENTRUN_TEST_OPTIONS "$@"
+END
+chmod +x "$folder/wrapped/agentrun"
+chmod -R a+rX "$folder"

@@ -1,0 +1,5 @@
+#include "filter_check.h"
+
+int main(void) {
+	return filter_check() != 0;
+}

@@ -1,0 +1,89 @@
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "request/cmdline.h"
+#include "request/language.h"
+#include "request/options.h"
+
+static int parse(const char *line, struct strlist *words, struct request *request, struct error *err) {
+	enum cmdline_wish wish;
+	strlist_split(words, line, " ");
+	return cmdline_parse(words->items, request, &wish, err);
+}
+
+Test(cmdline, options_take_their_values_in_every_usual_way_and_override_the_policy) {
+	auto_strlist struct strlist words = { 0 };
+	auto_request struct request request = REQUEST_INIT;
+	struct error err;
+	cr_assert_eq(parse("-nt5 --memory=2G --pids 3 -p debug --pids 4 a.py -t 9", &words, &request, &err), 0);
+	cr_assert(request.no_stdin && request.limits.timeout_ms == 5000 && request.limits.pids == 4);
+	cr_assert(request.limits.memory == UINT64_C(2) << 30 && request.limits.disk == 512 << 20);
+	cr_assert(text_equal(request.file, "a.py") && request.arguments.count == 2);
+}
+
+Test(cmdline, no_option_may_be_abbreviated) {
+	for (const struct option_row *option = option_rows; option->name; option++) {
+		auto_free char *line = xasprintf("--%.*s 1 -- true", (int)strlen(option->name) - 1, option->name);
+		auto_strlist struct strlist words = { 0 };
+		auto_request struct request request = REQUEST_INIT;
+		struct error err;
+		cr_assert_eq(parse(line, &words, &request, &err), -1, "%s", line);
+		cr_assert(strstr(err.message, "unknown option") && strstr(err.hint, "did you mean"), "%s", line);
+	}
+}
+
+Test(cmdline, any_words_give_a_request_or_an_error_with_a_fix) {
+	static const char *const pieces[] = {
+		"--", "-", "-l", "sh", "-c", "-t", "1", "-n", "-nn", "--env", "A=", "=", "x.py", "--strict=1",
+		"-p", "debug", "--cpus=", "-\xff", "---", "--format=raw", "--tenant", "\xff",
+	};
+	unsigned short seed[3] = { 5 };
+	for (int round = 0; round < 1000; round++) {
+		auto_buffer struct buffer line = { 0 };
+		for (long left = 1 + nrand48(seed) % 6; left > 0; left--)
+			buffer_printf(&line, "%s ", pieces[(size_t)nrand48(seed) % COUNT_OF(pieces)]);
+		auto_strlist struct strlist words = { 0 };
+		auto_request struct request request = REQUEST_INIT;
+		struct error err;
+		if (parse(line.data, &words, &request, &err) < 0)
+			cr_assert(*err.message && *err.hint, "%s", line.data);
+		else
+			cr_assert(request.language || request.file || request.arguments.count, "%s", line.data);
+	}
+}
+
+static void expect_plan(const char *file, const char *code, const char *command) {
+	auto_request struct request request = REQUEST_INIT;
+	struct error err;
+	request.file = file;
+	cr_assert(policy_open(&request.policy, builtin_policies, "default", &err) == 0 &&
+	              source_from_text(&request.source, code, &err) == 0 &&
+	              language_plan(&request, &err) == 0,
+	          "%s", err.message);
+	auto_free char *planned = strlist_join(&request.argv, " ");
+	cr_assert_str_eq(planned, command, "%s", planned);
+}
+
+Test(language, a_first_line_is_read_as_its_author_meant_it) {
+	expect_plan("d/x", "#!/usr/bin/env python\n", "python3 x");
+	expect_plan("x", "#! /usr/bin/env -S python3.12 -u -B\r\n", "python3.12 -u -B x");
+	expect_plan("x", "#!/home/me/venv/bin/python\n", "python3 x");
+	expect_plan("x", "#!/usr/bin/env A=1 zsh", "/usr/bin/env A=1 zsh x");
+	expect_plan("x", "#!/usr/bin/env", "/usr/bin/env x");
+	expect_plan("x.rs", "#![allow(unused)]\n", "/run/main");
+	expect_plan("./-i.py", "", "python3 ./-i.py");
+	expect_plan("A.JAVA", "", "java Main.java");
+}
+
+Test(source, only_a_crlf_file_loses_its_carriage_returns) {
+	struct source windows = { 0 }, mixed = { 0 };
+	struct error err;
+	cr_assert_eq(source_from_text(&windows, "\ufeffa\r\nb\rc\r\n", &err), 0);
+	cr_assert_eq(source_from_text(&mixed, "a\nb\r\n", &err), 0);
+	cr_assert_str_eq(windows.text.data, "a\nb\rc\n");
+	cr_assert_eq(windows.given_bytes, 11);
+	cr_assert_str_eq(mixed.text.data, "a\nb\r\n");
+	source_free(&windows);
+	source_free(&mixed);
+}
