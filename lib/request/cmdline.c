@@ -26,7 +26,7 @@ static void note_fault(struct parser *parser, const struct error *fault) {
 static int refuse_option(const char *dashes, const char *name, struct error *err) {
 	error_set(err, ERROR_USAGE, "unknown option %s%.100s", dashes, name);
 	for (const struct option_row *option = option_rows; option->name; option++)
-		if (strlen(name) > 2 &&
+		if (strlen(name) > 1 &&
 		    (text_starts_with(option->name, name) || text_resembles(name, option->name)))
 			return error_hint(err, "did you mean --%s?", option->name);
 	return error_hint(err, "agentrun --help lists the options; a command's own options go "

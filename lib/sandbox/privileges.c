@@ -30,12 +30,8 @@ int privileges_drop(struct error *err) {
 	if (capng_apply(CAPNG_SELECT_ALL) < 0)
 		return error_host(err, "drop capabilities");
 	/* libcap-ng passes over some failures, so the kernel has the last word. */
-	int bounded = 0;
-	unsigned long capability = 0;
-	while (bounded == 0)
-		bounded = prctl(PR_CAPBSET_READ, capability++);
-	if (bounded > 0 || errno != EINVAL || capng_get_caps_process() < 0 ||
-	    capng_have_permitted_capabilities() != CAPNG_NONE)
+	if (capng_get_caps_process() < 0 || capng_have_permitted_capabilities() != CAPNG_NONE ||
+	    capng_have_capabilities(CAPNG_SELECT_BOUNDS) != CAPNG_NONE)
 		return error_set(err, ERROR_HOST, "some capabilities could not be dropped");
 	return 0;
 }

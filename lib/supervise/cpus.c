@@ -25,3 +25,12 @@ int cpus_choose(uint64_t *millicpus, cpu_set_t *chosen, struct error *err) {
 	*millicpus = MIN(*millicpus, 1000 * (uint64_t)CPU_COUNT(chosen));
 	return 0;
 }
+
+void cpus_send_elsewhere(pid_t child) {
+	cpu_set_t others;
+	const int current = sched_getcpu();
+	if (current < 0 || sched_getaffinity(0, sizeof others, &others) < 0)
+		return;
+	CPU_CLR((size_t)current, &others);
+	sched_setaffinity(child, sizeof others, &others); /* A failure costs only time. */
+}

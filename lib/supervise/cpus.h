@@ -8,5 +8,7 @@
 
 /* `count` of `allowed`, or all of them if there are fewer, going round from `first`. */
 cpu_set_t cpus_pick(const cpu_set_t *allowed, size_t first, size_t count);
+/* Moves a new child off the supervisor's CPU, where the scheduler may leave it waiting. */
+void cpus_send_elsewhere(pid_t child);
 /* Enough of the caller's CPUs for *millicpus, which is lowered if the caller has too few. */
 int cpus_choose(uint64_t *millicpus, cpu_set_t *chosen, struct error *err);

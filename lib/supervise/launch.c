@@ -80,6 +80,7 @@ static int start_init(struct supervisor *run, struct sandbox *box, struct error 
 		return error_host(err, "create the sandbox's namespaces");
 	}
 	run->init = (pid_t)pid;
+	cpus_send_elsewhere(run->init);
 	if (cgroup >= 0 && !is_placed && file_control(cgroup, "cgroup.procs", "%d", run->init) < 0)
 		return refuse_placement(run, err);
 	return 0;

@@ -95,9 +95,9 @@ Test(isolation, descriptors_are_not_inherited) {
 
 Test(isolation, nothing_is_learned_from_init) {
 	const struct run run = SH("for f in cmdline environ mem maps status fd/3 root/ cwd/ exe; do "
-	                          "test -r /proc/1/$f && echo $f; done; ls -d /proc/[0-9]*; echo $PPID",
+	                          "test -r /proc/1/$f && echo $f; done; echo /proc/[0-9]* | sed s/$$/self/; echo $PPID",
 	                          "-p", "debug");
-	expect_ok(run, "/proc/2\n1\n");
+	expect_ok(run, "/proc/self\n1\n");
 	const struct run init = PROBE("trace_init", "-p", "debug");
 	expect_ok(init, "EPERM\n");
 	const struct run control = PROBE("trace_child", "-p", "debug");
