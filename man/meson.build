@@ -1,0 +1,22 @@
+scdoc = find_program('scdoc', native: true, required: get_option('man'))
+if not scdoc.found()
+  subdir_done()
+endif
+
+foreach page : [
+  'agentrun.1',
+  'agentrun-result.5',
+  'agentrun-hosts.7',
+  'agentrun-performance.7',
+  'agentrun-security.7',
+]
+  custom_target(
+    input: page + '.scd',
+    output: page,
+    command: scdoc,
+    feed: true,
+    capture: true,
+    install: true,
+    install_dir: get_option('mandir') / 'man' + page.split('.')[1],
+  )
+endforeach

@@ -9,6 +9,7 @@
 #   SYSCALLS    what audit.enforced.syscalls must be
 #   EMULATED    set under QEMU, where the tests that start large runtimes are skipped
 #   EVERYTHING  set to run those too
+#   LISTENER    set to run them once, under another seccomp listener
 #   STRESS      set for the long versions of the stress tests
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
@@ -37,6 +38,13 @@ end_to_end() {
 	AGENTRUN_TEST_MEMORY=$memory AGENTRUN_TEST_SYSCALLS=$syscalls \
 		$as "$AGENTRUN_TEST_BIN/criterion.sh" "$AGENTRUN_TEST_BIN/e2e-tests" "$@"
 }
+
+if [ -n "${AGENTRUN_TEST_LISTENER-}" ]; then
+	as="$AGENTRUN_TEST_BIN/pretend listener"
+	[ "$(enforced syscalls)" = seccomp ]
+	end_to_end "$@"
+	exit
+fi
 
 as=
 failed=0

@@ -38,7 +38,7 @@ struct build_order {
 	unsigned filter_mode;
 	bool drops_groups;     /* only a root caller's can be dropped */
 	bool limits_processes; /* by RLIMIT_NPROC, for want of a cgroup */
-	bool is_watched; /* the supervisor needs a /proc that hides nothing from it */
+	bool is_watched;       /* the supervisor needs a /proc that hides nothing from it */
 	bool has_cgroup2;
 };
 

@@ -7,5 +7,6 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 #define LAYOUT_HOSTNAME "sandbox"
 #define LAYOUT_WORKDIR "/sandbox"
 #define LAYOUT_HOME "/home/sandbox"
-#define LAYOUT_COMPILED_PROGRAM "/run/main" /* Outside the working directory, so not in `files`. \
-	                                         */
+#define LAYOUT_COMPILED_PROGRAM \
+	"/run/main" /* Outside the working directory, so not in `files`. \
+	             */

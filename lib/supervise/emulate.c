@@ -48,7 +48,7 @@ static pid_t find_thread(pid_t caller, pid_t inner) {
 	for (const struct dirent *entry; threads && (entry = file_next_entry(threads));) {
 		auto_free char *file = xasprintf("%s/status", entry->d_name);
 		const char *ids =
-		    file_load(dirfd(threads), file, &status) < 0 ? NULL : strstr(status.data, "\nNSpid:");
+			file_load(dirfd(threads), file, &status) < 0 ? NULL : strstr(status.data, "\nNSpid:");
 		const char *innermost = ids ? memrchr(ids, '\t', 1 + strcspn(ids + 1, "\n")) : NULL;
 		if (innermost && strtol(innermost, NULL, 10) == inner)
 			return (pid_t)strtol(entry->d_name, NULL, 10);

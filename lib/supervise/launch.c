@@ -120,8 +120,7 @@ static int give_identity(struct supervisor *run, struct error *err) {
 static int order_build(struct supervisor *run, struct error *err) {
 	const struct enforcement *enforced = &run->result->enforced;
 	auto_parcel struct parcel tasks = { 0 };
-	if (give_identity(run, err) < 0 ||
-	    (!run->cgroup.is_v2 && make_cgroups(run, err) < 0) ||
+	if (give_identity(run, err) < 0 || (!run->cgroup.is_v2 && make_cgroups(run, err) < 0) ||
 	    cgroup_open_tasks(&run->cgroup, &tasks, err) < 0)
 		return -1;
 	const struct build_order order = {

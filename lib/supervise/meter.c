@@ -58,8 +58,7 @@ static int64_t total_of(const struct tree_memory *tree, const struct socket_memo
                         int64_t files) {
 	/* Mapped files of the tmpfs are in both, so only the larger counts. */
 	return tree->private_bytes + MAX(tree->shared_bytes, files) + sockets->queued +
-	       tree->pipes * PIPE_BYTES +
-	       MAX(sockets->others - FREE_SOCKETS, 0) * SOCKET_BYTES;
+	       tree->pipes * PIPE_BYTES + MAX(sockets->others - FREE_SOCKETS, 0) * SOCKET_BYTES;
 }
 
 static int watch_memory(struct meter *meter, struct tree_memory *tree, struct error *err) {
@@ -70,7 +69,7 @@ static int watch_memory(struct meter *meter, struct tree_memory *tree, struct er
 		return -1;
 	if (has(meter, CG_MEMORY)) {
 		result->hit[LIMIT_MEMORY] |=
-		    sockets.queued > 0 && sockets.queued + cgroup_v1_memory_held(meter->cgroup) > cap;
+			sockets.queued > 0 && sockets.queued + cgroup_v1_memory_held(meter->cgroup) > cap;
 		return 0;
 	}
 	if (total_of(tree, &sockets, files) <= cap)
@@ -125,8 +124,7 @@ static int64_t own_cpu_time(void) {
 int meter_sample(struct meter *meter, struct error *err) {
 	const int64_t before = own_cpu_time();
 	sample_cgroups(meter);
-	if (sample_files(meter, err) < 0 ||
-	    watch_tree(meter, err) < 0 ||
+	if (sample_files(meter, err) < 0 || watch_tree(meter, err) < 0 ||
 	    (meter->result->limits.cpu_time_ms > 0 && watch_cpu_time(meter, err) < 0))
 		return -1;
 	const int64_t rest = REST_PER_SAMPLE * (own_cpu_time() - before);

@@ -35,7 +35,8 @@ static int check(int outcome, struct error *err) {
 	return error_host(err, "answer a refused system call");
 }
 
-int notify_serve(int listener, const struct emulator *emulator, struct denials *denied, struct error *err) {
+int notify_serve(int listener, const struct emulator *emulator, struct denials *denied,
+                 struct error *err) {
 	struct seccomp_notif call = { 0 };
 	if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) < 0)
 		return check(-1, err);

@@ -6,4 +6,5 @@
 #include "supervise/emulate.h"
 
 /* Serves one call, if one is waiting. */
-int notify_serve(int listener, const struct emulator *emulator, struct denials *denied, struct error *err);
+int notify_serve(int listener, const struct emulator *emulator, struct denials *denied,
+                 struct error *err);

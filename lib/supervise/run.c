@@ -100,8 +100,8 @@ static void collect_streams(struct supervisor *run) {
 static void collect_files(const struct supervisor *run) {
 	struct result *result = run->result;
 	struct error err;
-	if (listing_make(run->meter.workdir, &run->request->source,
-	                 result->limits.disk, &result->files, &err) < 0)
+	if (listing_make(run->meter.workdir, &run->request->source, result->limits.disk, &result->files,
+	                 &err) < 0)
 		note_late_failure(result, &err);
 }
 

@@ -17,9 +17,10 @@ static const char *agentrun;
 static bool all_met = true;
 
 static const char *const bubblewrap[] = {
-	"bwrap", "--unshare-all", "--ro-bind", "/usr", "/usr", "--symlink", "usr/bin", "/bin",
-	"--symlink", "usr/lib", "/lib", "--symlink", "usr/lib64", "/lib64", "--proc", "/proc",
-	"--dev", "/dev", "--tmpfs", "/tmp", "/bin/true", NULL,
+	"bwrap",     "--unshare-all", "--ro-bind", "/usr",    "/usr",  "--symlink",
+	"usr/bin",   "/bin",          "--symlink", "usr/lib", "/lib",  "--symlink",
+	"usr/lib64", "/lib64",        "--proc",    "/proc",   "--dev", "/dev",
+	"--tmpfs",   "/tmp",          "/bin/true", NULL,
 };
 
 static const char spinners[] = "for i in $(seq 200); do while :; do :; done & done; wait";
@@ -99,7 +100,8 @@ static void cold_start(void) {
 	report("start of /bin/true, median: agentrun", median, "ms");
 	report("start of /bin/true, median: bubblewrap", peer, "ms");
 	judge("  ratio of medians", median / peer, "", 1.5);
-	report("  agentrun's 99th percentile over its median", percentile(ours, STARTS, 99) / median, "");
+	report("  agentrun's 99th percentile over its median", percentile(ours, STARTS, 99) / median,
+	       "");
 }
 
 static int64_t field_of(pid_t pid, const char *file, const char *key) {
@@ -109,19 +111,21 @@ static int64_t field_of(pid_t pid, const char *file, const char *key) {
 
 static void own_memory(const char *format) {
 	const pid_t supervisor = start(
-	    WORDS(agentrun, "-t", "10m", "-f", format, "--", "head", "-c", "1G", "/dev/zero"), -1);
+		WORDS(agentrun, "-t", "10m", "-f", format, "--", "head", "-c", "1G", "/dev/zero"), -1);
 	auto_free char *children = xasprintf("task/%d/children", supervisor);
 	int64_t peak = 0;
 	int status = 0;
 	while (waitpid(supervisor, &status, WNOHANG) == 0) {
 		const int64_t outer = field_of(supervisor, "status", "VmHWM:");
-		const int64_t inner = field_of((pid_t)field_of(supervisor, children, ""), "status", "VmHWM:");
+		const int64_t inner =
+			field_of((pid_t)field_of(supervisor, children, ""), "status", "VmHWM:");
 		peak = MAX(peak, MAX(outer, inner));
 		usleep(5000);
 	}
 	if (status != 0)
 		die("printing 1 GiB");
-	auto_free char *what = xasprintf("supervisor's or init's peak while 1 GiB is printed, %s", format);
+	auto_free char *what =
+		xasprintf("supervisor's or init's peak while 1 GiB is printed, %s", format);
 	judge(what, (double)peak / 1024, "MiB", 8);
 }
 
@@ -129,8 +133,8 @@ static void own_memory(const char *format) {
 static void lateness(const char *what, const char *script) {
 	double late[TRIALS];
 	for (size_t i = 0; i < TRIALS; i++)
-		late[i] = time_command(WORDS(agentrun, "-t", "500ms", "--", "sh", "-c", script), 124) - 500 -
-		          time_command(WORDS(agentrun, "--", "/bin/true"), 0);
+		late[i] = time_command(WORDS(agentrun, "-t", "500ms", "--", "sh", "-c", script), 124) -
+		          500 - time_command(WORDS(agentrun, "--", "/bin/true"), 0);
 	judge(what, percentile(late, TRIALS, 50), "ms", 50);
 }
 
@@ -139,7 +143,9 @@ static void overshoot(void) {
 	for (size_t i = 0; i < TRIALS; i++)
 		beyond[i] = usage_of(WORDS(agentrun, "--cgroup", "none", "-m", "64M", "--", "dd", "bs=1G",
 		                           "count=1", "if=/dev/zero", "of=/dev/null"),
-		                     "max_rss_bytes") / MIB - 64;
+		                     "max_rss_bytes") /
+		                MIB -
+		            64;
 	report("watchdog's overshoot of -m 64M, median", percentile(beyond, TRIALS, 50), "MiB");
 	report("watchdog's overshoot of -m 64M, worst", percentile(beyond, TRIALS, 100), "MiB");
 }
@@ -148,7 +154,7 @@ static double quiet_cpu_beside(const char *script) {
 	const pid_t neighbour = start(WORDS(agentrun, "--", "sh", "-c", script), -1);
 	sleep(1);
 	const double cpu =
-	    usage_of(WORDS(agentrun, "-t", "2", "--", "sh", "-c", "while :; do :; done"), "cpu_ms");
+		usage_of(WORDS(agentrun, "-t", "2", "--", "sh", "-c", "while :; do :; done"), "cpu_ms");
 	kill(neighbour, SIGTERM);
 	waitpid(neighbour, NULL, 0);
 	return cpu;

@@ -15,15 +15,15 @@
 #define PATIENCE (120 * SECOND)
 
 static const char *const promised_members =
-    "schema id status exit_code signal phase stdout stderr limits_hit denied files hints omitted "
-    "error output.stdout.bytes output.stdout.dropped output.stdout.cut_at output.stdout.lossy "
-    "output.stderr.bytes output.stderr.dropped output.stderr.cut_at output.stderr.lossy "
-    "usage.setup_ms usage.wall_ms usage.cpu_ms usage.memory_peak_bytes usage.max_rss_bytes "
-    "usage.disk_bytes audit.version audit.started_at audit.tenant audit.request_id audit.argv "
-    "audit.code audit.env audit.policy.name audit.policy.sha256 audit.isolation audit.rootfs "
-    "audit.mounts audit.limits.timeout_ms audit.enforced.memory audit.enforced.pids "
-    "audit.enforced.cpu audit.enforced.syscalls audit.enforced.workspace audit.sha256.stdin "
-    "audit.sha256.stdout audit.sha256.stderr audit.egress audit.log";
+	"schema id status exit_code signal phase stdout stderr limits_hit denied files hints omitted "
+	"error output.stdout.bytes output.stdout.dropped output.stdout.cut_at output.stdout.lossy "
+	"output.stderr.bytes output.stderr.dropped output.stderr.cut_at output.stderr.lossy "
+	"usage.setup_ms usage.wall_ms usage.cpu_ms usage.memory_peak_bytes usage.max_rss_bytes "
+	"usage.disk_bytes audit.version audit.started_at audit.tenant audit.request_id audit.argv "
+	"audit.code audit.env audit.policy.name audit.policy.sha256 audit.isolation audit.rootfs "
+	"audit.mounts audit.limits.timeout_ms audit.enforced.memory audit.enforced.pids "
+	"audit.enforced.cpu audit.enforced.syscalls audit.enforced.workspace audit.sha256.stdin "
+	"audit.sha256.stdout audit.sha256.stderr audit.egress audit.log";
 
 const char *setting(const char *name) {
 	const char *value = getenv(xasprintf("AGENTRUN_TEST_%s", name));
@@ -167,8 +167,8 @@ struct run shell(const char *format, ...) {
 	cr_assert_geq(vasprintf(&script, format, args), 0);
 	va_end(args);
 	return COMMAND("sh", "-c",
-	               xasprintf("PATH=%s:%s:/usr/local/bin:/usr/bin:/bin; cd %s; %s", helper_path("wrapped"),
-	                         setting("BIN"), scratch(), script));
+	               xasprintf("PATH=%s:%s:/usr/local/bin:/usr/bin:/bin; cd %s; %s",
+	                         helper_path("wrapped"), setting("BIN"), scratch(), script));
 }
 
 const char *marker(void) {

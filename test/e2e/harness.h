@@ -13,8 +13,8 @@
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 struct run {
-	int exit;               /* as a shell would give it */
-	const char *printed;    /* standard output, whole */
+	int exit;            /* as a shell would give it */
+	const char *printed; /* standard output, whole */
 	size_t printed_size;
 	const char *complained; /* standard error, whole */
 	/* Set when standard output is a result, whose shape has then been checked. */
@@ -39,7 +39,8 @@ struct run run_helper(const char *helper, const char *name, const char *const *o
 #define SH(script, ...) AGENTRUN("-l", "sh", "-c", script, ##__VA_ARGS__)
 #define PYTHON(code, ...) AGENTRUN("-l", "python", "-c", code, ##__VA_ARGS__)
 /* One of probe.c's or hog.c's programs inside, then options. */
-#define PROBE(name, ...) run_helper("probe", name, WORDS("--stdin", helper_path("probe"), ##__VA_ARGS__))
+#define PROBE(name, ...) \
+	run_helper("probe", name, WORDS("--stdin", helper_path("probe"), ##__VA_ARGS__))
 #define HOG(name, ...) run_helper("hog", name, WORDS("--stdin", helper_path("hog"), ##__VA_ARGS__))
 /* A script for the host's shell, run in the scratch folder, with `agentrun` and the helpers on its
  * PATH. That `agentrun` adds the options that the host under test needs. */
@@ -78,7 +79,7 @@ const char *json_at(const struct run *run, const char *path);
 #define expect_that(run, condition) \
 	cr_assert(condition, "%s\nexit %d\n%.3000s\n%.1000s", #condition, (run).exit, (run).printed, \
 	          (run).complained)
-#define expect_status(run, wanted) expect_that(run, (run).json && strcmp((run).status, wanted) == 0)
+#define expect_status(run, wanted) expect_that(run, (run).json &&strcmp((run).status, wanted) == 0)
 #define expect_json(run, path, wanted) expect_that(run, strcmp(json_at(&(run), path), wanted) == 0)
 #define expect_in(run, text, part) expect_that(run, strstr(text, part) != NULL)
 #define expect_not_in(run, text, part) expect_that(run, strstr(text, part) == NULL)

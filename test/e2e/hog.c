@@ -149,7 +149,6 @@ static void stop_self(void) {
 	raise(SIGSTOP);
 }
 
-/* NOLINTBEGIN(clang-analyzer-unix.Malloc): keeping the memory is the point */
 static void one_block(void) {
 	touch(malloc(BYTES), BYTES);
 }
@@ -168,7 +167,6 @@ static void doubling_string(void) {
 static void small_share(void) {
 	touch(malloc(BYTES / 16), BYTES / 16);
 }
-/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 static void worker_pool(void) {
 	REPEAT(16)
@@ -294,7 +292,9 @@ static void log_files(void) {
 }
 
 static void every_place(void) {
-	const char *const files[] = { "f", "/tmp/f", "/var/tmp/f", "/dev/shm/f", "/home/sandbox/f", "/f" };
+	const char *const files[] = {
+		"f", "/tmp/f", "/var/tmp/f", "/dev/shm/f", "/home/sandbox/f", "/f"
+	};
 	REPEAT(6)
 		fill(creat(files[i], 0600), 4 * MIB);
 }

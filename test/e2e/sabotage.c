@@ -45,7 +45,8 @@ static pid_t start_traced(char **command) {
 	}
 	waitpid(child, NULL, 0);
 	ptrace(PTRACE_SETOPTIONS, child, 0,
-	       PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORKDONE | PTRACE_O_EXITKILL);
+	       PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORKDONE |
+	           PTRACE_O_EXITKILL);
 	ptrace(PTRACE_SYSCALL, child, 0, 0);
 	return child;
 }

@@ -50,10 +50,11 @@ Test(caps, more_cpus_than_the_caller_has_are_reported_as_what_it_has) {
 
 Test(caps, page_cache_is_no_reason_to_kill) {
 	skip_if_emulated();
-	const struct run run = SH("for f in $(find /usr/lib /usr/bin -size +8M -readable | head -40); do "
-	                          "dd if=$f iflag=nocache count=0 status=none; cat $f; done | "
-	                          "head -c 200M | cksum | cut -d' ' -f2",
-	                          "-m", "64M", "-t", "2m");
+	const struct run run =
+		SH("for f in $(find /usr/lib /usr/bin -size +8M -readable | head -40); do "
+	       "dd if=$f iflag=nocache count=0 status=none; cat $f; done | "
+	       "head -c 200M | cksum | cut -d' ' -f2",
+	       "-m", "64M", "-t", "2m");
 	expect_that(run, text_equal(run.status, "ok") && text_equal(run.out, "209715200\n"));
 	expect_json(run, "limits_hit", "[]");
 }
@@ -75,25 +76,25 @@ Test(caps, the_usual_ways_of_counting_cpus_agree) {
 
 Test(caps, the_usual_ways_of_reading_memory_agree) {
 	const struct run run =
-	    SH("free -m | awk '/Mem/ { print $2 }'; cat /sys/fs/cgroup/memory.max", "-m", "100M");
+		SH("free -m | awk '/Mem/ { print $2 }'; cat /sys/fs/cgroup/memory.max", "-m", "100M");
 	expect_ok(run, "100\n104857600\n");
 }
 
 Test(caps, the_jvm_sizes_itself_to_the_caps) {
 	skip_if_emulated();
 	const struct run run = AGENTRUN(
-	    "-m", "256M", "--cpus", "1", "-l", "java", "-c",
-	    "class Churn { public static void main(String[] a) { var keep = new byte[16][];"
-	    "for (int i = 0; i < 2000; i++) keep[i % 16] = new byte[1 << 20];"
-	    "var r = Runtime.getRuntime();"
-	    "System.out.println(r.availableProcessors() + \" \" + (r.maxMemory() < 256 << 20)); } }");
+		"-m", "256M", "--cpus", "1", "-l", "java", "-c",
+		"class Churn { public static void main(String[] a) { var keep = new byte[16][];"
+		"for (int i = 0; i < 2000; i++) keep[i % 16] = new byte[1 << 20];"
+		"var r = Runtime.getRuntime();"
+		"System.out.println(r.availableProcessors() + \" \" + (r.maxMemory() < 256 << 20)); } }");
 	expect_ok(run, "1 true\n");
 }
 
 Test(caps, node_sizes_itself_to_the_caps) {
 	skip_if_emulated();
 	const struct run run =
-	    AGENTRUN("-m", "256M", "--cpus", "1", "-l", "node", "-c",
+		AGENTRUN("-m", "256M", "--cpus", "1", "-l", "node", "-c",
 	             "const os = require('os'), keep = [];"
 	             "for (let i = 0; i < 1000; i++) keep[i % 16] = new Array(1 << 17).fill(i + .5);"
 	             "console.log(os.cpus().length, os.totalmem() >> 20,"

@@ -17,8 +17,8 @@ Test(cases, python_has_pools_ptys_users_and_localhost) {
 
 Test(cases, asyncio_hears_from_its_threads) {
 	skip_if_emulated();
-	const struct run run =
-	    PYTHON("import asyncio, time; asyncio.run(asyncio.to_thread(time.sleep, .3)); print('back')");
+	const struct run run = PYTHON(
+		"import asyncio, time; asyncio.run(asyncio.to_thread(time.sleep, .3)); print('back')");
 	expect_ok(run, "back\n");
 }
 
@@ -37,7 +37,7 @@ Test(cases, the_streams_open_by_name) {
 Test(cases, the_streams_open_by_name_when_node_gives_sockets) {
 	skip_if_emulated();
 	const struct run run =
-	    shell("node -e \"process.stdout.write(require('child_process').execFileSync('agentrun', "
+		shell("node -e \"process.stdout.write(require('child_process').execFileSync('agentrun', "
 	          "['--', 'sh', '-c', '" BY_NAME "'], {input: 'c\\n'}))\"");
 	expect_that(run, text_equal(run.out, "a\nc\n") && text_equal(run.err, "b\n"));
 }
@@ -52,9 +52,10 @@ Test(cases, home_is_writable_and_not_the_callers) {
 
 Test(cases, three_threads_for_each_visible_cpu_fit) {
 	skip_if_emulated();
-	const struct run run = PYTHON("import os, threading\nn = os.cpu_count(); gate = threading.Barrier(3 * n + 1)\n"
-	                              "for _ in range(3 * n): threading.Thread(target=gate.wait).start()\n"
-	                              "gate.wait(); print(n <= 2)");
+	const struct run run =
+		PYTHON("import os, threading\nn = os.cpu_count(); gate = threading.Barrier(3 * n + 1)\n"
+	           "for _ in range(3 * n): threading.Thread(target=gate.wait).start()\n"
+	           "gate.wait(); print(n <= 2)");
 	expect_ok(run, "True\n");
 }
 
@@ -65,7 +66,7 @@ Test(cases, a_signal_to_itself_ends_the_program) {
 	expect_that(run, run.exit == 143 && *run.out == '\0');
 	skip_if_emulated();
 	const struct run python =
-	    PYTHON("import os, signal; os.kill(os.getpid(), signal.SIGTERM); print('alive')");
+		PYTHON("import os, signal; os.kill(os.getpid(), signal.SIGTERM); print('alive')");
 	expect_that(python, text_equal(python.status, "signaled") && *python.out == '\0');
 }
 
@@ -116,8 +117,8 @@ Test(cases, output_before_a_timeout_is_kept) {
 	struct job jobs[COUNT_OF(programs)];
 	skip_if_emulated();
 	for (size_t i = 0; i < COUNT_OF(programs); i++)
-		jobs[i] = start_agentrun(WORDS("-t", *setting("EMULATED") ? "40" : "4", "-l", programs[i][0],
-		                               "-c", programs[i][1]),
+		jobs[i] = start_agentrun(WORDS("-t", *setting("EMULATED") ? "40" : "4", "-l",
+		                               programs[i][0], "-c", programs[i][1]),
 		                         NULL);
 	for (size_t i = 0; i < COUNT_OF(programs); i++) {
 		const struct run run = job_finish(jobs[i]);
@@ -151,7 +152,8 @@ Test(cases, a_loops_input_is_left_alone) {
 Test(cases, awkward_bytes_make_valid_json) {
 	const struct run run = AGENTRUN("--", "printf", "L\\000R\\033\"\\\\");
 	expect_in(run, run.printed, "\"stdout\":\"L\\u0000R\\u001b\\\"\\\\\",");
-	expect_json(run, "output.stdout", "{\"bytes\":6,\"dropped\":0,\"cut_at\":null,\"lossy\":false}");
+	expect_json(run, "output.stdout",
+	            "{\"bytes\":6,\"dropped\":0,\"cut_at\":null,\"lossy\":false}");
 }
 
 Test(cases, long_output_keeps_its_head_and_its_tail) {
@@ -166,7 +168,8 @@ Test(cases, long_output_keeps_its_head_and_its_tail) {
 
 Test(cases, a_file_runs_however_it_was_saved) {
 	static const char *const files[][2] = {
-		{ "mark.sh", "\xef\xbb\xbf" "echo hi\n" },
+		{ "mark.sh", "\xef\xbb\xbf"
+		             "echo hi\n" },
 		{ "crlf.sh", "if true; then\r\necho hi\r\nfi\r\n" },
 		{ "both", "\xef\xbb\xbf#!/bin/sh\r\necho hi\r\n" },
 		{ "My Script.SH", "echo hi" },

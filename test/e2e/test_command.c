@@ -4,8 +4,8 @@
 #include "harness.h"
 
 Test(command, arguments_reach_execve_unchanged) {
-	const struct run run = COMMAND(helper_path("agentrun"), "run", "--", "printf", "[%s]", "", "a b",
-	                               "$HOME", "*", "--help", "--");
+	const struct run run = COMMAND(helper_path("agentrun"), "run", "--", "printf", "[%s]", "",
+	                               "a b", "$HOME", "*", "--help", "--");
 	expect_ok(run, "[][a b][$HOME][*][--help][--]");
 	expect_json(run, "audit.code", "null");
 }
@@ -41,17 +41,17 @@ Test(command, a_first_line_keeps_its_options_and_may_name_any_interpreter) {
 
 Test(command, variables_are_set_passed_and_recorded_by_name) {
 	setenv("PASSED", "mine", 1);
-	const struct run run = SH("echo $A $PASSED $HOME", "-e", "A=1", "-eA=x=y", "--env=PASSED", "-e",
-	                          "HOME=/tmp");
+	const struct run run =
+		SH("echo $A $PASSED $HOME", "-e", "A=1", "-eA=x=y", "--env=PASSED", "-e", "HOME=/tmp");
 	expect_ok(run, "x=y mine /tmp\n");
 	expect_in(run, json_at(&run, "audit.env"), "\"A\",\"PASSED\"]");
 	expect_not_in(run, json_at(&run, "audit"), "mine");
 }
 
 Test(command, the_audit_record_tells_what_was_asked) {
-	const struct run run =
-	    shell("echo in | agentrun --tenant 'a\"b' --request-id r1 -t 1.5m -m '512 mb' --cpus 1 "
-	          "--cpu-time 20 --pids 9 --disk 1GiB --inodes 7 --max-output 100 -p debug -l sh -c cat");
+	const struct run run = shell(
+		"echo in | agentrun --tenant 'a\"b' --request-id r1 -t 1.5m -m '512 mb' --cpus 1 "
+		"--cpu-time 20 --pids 9 --disk 1GiB --inodes 7 --max-output 100 -p debug -l sh -c cat");
 	expect_json(run, "audit.tenant", "\"a\\\"b\"");
 	expect_json(run, "audit.request_id", "\"r1\"");
 	expect_json(run, "audit.limits",
@@ -132,7 +132,8 @@ Test(command, bad_input_names_its_cause_and_its_fix) {
 
 Test(command, code_of_exactly_the_limit_runs) {
 	skip_if_emulated();
-	const struct run run = shell("{ echo 'echo hi; exit'; yes '#'; } | head -c 16M | agentrun -l sh");
+	const struct run run =
+		shell("{ echo 'echo hi; exit'; yes '#'; } | head -c 16M | agentrun -l sh");
 	expect_ok(run, "hi\n");
 	expect_json(run, "audit.code.bytes", "16777216");
 }

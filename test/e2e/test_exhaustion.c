@@ -33,7 +33,8 @@ static void check_memory(const char *hog) {
 
 /* The watchdog cannot count these, so they are refused where it is in charge. */
 static void check_unseen_memory(const char *hog) {
-	const bool is_emulated = text_equal(hog, "memory_file") && strstr(setting("SYSCALLS"), "notify");
+	const bool is_emulated =
+		text_equal(hog, "memory_file") && strstr(setting("SYSCALLS"), "notify");
 	if (has_cgroups() || is_emulated) {
 		check_memory(hog);
 		return;

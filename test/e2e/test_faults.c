@@ -7,7 +7,7 @@
 
 static struct job start_sleeper(const char *timeout) {
 	const struct job job = start_agentrun(
-	    WORDS("-t", timeout, "-l", "sh", "-c", xasprintf("echo so far; sleep %s", marker())), NULL);
+		WORDS("-t", timeout, "-l", "sh", "-c", xasprintf("echo so far; sleep %s", marker())), NULL);
 	await_sleeper();
 	return job;
 }
@@ -25,9 +25,10 @@ Test(faults, a_signal_cancels_the_run_and_keeps_its_output) {
 }
 
 Test(faults, a_signal_while_the_code_is_read_gives_a_result_too) {
-	const struct run run = shell("mkfifo never; exec 3<>never; agentrun -l sh <never & "
-	                             "until grep -q '^SigCgt.*400[13]$' /proc/$!/status && "
-	                             "grep -q '^State:.S' /proc/$!/status; do sleep .1; done; kill $!; wait $!");
+	const struct run run =
+		shell("mkfifo never; exec 3<>never; agentrun -l sh <never & "
+	          "until grep -q '^SigCgt.*400[13]$' /proc/$!/status && "
+	          "grep -q '^State:.S' /proc/$!/status; do sleep .1; done; kill $!; wait $!");
 	expect_that(run, text_equal(run.status, "cancelled") && run.exit == 143);
 	expect_json(run, "phase", "\"setup\"");
 }
@@ -85,18 +86,20 @@ Test(faults, fifty_runs_at_once_each_have_their_own_tmp) {
 
 /* Each script runs $RUN with something wrong around it. */
 static void expect_same_verdict(const char *script) {
-	const struct run run = shell("rm -f r; RUN='agentrun --result r -t %s exit3.sh'; (%s; echo $? >rc); "
-	                             "chmod 600 r rc; cat r; exit $(cat rc)",
-	                             *setting("EMULATED") ? "10" : "3", script);
+	const struct run run =
+		shell("rm -f r; RUN='agentrun --result r -t %s exit3.sh'; (%s; echo $? >rc); "
+	          "chmod 600 r rc; cat r; exit $(cat rc)",
+	          *setting("EMULATED") ? "10" : "3", script);
 	cr_assert(run.json && run.exit == 3 && text_equal(run.status, "failed") &&
 	              text_equal(run.err, "022 0 0\n"),
 	          "%s: exit %d\n%.300s\n%s", script, run.exit, run.printed, run.complained);
 }
 
 static void write_exit3(void) {
-	scratch_file("exit3.sh", "seq 30000; cat; echo $(($(umask) == 022 ? 22 : 0)) "
-	                         "$(sed -n 's/^Sig\\(Ign\\|Blk\\):.0*\\(.\\)/\\2/p' /proc/self/status) | "
-	                         "sed s/^/0/ >&2; exit 3");
+	scratch_file("exit3.sh",
+	             "seq 30000; cat; echo $(($(umask) == 022 ? 22 : 0)) "
+	             "$(sed -n 's/^Sig\\(Ign\\|Blk\\):.0*\\(.\\)/\\2/p' /proc/self/status) | "
+	             "sed s/^/0/ >&2; exit 3");
 }
 
 Test(faults, a_bad_standard_output_changes_no_verdict) {
@@ -132,6 +135,7 @@ Test(faults, a_success_that_nobody_received_is_not_one) {
 }
 
 Test(faults, raw_output_that_is_never_read_ends_at_the_deadline) {
-	const struct run run = shell("mkfifo never; agentrun -f raw -t 500ms --result r -- yes 1<>never; cat r");
+	const struct run run =
+		shell("mkfifo never; agentrun -f raw -t 500ms --result r -- yes 1<>never; cat r");
 	expect_status(run, "timeout");
 }

@@ -33,9 +33,10 @@ Test(files, the_code_is_listed_only_if_it_changed) {
 
 Test(files, links_are_never_followed) {
 	const char *canary = scratch_file("canary", "secret");
-	const struct run run = SH(xasprintf("ln -s %s file; ln -s %s folder; ln -s loop loop; "
-	                                    "printf secret >/tmp/own; rm main.sh; ln -s /tmp/own main.sh",
-	                                    canary, scratch()));
+	const struct run run =
+		SH(xasprintf("ln -s %s file; ln -s %s folder; ln -s loop loop; "
+	                 "printf secret >/tmp/own; rm main.sh; ln -s /tmp/own main.sh",
+	                 canary, scratch()));
 	cr_assert_str_eq(summary(&run), "added symlink file;added symlink folder;added symlink loop;"
 	                                "modified symlink main.sh;");
 	expect_not_in(run, run.printed, digest_of("secret", 6).hex);

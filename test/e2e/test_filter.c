@@ -16,8 +16,8 @@ static void expect_denied(const struct run *run, const char *call, const char *h
 		expect_in(*run, text_at(run, "hints.0"), hint);
 }
 
-static void expect_refused(const char *probe, const char *answer, const char *call, const char *hint,
-                           const char *outside) {
+static void expect_refused(const char *probe, const char *answer, const char *call,
+                           const char *hint, const char *outside) {
 	const struct run guarded = PROBE(probe);
 	expect_ok(guarded, answer);
 	expect_denied(&guarded, call, hint);
@@ -111,9 +111,10 @@ Test(filter, the_core_limit_stays_at_the_value_that_stops_a_helper) {
 }
 
 Test(filter, ordinary_tools_are_refused_nothing) {
-	const struct run run = SH("cp -a /usr/bin/env a && cp a b && dd if=b of=c status=none && sync && "
-	                          "tar cf t c && tar xf t && install -m 700 c d && nice true && "
-	                          "script -qc true /dev/null </dev/null && ! chown 0 a 2>e && cat e");
+	const struct run run =
+		SH("cp -a /usr/bin/env a && cp a b && dd if=b of=c status=none && sync && "
+	       "tar cf t c && tar xf t && install -m 700 c d && nice true && "
+	       "script -qc true /dev/null </dev/null && ! chown 0 a 2>e && cat e");
 	expect_ok(run, "chown: changing ownership of 'a': Operation not permitted\n");
 	expect_json(run, "denied", "[]");
 }

@@ -57,7 +57,8 @@ Test(hosts, without_clone3_the_caps_are_the_same) {
 }
 
 Test(hosts, with_no_cgroup_the_watchdog_caps_memory) {
-	const struct run run = SH("dd if=/dev/zero of=/dev/null bs=256M count=20", "-m", "64M", "--cgroup", "none");
+	const struct run run =
+		SH("dd if=/dev/zero of=/dev/null bs=256M count=20", "-m", "64M", "--cgroup", "none");
 	expect_status(run, "memory_limit");
 	expect_json(run, "audit.enforced.memory", "\"watchdog\"");
 	expect_json(run, "audit.enforced.pids", "\"rlimit\"");
@@ -102,7 +103,8 @@ Test(hosts, strict_refuses_each_fallback) {
 Test(hosts, doctor_agrees_with_a_run) {
 	const struct run run = AGENTRUN("--", "true"), report = doctor("", setting("OPTIONS"));
 	expect_that(report, report.exit == 0 && cJSON_IsTrue(member(&report, "ok")));
-	for (const cJSON *control = member(&run, "audit.enforced")->child; control; control = control->next)
+	for (const cJSON *control = member(&run, "audit.enforced")->child; control;
+	     control = control->next)
 		if (!text_equal(control->string, "workspace"))
 			expect_json(report, xasprintf("controls.%s.enforced_by", control->string),
 			            cJSON_PrintUnformatted(control));
@@ -114,5 +116,6 @@ Test(hosts, doctor_agrees_with_a_run) {
 
 Test(hosts, the_apparmor_profile_names_this_binary) {
 	const struct run run = COMMAND(helper_path("agentrun"), "doctor", "--apparmor-profile");
-	expect_in(run, run.printed, xasprintf("\"%s\" flags=(unconfined) {\n  userns,", helper_path("agentrun")));
+	expect_in(run, run.printed,
+	          xasprintf("\"%s\" flags=(unconfined) {\n  userns,", helper_path("agentrun")));
 }

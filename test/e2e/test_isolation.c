@@ -40,7 +40,7 @@ Test(isolation, etc_has_only_what_is_listed) {
 
 Test(isolation, private_parts_of_usr_are_hidden) {
 	const struct run guarded =
-	    shell("pretend mounts_in_usr agentrun -- sh -c 'cat /usr/local/*/canary'");
+		shell("pretend mounts_in_usr agentrun -- sh -c 'cat /usr/local/*/canary'");
 	expect_ok(guarded, "shown\n");
 	const struct run control = shell("pretend mounts_in_usr sh -c 'cat /usr/local/*/canary'");
 	expect_printed(control, "private\nshown\nprivate\n");
@@ -56,16 +56,18 @@ Test(isolation, the_base_is_read_only_even_where_the_caller_owns_it) {
 }
 
 Test(isolation, only_the_scratch_space_is_writable) {
-	const struct run run = SH("awk '$6 ~ /^rw/ && $5 !~ \"^/(proc|sys)\" { print $5 }' "
-	                          "/proc/self/mountinfo | sort | xargs; grep -c -v nosuid "
-	                          "/proc/self/mountinfo; (echo >/proc/meminfo) 2>&1 | grep -c Read-only");
+	const struct run run =
+		SH("awk '$6 ~ /^rw/ && $5 !~ \"^/(proc|sys)\" { print $5 }' "
+	       "/proc/self/mountinfo | sort | xargs; grep -c -v nosuid "
+	       "/proc/self/mountinfo; (echo >/proc/meminfo) 2>&1 | grep -c Read-only");
 	expect_ok(run, "/ /dev/pts /dev/shm /home/sandbox /sandbox /tmp /var/tmp\n0\n1\n");
 }
 
 Test(isolation, writes_end_with_the_run) {
 	const char *name = xasprintf("agentrun-%s", marker());
 	const char *places = "/ /etc/ /tmp/ /var/tmp/ /dev/shm/ ~/ ./";
-	const char *look = xasprintf("for d in %s; do test -e $d%s && printf x; done; echo", places, name);
+	const char *look =
+		xasprintf("for d in %s; do test -e $d%s && printf x; done; echo", places, name);
 	const struct run first = SH(xasprintf("for d in %s; do : >$d%s; done; %s", places, name, look));
 	expect_ok(first, "xxxxxxx\n");
 	const struct run second = SH(look);
@@ -77,7 +79,7 @@ Test(isolation, writes_end_with_the_run) {
 Test(isolation, variables_are_not_inherited) {
 	setenv("CANARY", "secret-value", 1);
 	const char *search = "cat /proc/[0-9]*/environ /proc/1/environ 2>/dev/null | tr '\\0' '\\n' | "
-	                     "grep CANARY | sort -u";
+						 "grep CANARY | sort -u";
 	const struct run guarded = SH(search);
 	expect_ok(guarded, "");
 	const struct run control = SH(search, "-e", "CANARY");
@@ -86,7 +88,8 @@ Test(isolation, variables_are_not_inherited) {
 
 Test(isolation, descriptors_are_not_inherited) {
 	scratch_file("canary", "secret\n");
-	const char *look = "sh -c 'ls /proc/$$/fd; readlink /proc/$$/fd/0 | cut -c1-4' <canary 7<canary";
+	const char *look =
+		"sh -c 'ls /proc/$$/fd; readlink /proc/$$/fd/0 | cut -c1-4' <canary 7<canary";
 	const struct run guarded = shell("agentrun -- %s", look);
 	expect_ok(guarded, "0\n1\n2\npipe\n");
 	const struct run control = shell("%s", look);
@@ -94,10 +97,11 @@ Test(isolation, descriptors_are_not_inherited) {
 }
 
 Test(isolation, nothing_is_learned_from_init) {
-	const struct run run = SH("for f in cmdline environ mem maps status fd/3 root/ cwd/ exe; do "
-	                          "test -r /proc/1/$f && echo $f; done; echo /proc/[0-9]* | sed s/$$/self/; echo $PPID",
-	                          "-p", "debug");
-	expect_ok(run, "/proc/self\n1\n");
+	const struct run run =
+		SH("for f in cmdline environ mem maps status fd/3 root/ cwd/ exe; do "
+	       "test -r /proc/1/$f && echo $f; done; set -- /proc/[0-9]*; echo $# $PPID",
+	       "-p", "debug");
+	expect_ok(run, "1 1\n");
 	const struct run init = PROBE("trace_init", "-p", "debug");
 	expect_ok(init, "EPERM\n");
 	const struct run control = PROBE("trace_child", "-p", "debug");
@@ -152,11 +156,12 @@ static void expect_unprivileged(pid_t pid) {
 
 Test(isolation, the_program_and_init_have_no_privilege_as_the_host_sees_them) {
 	const char *groups = geteuid() == 0 ? "--groups=0,4" : "--nnp";
-	const struct job job =
-	    job_start(WORDS("setpriv", groups, helper_path("wrapped/agentrun"), "--", "sleep", marker()), NULL);
+	const struct job job = job_start(
+		WORDS("setpriv", groups, helper_path("wrapped/agentrun"), "--", "sleep", marker()), NULL);
 	const pid_t program = await_sleeper();
 	expect_unprivileged(program);
-	expect_unprivileged((pid_t)text_field(read_file(xasprintf("/proc/%d/status", program)), "PPid:"));
+	expect_unprivileged(
+		(pid_t)text_field(read_file(xasprintf("/proc/%d/status", program)), "PPid:"));
 	kill(job.pid, SIGTERM);
 	job_finish(job);
 	cr_assert_not(strstr(read_file("/proc/self/status"), "CapBnd:\t0000000000000000"));
@@ -236,10 +241,12 @@ Test(network, only_loopback_is_up_and_no_route_leads_out) {
 
 /* The test plays a bug that hands the program a descriptor of a host folder. */
 static struct run leak_a_folder(const char *host_kind) {
-	const char *script = xasprintf("cat >/tmp/p; chmod +x /tmp/p; /tmp/p open_through_leak %s", marker());
-	const struct job job = job_start(
-	    WORDS(helper_path("pretend"), host_kind, helper_path("wrapped/agentrun"), "-l", "sh", "-c", script),
-	    helper_path("probe"));
+	const char *script =
+		xasprintf("cat >/tmp/p; chmod +x /tmp/p; /tmp/p open_through_leak %s", marker());
+	const struct job job =
+		job_start(WORDS(helper_path("pretend"), host_kind, helper_path("wrapped/agentrun"), "-l",
+	                    "sh", "-c", script),
+	              helper_path("probe"));
 	struct sockaddr_un inside = { .sun_family = AF_UNIX };
 	snprintf(inside.sun_path, sizeof inside.sun_path, "/proc/%d/root/tmp/leak", await_sleeper());
 	const int folder = open(scratch(), O_RDONLY);

@@ -57,7 +57,7 @@ Test(languages, the_compiler_is_under_the_caps_and_leaves_the_input_alone) {
 static void check_workload(const char *name, const char *policy) {
 	skip_if_emulated();
 	const struct run run =
-	    AGENTRUN("-p", policy, "-t", "4m", helper_path(xasprintf("workloads/%s.sh", name)));
+		AGENTRUN("-p", policy, "-t", "4m", helper_path(xasprintf("workloads/%s.sh", name)));
 	expect_ok(run, text_equal(name, "inherited_stdio") ? "written by name\nok\n" : "ok\n");
 	expect_json(run, "denied", "[]");
 	expect_json(run, "limits_hit", "[]");
@@ -97,10 +97,12 @@ WORKLOAD(venv_pip, "default")
 Test(cpython, its_tests_of_the_operating_system_pass) {
 	if (*setting("EMULATED"))
 		cr_skip_test("too slow under emulation");
-	const struct run run =
-	    AGENTRUN("-t", "4m", "--", "/usr/bin/python3", "-m", "test", "-j2", "test_os", "test_posix",
-	             "test_shutil", "test_tempfile", "test_fcntl", "test_mmap", "test_pty", "test_resource",
-	             "test_pathlib", "test_time", "test_glob", "test_stat", "test_pwd", "test_grp",
-	             "test_select", "test_epoll", "test_openpty", "test_fileio", "test_posixpath");
+	if (!has_cgroups() && text_equal(setting("SYSCALLS"), "seccomp"))
+		cr_skip_test("with neither a cgroup nor a listener, memfd_create is missing");
+	const struct run run = AGENTRUN(
+		"-t", "4m", "--", "/usr/bin/python3", "-m", "test", "-j2", "test_os", "test_posix",
+		"test_shutil", "test_tempfile", "test_fcntl", "test_mmap", "test_pty", "test_resource",
+		"test_pathlib", "test_time", "test_glob", "test_stat", "test_pwd", "test_grp",
+		"test_select", "test_epoll", "test_openpty", "test_fileio", "test_posixpath");
 	expect_that(run, text_equal(run.status, "ok") && strstr(run.out, "All 19 tests OK"));
 }

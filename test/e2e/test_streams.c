@@ -23,8 +23,9 @@ Test(streams, input_can_be_empty_or_a_file_or_a_fifo) {
 }
 
 Test(streams, input_and_output_can_take_turns) {
-	const struct run run = shell("mkfifo back; { echo 1; read a; echo $a; read a; echo $a >&2; } <back "
-	                             "| agentrun -f raw -- sh -c 'while read n; do echo $((n+1)); done' >back");
+	const struct run run =
+		shell("mkfifo back; { echo 1; read a; echo $a; read a; echo $a >&2; } <back "
+	          "| agentrun -f raw -- sh -c 'while read n; do echo $((n+1)); done' >back");
 	expect_that(run, text_equal(run.complained, "3\n"));
 }
 
@@ -34,16 +35,18 @@ Test(streams, a_terminal_is_not_read_and_gets_an_indented_result) {
 }
 
 Test(streams, invalid_and_invisible_characters_are_shown_for_what_they_are) {
-	const struct run run = AGENTRUN("--", "printf", "a\\377\\342\\200\\256\\363\\240\\201\\201\\303\\251");
+	const struct run run =
+		AGENTRUN("--", "printf", "a\\377\\342\\200\\256\\363\\240\\201\\201\\303\\251");
 	expect_in(run, run.printed, "\"stdout\":\"a\xef\xbf\xbd\\u202e\\udb40\\udc41\xc3\xa9\"");
 	expect_json(run, "output.stdout.lossy", "true");
 	expect_json(run, "output.stderr.lossy", "false");
 }
 
 Test(streams, raw_passes_everything_byte_for_byte) {
-	const struct run run = shell("head -c 3000000 /dev/urandom >in; "
-	                             "agentrun -f raw --max-output 1K --result r -- tee /dev/stderr <in "
-	                             "2>err | { sleep .3; cat; } >out; cmp in out && cmp in err && cat r");
+	const struct run run =
+		shell("head -c 3000000 /dev/urandom >in; "
+	          "agentrun -f raw --max-output 1K --result r -- tee /dev/stderr <in "
+	          "2>err | { sleep .3; cat; } >out; cmp in out && cmp in err && cat r");
 	expect_status(run, "ok");
 	expect_json(run, "limits_hit", "[]");
 	expect_in(run, shell("sha256sum in").printed, text_at(&run, "audit.sha256.stdout"));

@@ -13,7 +13,8 @@ static int rounds(int quick, int thorough) {
 
 /* Those whose supervisor is dead and which hold no process, so not the other tests' live ones. */
 static const char *orphaned_cgroups(void) {
-	return shell("find /sys/fs/cgroup -type d -user $(id -u) -regextype egrep -regex '.*/agentrun-[0-9a-f]{32}' "
+	return shell("find /sys/fs/cgroup -type d -user $(id -u) -regextype egrep -regex "
+	             "'.*/agentrun-[0-9a-f]{32}' "
 	             "2>/dev/null | while read -r d; do flock -n $d true 2>/dev/null && echo $d; done")
 	    .printed;
 }
@@ -61,7 +62,8 @@ Test(stress, many_runs_sixteen_at_a_time_neither_fail_nor_leak) {
 			cJSON_Delete((cJSON *)run.json);
 		}
 		if (i < total)
-			jobs[i % width] = start_agentrun(WORDS("-t", "2m", "--", "echo", xasprintf("%d", i)), NULL);
+			jobs[i % width] =
+				start_agentrun(WORDS("-t", "2m", "--", "echo", xasprintf("%d", i)), NULL);
 	}
 	cr_assert(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD, "a process was left behind");
 	expect_no_cgroup_left();
@@ -69,13 +71,15 @@ Test(stress, many_runs_sixteen_at_a_time_neither_fail_nor_leak) {
 
 /* What a program can see of its guards. */
 static const char guards[] =
-    "grep -E '^(Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk|Cpus_allowed:)' /proc/self/status"
-    " | sed 's/^Cpus_allowed.*//'; nproc; ls /proc/$$/fd /usr/local/etc; echo /proc/[0-9]* | wc -w; uname -n;"
-    "cut -d' ' -f5,6 /proc/self/mountinfo | grep -E '^/(usr|proc|dev|sandbox|tmp|etc/alt)?( |/)';"
-    "df -k --output=size,itotal .; grep -E 'core|open files|pending' /proc/self/limits;"
-    "cat /proc/sys/user/max_user_namespaces /proc/self/oom_score_adj /proc/cmdline;"
-    "cut -d' ' -f6 /proc/$$/stat; tail -n +3 /proc/net/dev | grep -c -v -E 'lo:|0:';"
-    "cut -d: -f3 /proc/self/cgroup | sort -u; id -u";
+	"grep -E '^(Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk|Cpus_allowed:)' "
+    "/proc/self/status"
+	" | sed 's/^Cpus_allowed.*//'; nproc; ls /proc/$$/fd /usr/local/etc; echo /proc/[0-9]*; uname "
+    "-n;"
+	"cut -d' ' -f5,6 /proc/self/mountinfo | grep -E '^/(usr|proc|dev|sandbox|tmp|etc/alt)?( |/)';"
+	"df -k --output=size,itotal .; grep -E 'core|open files|pending' /proc/self/limits;"
+	"cat /proc/sys/user/max_user_namespaces /proc/self/oom_score_adj /proc/cmdline;"
+	"cut -d' ' -f6 /proc/$$/stat; tail -n +3 /proc/net/dev | grep -c -v -E 'lo:|0:';"
+	"cut -d: -f3 /proc/self/cgroup | sort -u; id -u";
 
 static struct run sabotaged(const char *victim, int call) {
 	return shell("sabotage %s %d %s $AGENTRUN_TEST_OPTIONS -n --cpus 1 -m 64M -- sh -c \"$GUARDS\"",

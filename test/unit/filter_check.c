@@ -99,8 +99,8 @@ static int differs(const struct policy *policy, unsigned mode, const struct secc
 		wanted = FAILS(refusal_for(name)->errnum);
 	const uint32_t answer = interpret(&policy->filters[mode], call);
 	if (answer != wanted)
-		fprintf(stderr, "%s, mode %u: %s(%#llx, %#llx) gives %#x, not %#x\n", policy->name, mode, name,
-		        call->args[0], call->args[1], answer, wanted);
+		fprintf(stderr, "%s, mode %u: %s(%#llx, %#llx) gives %#x, not %#x\n", policy->name, mode,
+		        name, call->args[0], call->args[1], answer, wanted);
 	return answer != wanted;
 }
 
@@ -119,9 +119,9 @@ static int check_every_number(const struct policy *policy, unsigned mode) {
 	int wrong = 0;
 	for (int number = 0; number < 600; number++) {
 		auto_free char *name = syscalls_name(seccomp_arch_native(), number);
-		const bool is_withdrawn =
-		    ((mode & FILTER_WATCHDOG) && text_has_word("memfd_create shmget msgget semget", " ", name)) ||
-		    ((mode & FILTER_PINNED) && text_equal(name, "sched_setaffinity"));
+		const bool is_withdrawn = ((mode & FILTER_WATCHDOG) &&
+		                           text_has_word("memfd_create shmget msgget semget", " ", name)) ||
+		                          ((mode & FILTER_PINNED) && text_equal(name, "sched_setaffinity"));
 		const uint32_t wanted = strlist_has(&allow, name) && !is_withdrawn ? ALLOWED
 		                        : strlist_has(&absent, name)               ? FAILS(ENOSYS)
 		                        : strlist_has(&ignored, name)              ? FAILS(0)
@@ -139,7 +139,9 @@ static int check_every_number(const struct policy *policy, unsigned mode) {
 static int check_samples(const struct policy *policy, unsigned mode) {
 	int wrong = 0;
 	for (size_t i = 0; i < COUNT_OF(samples); i++) {
-		struct seccomp_data call = { syscalls_number(samples[i].call), seccomp_arch_native(), 0, { 0 } };
+		struct seccomp_data call = {
+			syscalls_number(samples[i].call), seccomp_arch_native(), 0, { 0 }
+		};
 		memcpy(call.args, samples[i].args, sizeof samples[i].args);
 		wrong += differs(policy, mode, &call, samples[i].answer);
 	}

@@ -19,7 +19,8 @@ static void check_capture(unsigned short *seed, const struct buffer *whole, size
 
 	const size_t kept = head->size + tail->size;
 	cr_assert(result.out.bytes == whole->size && kept + result.out.dropped == whole->size);
-	cr_assert(whole->size <= limit ? head->size == whole->size : kept <= limit && kept + 6 >= limit);
+	cr_assert(whole->size <= limit ? head->size == whole->size
+	                               : kept <= limit && kept + 6 >= limit);
 	cr_assert(strncmp(buffer_text(head), whole->data, head->size) == 0 &&
 	          strcmp(buffer_text(tail), whole->data + whole->size - tail->size) == 0);
 	cr_assert(utf8_is_valid(head->data, head->size) && utf8_is_valid(tail->data, tail->size));

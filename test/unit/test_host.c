@@ -8,10 +8,10 @@
 #include "supervise/idmap.h"
 
 static const char mountinfo[] =
-    "1 0 0:1 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset\n"
-    "2 0 0:2 /docker/ab /sys/fs/cgroup/cpu,cpuacct ro shared:1 - cgroup cgroup rw,cpu,cpuacct\n"
-    "3 0 0:3 / /mnt/my\\040groups rw - cgroup2 none rw\n"
-    "4 0 0:4 /docker/a /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n";
+	"1 0 0:1 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset\n"
+	"2 0 0:2 /docker/ab /sys/fs/cgroup/cpu,cpuacct ro shared:1 - cgroup cgroup rw,cpu,cpuacct\n"
+	"3 0 0:3 / /mnt/my\\040groups rw - cgroup2 none rw\n"
+	"4 0 0:4 /docker/a /sys/fs/cgroup/memory rw - cgroup cgroup rw,memory\n";
 
 static void expect_folder(const char *membership, const char *controller, const char *wanted) {
 	auto_free char *found = cgroup_find_folder(mountinfo, membership, controller);
@@ -19,7 +19,8 @@ static void expect_folder(const char *membership, const char *controller, const 
 }
 
 Test(cgroup_find, follows_the_mounts_root_and_escapes) {
-	const char *membership = "3:cpuset:/x\n2:cpu,cpuacct:/docker/ab/job\n1:memory:/docker/ab\n0::/a:b\n";
+	const char *membership =
+		"3:cpuset:/x\n2:cpu,cpuacct:/docker/ab/job\n1:memory:/docker/ab\n0::/a:b\n";
 	expect_folder(membership, "cpu", "/sys/fs/cgroup/cpu,cpuacct/job");
 	expect_folder(membership, NULL, "/mnt/my groups/a:b");
 	expect_folder(membership, "memory", "none");
@@ -35,7 +36,8 @@ Test(cpus, a_host_with_128_shows_two_from_wherever_the_run_began) {
 		CPU_SET(cpu, &all);
 	for (size_t first = 0; first < 128; first++) {
 		const cpu_set_t two = cpus_pick(&all, first, 2);
-		cr_assert(CPU_COUNT(&two) == 2 && CPU_ISSET(first, &two) && CPU_ISSET((first + 1) % 128, &two));
+		cr_assert(CPU_COUNT(&two) == 2 && CPU_ISSET(first, &two) &&
+		          CPU_ISSET((first + 1) % 128, &two));
 	}
 	const cpu_set_t every = cpus_pick(&all, 5, 1000);
 	cr_assert(CPU_EQUAL(&every, &all));
@@ -62,7 +64,9 @@ Test(diagnose, names_the_narrowest_fix) {
 	expect_fix(ubuntu, STAGE_MOUNTS, EACCES, "--apparmor-profile");
 	expect_fix((struct host_facts){ .unprivileged_userns_off = true }, STAGE_NAMESPACES, EPERM,
 	           "unprivileged_userns_clone=1");
-	expect_fix((struct host_facts){ .is_root = true, .apparmor_confines = true, .has_seccomp_filter = true },
+	expect_fix((struct host_facts){ .is_root = true,
+	                                .apparmor_confines = true,
+	                                .has_seccomp_filter = true },
 	           STAGE_MOUNTS, EACCES, "apparmor=unconfined");
 	expect_fix((struct host_facts){ .is_root = true }, STAGE_IDENTITY, EPERM, "ordinary user");
 	expect_fix((struct host_facts){ 0 }, STAGE_MOUNTS, ENODEV, "modprobe overlay");

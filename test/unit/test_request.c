@@ -6,7 +6,8 @@
 #include "request/language.h"
 #include "request/options.h"
 
-static int parse(const char *line, struct strlist *words, struct request *request, struct error *err) {
+static int parse(const char *line, struct strlist *words, struct request *request,
+                 struct error *err) {
 	enum cmdline_wish wish;
 	strlist_split(words, line, " ");
 	return cmdline_parse(words->items, request, &wish, err);
@@ -16,7 +17,8 @@ Test(cmdline, options_take_their_values_in_every_usual_way_and_override_the_poli
 	auto_strlist struct strlist words = { 0 };
 	auto_request struct request request = REQUEST_INIT;
 	struct error err;
-	cr_assert_eq(parse("-nt5 --memory=2G --pids 3 -p debug --pids 4 a.py -t 9", &words, &request, &err), 0);
+	cr_assert_eq(
+		parse("-nt5 --memory=2G --pids 3 -p debug --pids 4 a.py -t 9", &words, &request, &err), 0);
 	cr_assert(request.no_stdin && request.limits.timeout_ms == 5000 && request.limits.pids == 4);
 	cr_assert(request.limits.memory == UINT64_C(2) << 30 && request.limits.disk == 512 << 20);
 	cr_assert(text_equal(request.file, "a.py") && request.arguments.count == 2);
@@ -24,19 +26,23 @@ Test(cmdline, options_take_their_values_in_every_usual_way_and_override_the_poli
 
 Test(cmdline, no_option_may_be_abbreviated) {
 	for (const struct option_row *option = option_rows; option->name; option++) {
-		auto_free char *line = xasprintf("--%.*s 1 -- true", (int)strlen(option->name) - 1, option->name);
+		auto_free char *line =
+			xasprintf("--%.*s 1 -- true", (int)strlen(option->name) - 1, option->name);
 		auto_strlist struct strlist words = { 0 };
 		auto_request struct request request = REQUEST_INIT;
 		struct error err;
 		cr_assert_eq(parse(line, &words, &request, &err), -1, "%s", line);
-		cr_assert(strstr(err.message, "unknown option") && strstr(err.hint, "did you mean"), "%s", line);
+		cr_assert(strstr(err.message, "unknown option") && strstr(err.hint, "did you mean"), "%s",
+		          line);
 	}
 }
 
 Test(cmdline, any_words_give_a_request_or_an_error_with_a_fix) {
 	static const char *const pieces[] = {
-		"--", "-", "-l", "sh", "-c", "-t", "1", "-n", "-nn", "--env", "A=", "=", "x.py", "--strict=1",
-		"-p", "debug", "--cpus=", "-\xff", "---", "--format=raw", "--tenant", "\xff",
+		"--",   "-",     "-l",      "sh",    "-c",  "-t",           "1",
+		"-n",   "-nn",   "--env",   "A=",    "=",   "x.py",         "--strict=1",
+		"-p",   "debug", "--cpus=", "-\xff", "---", "--format=raw", "--tenant",
+		"\xff",
 	};
 	unsigned short seed[3] = { 5 };
 	for (int round = 0; round < 1000; round++) {

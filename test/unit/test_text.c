@@ -9,7 +9,8 @@
 
 /* Bytes from the edges of UTF-8's ranges, where decoders go wrong. */
 static size_t awkward_bytes(unsigned short *seed, char *out, size_t room) {
-	static const char edges[] = "a\"\\\n\x01\x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xdf\xe0\xe2\xed\xef\xf0\xf4\xf5";
+	static const char edges[] =
+		"a\"\\\n\x01\x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc2\xdf\xe0\xe2\xed\xef\xf0\xf4\xf5";
 	const size_t size = (size_t)nrand48(seed) % room;
 	for (size_t i = 0; i < size; i++)
 		out[i] = edges[(size_t)nrand48(seed) % (sizeof edges - 1)];

@@ -30,7 +30,8 @@ Test(units, every_spelling_reads_as_its_value) {
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		uint64_t value = 7;
-		cr_assert_eq(units_parse(cases[i].unit, cases[i].text, &value), UNITS_OK, "%s", cases[i].text);
+		cr_assert_eq(units_parse(cases[i].unit, cases[i].text, &value), UNITS_OK, "%s",
+		             cases[i].text);
 		cr_assert_eq(value, cases[i].value, "%s gave %ju", cases[i].text, (uintmax_t)value);
 	}
 }
@@ -41,7 +42,8 @@ Test(units, anything_else_is_refused_for_its_reason) {
 	};
 	uint64_t value;
 	for (size_t i = 0; i < COUNT_OF(malformed); i++)
-		cr_assert_eq(units_parse(UNIT_BYTES, malformed[i], &value), UNITS_MALFORMED, "%s", malformed[i]);
+		cr_assert_eq(units_parse(UNIT_BYTES, malformed[i], &value), UNITS_MALFORMED, "%s",
+		             malformed[i]);
 	cr_assert_eq(units_parse(UNIT_COUNT, "2.5", &value), UNITS_MALFORMED);
 	cr_assert_eq(units_parse(UNIT_BYTES, "-1G", &value), UNITS_NEGATIVE);
 	cr_assert_eq(units_parse(UNIT_BYTES, "18446744073709551616", &value), UNITS_OVERFLOW);

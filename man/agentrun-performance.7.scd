@@ -1,0 +1,5 @@
+agentrun-performance(7)
+
+# NAME
+
+agentrun-performance - what a run costs, and how that is measured

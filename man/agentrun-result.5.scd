@@ -1,0 +1,177 @@
+agentrun-result(5)
+
+# NAME
+
+agentrun-result - the JSON object that tells how a run went
+
+# DESCRIPTION
+
+*agentrun*(1) prints one object for every ending, a usage error included. Every key
+below is always there, with *null* or *[]* where there is nothing to say; what was
+not measured is *null*, never 0. Later releases may add keys and values.
+
+# THE ENDING
+
+*schema*, *id*
+	1, and 32 hexadecimal digits that no other run has.
+
+*status*
+	It rests on the kernel's evidence alone, never on output or an exit code.
+
+[[ ok, failed
+:[ the program exited with 0, or with another code
+|  signaled
+:  a signal ended it
+|  timeout, cpu_limit, memory_limit
+:  a cap ended it
+|  cancelled
+:  agentrun got SIGINT, SIGTERM or SIGHUP
+|  exec_failed
+:  the command was not found, or could not be executed
+|  error
+:  agentrun could not do what was asked
+
+*exit_code*
+	A number for *ok* and *failed*.
+
+*signal*
+	A name such as *"SIGSEGV"*, for *signaled* and *cancelled*.
+
+*phase*
+	Where the run ended: *setup*, *compile* or *run*.
+
+*error*
+	*{"code", "message", "hint"}*: the cause and the fix, which also go to
+	standard error as one line. The codes are *usage*, *policy*, *host*,
+	*not_found*, *not_executable* and *io*. If a step after the program fails,
+	*status* stays the program's, *error* is set, and *agentrun* exits with 125.
+
+*limits_hit*
+	Every cap that was seen reached, even on exit 0: *timeout*, *cpu_time*,
+	*memory*, *pids*, *disk*, *inodes*, *output*. *disk* and *inodes* are
+	sampled every 10 ms, as is *pids* without a cgroup, so a brief touch can be
+	missed; the caps themselves are exact.
+
+*denied*
+	*{"kind": "syscall", "what", "count"}* for each call that the filter
+	refused. *what* is a name such as *mount*, *i386:open* or *syscall_999*.
+	Calls that runtimes only probe for, such as *clone3*, are not listed, and
+	nor is a change of user or owner, which fails as it does for anyone.
+
+*hints*
+	Sentences that say what was refused or reached, and the option that
+	changes it. The program cannot choose their words.
+
+*omitted*
+	*denied* and *files* hold 1000 entries at most. This counts, by list, the
+	further calls and files.
+
+# THE OUTPUT
+
+*stdout*, *stderr*
+	Always valid UTF-8. NUL is kept, and invalid bytes become U+FFFD. Control,
+	bidirectional and invisible characters are written as escapes. Where bytes
+	were dropped, *"\\n[agentrun: N bytes dropped]\\n"* stands between the head
+	and the tail. A program can print that too, so go by *cut_at*.
+
+*output.stdout*, *output.stderr*
+	*bytes* written in all; how many were *dropped*; *cut_at*, the number of
+	Unicode code points before the marker; and *lossy*, true if any byte that
+	was kept had to be replaced. With *--format raw* they describe the copy in
+	the result; the streams themselves pass whole.
+
+*files*
+	What changed in the working directory, sorted by the bytes of *path*. A
+	folder is listed only if it is empty. A path of 4096 bytes or more is
+	counted in *omitted*.
+
+[[ path
+:[ relative; with *path_base64* too if it is not UTF-8
+|  change
+:  added; or, for the code's own file, modified or deleted
+|  type
+:  file, directory, symlink, fifo, socket or device
+|  bytes
+:  a regular file's size
+|  sha256
+:  a regular file's hash
+|  held
+:  null
+
+*sha256* is *null* for a file larger than *--disk*, and for sparse files once their
+holes add up to that much.
+
+# USAGE
+
+*setup_ms*
+	From *agentrun*'s start to the program's, reading the code included.
+
+*wall_ms*, *cpu_ms*
+	Of the compiler and the program, with all their processes.
+
+*memory_peak_bytes*
+	The cgroup's peak, which includes the sandbox itself and page cache. With
+	the watchdog it is the largest sample, in which pages that forks share may
+	count more than once, and *null* if the run ended before the first.
+
+*max_rss_bytes*
+	The peak of the largest process.
+
+*disk_bytes*
+	What the written files took at the end.
+
+# THE AUDIT RECORD
+
+These are the keys of *audit*.
+
+*version*, *started_at*, *tenant*, *request_id*
+	*agentrun*'s version, the time in UTC, and the ids that were given.
+
+*argv*, *compile_argv*
+	The commands of the run phase and of the compile phase.
+
+*code*
+	*language*, *bytes* and *sha256* of the code as it was given; *null* for a
+	command.
+
+*env*
+	The names of the program's variables, never their values.
+
+*policy*
+	Its *name*, and the *sha256* of its file, after those that it extends.
+
+*isolation*, *rootfs*, *mounts*, *egress*, *log*
+	*"namespace"*, *"host"*, *[]*, *[]* and *null*.
+
+*limits*
+	*timeout_ms*, *cpu_time_ms*, *cpus*, *memory_bytes*, *pids*, *disk_bytes*,
+	*inodes* and *max_output_bytes*, as they applied.
+
+*sha256*
+	Of the whole of *stdout* and *stderr*, and of the bytes that the program
+	took from *stdin*.
+
+*enforced*
+	What enforced each control; all *null* if the program never started.
+	*agentrun-hosts*(7) explains the fallbacks.
+
+[[ memory, cpu, cpu_time
+:[ cgroup2, cgroup1 or watchdog
+|  pids
+:  cgroup2, cgroup1 or rlimit
+|  disk
+:  tmpfs
+|  syscalls
+:  seccomp-notify; or seccomp, when *denied* stays empty
+|  core_dumps
+:  rlimit, or null
+|  base
+:  overlay or bind
+|  landlock
+:  landlock-v2 to landlock-v6, or null
+|  workspace
+:  null
+
+# SEE ALSO
+
+*agentrun*(1)

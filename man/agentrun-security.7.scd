@@ -1,0 +1,118 @@
+agentrun-security(7)
+
+# NAME
+
+agentrun-security - the threat model and the architecture
+
+# THREAT MODEL
+
+The code is hostile, and so is all that it makes: output, file names, links. The
+caller, its options and the host's kernel are trusted. *agentrun* promises that a
+run is:
+
+. *Isolated.* The program sees no host file outside the base system, no process,
+  variable, descriptor or socket of the host, and nothing of another run. It is not
+  root, inside or outside.
+. *Capped* from outside: wall time, CPU, memory, processes, disk, inodes, output.
+. *Offline.* It has its own loopback and nothing else.
+. *Ephemeral.* However *agentrun* ends, no process, mount or file stays. SIGKILL can
+  leave an empty cgroup, which the next run removes.
+. *Fast* enough that nobody reuses a sandbox: see *agentrun-performance*(7).
+. *Truthful.* A guard that cannot be set up ends the run. The only fallbacks are
+  those of *agentrun-hosts*(7), and the result names them.
+
+## What it does not stop
+
+- *A kernel bug.* The program shares the host's kernel. The filter narrows what it
+  can reach there; where that is not enough, run *agentrun* inside gVisor or a
+  virtual machine.
+- *Reading the base system.* All of _/usr_ that the sandbox's user may read is
+  visible, less the policy's _base.hide_, as are the parts of _/etc_ and _/var_ in
+  _base.show_. _/proc_ tells the kernel's version, uptime and load.
+- *Side channels* through timing, caches, or locks on shared device nodes.
+- *Words.* Output is escaped so that it stays data, but a model that reads it can
+  still be misled by it. *--format raw* escapes nothing.
+- *An ordinary caller's groups,* which the kernel does not let it drop. They open
+  nothing that was not mounted. Such a run also shares the caller's per-user
+  allowances, such as that of large pipes.
+
+# PROCESSES
+
+```
+caller -- supervisor -- init (PID 1) -- compiler, then program
+          outside       in the namespaces and the cgroups
+```
+
+The *supervisor* has one thread and one poll loop. It makes the cgroups, relays the
+streams through fresh pipes, answers refused calls, samples usage, and reads the
+working directory once every process is dead, following no link.
+
+*Init* builds the sandbox, gives up every privilege, loads the filter, and starts the
+program only when the supervisor says that it holds what it needs to watch. Init dies
+with the supervisor, and keeps the deadline too, in case that is stopped. It is a
+fork of the supervisor, so its memory holds the caller's variables: it cannot be
+traced, and _/proc_ does not show it.
+
+# WALLS
+
+*Namespaces*
+	User, mount, PID, network, IPC, UTS and cgroup. No further one can be made.
+
+*Identity*
+	An ordinary caller's run has the caller's id on the host. Root's gets
+	0x70000000 plus init's pid, or 65534 in a container that lacks those ids.
+	Every capability set is empty, *no_new_privs* is set, and the run has its
+	own session.
+
+*Mounts*
+	*pivot_root*(2) into a read-only skeleton under an overlay. _/usr_ comes
+	through an overlay of its own, so its sockets lead nowhere and its locks are
+	private. Every write lands on one tmpfs with a size and an inode limit.
+
+*Landlock*
+	Where the kernel has it, nothing outside the new root can be opened, even
+	through a descriptor that has leaked in.
+
+*System calls*
+	Default deny. The policy's _allow_ list is plain BPF, compiled at build time.
+	_absent_ calls give ENOSYS and _ignored_ ones succeed, both unrecorded. All
+	else goes to the supervisor, which records it and answers EPERM, ENOTTY or
+	ENOSYS, at most 10,000 times a second. No call is ever let through after
+	that. 32-bit calls are refused.
+
+	Some calls are allowed only in part, under every policy: *clone* and
+	*unshare* without namespaces; Unix, TCP, UDP and route netlink sockets;
+	ordinary terminal, pipe and socket ioctls, and so not TIOCSTI.
+
+*Core dumps*
+	A piped *core_pattern* would hand the program's memory to a helper on the
+	host. Only a core limit of exactly 1 stops that, so the program's attempts to
+	set the limit succeed and change nothing.
+
+# SOURCE
+
+Data goes one way: options, a _struct request_, a run, a _struct result_, JSON. Each
+header says which process runs it and what it distrusts.
+
+[[ cmd/
+:[ main and the subcommands; the only code that prints
+|  lib/base/
+:  errors, buffers, files, units, UTF-8, hashing
+|  lib/request/
+:  the option table, policies, languages, the code
+|  lib/sandbox/
+:  what runs inside; start at build() in init.c
+|  lib/supervise/
+:  what runs outside; start at run_execute() in run.c
+|  lib/files/
+:  reading what the program left
+|  lib/report/
+:  the result, hints, what enforced each control
+|  policies/, rootfs/
+:  built into the binary by cmd/embed.c
+|  test/
+:  unit/, e2e/, vm/, bench/, workloads/
+
+# SEE ALSO
+
+*agentrun*(1), *agentrun-hosts*(7)

@@ -1,0 +1,251 @@
+agentrun(1)
+
+# NAME
+
+agentrun - run untrusted code once in a throwaway sandbox
+
+# SYNOPSIS
+
+*agentrun* [*run*] [_OPTIONS_] *--* _COMMAND_ [_ARG_...]++
+*agentrun* [*run*] [_OPTIONS_] _FILE_ [_ARG_...]++
+*agentrun* [*run*] [_OPTIONS_] *-l* _LANG_ [*-c* _CODE_]++
+*agentrun doctor* [*--json*] [*--cgroup* _PATH_] [*--apparmor-profile*]
+
+# DESCRIPTION
+
+*agentrun* runs a program with no network, none of your files or variables, and
+caps on time, memory, processes, disk and output. It then prints one JSON result,
+which *agentrun-result*(5) describes, and the sandbox is gone.
+
+*--* _COMMAND_
+	The words reach *execve*(2) unchanged; no shell reads them. _COMMAND_ is
+	looked up on the sandbox's *PATH*, so it must be installed under _/usr_.
+
+_FILE_
+	A source file, which is copied into the working directory. The word must
+	hold a */* or a *.*, and options stop at it. The language comes from *-l*,
+	else the *#!* line, else the extension.
+
+*-l* _LANG_
+	The code comes from *-c*, or else from standard input.
+
+*doctor*
+	Shows what this host can enforce: see *agentrun-hosts*(7).
+
+Code may be 16 MiB at most. A UTF-8 byte-order mark is removed, and so are CRLF
+line ends if the first line has one. UTF-16 is refused.
+
+# OPTIONS
+
+Sizes are *512M*, *512 MB*, *512MiB*, *1.5G* (all powers of 1024), or bytes.
+Durations are *500ms*, *30s*, *2m*, *1h*, or seconds. Letter case does not matter.
+Zero and negative values are errors. Long options cannot be abbreviated, and the
+last one given wins.
+
+## Code
+
+*-l*, *--language* _LANG_
+	See *LANGUAGES*.
+
+*-c*, *--code* _CODE_
+	The code to run.
+
+## Caps
+
+A compiler runs under the same caps, and its use counts.
+
+*-t*, *--timeout* _T_
+	Wall time. Default: 30s.
+
+*--cpu-time* _T_
+	CPU time of all processes together. Default: none.
+
+*--cpus* _N_
+	The CPU rate, and, rounded up, the number of CPUs that the program sees.
+	It is lowered to the number that the caller has. A fraction needs a cgroup.
+	Default: 2.
+
+*-m*, *--memory* _SIZE_
+	Real memory of all processes and of the files they write, with no swap.
+	When any process is killed for it, the whole run ends. At least 1M.
+	Default: 1G.
+
+*--pids* _N_
+	Processes and threads at once. Default: 256.
+
+*--disk* _SIZE_, *--inodes* _N_
+	Everything that the program writes, in all places together. The size is
+	rounded up to whole pages. Defaults: 512M and 100000.
+
+*--max-output* _SIZE_
+	How much of each stream the result keeps: half from the head and half from
+	the tail. The rest is counted, hashed and dropped. At most 128M.
+	Default: 64K.
+
+## Input
+
+*-e*, *--env* _NAME_[=_VALUE_]
+	Sets a variable. With no value it passes yours, which must be set.
+
+*--stdin* _FILE_
+	The program's standard input. The default is yours, unless that is a
+	terminal or holds the code; *-* names it even if it is a terminal.
+
+	A program that never reads consumes none of it. A file is left just after
+	the last byte that the program took. So is a pipe, until the program has
+	taken all that was first offered (4K at most); from then on *agentrun* reads
+	up to 128K ahead.
+
+*-n*, *--no-stdin*
+	Empty standard input.
+
+## Sandbox
+
+*-p*, *--policy* _NAME_
+	*default*, or *debug*, which adds *ptrace*(2) among the sandbox's own
+	processes, for gdb, strace and LeakSanitizer.
+
+*--strict*
+	Refuses to run where a cap, the record of refused calls or the guard
+	against core dumps would use a fallback. See *agentrun-hosts*(7).
+
+*--cgroup* _PATH_
+	A delegated cgroup to make the run's own beneath. *none* uses the watchdog.
+
+## Result
+
+*-f*, *--format* *json*|*raw*
+	*json* prints the result on one line, or indented on a terminal. *raw*
+	passes both streams through as they come, whole and byte for byte, and adds
+	one line on standard error if a cap ends the run.
+
+*--result* _FILE_
+	Also writes the JSON result there.
+
+*--tenant* _ID_, *--request-id* _ID_
+	Carried into the audit record. UTF-8, up to 256 bytes.
+
+*-h*, *--help*; *-V*, *--version*
+	Print a summary, or the version.
+
+# LANGUAGES
+
+Names and extensions match in any letter case.
+
+[[ *Name*
+:- *Aliases*
+:- *Extensions*
+:- *Needs*
+|[ python
+:[ py py3 python3
+:[ py pyw
+:[ python3
+|  node
+:  js javascript nodejs
+:  js mjs cjs
+:  node
+|  sh
+:  shell
+:  sh
+:  sh
+|  bash
+:  -
+:  bash
+:  bash
+|  perl
+:  pl
+:  pl
+:  perl
+|  ruby
+:  rb
+:  rb
+:  ruby
+|  c
+:  -
+:  c
+:  cc
+|  c++
+:  cpp cxx
+:  cpp cc cxx c++
+:  c++
+|  rust
+:  rs
+:  rs
+:  rustc
+|  go
+:  golang
+:  go
+:  go
+|  java
+:  -
+:  java
+:  java
+|  r
+:  rscript
+:  r
+:  Rscript
+
+A *#!* line keeps its options, and may name any interpreter in the sandbox. If it
+names one of these languages by a path that is not there, the usual command runs
+instead. Java compiles as it runs, so its compile errors have the phase *run*.
+
+So that a run that a cap ends has shown what it printed, Python's output is never
+buffered, and nor are whole lines of Perl, Ruby, C and C++ given as code or _FILE_.
+
+# INSIDE THE SANDBOX
+
+The program is the user *sandbox* (1000) on the host *sandbox*, and starts in
+_/sandbox_. It gets *PATH*, *HOME*, *USER*, *LANG=C.UTF-8*, *TERM=dumb* and
+*PYTHONUNBUFFERED=1*, and the time zone is UTC.
+
+It sees the host's _/usr_, read-only, and a small _/etc_. It may write almost
+anywhere else, and all of that is discarded; what it leaves in _/sandbox_ is listed
+in the result. Loopback, Unix sockets and ptys work, and every port is its own.
+
+*nproc*, *free*, _/proc/cpuinfo_, _/sys/fs/cgroup_, the JVM and Node see the caps as
+the size of the machine. _/proc/meminfo_, and _/proc/stat_ where CPUs are hidden,
+do not change during the run. *sysinfo*(2) still gives the host's memory.
+
+Some ceilings are fixed, or lower if the caller's own hard limit is: 4096 open files
+for each process, which it may raise to 16384; 64 ptys; 32 inotify instances with
+16384 watches; 1024 queued signals; 400K of message queues; no core dumps.
+
+When the first process ends, so do all the others.
+
+# EXIT STATUS
+
+[[ the program's
+:[ it exited by itself
+|  128 + N
+:  signal N ended it, or cancelled *agentrun*
+|  124
+:  a cap ended it
+|  125
+:  *agentrun* could not do what was asked
+|  126, 127
+:  the command could not be executed, or was not found
+
+A program can exit with any of these itself; the result's *status* tells them apart.
+
+SIGINT, SIGTERM and SIGHUP cancel the run and still print a result. SIGHUP is left
+ignored under *nohup*(1). Stopping *agentrun* does not extend the deadline.
+
+A standard output that fails does not change the status, but for one case: a 0
+becomes 125 if the disk was full or the reader stalled, unless *--result* holds all
+that was lost. A reader has stalled once the deadline has passed and it has taken
+nothing for 2 s. If the reader of *raw* output leaves, the program gets SIGPIPE.
+
+# EXAMPLES
+
+```
+agentrun -l python -c 'print(6*7)'
+agentrun -t 5s -m 256M solve.py --verbose
+agentrun -l c < main.c | jq -r .stdout
+seq 10 | agentrun -f raw -- sort -rn
+agentrun -p debug -- strace -c ls
+```
+
+# SEE ALSO
+
+*agentrun-result*(5), *agentrun-security*(7), *agentrun-hosts*(7),
+*agentrun-performance*(7)

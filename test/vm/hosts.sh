@@ -1,0 +1,60 @@
+#!/bin/sh
+# hosts.sh BUILD [HOST...]: runs the end-to-end tests on hosts that this machine is not.
+#   6.1, 6.12  Debian's kernels with cgroup v2, as root and as a user with a delegated subtree
+#   systemd    an ordinary user's login
+#   listener   this machine, under another seccomp listener
+# The guests are emulated. AGENTRUN_TEST_FILTER takes a Criterion pattern.
+set -eu
+here=$(cd "$(dirname "$0")" && pwd)
+build=$1 cache=$1-guests
+shift
+[ $# != 0 ] || set -- listener 6.1 6.12 systemd
+filter=${AGENTRUN_TEST_FILTER:-*} everything=${AGENTRUN_TEST_EVERYTHING-}
+# shellcheck source=test/debian.sh
+. "$here/../debian.sh"
+# shellcheck source=test/vm/image.sh
+. "$here/image.sh"
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+disk=$cache/disk${everything:+-large}.ext2
+
+prepare() {
+	mkdir -p "$cache"
+	unpack_packages "$cache/6.1" amd64 linux-image-cloud-amd64+ busybox-static
+	unpack_packages "$cache/6.12" amd64 linux-image-6.12-cloud-amd64+
+	make_disk "$disk" "$guest_packages${everything:+,$large_runtimes}"
+	busybox=$(find "$cache/6.1" -name busybox -type f -path '*bin/*')
+}
+
+# boot NAME KERNEL ARGUMENTS
+boot() {
+	root=$work/$1
+	"$here/../stage.sh" "$build" "$root/job"
+	cp "$here/guest.sh" "$here/tests.service" "$busybox" "$root/job"
+	cp "$here/init.sh" "$root/init"
+	printf "FILTER='%s'\nEVERYTHING='%s'\n" "$filter" "$everything" >"$root/job/settings"
+	chmod -R a+rX "$root"
+	make_initrd "$cache/$2" "$busybox" "$root" >"$root.cpio"
+	timeout 3600 qemu-system-x86_64 -accel tcg -M q35 -smp 2 -m 2048 -nodefaults -no-user-config \
+		-display none -nic none -no-reboot -serial "file:$root.console" -serial "file:$root.log" \
+		-drive "file=$disk,format=raw,if=virtio,snapshot=on" \
+		-kernel "$cache/$2"/boot/vmlinuz-* -initrd "$root.cpio" \
+		-append "console=ttyS0 quiet panic=-1 cryptomgr.notests mitigations=off $3" </dev/null || :
+	tr -d '\r' <"$root.log"
+	grep -q '^guest finished with status 0' "$root.log" || { tail -n 20 "$root.console" && false; }
+}
+
+failed=0
+for host; do
+	[ "$host" = listener ] || prepare
+	case $host in
+	listener)
+		AGENTRUN_TEST_LISTENER=1 "$here/../run.sh" "$build" --filter "$filter" || failed=1
+		;;
+	6.1 | 6.12) boot "$host" "$host" next=/job/guest.sh || failed=1 ;;
+	systemd) boot systemd 6.1 "next=/lib/systemd/systemd systemd.unit=tests.service" || failed=1 ;;
+	*) echo "unknown host: $host" >&2 && exit 2 ;;
+	esac
+done
+exit $failed
