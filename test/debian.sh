@@ -4,13 +4,13 @@
 # unpack_packages FOLDER ARCHITECTURE PACKAGE...
 # A metapackage that ends in + stands for the one package that it depends on.
 unpack_packages() (
-	folder=$1 architecture=$2
+	into=$1 architecture=$2
 	shift 2
-	[ ! -e "$folder/.unpacked" ] || exit 0
-	echo "unpacking into $folder: $*" >&2
+	[ ! -e "$into/.unpacked" ] || exit 0
+	echo "unpacking into $into: $*" >&2
 	state=$(mktemp -d)
 	trap 'rm -rf "$state"' EXIT
-	mkdir -p "$state/lists/partial" "$state/debs" "$folder"
+	mkdir -p "$state/lists/partial" "$state/debs" "$into"
 	: >"$state/status"
 	cat >"$state/apt.conf" <<END
 APT::Architecture "$architecture";
@@ -30,7 +30,7 @@ END
 		echo "$package"
 	done | xargs apt-get -c "$state/apt.conf" -qq download >&2 || exit
 	for deb in *.deb; do
-		dpkg-deb -x "$deb" "$folder" || exit
+		dpkg-deb -x "$deb" "$into" || exit
 	done
-	: >"$folder/.unpacked"
+	: >"$into/.unpacked"
 )

@@ -22,7 +22,7 @@ static int next_cpu(const struct sandbox *box, int cpu) {
 }
 
 #define FOR_EACH_CPU(cpu, box) \
-	for (int cpu = next_cpu(box, 0); (cpu) >= 0; (cpu) = next_cpu(box, (cpu) + 1))
+	for (int(cpu) = next_cpu(box, 0); (cpu) >= 0; (cpu) = next_cpu(box, (cpu) + 1))
 
 static void online_cpus(const struct sandbox *box, struct buffer *out) {
 	for (int first = next_cpu(box, 0); first >= 0;) {

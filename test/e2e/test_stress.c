@@ -72,9 +72,9 @@ Test(stress, many_runs_sixteen_at_a_time_neither_fail_nor_leak) {
 /* What a program can see of its guards. */
 static const char guards[] =
 	"grep -E '^(Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk|Cpus_allowed:)' "
-    "/proc/self/status"
+	"/proc/self/status"
 	" | sed 's/^Cpus_allowed.*//'; nproc; ls /proc/$$/fd /usr/local/etc; echo /proc/[0-9]*; uname "
-    "-n;"
+	"-n;"
 	"cut -d' ' -f5,6 /proc/self/mountinfo | grep -E '^/(usr|proc|dev|sandbox|tmp|etc/alt)?( |/)';"
 	"df -k --output=size,itotal .; grep -E 'core|open files|pending' /proc/self/limits;"
 	"cat /proc/sys/user/max_user_namespaces /proc/self/oom_score_adj /proc/cmdline;"

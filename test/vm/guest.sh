@@ -73,7 +73,7 @@ check_refusals() {
 
 without_systemd() {
 	mount -t sysfs sys /sys
-	mkdir /dev/pts /dev/shm
+	mkdir -m 1777 /dev/pts /dev/shm
 	mount -t devpts pts /dev/pts
 	ln -s /proc/self/fd /dev/fd
 	ln -s fd/0 /dev/stdin
