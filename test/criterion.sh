@@ -8,7 +8,10 @@ log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 "$program" --verbose --color=never --jobs 4 "$@" >"$log" 2>&1 </dev/null
 status=$?
-grep -v -E '^\[(PASS|RUN |====)\]|^\[----\] Criterion|Test is disabled' "$log"
+grep -v -E '^\[(PASS|SKIP|RUN |====)\]|^\[----\] Criterion|Test is disabled' "$log"
+grep -v 'Test is disabled' "$log" | awk -F ': ' '
+	/^\[SKIP\]/ { names[$2] = names[$2] " " substr($1, 8) }
+	END { for (reason in names) print "[SKIP] " reason ":" names[reason] }'
 echo "$(grep -c '^\[PASS\]' "$log") passed, $(grep -c '^\[FAIL\]' "$log") failed," \
 	"$(grep '^\[SKIP\]' "$log" | grep -c -v 'Test is disabled') skipped"
 grep -q '^\[PASS\]' "$log" && exit $status
