@@ -28,13 +28,19 @@ static void allow_all_descriptors(void) {
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
+static int dispatch(char *const *words) {
+	for (size_t i = 0; i < COUNT_OF(commands) && words[0]; i++)
+		if (text_equal(words[0], commands[i].name))
+			return commands[i].run(words + 1);
+	return command_run(words);
+}
+
 int main(int argc, char **argv) {
 	allow_all_descriptors();
 	if (argc < 1 || open_standard_streams() < 0)
 		return EXIT_AGENTRUN_ERROR;
 	cancel_install();
-	for (size_t i = 0; i < COUNT_OF(commands) && argc > 1; i++)
-		if (text_equal(argv[1], commands[i].name))
-			return commands[i].run(argv + 2);
-	return command_run(argv + 1);
+	const int status = dispatch(argv + 1);
+	cancel_pass_on();
+	return status;
 }

@@ -89,6 +89,8 @@ static int report(const struct request *request, struct result *result, int resu
 	struct error err;
 	errno = lost_for;
 	error_errno(&err, ERROR_IO, "deliver all of the output");
+	if (lost_for == ETIMEDOUT)
+		error_set(&err, ERROR_IO, "some output was lost: nobody read it by the deadline");
 	print_error(&err);
 	const bool is_received = is_kept && request->format == FORMAT_JSON;
 	return status == EXIT_SUCCESS && !is_received ? EXIT_AGENTRUN_ERROR : status;

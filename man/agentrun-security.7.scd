@@ -51,7 +51,7 @@ working directory once every process is dead, following no link.
 program only when the supervisor says that it holds what it needs to watch. Init dies
 with the supervisor, and keeps the deadline too, in case that is stopped. It is a
 fork of the supervisor, so its memory holds the caller's variables: it cannot be
-traced, and _/proc_ does not show it.
+traced, _/proc_ does not show it, and the program cannot change its limits or priority.
 
 # WALLS
 
@@ -77,7 +77,7 @@ traced, and _/proc_ does not show it.
 	Default deny. The policy's _allow_ list is plain BPF, compiled at build time.
 	_absent_ calls give ENOSYS and _ignored_ ones succeed, both unrecorded. All
 	else goes to the supervisor, which records it and answers EPERM, ENOTTY or
-	ENOSYS, at most 10,000 times a second. No call is ever let through after
+	ENOSYS, and rests between answers if they come in a flood. No call is ever let through after
 	that. 32-bit calls are refused.
 
 	Some calls are allowed only in part, under every policy: *clone* and

@@ -58,7 +58,8 @@ A compiler runs under the same caps, and its use counts.
 	Wall time. Default: 30s.
 
 *--cpu-time* _T_
-	CPU time of all processes together. Default: none.
+	CPU time of all processes together. While *agentrun* is stopped, each
+	process is held to it only within 2 s. Default: none.
 
 *--cpus* _N_
 	The CPU rate, and, rounded up, the number of CPUs that the program sees.
@@ -200,7 +201,8 @@ _/sandbox_. It gets *PATH*, *HOME*, *USER*, *LANG=C.UTF-8*, *TERM=dumb* and
 
 It sees the host's _/usr_, read-only, and a small _/etc_. It may write almost
 anywhere else, and all of that is discarded; what it leaves in _/sandbox_ is listed
-in the result. Loopback, Unix sockets and ptys work, and every port is its own.
+in the result. _/tmp_ is another mount, as on most hosts, so *rename*(2) out of it gives
+EXDEV. Loopback, Unix sockets and ptys work, and every port is its own.
 
 *nproc*, *free*, _/proc/cpuinfo_, _/sys/fs/cgroup_, the JVM and Node see the caps as
 the size of the machine. _/proc/meminfo_, and _/proc/stat_ where CPUs are hidden,

@@ -3,15 +3,18 @@
 #include <signal.h>
 #include <stddef.h>
 
-static volatile sig_atomic_t received;
+static volatile sig_atomic_t received, is_from_terminal;
 
-static void note_signal(int number) {
-	if (received == 0)
-		received = number;
+static void note_signal(int number, siginfo_t *info, void *context) {
+	(void)context;
+	if (received != 0)
+		return;
+	received = number;
+	is_from_terminal = number == SIGINT && info->si_code == SI_KERNEL;
 }
 
 void cancel_install(void) {
-	const struct sigaction note = { .sa_handler = note_signal };
+	const struct sigaction note = { .sa_sigaction = note_signal, .sa_flags = SA_SIGINFO };
 	struct sigaction hangup = { 0 };
 	sigaction(SIGINT, &note, NULL);
 	sigaction(SIGTERM, &note, NULL);
@@ -30,4 +33,9 @@ void cancel_install(void) {
 
 int cancel_signal(void) {
 	return received;
+}
+
+void cancel_pass_on(void) {
+	if (is_from_terminal && signal(SIGINT, SIG_DFL) != SIG_ERR)
+		raise(SIGINT);
 }

@@ -6,3 +6,5 @@
 void cancel_install(void);
 /* The first of SIGINT, SIGTERM and SIGHUP to arrive, or 0. */
 int cancel_signal(void);
+/* After Ctrl-C, dies of it: a shell ends its loop or script only if its child did. */
+void cancel_pass_on(void);

@@ -8,10 +8,19 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 
-static inline int64_t clock_now(void) {
+static inline int64_t clock_read(clockid_t clock) {
 	struct timespec now = { 0 };
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static inline int64_t clock_now(void) {
+	return clock_read(CLOCK_MONOTONIC);
+}
+
+/* The CPU time that this thread has used. */
+static inline int64_t clock_cpu(void) {
+	return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
 /* The time left until `moment`, or zero once it has passed. */

@@ -102,7 +102,7 @@ struct units_text units_format(enum unit unit, uint64_t value) {
 
 const char *units_examples(enum unit unit) {
 	static const char *const examples[] = {
-		[UNIT_BYTES] = "a size such as 64K, 512M or 1.5G",
+		[UNIT_BYTES] = "a size such as 512M or 1.5G",
 		[UNIT_MILLISECONDS] = "a duration such as 500ms, 30s, 2m or 1h",
 		[UNIT_COUNT] = "a whole number such as 64",
 		[UNIT_THOUSANDTHS] = "a number such as 2 or 0.5",

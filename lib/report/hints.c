@@ -1,5 +1,7 @@
 #include "report/hints.h"
 
+#include <string.h>
+
 #include "base/units.h"
 #include "sandbox/refusals.h"
 
@@ -54,6 +56,29 @@ static void add_refusals(struct result *result) {
 	}
 }
 
+static bool complains(const struct result *result, const char *words) {
+	const struct buffer *parts[] = { &result->err.head, &result->err.tail };
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (parts[i]->data && memmem(parts[i]->data, parts[i]->size, words, strlen(words)))
+			return true;
+	return false;
+}
+
+/* Sampling misses a cap that is touched only just before the exit. The program's words are no
+ * evidence, so they earn a hint and no entry in limits_hit. */
+static void add_suspicions(struct result *result) {
+	if (!result->hit[LIMIT_DISK] && !result->hit[LIMIT_INODES] &&
+	    complains(result, "No space left"))
+		strlist_add(&result->hints,
+		            "The program reports a full disk; if that is so, raise --disk or --inodes.");
+	if (!result->hit[LIMIT_PIDS] && result->enforced.pids == BY_RLIMIT &&
+	    (complains(result, "temporarily unavailable") || complains(result, "Cannot fork") ||
+	     complains(result, "start new thread")))
+		strlist_add(
+			&result->hints,
+			"The program may have failed to start a process or thread; if so, raise --pids.");
+}
+
 void hints_add(struct result *result) {
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
 		if (result->hit[limit])
@@ -61,5 +86,7 @@ void hints_add(struct result *result) {
 	if (result->status == STATUS_TIMEOUT && result->phase == PHASE_RUN && result->out.bytes == 0)
 		strlist_add(&result->hints, "Output that the program had not flushed was lost with it; "
 		                            "flush after printing, or run it under stdbuf -oL.");
+	if (result->status == STATUS_FAILED || result->status == STATUS_SIGNALED)
+		add_suspicions(result);
 	add_refusals(result);
 }

@@ -139,6 +139,7 @@ static int take_operands(char *const *words, struct request *request, struct err
 		if (!words[1] || *words[1] == '\0')
 			return refuse_form("no command follows --", err);
 	} else if (request->code) {
+		request->file = words[0]; /* So that the error is not written over it. */
 		return refuse_form("-c takes the code as one quoted word, with no FILE after it", err);
 	} else if (is_file(words[0])) {
 		request->file = words[0];
@@ -159,9 +160,8 @@ int cmdline_parse(char *const *words, struct request *request, enum cmdline_wish
 	apply_settings(&parser, request);
 	free(parser.settings);
 	*wish = parser.wish;
-	if (parser.first_fault.code != ERROR_NONE) {
-		*err = parser.first_fault;
-		return -1;
-	}
-	return parser.wish == WISH_RUN ? take_operands(parser.next, request, err) : 0;
+	if (parser.wish == WISH_RUN && take_operands(parser.next, request, err) < 0)
+		note_fault(&parser, err);
+	*err = parser.first_fault;
+	return err->code == ERROR_NONE ? 0 : -1;
 }

@@ -65,6 +65,11 @@ static void read_shebang(const char *text, struct strlist *words) {
 	auto_strlist struct strlist all = { 0 };
 	strlist_split(&all, line, " \t");
 	size_t first = 0;
+	if (all.count > 2 && text_equal(all.items[1], "-S") && strpbrk(line, "\"'\\$")) {
+		strlist_add(words, all.items[0]); /* Only env knows its own quoting. */
+		strlist_add(words, strstr(line + strlen(all.items[0]), "-S"));
+		return;
+	}
 	if (all.count > 1 && text_equal(basename(all.items[0]), "env"))
 		first = text_equal(all.items[1], "-S") ? 2 : 1;
 	if (first == all.count || strchr(all.items[first], '=') || all.items[first][0] == '-')

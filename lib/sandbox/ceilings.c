@@ -5,13 +5,16 @@
 
 #include "base/file.h"
 
-/* Never RLIMIT_AS: Node, Java, Go and ASan reserve ranges that they do not use. */
+/* RLIMIT_AS is never lowered: Node, Java, Go and ASan reserve ranges that they do not use. */
 static const struct {
 	unsigned resource;
 	rlim_t soft, hard;
 } rlimits[] = {
 	{ RLIMIT_NOFILE, 4096, 16384 },
 	{ RLIMIT_STACK, 8 << 20, RLIM_INFINITY },
+	{ RLIMIT_AS, RLIM_INFINITY, RLIM_INFINITY },
+	{ RLIMIT_DATA, RLIM_INFINITY, RLIM_INFINITY },
+	{ RLIMIT_FSIZE, RLIM_INFINITY, RLIM_INFINITY },
 	{ RLIMIT_NICE, 0, 0 },
 	{ RLIMIT_RTPRIO, 0, 0 },
 	/* The kernel counts these two against the caller's allowance as well. */
@@ -59,6 +62,11 @@ int ceilings_set(struct sandbox *box, struct error *err) {
 	for (size_t i = 0; i < COUNT_OF(rlimits); i++)
 		if (set_rlimit(rlimits[i].resource, rlimits[i].soft, rlimits[i].hard, err) < 0)
 			return -1;
+	/* A backstop for each process, should the supervisor be stopped. */
+	const rlim_t seconds =
+		box->limits.cpu_time_ms > 0 ? box->limits.cpu_time_ms / 1000 + 2 : RLIM_INFINITY;
+	if (set_rlimit(RLIMIT_CPU, seconds, seconds, err) < 0)
+		return -1;
 	/* Counted per user namespace, and init is one of them. */
 	const rlim_t tasks = box->limits.pids + 1;
 	if (box->order.limits_processes && set_rlimit(RLIMIT_NPROC, tasks, tasks, err) < 0)

@@ -1,6 +1,5 @@
-/* libseccomp has one default action, but a narrowed call that matches no row needs an answer of
- * its own. So there are two programs, joined: the allowlist, and the answers for what it refuses.
- */
+/* libseccomp has one default action and no exceptions to a rule. So there are three programs, each
+ * falling through to the next: the exceptions, the allowlist, and the answers for the rest. */
 #include "sandbox/filter_compile.h"
 
 #include <stdbool.h>
@@ -13,7 +12,7 @@
 #include "sandbox/refusals.h"
 #include "sandbox/syscalls.h"
 
-#define ACT_GO_TO_ANSWERS SCMP_ACT_TRAP /* A placeholder, which join() rewrites. */
+#define ACT_FALL_THROUGH SCMP_ACT_TRAP /* A placeholder, which chain() rewrites. */
 enum { API_WITH_NOTIFY = 6, OPTIMIZE_AS_TREE = 2 };
 
 static const struct {
@@ -108,10 +107,24 @@ static int export(const struct program *program, struct buffer *code, struct err
 	return 0;
 }
 
+static int compile_exceptions(struct buffer *code, struct error *err) {
+	auto_program struct program program = { 0 };
+	if (program_start(&program, ACT_FALL_THROUGH, err) < 0)
+		return -1;
+	for (const struct narrowing *row = narrowings_first; row->calls; row++) {
+		auto_strlist struct strlist names = { 0 };
+		strlist_split(&names, row->calls, " ");
+		for (size_t i = 0; i < names.count; i++)
+			if (add_rule(&program, names.items[i], row->action, row->tests, err) < 0)
+				return -1;
+	}
+	return export(&program, code, err);
+}
+
 static int compile_allowlist(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
                              struct error *err) {
 	auto_program struct program program = { 0 };
-	if (program_start(&program, ACT_GO_TO_ANSWERS, err) < 0)
+	if (program_start(&program, ACT_FALL_THROUGH, err) < 0)
 		return -1;
 	for (size_t i = 0; i < lists->allow.count; i++)
 		if (allow_call(&program, lists->allow.items[i], mode, err) < 0)
@@ -134,26 +147,27 @@ static int compile_answers(const struct syscall_lists *lists, unsigned mode, str
 	return export(&program, code, err);
 }
 
-static void join(const struct buffer *allowlist, const struct buffer *answers,
-                 struct buffer *code) {
-	const size_t length = allowlist->size / sizeof(struct sock_filter);
+static void chain(const struct buffer *part, struct buffer *code) {
+	const size_t length = part->size / sizeof(struct sock_filter);
 	for (size_t i = 0; i < length; i++) {
 		struct sock_filter step;
-		memcpy(&step, allowlist->data + i * sizeof step, sizeof step);
-		if (step.code == (BPF_RET | BPF_K) && step.k == ACT_GO_TO_ANSWERS)
+		memcpy(&step, part->data + i * sizeof step, sizeof step);
+		if (step.code == (BPF_RET | BPF_K) && step.k == ACT_FALL_THROUGH)
 			step = (struct sock_filter)BPF_STMT(BPF_JMP | BPF_JA, (uint32_t)(length - i - 1));
 		buffer_add(code, &step, sizeof step);
 	}
-	buffer_add(code, answers->data, answers->size);
 }
 
 int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
                    struct error *err) {
-	auto_buffer struct buffer allowlist = { 0 }, answers = { 0 };
+	auto_buffer struct buffer exceptions = { 0 }, allowlist = { 0 }, answers = { 0 };
 	seccomp_api_set(API_WITH_NOTIFY); /* The kernel that builds is not the one that runs. */
-	if (compile_allowlist(lists, mode, &allowlist, err) < 0 ||
+	if (compile_exceptions(&exceptions, err) < 0 ||
+	    compile_allowlist(lists, mode, &allowlist, err) < 0 ||
 	    compile_answers(lists, mode, &answers, err) < 0)
 		return -1;
-	join(&allowlist, &answers, code);
+	chain(&exceptions, code);
+	chain(&allowlist, code);
+	chain(&answers, code);
 	return 0;
 }

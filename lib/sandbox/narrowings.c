@@ -95,6 +95,17 @@ const struct narrowing narrowings[] = {
 	{ "setresuid setresgid", ALLOW, { OWN_ID(0), OWN_ID(1), OWN_ID(2) } },
 	{ 0 },
 };
+
+/* Init has the program's uid and process group, and keeps the deadline: it must not be slowed. */
+#define INT_IS(arg, value) BITS(arg, 0xffffffff, value)
+const struct narrowing narrowings_first[] = {
+	{ "prlimit64 sched_setscheduler sched_setparam sched_setattr sched_setaffinity", FAIL(EPERM),
+	  { INT_IS(0, 1) } },
+	{ "setpriority", FAIL(EPERM), { INT_IS(0, PRIO_PROCESS), INT_IS(1, 1) } },
+	{ "setpriority", FAIL(EPERM), { INT_IS(0, PRIO_PGRP), BITS(1, 0xfffffffe, 0) } },
+	{ "setpriority", FAIL(EPERM), { INT_IS(0, PRIO_USER) } },
+	{ 0 },
+};
 /* clang-format on */
 
 const char narrowings_unrecorded[] =

@@ -15,5 +15,8 @@ struct narrowing {
 /* Ends with a zeroed row. */
 extern const struct narrowing narrowings[];
 
+/* Uses that are answered at once, whatever the policy allows. Ends with a zeroed row. */
+extern const struct narrowing narrowings_first[];
+
 /* Narrowed calls whose other uses get EPERM unrecorded, as for any ordinary user. */
 extern const char narrowings_unrecorded[];

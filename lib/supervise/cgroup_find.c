@@ -207,6 +207,10 @@ int cgroup_find(bool is_v2, const char *wanted, struct cgroup_parents *parents, 
 		error_hint(&parents->why_not, "leave --cgroup none out");
 		return 0;
 	}
+	if (wanted && wanted[0] != '/') {
+		error_set(err, ERROR_USAGE, "--cgroup %.400s is not an absolute path", wanted);
+		return error_hint(err, "write --cgroup /sys/fs/cgroup/PATH, or --cgroup none");
+	}
 	auto_buffer struct buffer mountinfo = { 0 }, membership = { 0 };
 	if (file_load(AT_FDCWD, "/proc/self/mountinfo", &mountinfo) < 0)
 		return error_host(err, "read /proc/self/mountinfo");

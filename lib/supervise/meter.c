@@ -1,6 +1,7 @@
 #include "supervise/meter.h"
 
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 
 #include "base/clock.h"
@@ -56,8 +57,7 @@ static void sample_cgroups(struct meter *meter) {
 
 static int64_t total_of(const struct tree_memory *tree, const struct socket_memory *sockets,
                         int64_t files) {
-	/* Mapped files of the tmpfs are in both, so only the larger counts. */
-	return tree->private_bytes + MAX(tree->shared_bytes, files) + sockets->queued +
+	return tree->private_bytes + tree->shared_bytes + files + sockets->queued +
 	       tree->pipes * PIPE_BYTES + MAX(sockets->others - FREE_SOCKETS, 0) * SOCKET_BYTES;
 }
 
@@ -74,7 +74,7 @@ static int watch_memory(struct meter *meter, struct tree_memory *tree, struct er
 	}
 	if (total_of(tree, &sockets, files) <= cap)
 		tree->pipes = 0; /* A rough count, good only for ruling a closer look out. */
-	else if (tree_memory(meter->proc, true, tree, err) < 0)
+	else if (tree_memory(meter->proc, meter->device, true, tree, err) < 0)
 		return -1;
 	const int64_t total = total_of(tree, &sockets, files);
 	result->usage.memory_peak = MAX(result->usage.memory_peak, total);
@@ -86,11 +86,16 @@ static int watch_tree(struct meter *meter, struct error *err) {
 	struct result *result = meter->result;
 	struct tree_memory tree = { 0 };
 	if ((!has(meter, CG_MEMORY) || !has(meter, CG_PIDS)) &&
-	    tree_memory(meter->proc, false, &tree, err) < 0)
+	    tree_memory(meter->proc, meter->device, false, &tree, err) < 0)
 		return -1;
 	if (!has(meter, CG_PIDS))
 		result->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)result->limits.pids;
 	return result->enforced.memory == BY_CGROUP2 ? 0 : watch_memory(meter, &tree, err);
+}
+
+static void check_cpu_time(struct result *result) {
+	const int64_t cap = (int64_t)result->limits.cpu_time_ms * MILLISECOND;
+	result->hit[LIMIT_CPU_TIME] |= cap > 0 && result->usage.cpu >= cap;
 }
 
 static int watch_cpu_time(struct meter *meter, struct error *err) {
@@ -103,31 +108,28 @@ static int watch_cpu_time(struct meter *meter, struct error *err) {
 	} else if (result->usage.cpu == NOT_MEASURED) {
 		return error_set(err, ERROR_HOST, "cannot read the CPU time of the run's cgroup");
 	}
-	result->hit[LIMIT_CPU_TIME] |=
-		result->usage.cpu >= (int64_t)result->limits.cpu_time_ms * MILLISECOND;
+	check_cpu_time(result);
 	return 0;
 }
 
 int meter_start(struct meter *meter, struct error *err) {
+	struct stat info;
+	if (fstat(meter->workdir, &info) < 0)
+		return error_host(err, "look at the scratch space");
+	meter->device = info.st_dev;
 	const int64_t cpu = cgroup_cpu_time(meter->cgroup);
 	meter->cpu_at_start = MAX(cpu, 0);
 	meter->next_sample = clock_now() + interval(meter);
 	return sample_disk(meter, &meter->disk_at_start, err);
 }
 
-static int64_t own_cpu_time(void) {
-	struct timespec used = { 0 };
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * SECOND + used.tv_nsec;
-}
-
 int meter_sample(struct meter *meter, struct error *err) {
-	const int64_t before = own_cpu_time();
+	const int64_t before = clock_cpu();
 	sample_cgroups(meter);
 	if (sample_files(meter, err) < 0 || watch_tree(meter, err) < 0 ||
 	    (meter->result->limits.cpu_time_ms > 0 && watch_cpu_time(meter, err) < 0))
 		return -1;
-	const int64_t rest = REST_PER_SAMPLE * (own_cpu_time() - before);
+	const int64_t rest = REST_PER_SAMPLE * (clock_cpu() - before);
 	meter->next_sample = clock_now() + MAX(interval(meter), MIN(rest, LONGEST_REST));
 	return 0;
 }
@@ -137,6 +139,7 @@ void meter_finish(struct meter *meter) {
 	struct error unreported; /* What cannot be measured now stays as last sampled. */
 	sample_files(meter, &unreported);
 	sample_cgroups(meter);
+	check_cpu_time(result);
 	result->hit[LIMIT_PIDS] |= cgroup_refused_a_fork(meter->cgroup, &result->limits);
 	if (has(meter, CG_MEMORY))
 		result->usage.memory_peak = cgroup_memory_peak(meter->cgroup);

@@ -43,7 +43,7 @@ static void judge(const struct supervisor *run) {
 	const bool was_stopped = run->stopped_at && run->ending.at >= run->stopped_at;
 	if (result->hit[LIMIT_MEMORY]) {
 		result->status = STATUS_MEMORY_LIMIT;
-	} else if (was_stopped && result->hit[LIMIT_CPU_TIME]) {
+	} else if (result->hit[LIMIT_CPU_TIME] && (was_stopped || status == SIGKILL)) {
 		result->status = STATUS_CPU_LIMIT;
 	} else if (was_stopped && run->stopped_at < result->deadline) {
 		result->status = STATUS_CANCELLED;

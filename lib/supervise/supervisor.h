@@ -20,8 +20,9 @@ struct supervisor {
 	int channel;
 	int listener;
 
-	int64_t started_at; /* 0 until the program has been started */
-	int64_t stopped_at; /* when the supervisor decided to end it, or 0 */
+	int64_t started_at;  /* 0 until the program has been started */
+	int64_t stopped_at;  /* when the supervisor decided to end it, or 0 */
+	int64_t next_answer; /* the listener rests until then */
 	bool has_ending;
 	struct ending ending;
 };

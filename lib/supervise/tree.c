@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -38,6 +39,7 @@ static int64_t kibibytes(const struct buffer *text, const char *key) {
 
 struct memory_scan {
 	bool exact;
+	dev_t scratch;
 	struct tree_memory *sum;
 	void *pipes_seen; /* a tsearch tree of inode numbers */
 	int64_t looks_left;
@@ -74,6 +76,26 @@ static int64_t count_pipes(int task, const struct buffer *status, struct memory_
 	return count;
 }
 
+/* A mapping starts with: RANGE PERMISSIONS OFFSET MAJOR:MINOR INODE PATH. The program chooses the
+ * path, so only what stands before it is believed. */
+static int64_t without_mapped_files(int task, dev_t scratch, int64_t shared) {
+	auto_buffer struct buffer maps = { 0 };
+	auto_free char *pattern = xasprintf("%02x:%02x ", major(scratch), minor(scratch));
+	if (shared == 0 || file_load(task, "smaps", &maps) < 0)
+		return shared;
+	for (const char *line = maps.data; *line != '\0';
+	     line += strcspn(line, "\n"), line += *line != '\0') {
+		const char *permissions = line + strspn(line, "0123456789abcdef-");
+		if (permissions == line || strnlen(permissions, 6) < 6 || permissions[0] != ' ' ||
+		    permissions[4] != 's')
+			continue;
+		const char *offset = permissions + 6;
+		if (text_starts_with(offset + strcspn(offset, " ") + 1, pattern))
+			shared -= text_field(line, "Pss:") * 1024;
+	}
+	return MAX(shared, 0);
+}
+
 /* Returns 0 if the task has no memory to show. The kernel escapes newlines in its name. */
 static int add_task_memory(int task, const struct buffer *status, struct memory_scan *scan) {
 	if (text_field(status->data, "RssAnon:") < 0)
@@ -86,7 +108,8 @@ static int add_task_memory(int task, const struct buffer *status, struct memory_
 	scan->sum->private_bytes +=
 		has_shares ? kibibytes(&shares, "Pss_Anon:") : kibibytes(status, "RssAnon:");
 	scan->sum->shared_bytes +=
-		has_shares ? kibibytes(&shares, "Pss_Shmem:") : kibibytes(status, "RssShmem:");
+		has_shares ? without_mapped_files(task, scan->scratch, kibibytes(&shares, "Pss_Shmem:"))
+				   : kibibytes(status, "RssShmem:");
 	scan->sum->pipes += count_pipes(task, status, scan);
 	return 1;
 }
@@ -113,9 +136,11 @@ static int add_memory(int process, bool is_init, void *context) {
 	return errno == 0 ? 0 : -1;
 }
 
-int tree_memory(int proc, bool exact, struct tree_memory *sum, struct error *err) {
+int tree_memory(int proc, dev_t scratch, bool exact, struct tree_memory *sum, struct error *err) {
 	*sum = (struct tree_memory){ 0 };
-	struct memory_scan scan = { .exact = exact, .sum = sum, .looks_left = 50000 };
+	struct memory_scan scan = {
+		.exact = exact, .scratch = scratch, .sum = sum, .looks_left = 50000
+	};
 	int outcome = for_each_process(proc, add_memory, &scan);
 	if (outcome < 0)
 		outcome = error_host(err, "measure the program's memory");

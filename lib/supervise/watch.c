@@ -10,16 +10,12 @@
 
 /* Init's report brings the usage of what it reaped, and is worth a short wait. */
 #define STOP_GRACE (500 * MILLISECOND)
-/* A flood of refused calls slows the program down instead of costing the host a CPU. */
-#define ANSWER_PERIOD (10 * MILLISECOND)
-enum { ANSWERS_PER_PERIOD = 100 };
+/* A flood of refused calls slows the program down instead of costing the host a CPU: past a short
+ * burst, each answer is followed by a rest of some times its cost. */
+#define ANSWER_BURST (20 * MILLISECOND)
+enum { REST_PER_ANSWER = 10 };
 
 enum slot { SLOT_CHANNEL, SLOT_LISTENER, SLOT_STDIN, SLOT_STDOUT, SLOT_STDERR, SLOT_COUNT };
-
-struct answer_budget {
-	int left;
-	int64_t renewal;
-};
 
 /* Init shares a CPU with the program and may wait long for its turn, so the kills come from here.
  */
@@ -62,34 +58,34 @@ static int hear_init(struct supervisor *run, struct error *err) {
 	return -1;
 }
 
-static int wait_for_events(const struct supervisor *run, struct answer_budget *budget,
-                           struct pollfd *slots, struct error *err) {
-	const int64_t now = clock_now();
-	if (now >= budget->renewal)
-		*budget = (struct answer_budget){ ANSWERS_PER_PERIOD, now + ANSWER_PERIOD };
+static int wait_for_events(const struct supervisor *run, struct pollfd *slots, struct error *err) {
+	const bool is_resting = clock_now() < run->next_answer;
 	slots[SLOT_CHANNEL] = (struct pollfd){ run->channel, POLLIN, 0 };
-	slots[SLOT_LISTENER] = (struct pollfd){ budget->left > 0 ? run->listener : -1, POLLIN, 0 };
+	slots[SLOT_LISTENER] = (struct pollfd){ is_resting ? -1 : run->listener, POLLIN, 0 };
 	slots[SLOT_STDIN] = input_interest(&run->input);
 	slots[SLOT_STDOUT] = output_interest(&run->outputs[0]);
 	slots[SLOT_STDERR] = output_interest(&run->outputs[1]);
 
 	int64_t wake = run->stopped_at ? run->stopped_at + STOP_GRACE
 	                               : MIN(run->result->deadline, run->meter.next_sample);
-	if (budget->left == 0)
-		wake = MIN(wake, budget->renewal);
+	if (is_resting)
+		wake = MIN(wake, run->next_answer);
 	const struct timespec left = clock_until(wake);
 	if (ppoll(slots, SLOT_COUNT, &left, NULL) < 0 && errno != EINTR)
 		return error_host(err, "wait for the program");
 	return 0;
 }
 
-static int serve(struct supervisor *run, struct answer_budget *budget, const struct pollfd *slots,
-                 struct error *err) {
-	if (slots[SLOT_LISTENER].revents & POLLIN) {
-		budget->left--;
-		if (notify_serve(run->listener, &run->emulator, &run->result->denied, err) < 0)
-			return -1;
-	}
+static int answer(struct supervisor *run, struct error *err) {
+	const int64_t before = clock_cpu(), earliest = clock_now() - ANSWER_BURST;
+	const int outcome = notify_serve(run->listener, &run->emulator, &run->result->denied, err);
+	run->next_answer = MAX(run->next_answer, earliest) + REST_PER_ANSWER * (clock_cpu() - before);
+	return outcome;
+}
+
+static int serve(struct supervisor *run, const struct pollfd *slots, struct error *err) {
+	if ((slots[SLOT_LISTENER].revents & POLLIN) && answer(run, err) < 0)
+		return -1;
 	if (slots[SLOT_STDIN].revents)
 		input_move(&run->input);
 	for (int i = 0; i < 2; i++)
@@ -99,11 +95,9 @@ static int serve(struct supervisor *run, struct answer_budget *budget, const str
 }
 
 int supervisor_watch(struct supervisor *run, struct error *err) {
-	struct answer_budget budget = { 0 };
 	for (;;) {
 		struct pollfd slots[SLOT_COUNT];
-		const int outcome =
-			wait_for_events(run, &budget, slots, err) < 0 ? -1 : serve(run, &budget, slots, err);
+		const int outcome = wait_for_events(run, slots, err) < 0 ? -1 : serve(run, slots, err);
 		if (outcome != 0)
 			return outcome < 0 ? -1 : 0;
 		if (!run->stopped_at && enforce(run, err) < 0)

@@ -67,6 +67,29 @@ Test(caps, pages_that_forks_share_count_once) {
 	expect_ok(run, "");
 }
 
+Test(caps, files_and_shared_memory_add_up_but_a_mapped_file_counts_once) {
+	skip_if_emulated();
+	const char *code = "import mmap, time\nf = open('/tmp/f', 'w+b'); f.truncate(40 << 20)\n"
+					   "maps = [mmap.mmap(fd, 40 << 20) for fd in (f.fileno(), %s)]\n"
+					   "for m in maps: m[::4096] = b'x' * 10240\ntime.sleep(1)";
+	const struct run both = PYTHON(xasprintf(code, "-1"), "-m", "64M");
+	expect_status(both, "memory_limit");
+	const struct run twice = PYTHON(xasprintf(code, "f.fileno()"), "-m", "64M");
+	expect_ok(twice, "");
+}
+
+Test(caps, a_cap_that_left_no_evidence_still_earns_a_hint) {
+	const struct run run = AGENTRUN("--disk", "1M", "--", "fallocate", "-l", "2M", "f");
+	expect_json(run, "limits_hit", "[]");
+	expect_in(run, text_at(&run, "hints.0"), "--disk");
+}
+
+Test(caps, the_callers_soft_limits_stay_outside) {
+	const struct run run =
+		shell("ulimit -St 9; ulimit -Sv 900000; agentrun -- sh -c 'ulimit -t; ulimit -v'");
+	expect_ok(run, shell("ulimit -Ht; ulimit -Hv").printed);
+}
+
 Test(caps, the_usual_ways_of_counting_cpus_agree) {
 	const struct run run = SH("nproc; getconf _NPROCESSORS_ONLN; grep -c ^processor /proc/cpuinfo; "
 	                          "grep -c '^cpu[0-9]' /proc/stat",

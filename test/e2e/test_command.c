@@ -112,6 +112,7 @@ Test(command, bad_input_names_its_cause_and_its_fix) {
 		{ "--stdin . -- echo", "is a folder", "a file in it" },
 		{ "-n --stdin notes.txt -- echo", "contradict", "one of them" },
 		{ "--result notes.txt -l sh notes.txt", "would overwrite", "another file" },
+		{ "-t 5x --result notes.txt notes.txt", "not understood", "30s" },
 		{ "huge.py", "16 MiB", "--stdin" },
 		{ "-l sh </dev/zero", "16 MiB", "--stdin" },
 	};

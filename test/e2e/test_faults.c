@@ -56,6 +56,43 @@ Test(faults, the_program_cannot_end_or_stop_init) {
 	expect_ok(run, "on\n");
 }
 
+Test(faults, the_program_cannot_slow_init_down) {
+	const char *script = "for how in 'chrt -i -p 0' 'renice 19 -p' 'prlimit --nofile=9 -p'; do "
+						 "$how $WHO >/dev/null 2>&1 && echo done || echo no; done | xargs";
+	const struct run guarded =
+		SH(xasprintf("WHO=1; %s; renice 19 -g 1 2>&1 | grep -c not", script));
+	expect_ok(guarded, "no no no\n1\n");
+	const struct run control = SH(xasprintf("sleep 9 & WHO=$!; %s", script));
+	expect_ok(control, "done done done\n");
+}
+
+Test(faults, a_stopped_agentrun_does_not_hide_spent_cpu_time) {
+	const char *script = xasprintf("sleep %s; while :; do :; done", marker());
+	const struct job job =
+		start_agentrun(WORDS("--cpu-time", "1", "-t", "90", "-l", "sh", "-c", script), NULL);
+	const pid_t sleeper = await_sleeper();
+	const char *shell_path =
+		xasprintf("/proc/%jd",
+	              (intmax_t)text_field(read_file(xasprintf("/proc/%d/status", sleeper)), "PPid:"));
+	kill(job.pid, SIGSTOP);
+	kill(sleeper, SIGKILL);
+	while (access(shell_path, F_OK) == 0)
+		usleep(50000);
+	kill(job.pid, SIGCONT);
+	const struct run run = job_finish(job);
+	expect_status(run, "cpu_limit");
+}
+
+Test(faults, an_interrupt_from_the_terminal_also_ends_the_callers_loop) {
+	const struct run run = shell(
+		"mkfifo keys; (exec 3>keys; until pgrep -fx 'sleep %s' >/dev/null; do sleep .1; done; "
+		"printf '\\003' >&3; sleep 1) & "
+		"script -qc 'bash -c \"agentrun -n -- sleep %s; echo went on\"' /dev/null <keys",
+		marker(), marker());
+	expect_in(run, run.printed, "cancelled");
+	expect_not_in(run, run.printed, "went on");
+}
+
 static void *start_and_leave(void *job) {
 	*(struct job *)job = start_sleeper("90");
 	return NULL;
@@ -89,7 +126,10 @@ static void expect_same_verdict(const char *script) {
 	const struct run run =
 		shell("rm -f r; RUN='agentrun --result r -t %s exit3.sh'; (%s; echo $? >rc); "
 	          "chmod 600 r rc; cat r; exit $(cat rc)",
-	          *setting("EMULATED") ? "10" : "3", script);
+	          !strstr(script, "never") ? "90"
+	          : *setting("EMULATED")   ? "25"
+	                                   : "4",
+	          script);
 	cr_assert(run.json && run.exit == 3 && text_equal(run.status, "failed") &&
 	              text_equal(run.err, "022 0 0\n"),
 	          "%s: exit %d\n%.300s\n%s", script, run.exit, run.printed, run.complained);

@@ -76,6 +76,7 @@ Test(language, a_first_line_is_read_as_its_author_meant_it) {
 	expect_plan("x", "#! /usr/bin/env -S python3.12 -u -B\r\n", "python3.12 -u -B x");
 	expect_plan("x", "#!/home/me/venv/bin/python\n", "python3 x");
 	expect_plan("x", "#!/usr/bin/env A=1 zsh", "/usr/bin/env A=1 zsh x");
+	expect_plan("x", "#!/usr/bin/env -S sh -c 'a  b'", "/usr/bin/env -S sh -c 'a  b' x");
 	expect_plan("x", "#!/usr/bin/env", "/usr/bin/env x");
 	expect_plan("x.rs", "#![allow(unused)]\n", "/run/main");
 	expect_plan("./-i.py", "", "python3 ./-i.py");

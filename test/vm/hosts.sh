@@ -3,13 +3,16 @@
 #   6.1, 6.12  Debian's kernels with cgroup v2, as root and as a user with a delegated subtree
 #   systemd    an ordinary user's login
 #   listener   this machine, under another seccomp listener
-# The guests are emulated. AGENTRUN_TEST_FILTER takes a Criterion pattern.
+# The guests are emulated. To save time, each kernel runs the suites that do not depend on the kind
+# of host as one of its two users only; AGENTRUN_TEST_FILTER='*' runs them on every host.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 build=$1 cache=$1-guests
 shift
 [ $# != 0 ] || set -- listener 6.1 6.12 systemd
-filter=${AGENTRUN_TEST_FILTER:-*} everything=${AGENTRUN_TEST_EVERYTHING-}
+all=${AGENTRUN_TEST_FILTER:-*}
+some=${AGENTRUN_TEST_FILTER:-@(caps|exhaustion|faults|filter|hosts|isolation|network|stress)/*}
+everything=${AGENTRUN_TEST_EVERYTHING-}
 # shellcheck source=test/debian.sh
 . "$here/../debian.sh"
 # shellcheck source=test/vm/image.sh
@@ -27,13 +30,14 @@ prepare() {
 	busybox=$(find "$cache/6.1" -name busybox -type f -path '*bin/*')
 }
 
-# boot NAME KERNEL ARGUMENTS
+# boot NAME KERNEL ARGUMENTS ROOTS_FILTER USERS_FILTER
 boot() {
 	root=$work/$1
 	"$here/../stage.sh" "$build" "$root/job"
 	cp "$here/guest.sh" "$here/tests.service" "$busybox" "$root/job"
 	cp "$here/init.sh" "$root/init"
-	printf "FILTER='%s'\nEVERYTHING='%s'\n" "$filter" "$everything" >"$root/job/settings"
+	printf "ROOTS_FILTER='%s' USERS_FILTER='%s' EVERYTHING='%s'\n" "$4" "$5" "$everything" \
+		>"$root/job/settings"
 	chmod -R a+rX "$root"
 	make_initrd "$cache/$2" "$busybox" "$root" >"$root.cpio"
 	timeout 3600 qemu-system-x86_64 -accel tcg -M q35 -smp 2 -m 2048 -nodefaults -no-user-config \
@@ -50,10 +54,13 @@ for host; do
 	[ "$host" = listener ] || prepare
 	case $host in
 	listener)
-		AGENTRUN_TEST_LISTENER=1 "$here/../run.sh" "$build" --filter "$filter" || failed=1
+		AGENTRUN_TEST_LISTENER=1 "$here/../run.sh" "$build" --filter "$some" || failed=1
 		;;
-	6.1 | 6.12) boot "$host" "$host" next=/job/guest.sh || failed=1 ;;
-	systemd) boot systemd 6.1 "next=/lib/systemd/systemd systemd.unit=tests.service" || failed=1 ;;
+	6.1) boot 6.1 6.1 next=/job/guest.sh "$some" "$all" || failed=1 ;;
+	6.12) boot 6.12 6.12 next=/job/guest.sh "$all" "$some" || failed=1 ;;
+	systemd)
+		boot systemd 6.1 "next=/lib/systemd/systemd systemd.unit=tests.service" "" "$some" || failed=1
+		;;
 	*) echo "unknown host: $host" >&2 && exit 2 ;;
 	esac
 done
