@@ -3,3 +3,61 @@ agentrun-performance(7)
 # NAME
 
 agentrun-performance - what a run costs, and how that is measured
+
+# FIGURES
+
+*./dev bench* prints these. They are from a virtual machine with two Ice Lake cores,
+Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12.
+
+[[ *Measure*
+:- *Figure*
+:- *Target*
+|[ Start of /bin/true, over bubblewrap's
+:[ 1.46 (9.5 ms, 6.5 ms)
+:[ 1.5
+|  Its 99th percentile, over its median
+:  1.4
+:  -
+|  Own memory while 1 GiB is printed
+:  2.4 MiB
+:  8 MiB
+|  A timeout's lateness
+:  under 1 ms; 7 ms with 200 busy processes
+:  50 ms
+|  CPU alone, over that beside a hostile run
+:  1.07
+:  2
+|  The watchdog's overshoot of -m 64M
+:  5 MiB; 10 MiB at worst
+:  -
+
+A systemd scope took set-up from 72 ms to 171 ms, so to 2.4 times, in the emulated
+guest of *./dev test --hosts*. It has not been measured on real hardware.
+*agentrun-hosts*(7) shows how to avoid it.
+
+# METHOD
+
+*Start*
+	Medians of 500 runs each, taken in turns, from fork to exit. The peer is
+	*bwrap --unshare-all* with a read-only _/usr_, _/proc_, _/dev_ and a tmpfs on
+	_/tmp_. On a busy machine the ratio varies by about 0.1.
+
+*Own memory*
+	The larger of the supervisor's and init's peak resident sizes, in the *json*
+	and *raw* formats.
+
+*Lateness*
+	From the deadline to *agentrun*'s exit, less the time of an empty run; the
+	median of 15.
+
+*CPU share*
+	What one busy process gets in 2 s, alone and beside a run with 200 of them.
+
+*Overshoot*
+	*dd* fills a 1 GiB buffer under *--cgroup none*, 15 times. The figure is its
+	peak resident size less the cap. It grows with the speed and the number of
+	CPUs, and with the time that a sample takes.
+
+# SEE ALSO
+
+*agentrun*(1)

@@ -29,9 +29,13 @@ int privileges_drop(struct error *err) {
 	capng_clear(CAPNG_SELECT_ALL);
 	if (capng_apply(CAPNG_SELECT_ALL) < 0)
 		return error_host(err, "drop capabilities");
-	/* libcap-ng passes over some failures, so the kernel has the last word. */
-	if (capng_get_caps_process() < 0 || capng_have_permitted_capabilities() != CAPNG_NONE ||
-	    capng_have_capabilities(CAPNG_SELECT_BOUNDS) != CAPNG_NONE)
+	/* libcap-ng leaves the bounding set alone, and reads it as empty, if a probe of its own has
+	 * failed. So the kernel is asked directly. */
+	int is_bounded = 0;
+	for (unsigned long capability = 0; is_bounded == 0; capability++)
+		is_bounded = prctl(PR_CAPBSET_READ, capability);
+	if (is_bounded > 0 || errno != EINVAL || capng_get_caps_process() < 0 ||
+	    capng_have_permitted_capabilities() != CAPNG_NONE)
 		return error_set(err, ERROR_HOST, "some capabilities could not be dropped");
 	return 0;
 }
