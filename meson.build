@@ -69,7 +69,15 @@ builtin = static_library(
 
 agentrun = executable(
   'agentrun',
-  files('cmd/doctor.c', 'cmd/help.c', 'cmd/main.c', 'cmd/print.c', 'cmd/run.c'),
+  files(
+    'cmd/apply.c',
+    'cmd/doctor.c',
+    'cmd/help.c',
+    'cmd/main.c',
+    'cmd/preview.c',
+    'cmd/print.c',
+    'cmd/run.c',
+  ),
   c_args: source_args,
   dependencies: core,
   link_whole: builtin,

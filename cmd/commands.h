@@ -2,6 +2,8 @@
 #pragma once
 
 int command_run(char *const *words);
+int command_shell(char *const *words);
+int command_apply(char *const *words);
 int command_doctor(char *const *words);
 int command_help(void);
 int command_version(void);

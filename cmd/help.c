@@ -10,6 +10,8 @@ static const char introduction[] =
 	"  agentrun [run] [OPTIONS] -- COMMAND [ARG...]\n"
 	"  agentrun [run] [OPTIONS] FILE [ARG...]\n"
 	"  agentrun [run] [OPTIONS] -l LANG [-c CODE]    without -c, code is standard input\n"
+	"  agentrun shell [OPTIONS]                      a shell in the same sandbox\n"
+	"  agentrun apply [--dry-run] [--trust GLOB] FILE DIR    write changes that --save kept\n"
 	"  agentrun doctor [--json]                      what this host can enforce\n"
 	"  agentrun --help | --version\n"
 	"\n"
@@ -17,6 +19,8 @@ static const char introduction[] =
 	"  agentrun -l python -c 'print(6*7)'\n"
 	"  agentrun -t 5s -m 256M solve.py --verbose\n"
 	"  agentrun -l c < main.c | jq -r .stdout\n"
+	"  agentrun -p build -w . --apply -- make\n"
+	"  agentrun --in data.csv --out plots plot.py\n"
 	"  seq 10 | agentrun -f raw -- sort -rn\n";
 
 static const char conclusion[] =

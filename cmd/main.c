@@ -11,6 +11,8 @@ static const struct {
 	int (*run)(char *const *words);
 } commands[] = {
 	{ "run", command_run },
+	{ "shell", command_shell },
+	{ "apply", command_apply },
 	{ "doctor", command_doctor },
 };
 

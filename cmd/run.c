@@ -1,9 +1,12 @@
 #include "supervise/run.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 
 #include "commands.h"
+#include "files/hold.h"
+#include "preview.h"
 #include "print.h"
 #include "report/hints.h"
 #include "report/result_json.h"
@@ -65,6 +68,34 @@ static void announce_cap(const struct result *result) {
 	}
 }
 
+/* What a developer left the shell to learn. */
+static void summarize(const struct result *result) {
+	enum { SHOWN = 40 };
+	auto_buffer struct buffer text = { 0 };
+	size_t count = 0;
+	auto_free struct change **listed = changes_listed(&result->changes, &count);
+	buffer_printf(&text, "agentrun: %zu refused, %zu changed\n", result->denied.count, count);
+	for (size_t i = 0; i < result->denied.count && i < SHOWN; i++)
+		buffer_printf(&text, "refused  %s (%" PRIu64 ")\n", result->denied.items[i].what,
+		              result->denied.items[i].count);
+	for (size_t i = 0; i < count && i < SHOWN; i++)
+		preview_line(listed[i], &text);
+	if (count > SHOWN)
+		buffer_printf(&text, "and %zu more\n", count - SHOWN);
+	print_text(text.data);
+	for (size_t i = 0; i < result->hints.count; i++)
+		print_notice(result->hints.items[i]);
+}
+
+/* In a pipeline nothing else would tell that a file stayed behind. */
+static void announce_holds(const struct request *request, const struct result *result) {
+	auto_strlist struct strlist hints = { 0 };
+	if (request->out_path || request->applies)
+		hold_explain(&result->changes, &hints);
+	for (size_t i = 0; i < hints.count; i++)
+		print_notice(hints.items[i]);
+}
+
 /* A standard output that fails leaves the verdict alone, but a success that nobody received must
  * not pass for one. A reader that closed its end did not want it. */
 static int report(const struct request *request, struct result *result, int result_fd) {
@@ -76,10 +107,15 @@ static int report(const struct request *request, struct result *result, int resu
 			error_errno(&result->error, ERROR_IO, "write the --result file %s",
 			            request->result_path);
 	}
-	if (request->format == FORMAT_RAW)
+	if (request->is_shell) {
+		if (result->enforced.built)
+			summarize(result);
+	} else if (request->format == FORMAT_RAW) {
 		announce_cap(result);
-	else if (write_result(STDOUT_FILENO, request, result) < 0 && errno != EPIPE)
+		announce_holds(request, result);
+	} else if (write_result(STDOUT_FILENO, request, result) < 0 && errno != EPIPE) {
 		lost_for = errno;
+	}
 	if (result->error.code != ERROR_NONE)
 		print_error(&result->error);
 
@@ -96,17 +132,20 @@ static int report(const struct request *request, struct result *result, int resu
 	return status == EXIT_SUCCESS && !is_received ? EXIT_AGENTRUN_ERROR : status;
 }
 
-int command_run(char *const *words) {
+static int run(char *const *words, bool is_shell) {
 	auto_request struct request request = REQUEST_INIT;
 	auto_result struct result result;
 	auto_close int result_fd = -1;
 	enum cmdline_wish wish;
 	struct error err, file_err;
 	result_start(&result);
+	request.is_shell = is_shell;
 
 	bool is_valid = cmdline_parse(words, &request, &wish, &err) == 0;
 	if (wish != WISH_RUN)
 		return wish == WISH_HELP ? command_help() : command_version();
+	if (is_shell)
+		request.format = FORMAT_RAW;
 	is_valid = is_valid && request_prepare(&request, &err) == 0;
 	if (request.result_path &&
 	    open_result_file(&request, &result_fd, is_valid ? &err : &file_err) < 0)
@@ -117,4 +156,12 @@ int command_run(char *const *words) {
 	else
 		result_fail(&result, &err);
 	return report(&request, &result, result_fd);
+}
+
+int command_run(char *const *words) {
+	return run(words, false);
+}
+
+int command_shell(char *const *words) {
+	return run(words, true);
 }

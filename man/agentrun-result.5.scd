@@ -43,7 +43,7 @@ not measured is *null*, never 0. Later releases may add keys and values.
 *error*
 	*{"code", "message", "hint"}*: the cause and the fix, which also go to
 	standard error as one line. The codes are *usage*, *policy*, *host*,
-	*not_found*, *not_executable* and *io*. If a step after the program fails,
+	*not_found*, *not_executable*, *io* and *conflict*. If a step after the program fails,
 	*status* stays the program's, *error* is set, and *agentrun* exits with 125.
 
 *limits_hit*
@@ -60,10 +60,11 @@ not measured is *null*, never 0. Later releases may add keys and values.
 
 *hints*
 	Sentences that say what was refused or reached, and the option that
-	changes it. The program cannot choose their words.
+	changes it. Of the program's choosing they hold only the name of a held
+	file, in quotes, or of a command on your *PATH*.
 
 *omitted*
-	*denied* and *files* hold 1000 entries at most. This counts, by list, the
+	*denied* and *files* hold 1000 entries at most, and *files* 256K of paths. This counts, by list, the
 	further calls and files.
 
 # THE OUTPUT
@@ -82,13 +83,13 @@ not measured is *null*, never 0. Later releases may add keys and values.
 
 *files*
 	What changed in the working directory, sorted by the bytes of *path*. A
-	folder is listed only if it is empty. A path of 4096 bytes or more is
-	counted in *omitted*.
+	folder is listed only if its mode changed or nothing in it is listed. Paths
+	of 4096 bytes or more are counted in *omitted*, a folder of them as one.
 
 [[ path
 :[ relative; with *path_base64* too if it is not UTF-8
 |  change
-:  added; or, for the code's own file, modified or deleted
+:  added, modified or deleted
 |  type
 :  file, directory, symlink, fifo, socket or device
 |  bytes
@@ -96,7 +97,11 @@ not measured is *null*, never 0. Later releases may add keys and values.
 |  sha256
 :  a regular file's hash
 |  held
-:  null
+:  null, or a reason from agentrun-files(7)
+|  target
+:  only for a symlink
+|  base64
+:  only with --inline-files
 
 *sha256* is *null* for a file larger than *--disk*, and for sparse files once their
 holes add up to that much.
@@ -140,8 +145,13 @@ These are the keys of *audit*.
 *policy*
 	Its *name*, and the *sha256* of its file, after those that it extends.
 
-*isolation*, *rootfs*, *mounts*, *egress*, *log*
-	*"namespace"*, *"host"*, *[]*, *[]* and *null*.
+*isolation*, *rootfs*, *egress*, *log*
+	*"namespace"*, *"host"*, *[]* and *null*.
+
+*mounts*
+	*{"kind", "source", "target", "method"}* for all that was given beyond the base
+	system, and all that was masked. *kind* is *workspace*, *in*, *ro*, *tool*,
+	*git* or *mask*; *method* is *overlay*, *copy*, *bind*, *symlink* or *null*.
 
 *limits*
 	*timeout_ms*, *cpu_time_ms*, *cpus*, *memory_bytes*, *pids*, *disk_bytes*,
@@ -170,7 +180,7 @@ These are the keys of *audit*.
 |  landlock
 :  landlock-v2 to landlock-v6, or null
 |  workspace
-:  null
+:  overlay, copy, or null without one
 
 # SEE ALSO
 

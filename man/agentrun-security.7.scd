@@ -10,7 +10,8 @@ The code is hostile, and so is all that it makes: output, file names, links. The
 caller, its options and the host's kernel are trusted. *agentrun* promises that a
 run is:
 
-. *Isolated.* The program sees no host file outside the base system, no process,
+. *Isolated.* The program sees no host file outside the base system and its grants, no
+  process,
   variable, descriptor or socket of the host, and nothing of another run. It is not
   root, inside or outside.
 . *Capped* from outside: wall time, CPU, memory, processes, disk, inodes, output.
@@ -29,6 +30,8 @@ run is:
 - *Reading the base system.* All of _/usr_ that the sandbox's user may read is
   visible, less the policy's _base.hide_, as are the parts of _/etc_ and _/var_ in
   _base.show_. _/proc_ tells the kernel's version, uptime and load.
+- *Changes that you run.* Held files cover what a host runs unasked, as far as a
+  list can: see *agentrun-files*(7). Read a change before you build it.
 - *Side channels* through timing, caches, or locks on shared device nodes.
 - *Words.* Output is escaped so that it stays data, but a model that reads it can
   still be misled by it. *--format raw* escapes nothing.
@@ -60,7 +63,7 @@ traced, _/proc_ does not show it, and the program cannot change its limits or pr
 
 *Identity*
 	An ordinary caller's run has the caller's id on the host. Root's gets
-	0x70000000 plus init's pid, or 65534 in a container that lacks those ids.
+	0x70000000 plus the supervisor's pid, or 65534 in a container that lacks those ids.
 	Every capability set is empty, *no_new_privs* is set, and the run has its
 	own session.
 
@@ -77,8 +80,8 @@ traced, _/proc_ does not show it, and the program cannot change its limits or pr
 	Default deny. The policy's _allow_ list is plain BPF, compiled at build time.
 	_absent_ calls give ENOSYS and _ignored_ ones succeed, both unrecorded. All
 	else goes to the supervisor, which records it and answers EPERM, ENOTTY or
-	ENOSYS, and rests between answers if they come in a flood. No call is ever let through after
-	that. 32-bit calls are refused.
+	ENOSYS, and rests between answers if they come in a flood. No refused call is ever
+	let through. 32-bit calls are refused.
 
 	Some calls are allowed only in part, under every policy: *clone* and
 	*unshare* without namespaces; Unix, TCP, UDP and route netlink sockets;
@@ -99,13 +102,13 @@ header says which process runs it and what it distrusts.
 |  lib/base/
 :  errors, buffers, files, units, UTF-8, hashing
 |  lib/request/
-:  the option table, policies, languages, the code
+:  the option table, policies, languages, grants, toolchains
 |  lib/sandbox/
 :  what runs inside; start at build() in init.c
 |  lib/supervise/
 :  what runs outside; start at run_execute() in run.c
 |  lib/files/
-:  reading what the program left
+:  copies in; the change set, held files, apply
 |  lib/report/
 :  the result, hints, what enforced each control
 |  policies/, rootfs/

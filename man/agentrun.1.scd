@@ -9,25 +9,38 @@ agentrun - run untrusted code once in a throwaway sandbox
 *agentrun* [*run*] [_OPTIONS_] *--* _COMMAND_ [_ARG_...]++
 *agentrun* [*run*] [_OPTIONS_] _FILE_ [_ARG_...]++
 *agentrun* [*run*] [_OPTIONS_] *-l* _LANG_ [*-c* _CODE_]++
+*agentrun shell* [_OPTIONS_]++
+*agentrun apply* [*--dry-run*] [*--trust* _GLOB_]... _FILE_ _DIR_++
 *agentrun doctor* [*--json*] [*--cgroup* _PATH_] [*--apparmor-profile*]
 
 # DESCRIPTION
 
-*agentrun* runs a program with no network, none of your files or variables, and
-caps on time, memory, processes, disk and output. It then prints one JSON result,
+*agentrun* runs a program with no network, no file or variable that you did not
+give it, and caps on time, memory, processes, disk and output. It then prints one JSON result,
 which *agentrun-result*(5) describes, and the sandbox is gone.
 
 *--* _COMMAND_
 	The words reach *execve*(2) unchanged; no shell reads them. _COMMAND_ is
-	looked up on the sandbox's *PATH*, so it must be installed under _/usr_.
+	found on your *PATH*, and its toolchain comes along.
 
 _FILE_
-	A source file, which is copied into the working directory. The word must
+	A source file. The word must
 	hold a */* or a *.*, and options stop at it. The language comes from *-l*,
 	else the *#!* line, else the extension.
 
 *-l* _LANG_
 	The code comes from *-c*, or else from standard input.
+
+*shell*
+	Starts bash in the sandbox that the same options would give a run, on a pty
+	of its own and with no deadline unless *-t* sets one. On exit it prints what
+	was refused and what changed. Your terminal's settings are restored however
+	it ends, but what runs inside can write anything to the screen.
+
+*apply*
+	Writes a change set that *--save* kept into _DIR_, and prints *status*,
+	*files*, *hints*, *omitted* and *error* as a result has them. *--dry-run*
+	writes nothing and prints a diff instead. It exits with 0 or 125.
 
 *doctor*
 	Shows what this host can enforce: see *agentrun-hosts*(7).
@@ -40,7 +53,8 @@ line ends if the first line has one. UTF-16 is refused.
 Sizes are *512M*, *512 MB*, *512MiB*, *1.5G* (all powers of 1024), or bytes.
 Durations are *500ms*, *30s*, *2m*, *1h*, or seconds. Letter case does not matter.
 Zero and negative values are errors. Long options cannot be abbreviated, and the
-last one given wins.
+last one given wins, unless it names a variable, a path to bring or mask, a tool or a
+glob.
 
 ## Code
 
@@ -100,11 +114,52 @@ A compiler runs under the same caps, and its use counts.
 *-n*, *--no-stdin*
 	Empty standard input.
 
+## Files in
+
+*agentrun-files*(7) has the details of this group and the next.
+
+*-w*, *--workspace* _DIR_
+	Works in _DIR_, at its own path, copy-on-write. Default: an empty _/sandbox_.
+
+*--in* _PATH_[:_DEST_]
+	Puts a private copy of a file or folder in the working directory.
+
+*--ro* _PATH_[:_DEST_]
+	Shows a file or folder read-only, at its own path or at _DEST_.
+
+*--tool* _NAME_
+	Brings in a command of your *PATH* that lies outside the base system.
+
+*--hide* _PATH_, *--show* _PATH_
+	Masks a path of the workspace; lifts a default mask.
+
+*--workspace-mode* *auto*|*copy*|*overlay*
+	How the workspace gets in. *overlay* still copies where none can serve.
+
+## Files out
+
+*--out* _DIR_
+	Copies added and modified files to _DIR_, whatever the status.
+
+*--apply*
+	Writes the changes to the workspace if the status is *ok*.
+
+*--save* _FILE_
+	Keeps the changes for *agentrun apply*, whatever the status.
+
+*--inline-files* _SIZE_
+	Carries the contents of added and modified files in the result, in the order
+	of *files*, passing over any that no longer fits. At most 256M.
+
+*--trust* _GLOB_
+	Lets a held file through *--out* or *--apply*.
+
 ## Sandbox
 
 *-p*, *--policy* _NAME_
-	*default*, or *debug*, which adds *ptrace*(2) among the sandbox's own
-	processes, for gdb, strace and LeakSanitizer.
+	*default*; *build*, with 30m, 16 CPUs, 16G of memory, 4096 pids, 12G of
+	disk, 2000000 inodes and 256K of output; or *debug*, which adds *ptrace*(2)
+	among the sandbox's own processes, for gdb, strace and LeakSanitizer.
 
 *--strict*
 	Refuses to run where a cap, the record of refused calls or the guard
@@ -195,12 +250,14 @@ buffered, and nor are whole lines of Perl, Ruby, C and C++ given as code or _FIL
 
 # INSIDE THE SANDBOX
 
-The program is the user *sandbox* (1000) on the host *sandbox*, and starts in
-_/sandbox_. It gets *PATH*, *HOME*, *USER*, *LANG=C.UTF-8*, *TERM=dumb* and
-*PYTHONUNBUFFERED=1*, and the time zone is UTC.
+The program is the user *sandbox* (1000) on the host *sandbox*. It gets *PATH*,
+*HOME*, *USER*, *LANG=C.UTF-8*, *TERM=dumb* and *PYTHONUNBUFFERED=1*, and the time
+zone is UTC. *MPLBACKEND* and *PYTHONPATH* make matplotlib's *show()* save
+_figure-1.png_ and so on; under *python -I*, set *-e MPLBACKEND=agg*.
 
 It sees the host's _/usr_, read-only, and a small _/etc_. It may write almost
-anywhere else, and all of that is discarded; what it leaves in _/sandbox_ is listed
+anywhere else, and all of that is discarded; what it changes in its working
+directory is listed
 in the result. _/tmp_ is another mount, as on most hosts, so *rename*(2) out of it gives
 EXDEV. Loopback, Unix sockets and ptys work, and every port is its own.
 
@@ -244,10 +301,13 @@ agentrun -l python -c 'print(6*7)'
 agentrun -t 5s -m 256M solve.py --verbose
 agentrun -l c < main.c | jq -r .stdout
 seq 10 | agentrun -f raw -- sort -rn
+agentrun -p build -w . --apply -- make
+agentrun --in data.csv --out plots plot.py
+agentrun -w . --save fix -- ./fix.sh; agentrun apply --dry-run fix .
 agentrun -p debug -- strace -c ls
 ```
 
 # SEE ALSO
 
-*agentrun-result*(5), *agentrun-security*(7), *agentrun-hosts*(7),
+*agentrun-result*(5), *agentrun-files*(7), *agentrun-security*(7), *agentrun-hosts*(7),
 *agentrun-performance*(7)

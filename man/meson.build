@@ -5,7 +5,9 @@ endif
 
 foreach page : [
   'agentrun.1',
+  'agentrun-changes.5',
   'agentrun-result.5',
+  'agentrun-files.7',
   'agentrun-hosts.7',
   'agentrun-performance.7',
   'agentrun-security.7',

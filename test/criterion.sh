@@ -4,6 +4,7 @@
 set -u
 program=$1
 shift
+export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin # not the toolchains of whoever runs the tests
 log=$(mktemp)
 trap 'rm -f "$log"' EXIT
 "$program" --verbose --color=never --jobs 4 "$@" >"$log" 2>&1 </dev/null

@@ -33,6 +33,7 @@ executable(
   'e2e-tests',
   files(
     'e2e/harness.c',
+    'e2e/test_apply.c',
     'e2e/test_caps.c',
     'e2e/test_cases.c',
     'e2e/test_command.c',
@@ -43,8 +44,11 @@ executable(
     'e2e/test_hosts.c',
     'e2e/test_isolation.c',
     'e2e/test_programs.c',
+    'e2e/test_shell.c',
     'e2e/test_streams.c',
     'e2e/test_stress.c',
+    'e2e/test_toolchains.c',
+    'e2e/test_workspace.c',
   ),
   dependencies: [core, criterion],
 )

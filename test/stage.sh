@@ -6,7 +6,10 @@ build=$1 folder=$2
 mkdir -p "$folder/wrapped"
 cp "$build/agentrun" "$build/test/e2e-tests" "$build/test/probe" "$build/test/hog" \
 	"$build/test/pretend" "$build/test/sabotage" "$folder"
-cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/criterion.sh" "$folder"
+cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/criterion.sh" \
+	"$(dirname "$0")/e2e/shuffle.pl" "$folder"
+mkdir "$folder/source"
+(cd "$(dirname "$0")/.." && cp -r cmd lib man policies rootfs test meson* "$folder/source")
 cat >"$folder/wrapped/agentrun" <<'END'
 #!/bin/sh
 exec "$AGENTRUN_TEST_BIN/agentrun" $AGENTRUN_TEST_OPTIONS "$@"

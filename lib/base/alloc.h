@@ -40,3 +40,5 @@ __attribute__((returns_nonnull)) void *xcheck(void *memory);
 __attribute__((returns_nonnull)) void *xrealloc(void *memory, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);
 __attribute__((returns_nonnull)) printf_like(1) char *xasprintf(const char *format, ...);
+/* Makes room for one more in an array of `count`, whose capacity is implied by that count. */
+__attribute__((returns_nonnull)) void *xgrow(void *array, size_t count, size_t size);

@@ -49,6 +49,7 @@ const char *error_code_name(enum error_code code) {
 		[ERROR_NOT_FOUND] = "not_found",
 		[ERROR_NOT_EXECUTABLE] = "not_executable",
 		[ERROR_IO] = "io",
+		[ERROR_CONFLICT] = "conflict",
 	};
 	return names[code];
 }

@@ -45,7 +45,7 @@ int64_t file_field(int dir, const char *path, const char *key) {
 	return file_load(dir, path, &text) < 0 ? -1 : text_field(text.data, key);
 }
 
-static int write_all(int fd, const char *bytes, size_t size) {
+int file_write_all(int fd, const char *bytes, size_t size) {
 	while (size > 0) {
 		const ssize_t written = TEMP_FAILURE_RETRY(write(fd, bytes, size));
 		if (written < 0)
@@ -63,7 +63,7 @@ int file_control(int dir, const char *path, const char *format, ...) {
 	vsnprintf(text, sizeof text, format, args);
 	va_end(args);
 	auto_close int fd = openat(dir, path, O_WRONLY | O_CLOEXEC);
-	return fd < 0 ? -1 : write_all(fd, text, strlen(text));
+	return fd < 0 ? -1 : file_write_all(fd, text, strlen(text));
 }
 
 static int make_parent(int dir, const char *path) {
@@ -76,9 +76,9 @@ static int make_parent(int dir, const char *path) {
 }
 
 int file_make_folder(int dir, const char *path) {
-	if (mkdirat(dir, path, 0755) == 0 || errno == EEXIST)
+	if (mkdirat(dir, path, 0777) == 0 || errno == EEXIST)
 		return 0;
-	return errno != ENOENT || make_parent(dir, path) < 0 ? -1 : mkdirat(dir, path, 0755);
+	return errno != ENOENT || make_parent(dir, path) < 0 ? -1 : mkdirat(dir, path, 0777);
 }
 
 int file_create(int dir, const char *path, const void *bytes, size_t size) {
@@ -86,7 +86,7 @@ int file_create(int dir, const char *path, const void *bytes, size_t size) {
 	auto_close int fd = openat(dir, path, flags, 0644);
 	if (fd < 0 && errno == ENOENT && make_parent(dir, path) == 0)
 		fd = openat(dir, path, flags, 0644);
-	return fd < 0 ? -1 : write_all(fd, bytes, size);
+	return fd < 0 ? -1 : file_write_all(fd, bytes, size);
 }
 
 DIR *file_open_folder(int dir, const char *path) {

@@ -16,6 +16,7 @@ int file_load(int dir, const char *path, struct buffer *into);
 /* text_field() of such a file; -1 also when it cannot be read. */
 int64_t file_field(int dir, const char *path, const char *key);
 
+int file_write_all(int fd, const char *bytes, size_t size);
 /* One write to a kernel control file. */
 printf_like(3) int file_control(int dir, const char *path, const char *format, ...);
 /* Makes a new file, and the folders that lead to it. */

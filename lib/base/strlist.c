@@ -9,9 +9,7 @@ void strlist_add(struct strlist *list, const char *text) {
 }
 
 void strlist_adopt(struct strlist *list, char *text) {
-	/* The capacity is implied: it doubles whenever the count is a power of two. */
-	if ((list->count & (list->count - 1)) == 0)
-		list->items = xrealloc(list->items, 2 * list->count + 2, sizeof *list->items);
+	list->items = xgrow(list->items, list->count, sizeof *list->items);
 	list->items[list->count++] = text;
 	list->items[list->count] = NULL;
 }

@@ -1,95 +1,83 @@
 #include "files/walk.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "files/beneath.h"
 
-struct walk {
-	walk_visitor *visit;
-	void *context;
-	struct buffer path; /* of the current folder, with a final slash; empty at the top */
-	/* A stack of names, each ended by NUL: folders to enter, and ".." for each to leave. */
-	struct buffer pending;
+/* A folder still to enter: its name, and how much of the current path leads to it. The stack holds
+ * each name before its header, so that memory grows with names and not with whole paths. */
+struct pending {
+	size_t parent_length, name_length;
 };
 
-static void push(struct walk *walk, const char *name) {
-	buffer_add(&walk->pending, name, strlen(name) + 1);
+static void push(struct buffer *stack, size_t parent_length, const char *name) {
+	buffer_add_text(stack, name);
+	buffer_add(stack, &(struct pending){ parent_length, strlen(name) }, sizeof(struct pending));
 }
 
-/* Where the last piece of `text` starts, given that each piece ends with `end`. */
-static size_t last_piece(const struct buffer *text, char end) {
-	const char *before = memrchr(text->data, end, text->size - 1);
-	return before ? (size_t)(before - text->data) + 1 : 0;
+static void pop(struct buffer *stack, struct buffer *path) {
+	struct pending next;
+	memcpy(&next, stack->data + stack->size - sizeof next, sizeof next);
+	const size_t start = stack->size - sizeof next - next.name_length;
+	buffer_cut(path, next.parent_length);
+	buffer_add(path, stack->data + start, next.name_length);
+	buffer_cut(stack, start);
 }
 
-static DIR *unlock_and_open(int dir, const char *name) {
+static int unlock(const struct walk_entry *entry) {
 	const mode_t needed = S_IRUSR | S_IXUSR;
-	struct stat info;
-	if (fstatat(dir, name, &info, AT_SYMLINK_NOFOLLOW) < 0)
-		return NULL;
-	if (S_ISDIR(info.st_mode) && (info.st_mode & needed) != needed &&
-	    fchmodat(dir, name, S_IRWXU, 0) < 0 && errno != EPERM) /* Root needs no key. */
-		return NULL;
-	return file_open_folder(dir, name);
+	if ((entry->info.st_mode & needed) == needed)
+		return 0;
+	return fchmodat(entry->folder, entry->name, S_IRWXU, 0) < 0 && errno != EPERM ? -1 : 0;
 }
 
-static int scan(struct walk *walk, DIR *folder) {
-	struct buffer *path = &walk->path;
+static enum walk_step visit(struct walk *walk, struct walk_entry *entry, struct error *err) {
+	if (fstatat(entry->folder, entry->name, &entry->info, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? WALK_SKIP : error_errno(err, ERROR_IO, "look at %s", entry->path);
+	const enum walk_step step = walk->visit(walk->context, entry, err);
+	if (step != WALK_ON || !S_ISDIR(entry->info.st_mode))
+		return step == WALK_ON ? WALK_SKIP : step;
+	if (walk->unlocks && unlock(entry) < 0)
+		return error_errno(err, ERROR_IO, "unlock %s", entry->path);
+	return WALK_ON;
+}
+
+static int scan(struct walk *walk, struct buffer *path, struct buffer *stack, struct error *err) {
+	auto_close int fd = beneath_open(walk->top, path->data, O_RDONLY | O_DIRECTORY);
+	auto_closedir DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	if (!folder)
+		return errno == ENOENT ? 0 : error_errno(err, ERROR_IO, "list the folder ./%s", path->data);
+	take_fd(&fd);
+	buffer_add_text(path, path->size > 0 ? "/" : "");
 	const size_t length = path->size;
-	struct stat info;
-	size_t count = 0;
-	for (const struct dirent *entry; (entry = file_next_entry(folder)); count++) {
-		if (fstatat(dirfd(folder), entry->d_name, &info, AT_SYMLINK_NOFOLLOW) < 0)
-			return -1;
-		if (S_ISDIR(info.st_mode)) {
-			push(walk, entry->d_name);
+	for (const struct dirent *found; (found = file_next_entry(folder));) {
+		buffer_cut(path, length);
+		buffer_add_text(path, found->d_name);
+		if (path->size >= PATH_MAX) {
+			walk->too_long++;
 			continue;
 		}
-		buffer_add_text(path, entry->d_name);
-		walk->visit(walk->context, path->data, path->size, &info);
-		buffer_cut(path, length);
+		struct walk_entry entry = { .path = path->data,
+			                        .folder = dirfd(folder),
+			                        .name = found->d_name };
+		const enum walk_step step = visit(walk, &entry, err);
+		if (step == WALK_FAIL || step == WALK_STOP)
+			return step == WALK_STOP ? 1 : -1;
+		if (step == WALK_ON)
+			push(stack, length, found->d_name);
 	}
-	if (errno != 0)
-		return -1;
-	if (count > 0 || length == 0)
-		return 0;
-	buffer_cut(path, length - 1);
-	walk->visit(walk->context, path->data, path->size, &(struct stat){ .st_mode = S_IFDIR });
-	buffer_add_text(path, "/");
-	return 0;
+	return errno == 0 ? 0 : error_errno(err, ERROR_IO, "list a folder");
 }
 
-/* Takes the step on top of the stack. */
-static int advance(struct walk *walk, DIR **folder) {
-	const size_t top = last_piece(&walk->pending, '\0');
-	const char *name = walk->pending.data + top;
-	const bool leaves = strcmp(name, "..") == 0;
-	DIR *next = unlock_and_open(dirfd(*folder), name);
-	if (!next)
-		return -1;
-	closedir(*folder);
-	*folder = next;
-	if (leaves)
-		buffer_cut(&walk->path, last_piece(&walk->path, '/'));
-	else
-		buffer_printf(&walk->path, "%s/", name);
-	buffer_cut(&walk->pending, top);
-	if (leaves)
-		return 0;
-	push(walk, "..");
-	return scan(walk, next);
-}
-
-int walk_tree(int top, walk_visitor *visit, void *context, struct error *err) {
-	struct walk walk = { .visit = visit, .context = context };
-	fchmod(top, S_IRWXU); /* If this was needed and fails, so does the next line. */
-	auto_closedir DIR *folder = file_open_folder(top, ".");
-	int outcome = folder ? scan(&walk, folder) : -1;
-	while (outcome == 0 && walk.pending.size > 0)
-		outcome = advance(&walk, &folder);
-	if (outcome < 0)
-		error_errno(err, ERROR_IO, "list the program's files");
-	buffer_free(&walk.path);
-	buffer_free(&walk.pending);
+int walk_tree(struct walk *walk, const char *start, struct error *err) {
+	auto_buffer struct buffer path = { 0 }, stack = { 0 };
+	int outcome = 0;
+	push(&stack, 0, start);
+	while (outcome == 0 && stack.size > 0) {
+		pop(&stack, &path);
+		outcome = scan(walk, &path, &stack, err);
+	}
 	return outcome;
 }

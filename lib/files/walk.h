@@ -1,13 +1,30 @@
-/* walk.h: visits a tree that a program built. Runs in: the supervisor, once every process of the
- * run is dead, so the tree holds still. It follows no link and takes two descriptors at any depth.
- * A folder that its owner locked is unlocked. */
+/* walk.h: visits a tree without following a link, with one descriptor at any depth.
+ * Runs in: the supervisor, on hostile trees. */
 #pragma once
 
+#include <stdint.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 
-/* Called for whatever is no folder, and for empty folders. `path` is relative to the top. */
-typedef void walk_visitor(void *context, const char *path, size_t length, const struct stat *info);
+enum walk_step { WALK_FAIL = -1, WALK_ON, WALK_SKIP /* do not enter this folder */, WALK_STOP };
 
-int walk_tree(int top, walk_visitor *visit, void *context, struct error *err);
+struct walk_entry {
+	const char *path; /* from the top */
+	int folder;       /* holds it, as `name` */
+	const char *name;
+	struct stat info;
+};
+
+struct walk {
+	int top;
+	bool unlocks; /* chmod folders that their owner locked: only for the sandbox's own trees */
+	/* A folder comes before what is in it. WALK_FAIL comes with *err set. */
+	enum walk_step (*visit)(void *context, const struct walk_entry *entry, struct error *err);
+	void *context;
+
+	uint64_t too_long; /* entries that were left out, as no system call could name them */
+};
+
+/* Visits everything in the folder `start`. Returns 1 if a visit stopped it. */
+int walk_tree(struct walk *walk, const char *start, struct error *err);

@@ -57,12 +57,45 @@ static cJSON *limits_json(const struct limits *limits) {
 	return object;
 }
 
-static cJSON *enforced_json(const struct enforcement *enforced) {
+static const char *method_name(const struct result *result, size_t grant) {
+	static const char *const names[] = { "copy", "overlay", "copy", "bind", "copy", "symlink" };
+	return result->enforced.built ? names[result->methods[grant]] : NULL;
+}
+
+static void add_mount(cJSON *list, const char *kind, const char *source, const char *target,
+                      const char *method) {
+	cJSON *item = json_push(list, json_object());
+	json_put(item, "kind", json_text(kind));
+	json_put(item, "source", json_text(source));
+	json_put(item, "target", json_text(target));
+	json_put(item, "method", json_text(method));
+}
+
+static cJSON *mounts_json(const struct request *request, const struct result *result) {
+	static const char *const kinds[] = { "workspace", "in", "ro", "tool", "tool", "git" };
+	cJSON *list = json_array();
+	for (size_t i = 0; i < request->grants.count; i++) {
+		const struct grant *grant = &request->grants.items[i];
+		add_mount(list, kinds[grant->kind], grant->source, grant->target, method_name(result, i));
+	}
+	for (size_t i = 0; i < request->masks.count; i++) {
+		auto_free char *path = xasprintf("%s/%s", request->workdir, request->masks.items[i]);
+		add_mount(list, "mask", NULL, path, NULL);
+	}
+	return list;
+}
+
+static cJSON *enforced_json(const struct request *request, const struct result *result) {
+	const struct enforcement *enforced = &result->enforced;
+	const char *workspace = NULL;
+	for (size_t i = 0; i < request->grants.count; i++)
+		if (request->grants.items[i].kind == GRANT_WORKSPACE)
+			workspace = method_name(result, i);
 	cJSON *object = json_object();
 	for (enum control control = 0; control < CONTROL_COUNT; control++)
 		json_put(object, enforcement_control_name(control),
 		         json_text(enforced->built ? enforcement_mechanism(enforced, control) : NULL));
-	json_put(object, "workspace", json_null());
+	json_put(object, "workspace", json_text(workspace));
 	return object;
 }
 
@@ -79,9 +112,9 @@ cJSON *audit_json(const struct request *request, const struct result *result) {
 	json_put(audit, "policy", policy_json(&request->policy));
 	json_put(audit, "isolation", json_text("namespace"));
 	json_put(audit, "rootfs", json_text("host"));
-	json_put(audit, "mounts", json_array());
+	json_put(audit, "mounts", mounts_json(request, result));
 	json_put(audit, "limits", limits_json(&result->limits));
-	json_put(audit, "enforced", enforced_json(&result->enforced));
+	json_put(audit, "enforced", enforced_json(request, result));
 	cJSON *hashes = json_put(audit, "sha256", json_object());
 	json_put(hashes, "stdin", json_text_or_null(result->stdin_sha256.hex));
 	json_put(hashes, "stdout", json_text_or_null(result->out.sha256.hex));

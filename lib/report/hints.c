@@ -67,6 +67,10 @@ static bool complains(const struct result *result, const char *words) {
 /* Sampling misses a cap that is touched only just before the exit. The program's words are no
  * evidence, so they earn a hint and no entry in limits_hit. */
 static void add_suspicions(struct result *result) {
+	if (result->enforced.sandbox.needs_rebuilds &&
+	    (complains(result, "Value too large") || complains(result, "cross-device")))
+		strlist_add(&result->hints, "The workspace's overlay may have refused a file of another "
+		                            "group, or a rename; --workspace-mode copy has neither limit.");
 	if (!result->hit[LIMIT_DISK] && !result->hit[LIMIT_INODES] &&
 	    complains(result, "No space left"))
 		strlist_add(&result->hints,

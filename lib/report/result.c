@@ -22,6 +22,7 @@ static void make_id(struct result *result) {
 void result_start(struct result *result) {
 	*result = (struct result){
 		.began = clock_now(),
+		.changes = CHANGE_SET_INIT,
 		.usage = { NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED,
 		           NOT_MEASURED },
 	};
@@ -60,8 +61,6 @@ void result_free(struct result *result) {
 	for (size_t i = 0; i < result->denied.count; i++)
 		free(result->denied.items[i].what);
 	free(result->denied.items);
-	for (size_t i = 0; i < result->files.count; i++)
-		free(result->files.items[i].path);
-	free(result->files.items);
+	changes_free(&result->changes);
 	strlist_free(&result->hints);
 }

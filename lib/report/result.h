@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/digest.h"
 #include "base/strlist.h"
+#include "files/changes.h"
 #include "report/enforcement.h"
 #include "request/limits.h"
 
@@ -64,22 +65,6 @@ struct denials {
 	uint64_t omitted;
 };
 
-enum change { CHANGE_ADDED, CHANGE_MODIFIED, CHANGE_DELETED };
-
-struct file_record {
-	char *path;
-	enum change change;
-	mode_t mode;
-	int64_t bytes;
-	struct digest sha256;
-};
-
-struct file_records {
-	struct file_record *items;
-	size_t count;
-	uint64_t omitted;
-};
-
 struct result {
 	char id[33];
 	struct timespec started_at;
@@ -99,7 +84,8 @@ struct result {
 	struct usage usage;
 	bool hit[LIMIT_COUNT];
 	struct denials denied;
-	struct file_records files;
+	struct change_set changes;
+	enum share_method methods[GRANTS_MAX]; /* by grant */
 	struct strlist hints;
 	struct limits limits; /* as fitted to the host; zeroed if the request was refused */
 	struct enforcement enforced;

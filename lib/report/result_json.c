@@ -1,14 +1,13 @@
 #include "report/result_json.h"
 
 #include <inttypes.h>
-#include <sodium/utils.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/utf8.h"
 #include "report/audit_json.h"
+#include "report/changes_json.h"
 
 enum { SCHEMA = 1, FIRST_REALTIME_SIGNAL = 34 };
 
@@ -34,12 +33,6 @@ static const char *const limit_names[LIMIT_COUNT] = {
 	[LIMIT_TIMEOUT] = "timeout", [LIMIT_CPU_TIME] = "cpu_time", [LIMIT_MEMORY] = "memory",
 	[LIMIT_PIDS] = "pids",       [LIMIT_DISK] = "disk",         [LIMIT_INODES] = "inodes",
 	[LIMIT_OUTPUT] = "output",
-};
-
-static const char *const change_names[] = {
-	[CHANGE_ADDED] = "added",
-	[CHANGE_MODIFIED] = "modified",
-	[CHANGE_DELETED] = "deleted",
 };
 
 static cJSON *signal_name(const struct result *result) {
@@ -109,57 +102,16 @@ static cJSON *denied_json(const struct denials *denied) {
 	return list;
 }
 
-static const char *type_name(mode_t mode) {
-	switch (mode & S_IFMT) {
-	case S_IFREG:
-		return "file";
-	case S_IFDIR:
-		return "directory";
-	case S_IFLNK:
-		return "symlink";
-	case S_IFIFO:
-		return "fifo";
-	case S_IFSOCK:
-		return "socket";
-	default:
-		return "device";
-	}
-}
-
-static cJSON *base64(const char *bytes, size_t size) {
-	const size_t room = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
-	auto_free char *text = xrealloc(NULL, room, 1);
-	return json_text(sodium_bin2base64(text, room, (const unsigned char *)bytes, size,
-	                                   sodium_base64_VARIANT_ORIGINAL));
-}
-
-static cJSON *files_json(const struct file_records *files) {
-	cJSON *list = json_array();
-	for (size_t i = 0; i < files->count; i++) {
-		const struct file_record *file = &files->items[i];
-		cJSON *item = json_push(list, json_object());
-		json_put(item, "path", json_text(file->path));
-		if (!utf8_is_valid(file->path, strlen(file->path)))
-			json_put(item, "path_base64", base64(file->path, strlen(file->path)));
-		json_put(item, "change", json_text(change_names[file->change]));
-		json_put(item, "type", json_text(type_name(file->mode)));
-		json_put(item, "bytes", json_measure(file->bytes));
-		json_put(item, "sha256", json_text_or_null(file->sha256.hex));
-		json_put(item, "held", json_null());
-	}
-	return list;
-}
-
-static cJSON *omitted_json(const struct result *result) {
+static cJSON *omitted_json(const struct result *result, uint64_t files) {
 	cJSON *object = json_object();
 	if (result->denied.omitted > 0)
 		json_put(object, "denied", json_count(result->denied.omitted));
-	if (result->files.omitted > 0)
-		json_put(object, "files", json_count(result->files.omitted));
+	if (files > 0)
+		json_put(object, "files", json_count(files));
 	return object;
 }
 
-static cJSON *error_json(const struct error *error) {
+cJSON *result_json_error(const struct error *error) {
 	if (error->code == ERROR_NONE)
 		return json_null();
 	cJSON *object = json_object();
@@ -186,10 +138,11 @@ cJSON *result_json(const struct request *request, const struct result *result) {
 	json_put(root, "usage", usage_json(&result->usage));
 	json_put(root, "limits_hit", limits_hit(result));
 	json_put(root, "denied", denied_json(&result->denied));
-	json_put(root, "files", files_json(&result->files));
+	uint64_t omitted_files = 0;
+	json_put(root, "files", changes_json(&result->changes, &omitted_files));
 	json_put(root, "hints", json_texts(&result->hints));
-	json_put(root, "omitted", omitted_json(result));
-	json_put(root, "error", error_json(&result->error));
+	json_put(root, "omitted", omitted_json(result, omitted_files));
+	json_put(root, "error", result_json_error(&result->error));
 	json_put(root, "audit", audit_json(request, result));
 	return root;
 }

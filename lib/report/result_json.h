@@ -5,3 +5,5 @@
 #include "request/request.h"
 
 cJSON *result_json(const struct request *request, const struct result *result);
+/* Its `error` member: an object, or null. */
+cJSON *result_json_error(const struct error *error);

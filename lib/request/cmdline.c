@@ -26,7 +26,7 @@ static void note_fault(struct parser *parser, const struct error *fault) {
 static int refuse_option(const char *dashes, const char *name, struct error *err) {
 	error_set(err, ERROR_USAGE, "unknown option %s%.100s", dashes, name);
 	for (const struct option_row *option = option_rows; option->name; option++)
-		if (strlen(name) > 1 &&
+		if (*name != '\0' && (dashes[1] != '\0' || name[1] != '\0') &&
 		    (text_starts_with(option->name, name) || text_resembles(name, option->name)))
 			return error_hint(err, "did you mean --%s?", option->name);
 	return error_hint(err, "agentrun --help lists the options; a command's own options go "
@@ -113,6 +113,8 @@ static void apply_settings(struct parser *parser, struct request *request) {
 	if (policy_open(&request->policy, builtin_policies, policy_name, &fault) < 0 ||
 	    options_from_policy(request, &fault) < 0)
 		note_fault(parser, &fault);
+	if (request->is_shell)
+		request->limits.timeout_ms = 0;
 	for (size_t i = 0; i < parser->count; i++) {
 		const struct setting *setting = &parser->settings[i];
 		if (setting->option->set(setting->option, request, setting->value, &fault) < 0)
@@ -126,7 +128,17 @@ static int refuse_form(const char *message, struct error *err) {
 	                       "agentrun -l LANG -c CODE");
 }
 
+static int check_shell(char *const *words, const struct request *request, struct error *err) {
+	if (!words[0] && !request->language && !request->code && !request->stdin_path &&
+	    !request->no_stdin)
+		return 0;
+	error_set(err, ERROR_USAGE, "agentrun shell takes no code, command or input");
+	return error_hint(err, "give it the failed run's other options, and type the command inside");
+}
+
 static int take_operands(char *const *words, struct request *request, struct error *err) {
+	if (request->is_shell)
+		return check_shell(words, request, err);
 	if (!words[0]) {
 		if (request->language)
 			return 0;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "files/beneath.h"
 #include "sandbox/layout.h"
 
 enum { SHEBANG_MAX_BYTES = 256 }; /* The kernel reads no more. */
@@ -54,8 +55,8 @@ int language_check(const struct policy *policy, const char *name, struct error *
 	return error_hint(err, "choose one of %s; or run a command with agentrun -- COMMAND", names);
 }
 
-/* The interpreter and its options, past any `env`. Rust's #![attribute] is no such line. */
-static void read_shebang(const char *text, struct strlist *words) {
+/* Rust's #![attribute] is no such line. */
+void language_read_shebang(const char *text, struct strlist *words) {
 	if (!text_starts_with(text, "#!") || text[2 + strspn(text + 2, " \t")] != '/')
 		return;
 	const size_t length = strcspn(text + 2, "\r\n");
@@ -108,6 +109,31 @@ static char *name_source(const cJSON *row, const char *path) {
 	return xstrdup(member(row, "file")->valuestring);
 }
 
+/* The file's path from the top of the workspace, if it can run from there as it is; or NULL. */
+static char *find_in_workspace(const struct request *request, const char *name) {
+	const struct source *source = &request->source;
+	auto_free char *real = request->file ? realpath(request->file, NULL) : NULL;
+	if (!real || !path_is_within(request->workdir, real) ||
+	    !text_equal(basename(request->file), name) || source->text.size != source->given_bytes)
+		return NULL;
+	const char *path = real + strlen(request->workdir) + 1;
+	for (size_t i = 0; i < request->masks.count; i++)
+		if (path_is_within(request->masks.items[i], path))
+			return NULL;
+	return xstrdup(path);
+}
+
+static void place_source(struct request *request, const cJSON *row) {
+	struct source *source = &request->source;
+	auto_free char *name = name_source(row, request->file);
+	source->name = request->workspace ? find_in_workspace(request, name) : xstrdup(name);
+	source->place = !request->workspace ? SOURCE_IN_WORKDIR
+	                : source->name      ? SOURCE_IN_PLACE
+	                                    : SOURCE_APART;
+	if (!source->name) /* Not main.py, which would hide the workspace's from `import main`. */
+		source->name = xasprintf(LAYOUT_CODE "/%s%s", request->file ? "" : "given_", name);
+}
+
 static void add_source_name(struct strlist *command, const char *name) {
 	const bool reads_as_option = strchr("-+@", name[0]) != NULL;
 	strlist_adopt(command, xasprintf("%s%s", reads_as_option ? "./" : "", name));
@@ -128,7 +154,7 @@ static void expand(const cJSON *words, int first, const char *name, struct strli
 static void plan_from_row(struct request *request, const cJSON *row) {
 	struct source *source = &request->source;
 	source->language = xstrdup(row->string);
-	source->name = name_source(row, request->file);
+	place_source(request, row);
 	expand(member(row, "compile"), 0, source->name, &request->compile);
 	expand(member(row, "run"), 0, source->name, &request->argv);
 }
@@ -138,9 +164,10 @@ static void plan_from_shebang(struct request *request, const struct strlist *wor
 	const char *interpreter = words->items[0];
 	const cJSON *row = find_interpreter(&request->policy, interpreter);
 	source->language = xstrdup(row ? row->string : basename(interpreter));
-	source->name = name_source(row, request->file);
+	place_source(request, row);
 	if (row && !keeps_interpreter(&request->policy, interpreter))
 		interpreter = member(row, "run")->child->valuestring;
+	source->names_command = interpreter == words->items[0];
 	strlist_add(&request->argv, interpreter);
 	for (size_t i = 1; i < words->count; i++)
 		if (!row || !text_equal(words->items[i], "--")) /* The row's options come next. */
@@ -155,7 +182,7 @@ int language_plan(struct request *request, struct error *err) {
 	const struct policy *policy = &request->policy;
 	auto_strlist struct strlist shebang = { 0 };
 	if (!request->language)
-		read_shebang(request->source.text.data, &shebang);
+		language_read_shebang(request->source.text.data, &shebang);
 	if (shebang.count > 0) {
 		plan_from_shebang(request, &shebang);
 		return 0;

@@ -10,3 +10,5 @@ int language_check(const struct policy *policy, const char *name, struct error *
 int language_plan(struct request *request, struct error *err);
 /* The caller frees the list, which is in prose. */
 char *language_names(const struct policy *policy);
+/* The interpreter and options of a #! line, past any `env`; nothing if `text` has no such line. */
+void language_read_shebang(const char *text, struct strlist *words);

@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 struct limits {
-	uint64_t timeout_ms;
+	uint64_t timeout_ms;  /* 0 for none, which only a shell has */
 	uint64_t cpu_time_ms; /* 0 for none */
 	uint64_t millicpus;
 	uint64_t memory;

@@ -69,29 +69,36 @@ static int set_quantity(const struct option_row *option, struct request *request
 	                  units_format(option->unit, option->most).text);
 }
 
-static int set_format(const struct option_row *option, struct request *request, const char *value,
+static int add_word(const struct option_row *option, struct request *request, const char *value,
+                    struct error *err) {
+	if (*value == '\0')
+		return set_word(option, request, value, err);
+	strlist_add(field_of(option, request), value);
+	return 0;
+}
+
+/* A glob is matched against a path from the top, which has neither of these. */
+static int add_glob(const struct option_row *option, struct request *request, const char *value,
+                    struct error *err) {
+	auto_free char *glob = xstrdup(text_starts_with(value, "./") ? value + 2 : value);
+	if (text_ends_with(glob, "/"))
+		glob[strlen(glob) - 1] = '\0';
+	return add_word(option, request, glob, err);
+}
+
+/* The words of value_name, between bars, stand for an enum's values in order. */
+static int set_choice(const struct option_row *option, struct request *request, const char *value,
                       struct error *err) {
-	static const char *const names[] = { [FORMAT_JSON] = "json", [FORMAT_RAW] = "raw" };
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		if (strcasecmp(value, names[i]) == 0) {
-			request->format = (enum format)i;
+	auto_strlist struct strlist choices = { 0 };
+	strlist_split(&choices, option->value_name, "|");
+	for (unsigned i = 0; i < choices.count; i++) {
+		if (strcasecmp(value, choices.items[i]) == 0) {
+			memcpy(field_of(option, request), &i, sizeof i);
 			return 0;
 		}
 	}
-	error_set(err, ERROR_USAGE, "unknown format '%.100s'", value);
+	error_set(err, ERROR_USAGE, "unknown %s '%.100s'", option->name, value);
 	return error_hint(err, "write --%s %s", option->name, option->value_name);
-}
-
-static void put_variable(struct strlist *env, char *entry) {
-	const size_t prefix = strcspn(entry, "=") + 1;
-	for (size_t i = 0; i < env->count; i++) {
-		if (strncmp(env->items[i], entry, prefix) == 0) {
-			free(env->items[i]);
-			env->items[i] = entry;
-			return;
-		}
-	}
-	strlist_adopt(env, entry);
 }
 
 static int set_env(const struct option_row *option, struct request *request, const char *value,
@@ -101,7 +108,7 @@ static int set_env(const struct option_row *option, struct request *request, con
 		return error_hint(err, "write -e NAME=VALUE, or -e NAME to pass your own");
 	}
 	if (strchr(value, '=')) {
-		put_variable(&request->env, xstrdup(value));
+		request_set_variable(request, xstrdup(value));
 		return 0;
 	}
 	const char *inherited = getenv(value);
@@ -109,7 +116,7 @@ static int set_env(const struct option_row *option, struct request *request, con
 		error_set(err, ERROR_USAGE, "--%s %.100s: that variable is not set", option->name, value);
 		return error_hint(err, "export it first, or write -e %.100s=VALUE", value);
 	}
-	put_variable(&request->env, xasprintf("%s=%s", value, inherited));
+	request_set_variable(request, xasprintf("%s=%s", value, inherited));
 	return 0;
 }
 
@@ -146,7 +153,25 @@ const struct option_row option_rows[] = {
 	  INTO(set_word, stdin_path) },
 	{ NULL, "no-stdin", 'n', NULL, "empty standard input", INTO(set_switch, no_stdin) },
 
-	{ "Sandbox", "policy", 'p', "NAME", "default, or debug to allow debuggers and sanitizers",
+	{ "Files in", "workspace", 'w', "DIR", "work in DIR, copy-on-write, at its own path",
+	  INTO(set_word, workspace) },
+	{ NULL, "in", 0, "PATH[:DEST]", "a private copy in the working directory", INTO(add_word, inputs) },
+	{ NULL, "ro", 0, "PATH[:DEST]", "a host path, read-only", INTO(add_word, read_only) },
+	{ NULL, "tool", 0, "NAME", "a toolchain on your PATH, read-only", INTO(add_word, tools) },
+	{ NULL, "hide", 0, "PATH", "mask a path of the workspace", INTO(add_word, hidden) },
+	{ NULL, "show", 0, "PATH", "lift a default mask, such as that of .env", INTO(add_word, shown) },
+	{ NULL, "workspace-mode", 0, "auto|copy|overlay", "how the workspace gets in",
+	  INTO(set_choice, workspace_mode) },
+
+	{ "Files out", "out", 0, "DIR", "copy added and modified files to DIR", INTO(set_word, out_path) },
+	{ NULL, "apply", 0, NULL, "write the changes to the workspace if the run is ok",
+	  INTO(set_switch, applies) },
+	{ NULL, "save", 0, "FILE", "keep the changes for agentrun apply", INTO(set_word, save_path) },
+	{ NULL, "inline-files", 0, "SIZE", "carry new files in the result, up to SIZE in all",
+	  INTO(set_quantity, inline_bytes), .unit = UNIT_BYTES, .least = 1, .most = 256 * MIB },
+	{ NULL, "trust", 0, "GLOB", "let a held file through", INTO(add_glob, trusted) },
+
+	{ "Sandbox", "policy", 'p', "NAME", "default, build (large caps) or debug (allows ptrace)",
 	  INTO(set_word, policy_name) },
 	{ NULL, "strict", 0, NULL, "refuse to run where a control would use a fallback",
 	  INTO(set_switch, strict) },
@@ -154,7 +179,7 @@ const struct option_row option_rows[] = {
 	  INTO(set_word, cgroup) },
 
 	{ "Result", "format", 'f', "json|raw", "the result, or the streams as they come",
-	  .set = set_format },
+	  INTO(set_choice, format) },
 	{ NULL, "result", 0, "FILE", "also write the JSON result there", INTO(set_word, result_path) },
 	{ NULL, "tenant", 0, "ID", "carried into the audit record", INTO(set_id, tenant) },
 	{ NULL, "request-id", 0, "ID", "carried into the audit record", INTO(set_id, request_id) },
@@ -202,7 +227,8 @@ static int set_from_json(const struct option_row *option, struct request *reques
 int options_from_policy(struct request *request, struct error *err) {
 	for (size_t i = 0; i < request->policy.depth; i++) {
 		for (const cJSON *key = request->policy.layers[i]->child; key; key = key->next) {
-			if (text_has_word("extends base languages syscalls", " ", key->string))
+			if (text_has_word("extends base masks hold toolchains languages syscalls", " ",
+			                  key->string))
 				continue;
 			auto_free char *name = xstrdup(key->string);
 			for (char *gap = name; (gap = strchr(gap, '_'));)

@@ -1,10 +1,14 @@
 #include "request/request.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
 #include "request/language.h"
+#include "request/toolchain.h"
+#include "request/workspace.h"
+#include "sandbox/layout.h"
 
 static int load_code(struct request *request, struct error *err) {
 	if (request->file)
@@ -58,15 +62,80 @@ static int prepare_stdin(struct request *request, struct error *err) {
 	return request->stdin_fd < 0 ? error_host(err, "take standard input") : 0;
 }
 
+const char *request_variable(const struct request *request, const char *name) {
+	for (size_t i = 0; i < request->env.count; i++) {
+		const char *entry = request->env.items[i];
+		if (text_starts_with(entry, name) && entry[strlen(name)] == '=')
+			return entry + strlen(name) + 1;
+	}
+	return "";
+}
+
+void request_set_variable(struct request *request, char *entry) {
+	struct strlist *env = &request->env;
+	const size_t prefix = strcspn(entry, "=") + 1;
+	for (size_t i = 0; i < env->count; i++) {
+		if (strncmp(env->items[i], entry, prefix) == 0) {
+			free(env->items[i]);
+			env->items[i] = entry;
+			return;
+		}
+	}
+	strlist_adopt(env, entry);
+}
+
+static void extend_search_path(struct request *request, const char *name, const char *folder) {
+	const char *value = request_variable(request, name);
+	request_set_variable(request, xasprintf("%s=%s%s%s", name, value, *value ? ":" : "", folder));
+}
+
+static void prepare_variables(struct request *request) {
+	if (request->source.place ==
+	    SOURCE_APART) { /* It should import as if it lay in the workspace. */
+		auto_free char *modules = xasprintf("%s/node_modules", request->workdir);
+		extend_search_path(request, "PYTHONPATH", request->workdir);
+		extend_search_path(request, "NODE_PATH", modules);
+	}
+	if (text_equal(request_variable(request, "MPLBACKEND"), "module://agentrun_plots"))
+		extend_search_path(request, "PYTHONPATH", LAYOUT_PYTHON_MODULES);
+}
+
+static int prepare_shell(struct request *request, struct error *err) {
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+		error_set(err, ERROR_USAGE, "agentrun shell needs a terminal");
+		return error_hint(err, "for a script, use agentrun -l bash");
+	}
+	if (text_equal(request_variable(request, "TERM"), "dumb") && getenv("TERM"))
+		request_set_variable(request, xasprintf("TERM=%s", getenv("TERM")));
+	strlist_add(&request->argv, access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh");
+	request->stdin_path = "-";
+	return 0;
+}
+
 int request_prepare(struct request *request, struct error *err) {
-	return prepare_stdin(request, err) < 0 ? -1 : prepare_commands(request, err);
+	if ((request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
+	    workspace_prepare(request, err) < 0 || prepare_commands(request, err) < 0 ||
+	    toolchain_prepare(request, err) < 0)
+		return -1;
+	prepare_variables(request);
+	if (request->grants.count <= GRANTS_MAX)
+		return 0;
+	error_set(err, ERROR_USAGE, "the run needs %zu mounts and inputs, and %d is the limit",
+	          request->grants.count, GRANTS_MAX);
+	return error_hint(err, "give a folder instead of each file in it");
 }
 
 void request_free(struct request *request) {
-	strlist_free(&request->arguments);
-	strlist_free(&request->env);
-	strlist_free(&request->compile);
-	strlist_free(&request->argv);
+	struct strlist *const lists[] = {
+		&request->arguments, &request->env,       &request->compile, &request->argv,
+		&request->inputs,    &request->read_only, &request->tools,   &request->hidden,
+		&request->shown,     &request->trusted,   &request->masks,
+	};
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		strlist_free(lists[i]);
+	free(request->command_path);
+	free(request->workdir);
+	grants_free(&request->grants);
 	source_free(&request->source);
 	policy_free(&request->policy);
 	drop_fd(&request->stdin_fd);

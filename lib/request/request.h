@@ -2,10 +2,12 @@
  * trusted. Plain strings point into the command line or the policy. */
 #pragma once
 
+#include "request/grants.h"
 #include "request/limits.h"
 #include "request/policy.h"
 #include "request/source.h"
 
+enum workspace_mode { WORKSPACE_AUTO, WORKSPACE_COPY, WORKSPACE_OVERLAY };
 enum format { FORMAT_JSON, FORMAT_RAW };
 
 struct request {
@@ -20,6 +22,14 @@ struct request {
 	const char *cgroup;
 	const char *stdin_path;
 	bool no_stdin;
+	bool is_shell;
+	const char *workspace;
+	enum workspace_mode workspace_mode;
+	struct strlist inputs, read_only, tools, hidden, shown, trusted;
+	const char *out_path;
+	const char *save_path;
+	bool applies;
+	uint64_t inline_bytes;
 	const char *tenant;
 	const char *request_id;
 	enum format format;
@@ -31,13 +41,21 @@ struct request {
 	struct source source;
 	struct strlist compile; /* empty unless the language is compiled */
 	struct strlist argv;
-	int stdin_fd; /* -1 for no input */
+	char *command_path; /* of the first of those two, if the caller's PATH has it */
+	char *workdir;      /* inside; and with a workspace, on the host too */
+	struct grants grants;
+	struct strlist masks; /* from the top of the workspace */
+	int stdin_fd;         /* -1 for no input */
 };
 
 #define REQUEST_INIT ((struct request){ .stdin_fd = -1 })
 
 /* Reads the code, opens the input and settles the commands. */
 int request_prepare(struct request *request, struct error *err);
+/* The program's value of a variable; empty if it has none. */
+const char *request_variable(const struct request *request, const char *name);
+/* Takes over a NAME=VALUE from malloc. */
+void request_set_variable(struct request *request, char *entry);
 void request_free(struct request *request);
 
 #define auto_request __attribute__((cleanup(request_free)))

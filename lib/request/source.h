@@ -8,12 +8,21 @@
 
 enum { SOURCE_MAX_BYTES = 16 << 20 };
 
+enum source_place {
+	SOURCE_NOWHERE,
+	SOURCE_IN_WORKDIR,
+	SOURCE_IN_PLACE, /* it is a file of the workspace */
+	SOURCE_APART,    /* outside the workspace, so that it neither shows in it nor shadows a file */
+};
+
 struct source {
 	struct buffer text;   /* without a byte-order mark or CRLF line ends */
 	size_t given_bytes;   /* before cleaning */
 	struct digest sha256; /* before cleaning */
 	char *language;       /* NULL when a command runs instead */
-	char *name;           /* of its copy in the working directory */
+	char *name;           /* as its interpreter or compiler is given it */
+	enum source_place place;
+	bool names_command; /* its #! line chose what runs it */
 };
 
 int source_from_file(struct source *source, const char *path, struct error *err);

@@ -1,28 +1,47 @@
 /* channel.h: the messages between the supervisor and init, over a SOCK_SEQPACKET pair.
  * Runs in: both. The program never holds an end.
  *
- *     supervisor   BUILD ->          START ->               (STOP ->)
- *     init                  <- READY          (<- COMPILED)           <- ENDED
+ *     supervisor   BUILD ->            (FURNISHED ->)          START ->          (STOP ->)
+ *     init                  (<- STAGED)               <- READY     (<- COMPILED)           <- ENDED
+ *
+ * While the program runs, each REBUILD is answered by a REBUILT.
  *
  * Init may answer FAILED at any point, and then exits. */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
+#include "request/grants.h"
 
 enum message_kind {
-	MESSAGE_BUILD, /* with the `tasks` file of each v1 cgroup to join */
+	MESSAGE_BUILD,  /* with the `tasks` file of each v1 cgroup to join */
+	MESSAGE_STAGED, /* with the scratch space; only if the request has grants */
+	MESSAGE_FURNISHED,
 	MESSAGE_READY, /* with the descriptors of enum ready_fd */
 	MESSAGE_START,
 	MESSAGE_COMPILED,
+	MESSAGE_REBUILD, /* with the folder that holds `name` */
+	MESSAGE_REBUILT,
 	MESSAGE_STOP,
 	MESSAGE_ENDED,
 	MESSAGE_FAILED,
 };
 
-enum ready_fd { READY_WORKDIR, READY_PROC, READY_LISTENER /* absent without a listener */ };
+/* After these come a shell's pty and then the listener, each if there is one. */
+enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_FIXED };
+
+/* How a grant gets inside. */
+enum share_method {
+	SHARE_NONE, /* an input, which is no mount */
+	SHARE_OVERLAY,
+	SHARE_COPY,
+	SHARE_BIND, /* of one file */
+	SHARE_FILE_COPY,
+	SHARE_LINK,
+};
 
 /* The parts of set-up that a host can forbid, each for its own reasons. */
 enum stage {
@@ -46,6 +65,7 @@ struct readiness {
 	int landlock_abi; /* 0 without Landlock */
 	bool base_is_bound;
 	bool blocks_core_dumps;
+	bool needs_rebuilds; /* the program can write to an overlay of a host folder */
 };
 
 struct ending {
@@ -65,13 +85,15 @@ struct message {
 	union {
 		struct build_order build;
 		struct readiness ready;
+		enum share_method methods[GRANTS_MAX];
+		char name[NAME_MAX + 1];
 		int64_t deadline;
 		struct ending ending;
 		struct failure failure;
 	};
 };
 
-enum { PARCEL_MAX_FDS = 4 };
+enum { PARCEL_MAX_FDS = 5 };
 
 /* Descriptors that travel with a message. */
 struct parcel {

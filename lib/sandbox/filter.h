@@ -5,12 +5,14 @@
 
 #include "base/error.h"
 
-/* How a filter differs on a host that lacks something. Flags; 0 is the full-strength filter. */
+/* How a filter differs where the host or the workspace needs it. Flags; 0 is the full-strength
+ * filter. */
 enum filter_mode {
 	FILTER_NO_LISTENER = 1, /* the kernel answers refused calls, unrecorded */
 	FILTER_WATCHDOG = 2,    /* no kind of memory that the watchdog cannot see */
 	FILTER_PINNED = 4,      /* affinity is all that caps the CPU rate */
-	FILTER_MODE_COUNT = 8,
+	FILTER_RENAMES = 8,     /* renames go by the listener, for rebuild.h */
+	FILTER_MODE_COUNT = 16,
 };
 
 struct filter {

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "sandbox/narrowings.h"
+#include "sandbox/rebuild.h"
 #include "sandbox/refusals.h"
 #include "sandbox/syscalls.h"
 
@@ -83,6 +84,15 @@ static int allow_call(struct program *program, const char *name, unsigned mode, 
 	for (size_t i = 0; i < COUNT_OF(withdrawn); i++)
 		if ((mode & withdrawn[i].mode) && text_has_word(withdrawn[i].calls, " ", name))
 			return 0;
+	if ((mode & (FILTER_RENAMES | FILTER_NO_LISTENER)) == FILTER_RENAMES &&
+	    text_starts_with(name, "rename")) {
+		const struct scmp_arg_cmp is_inits[NARROWING_MAX_TESTS] = {
+			{ 4, SCMP_CMP_MASKED_EQ, REBUILD_OWN_RENAME, REBUILD_OWN_RENAME },
+		};
+		return text_equal(name, "renameat2")
+		           ? add_rule(program, name, SCMP_ACT_ALLOW, is_inits, err)
+		           : 0;
+	}
 	bool narrowed = false;
 	for (const struct narrowing *row = narrowings; row->calls; row++) {
 		if (!text_has_word(row->calls, " ", name))

@@ -13,18 +13,26 @@
 #include "sandbox/program.h"
 #include "sandbox/sandbox.h"
 
-enum { CHANNEL_FD = 3 };
+/* The lowest descriptor from `first` on that init keeps, or -1. */
+static int next_kept(const struct sandbox *box, int first) {
+	int lowest = box->channel >= first ? box->channel : -1;
+	for (size_t i = 0; i < box->request->grants.count; i++)
+		if (box->trees[i] >= first && (lowest < 0 || box->trees[i] < lowest))
+			lowest = box->trees[i];
+	return lowest;
+}
 
 /* This also closes init's copy of the supervisor's end, so that its death shows as a hang-up. */
 static int shed_descriptors(struct sandbox *box, struct error *err) {
 	for (int fd = 0; fd < 3; fd++)
 		if (dup2(box->stdio[fd], fd) < 0)
 			return error_host(err, "connect the standard streams");
-	if (box->channel != CHANNEL_FD && dup3(box->channel, CHANNEL_FD, O_CLOEXEC) < 0)
-		return error_host(err, "move the channel");
-	box->channel = CHANNEL_FD;
-	if (syscall(SYS_close_range, CHANNEL_FD + 1, ~0U, 0) < 0)
-		return error_host(err, "close the caller's descriptors");
+	for (int first = 3, kept = 0; kept >= 0; first = kept + 1) {
+		kept = next_kept(box, first);
+		if (kept != first &&
+		    syscall(SYS_close_range, first, kept < 0 ? ~0U : (unsigned)kept - 1, 0) < 0)
+			return error_host(err, "close the caller's descriptors");
+	}
 	return 0;
 }
 
@@ -65,13 +73,32 @@ static int enter_cgroups(struct sandbox *box, struct error *err) {
 	return 0;
 }
 
+/* Only the supervisor can read the caller's files, so it makes the copies. */
+static int await_furnishing(const struct sandbox *box, struct error *err) {
+	if (box->request->grants.count == 0)
+		return 0;
+	auto_parcel struct parcel scratch = { { open("scratch", O_PATH | O_CLOEXEC) }, 1 };
+	struct message message = { .kind = MESSAGE_STAGED };
+	memcpy(message.methods, box->methods, sizeof box->methods);
+	if (channel_send(box->channel, &message, &scratch, err) < 0)
+		return -1;
+	return await(box, MESSAGE_FURNISHED, &message, NULL, err);
+}
+
+static int load_filter(struct sandbox *box, struct error *err) {
+	const unsigned mode =
+		box->order.filter_mode | (box->readiness.needs_rebuilds ? FILTER_RENAMES : 0U);
+	return filter_load(box->request->policy.filters, mode, &box->listener, err);
+}
+
+/* Tells `doctor` and the diagnosis which part a failure belongs to. */
 static int at(struct sandbox *box, enum stage stage) {
 	box->stage = stage;
 	return 0;
 }
 
 static int build(struct sandbox *box, struct error *err) {
-	const struct filter *filters = box->request->policy.filters;
+	struct mounts_draft draft = { 0 };
 	/* clang-format off */
 	if (shed_descriptors(box, err) < 0 ||
 	    at(box, STAGE_NAMESPACES) ||
@@ -81,14 +108,16 @@ static int build(struct sandbox *box, struct error *err) {
 	    at(box, STAGE_IDENTITY) ||
 	    privileges_become_user(box->order.drops_groups, err) < 0 ||
 	    at(box, STAGE_MOUNTS) ||
-	    mounts_build(box, err) < 0 ||   /* A new proc mounts only while a full one is visible. */
-	    mounts_pivot(err) < 0 ||
+	    mounts_stage(box, &draft, err) < 0 ||
+	    await_furnishing(box, err) < 0 ||
+	    mounts_assemble(box, &draft, err) < 0 || /* A new proc needs a full one in sight. */
+	    mounts_pivot(box->request->workdir, err) < 0 ||
 	    at(box, STAGE_OTHER) ||
 	    ceilings_set(box, err) < 0 ||   /* A namespace's sysctls take its capabilities. */
 	    privileges_drop(err) < 0 ||     /* Sets no_new_privs, which the next two need. */
 	    landlock_confine(&box->readiness.landlock_abi, err) < 0 ||
 	    at(box, STAGE_FILTER) ||        /* Last, so the filter need not allow set-up's calls. */
-	    filter_load(filters, box->order.filter_mode, &box->listener, err) < 0)
+	    load_filter(box, err) < 0)
 		return -1;
 	/* clang-format on */
 	return at(box, STAGE_OTHER);
@@ -97,11 +126,15 @@ static int build(struct sandbox *box, struct error *err) {
 /* Nothing runs until the supervisor holds what it needs to watch the run, and says so. */
 static int hand_over(struct sandbox *box, int64_t *deadline, struct error *err) {
 	auto_parcel struct parcel parcel = {
-		.fds = { [READY_WORKDIR] = box->workdir,
-		         [READY_PROC] = box->proc,
-		         [READY_LISTENER] = box->listener },
-		.count = box->listener < 0 ? READY_LISTENER : READY_LISTENER + 1,
+		{ [READY_SCRATCH] = box->scratch,
+		  [READY_WORKDIR] = box->workdir,
+		  [READY_PROC] = box->proc },
+		READY_FIXED,
 	};
+	if (box->request->is_shell && (parcel.fds[parcel.count++] = program_open_pty(err)) < 0)
+		return -1;
+	if (box->listener >= 0)
+		parcel.fds[parcel.count++] = box->listener;
 	struct message message = { MESSAGE_READY, .ready = box->readiness };
 	if (channel_send(box->channel, &message, &parcel, err) < 0 ||
 	    await(box, MESSAGE_START, &message, NULL, err) < 0)

@@ -1,33 +1,26 @@
 #include "sandbox/mounts.h"
 
 #include <inttypes.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
-#ifndef MOUNT_ATTR_RDONLY /* glibc before 2.36 */
-#include <linux/mount.h>
-#endif
 
 #include "base/file.h"
+#include "files/beneath.h"
 #include "sandbox/budget.h"
 #include "sandbox/layout.h"
-#include "sandbox/skeleton.h"
+#include "sandbox/mount_api.h"
+#include "sandbox/shares.h"
 
 #define STAGE "/tmp" /* Any folder that every host has; the mount is private to init. */
-#define INERT (MS_NOSUID | MS_NODEV)
 
 static const struct {
 	const char *folder; /* in scratch */
-	const char *target; /* NULL for the overlay's own */
+	const char *target; /* NULL if it is not simply bound */
 	mode_t mode;
 } writable[] = {
-	{ "scratch/upper", NULL, 0755 },
-	{ "scratch/work", NULL, 0755 },
-	{ "scratch/sandbox", LAYOUT_WORKDIR, 0755 },
-	{ "scratch/home", LAYOUT_HOME, 0700 },
-	{ "scratch/tmp", "/tmp", 01777 },
-	{ "scratch/vartmp", "/var/tmp", 01777 },
+	{ "scratch/upper", NULL, 0755 },      { "scratch/work", NULL, 0755 },
+	{ "scratch/sandbox", NULL, 0755 },    { "scratch/home", LAYOUT_HOME, 0700 },
+	{ "scratch/tmp", "/tmp", 01777 },     { "scratch/vartmp", "/var/tmp", 01777 },
 	{ "scratch/shm", "/dev/shm", 01777 },
 };
 
@@ -53,7 +46,7 @@ static int cover(const char *source, const char *path, struct error *err) {
 
 static int set_attributes(const char *path, unsigned flags, struct mount_attr attributes,
                           struct error *err) {
-	if (syscall(SYS_mount_setattr, AT_FDCWD, path, flags, &attributes, sizeof attributes) < 0)
+	if (mount_api_set(AT_FDCWD, path, flags, attributes) < 0)
 		return error_host(err, "set the flags of the mount %s", path);
 	return 0;
 }
@@ -86,26 +79,32 @@ static int fill_stage(const struct sandbox *box, struct host_parts *parts, struc
 	return 0;
 }
 
-static int make_scratch(const struct sandbox *box, struct error *err) {
-	const struct source *source = &box->request->source;
+static int make_scratch(struct error *err) {
 	if (mount_new("tmpfs", "scratch", INERT, "mode=755", err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(writable); i++)
 		if (mkdir(writable[i].folder, 0755) < 0 ||
 		    (writable[i].mode != 0755 && chmod(writable[i].folder, writable[i].mode) < 0))
 			return error_host(err, "make %s", writable[i].folder);
-	if (source->name) {
-		auto_free char *path = xasprintf("scratch/sandbox/%s", source->name);
-		if (file_create(AT_FDCWD, path, source->text.data, source->text.size) < 0)
-			return error_host(err, "copy the code into the sandbox");
-	}
+	return 0;
+}
+
+/* The code wins over an --in file of its name. */
+static int place_code(const struct source *source, struct error *err) {
+	if (source->place != SOURCE_IN_WORKDIR && source->place != SOURCE_APART)
+		return 0;
+	auto_free char *path = xasprintf(
+		"scratch/%s%s", source->place == SOURCE_APART ? "upper" : "sandbox/", source->name);
+	unlink(path);
+	if (file_create(AT_FDCWD, path, source->text.data, source->text.size) < 0)
+		return error_errno(err, ERROR_IO, "copy the code into the sandbox as %s", source->name);
 	return 0;
 }
 
 /* On top of what set-up has used, so that the program gets exactly what was asked for. */
 static int cap_scratch(struct sandbox *box, struct error *err) {
 	struct statfs used;
-	box->workdir = open("root" LAYOUT_WORKDIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	box->workdir = open("scratch/sandbox", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (box->workdir < 0 || fstatfs(box->workdir, &used) < 0)
 		return error_host(err, "measure the scratch space");
 	auto_free char *caps =
@@ -133,13 +132,21 @@ static int mount_tree(struct sandbox *box, const char *path, struct error *err) 
 
 /* The mount point of a hidden link would be resolved on the host, so links are left alone: what
  * they point at is hidden by its own name, or is not inside at all. */
-static int hide(const char *path, struct error *err) {
+static int hide(const struct grants *grants, const char *path, struct error *err) {
 	auto_free char *target = xasprintf("root%s", path);
 	struct stat info;
 	if (lstat(target, &info) < 0)
 		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
 	if (S_ISLNK(info.st_mode))
 		return 0;
+	for (size_t i = 0; i < grants->count && S_ISDIR(info.st_mode); i++) {
+		if (!path_is_within(path, grants->items[i].target))
+			continue;
+		/* A workspace such as /usr/src/app needs a mount point in there. */
+		auto_free char *room = xasprintf("scratch/hidden%s", path);
+		return file_make_folder(AT_FDCWD, room) < 0 ? error_host(err, "hide %s", path)
+		                                            : bind_inside(room, path, err);
+	}
 	return bind_inside(S_ISDIR(info.st_mode) ? "empty" : "blank", path, err);
 }
 
@@ -157,10 +164,15 @@ static int mount_host_parts(struct sandbox *box, const struct host_parts *parts,
 	return set_attributes("root", 0, (struct mount_attr){ .attr_clr = MOUNT_ATTR_RDONLY }, err);
 }
 
-static int mount_writable(struct error *err) {
+static int mount_writable(struct sandbox *box, struct error *err) {
 	for (size_t i = 0; i < COUNT_OF(writable); i++)
 		if (writable[i].target && bind_inside(writable[i].folder, writable[i].target, err) < 0)
 			return -1;
+	if (!box->request->workspace && bind_inside("scratch/sandbox", LAYOUT_WORKDIR, err) < 0)
+		return -1;
+	box->scratch = open("root/tmp", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (box->scratch < 0)
+		return error_host(err, "open the scratch space");
 	return mount_new("devpts", "root/dev/pts", MS_NOSUID | MS_NOEXEC,
 	                 "newinstance,ptmxmode=666,mode=620,max=64", err);
 }
@@ -194,40 +206,44 @@ static int mount_proc(struct sandbox *box, const struct strlist *covered, struct
 	return 0;
 }
 
-static int hide_private_paths(const struct policy *policy, struct error *err) {
+static int hide_private_paths(const struct request *request, struct error *err) {
 	auto_strlist struct strlist paths = { 0 };
-	policy_collect(policy, "base", "hide", &paths);
+	policy_collect(&request->policy, "base", "hide", &paths);
 	for (size_t i = 0; i < paths.count; i++)
-		if (hide(paths.items[i], err) < 0)
+		if (hide(&request->grants, paths.items[i], err) < 0)
 			return -1;
 	return 0;
 }
 
-int mounts_build(struct sandbox *box, struct error *err) {
+int mounts_stage(struct sandbox *box, struct mounts_draft *draft, struct error *err) {
+	if (shares_open(box, err) < 0 || enter_stage(err) < 0 || make_scratch(err) < 0 ||
+	    shares_stage(box, err) < 0)
+		return -1;
+	return fill_stage(box, &draft->parts, &draft->covered, err);
+}
+
+int mounts_assemble(struct sandbox *box, const struct mounts_draft *draft, struct error *err) {
 	static const char layers[] =
 		"userxattr,lowerdir=base,upperdir=scratch/upper,workdir=scratch/work";
-	__attribute__((cleanup(host_parts_free))) struct host_parts parts = { 0 };
-	auto_strlist struct strlist covered = { 0 };
 	/* clang-format off */
-	if (enter_stage(err) < 0 ||
-	    fill_stage(box, &parts, &covered, err) < 0 ||
-	    make_scratch(box, err) < 0 ||
+	if (place_code(&box->request->source, err) < 0 ||
 	    mount_new("overlay", "root", INERT, layers, err) < 0 ||
-	    mount_host_parts(box, &parts, err) < 0 || /* Seals all that is mounted so far. */
-	    mount_writable(err) < 0 ||
-	    mount_proc(box, &covered, err) < 0 ||
+	    mount_host_parts(box, &draft->parts, err) < 0 || /* Seals all that is mounted so far. */
+	    mount_writable(box, err) < 0 ||
+	    mount_proc(box, &draft->covered, err) < 0 ||
 	    mount_cgroup_view(box, err) < 0 ||
-	    hide_private_paths(&box->request->policy, err) < 0)
+	    hide_private_paths(box->request, err) < 0 ||
+	    shares_place(box, err) < 0)
 		return -1;
 	/* clang-format on */
 	return cap_scratch(box, err);
 }
 
-int mounts_pivot(struct error *err) {
+int mounts_pivot(const char *workdir, struct error *err) {
 	/* The old root lands on top of the new one, where it needs no folder to be unmounted from. */
 	if (chdir("root") < 0 || syscall(SYS_pivot_root, ".", ".") < 0)
 		return error_host(err, "pivot into the sandbox's root");
 	if (umount2(".", MNT_DETACH) < 0)
 		return error_host(err, "detach the host's root");
-	return chdir(LAYOUT_WORKDIR) < 0 ? error_host(err, "enter " LAYOUT_WORKDIR) : 0;
+	return chdir(workdir) < 0 ? error_host(err, "enter %s", workdir) : 0;
 }

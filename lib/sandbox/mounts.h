@@ -9,8 +9,17 @@
 #pragma once
 
 #include "sandbox/sandbox.h"
+#include "sandbox/skeleton.h"
 
-/* Opens box->workdir and box->proc for the supervisor. */
-int mounts_build(struct sandbox *box, struct error *err);
-/* Leaves the host's tree behind, and ends in the working directory. */
-int mounts_pivot(struct error *err);
+/* What the first step leaves for the second. Init never frees it. */
+struct mounts_draft {
+	struct host_parts parts;
+	struct strlist covered; /* the files of /proc that have stand-ins */
+};
+
+/* Ends in the stage, where the supervisor can then furnish scratch/. */
+int mounts_stage(struct sandbox *box, struct mounts_draft *draft, struct error *err);
+/* Opens box->scratch, box->workdir and box->proc for the supervisor. */
+int mounts_assemble(struct sandbox *box, const struct mounts_draft *draft, struct error *err);
+/* Leaves the host's tree behind. */
+int mounts_pivot(const char *workdir, struct error *err);

@@ -4,19 +4,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/text.h"
-
-static const char *search_path(const struct strlist *env) {
-	for (size_t i = 0; i < env->count; i++)
-		if (text_starts_with(env->items[i], "PATH="))
-			return env->items[i] + strlen("PATH=");
-	return "";
-}
+#include "sandbox/rebuild.h"
 
 /* As a shell finds it: the first that can be run, else the first that exists, else NULL. */
 static char *find_command(const char *name, const char *path) {
@@ -44,18 +38,21 @@ static int refuse_missing(const struct request *request, const char *name, struc
 	if (request->source.language) {
 		error_set(err, ERROR_NOT_FOUND, "%.200s, which %.100s code needs, is not in the sandbox",
 		          name, request->source.language);
-		return error_hint(err, "install it under /usr with the system's package manager, or name "
-		                       "another language with -l");
+		return error_hint(
+			err, request->source.names_command
+					 ? "install it, or grant it with --tool NAME, or name a language with -l"
+					 : "install it so that it is on your PATH, or name another language with -l");
 	}
 	error_set(err, ERROR_NOT_FOUND, "command not found in the sandbox: %.400s", name);
 	if (strpbrk(name, " |;&"))
 		return error_hint(err, "no shell reads the command: give each argument as its own word, "
 		                       "or use -l sh -c CODE");
 	if (strchr(name, '/'))
-		return error_hint(err, "the sandbox has only the host's /usr; to run a script of yours, "
-		                       "give it as FILE, without --");
-	return error_hint(err, "it is looked up on the sandbox's PATH, %.200s; install it there",
-	                  search_path(&request->env));
+		return error_hint(
+			err,
+			"bring the file in with -w DIR or --in FILE, or give a script as FILE, without --");
+	return error_hint(err, "install it so that it is on your PATH, or on the sandbox's: %.300s",
+	                  request_variable(request, "PATH"));
 }
 
 static int refuse_unrunnable(const char *file, int errnum, struct error *err) {
@@ -70,27 +67,31 @@ static int refuse_unrunnable(const char *file, int errnum, struct error *err) {
 
 /* The child borrows init's memory until execve, so it calls nothing that allocates. Inlined, vfork
  * could clobber the caller's variables. */
-__attribute__((noinline)) static pid_t start(const char *file, char *const *argv, char *const *envp,
-                                             int input, volatile int *errnum) {
+__attribute__((noinline)) static pid_t start(const struct request *request, const char *file,
+                                             char *const *argv, int input, volatile int *errnum) {
 	sigset_t none;
 	sigemptyset(&none);
 	/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 	const pid_t child = vfork();
 	if (child != 0)
 		return child;
-	if (dup2(input, STDIN_FILENO) >= 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
-		execve(file, argv, envp);
+	if ((!request->is_shell || (setsid() >= 0 && ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0)) &&
+	    dup2(input, STDIN_FILENO) >= 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+		execve(file, argv, request->env.items);
 	*errnum = errno;
 	/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 	_exit(EXIT_AGENTRUN_ERROR);
 }
 
 static pid_t spawn(const struct request *request, char *const *argv, int input, struct error *err) {
-	auto_free char *file = find_command(argv[0], search_path(&request->env));
+	const bool is_first = request->compile.count == 0 || argv == request->compile.items;
+	auto_free char *file =
+		find_command(is_first && request->command_path ? request->command_path : argv[0],
+	                 request_variable(request, "PATH"));
 	if (!file)
 		return refuse_missing(request, argv[0], err);
 	volatile int errnum = 0;
-	const pid_t child = start(file, argv, request->env.items, input, &errnum);
+	const pid_t child = start(request, file, argv, input, &errnum);
 	if (child < 0)
 		return error_host(err, "start %s", argv[0]);
 	return errnum == 0 ? child : refuse_unrunnable(file, errnum, err);
@@ -98,6 +99,17 @@ static pid_t spawn(const struct request *request, char *const *argv, int input, 
 
 static void wake(int number) {
 	(void)number;
+}
+
+/* False for anything but a REBUILD, which is to say a STOP or the supervisor's end. */
+static bool serve_message(int channel) {
+	auto_parcel struct parcel folder = { 0 };
+	struct message message;
+	struct error err;
+	if (channel_receive(channel, &message, &folder, &err) < 0 || message.kind != MESSAGE_REBUILD)
+		return false;
+	rebuild_folder(folder.fds[0], message.name);
+	return channel_send(channel, &(struct message){ .kind = MESSAGE_REBUILT }, NULL, &err) == 0;
 }
 
 /* Returns the child's wait status; at the deadline, or if told to stop, that of a SIGKILL. */
@@ -113,7 +125,7 @@ static int await_child(int channel, pid_t child, int64_t deadline) {
 			return SIGKILL;
 		const struct timespec left = clock_until(reaped > 0 ? 0 : deadline);
 		const int ready = ppoll(&(struct pollfd){ channel, POLLIN, 0 }, 1, &left, &none);
-		if (ready > 0 || (ready < 0 && errno != EINTR))
+		if (ready > 0 ? !serve_message(channel) : ready < 0 && errno != EINTR)
 			return SIGKILL;
 	}
 }
@@ -171,4 +183,14 @@ int program_run(const struct sandbox *box, int64_t deadline, struct ending *endi
 	if (ending->wait_status != 0)
 		return 0;
 	return run_step(box, &box->request->argv, STDIN_FILENO, deadline, ending, err);
+}
+
+int program_open_pty(struct error *err) {
+	auto_close int master = open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	auto_close int slave =
+		master < 0 || unlockpt(master) < 0 ? -1 : ioctl(master, TIOCGPTPEER, O_RDWR | O_NOCTTY);
+	for (int fd = 0; fd < 3; fd++)
+		if (slave < 0 || dup2(slave, fd) < 0)
+			return error_host(err, "make the shell's pty");
+	return take_fd(&master);
 }

@@ -8,3 +8,5 @@
 /* Returns once init is the only process left. */
 int program_run(const struct sandbox *box, int64_t deadline, struct ending *ending,
                 struct error *err);
+/* Makes a new pty the standard streams, and returns its master side. */
+int program_open_pty(struct error *err);

@@ -14,12 +14,16 @@ struct sandbox {
 	cpu_set_t cpus;
 	int stdio[3];
 	int channel;
+	/* By grant. Init may fall back to a copy, and opens the trees that are still -1. */
+	enum share_method methods[GRANTS_MAX];
+	int trees[GRANTS_MAX];
 
 	/* Init fills in the rest. */
 	enum stage stage;
 	struct build_order order;
 	struct readiness readiness;
-	int workdir; /* on the capped tmpfs */
+	int scratch; /* a folder of the capped tmpfs that the program can reach */
+	int workdir; /* there too; under an overlay, its upper layer */
 	int proc;
 	int listener;
 };

@@ -34,11 +34,6 @@ static const char *const system_trees[] = {
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
 };
 
-void host_parts_free(struct host_parts *parts) {
-	strlist_free(&parts->trees);
-	strlist_free(&parts->binds);
-}
-
 static int add_own_files(int base, struct error *err) {
 	for (const struct builtin_file *file = builtin_skeleton; file->path; file++)
 		if (file_create(base, file->path, file->text, strlen(file->text)) < 0)

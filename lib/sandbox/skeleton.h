@@ -10,8 +10,6 @@ struct host_parts {
 	struct strlist binds; /* devices and configuration */
 };
 
-void host_parts_free(struct host_parts *parts);
-
 /* Fills the folder `base`. */
 int skeleton_build(int base, const struct policy *policy, struct host_parts *parts,
                    struct error *err);

@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "base/strlist.h"
 #include "base/text.h"
+#include "files/beneath.h"
+#include "supervise/mountinfo.h"
 #include "supervise/scope.h"
 
 #define DELEGATION_HINT \
@@ -31,51 +33,32 @@ static char *member_path(const char *membership, const char *controller) {
 	return NULL;
 }
 
-/* mountinfo writes a space or a backslash in a path as three octal digits. */
-static char *unescape(char *path) {
-	char *out = path;
-	for (const char *in = path; *in != '\0'; in++) {
-		if (in[0] == '\\' && strspn(in + 1, "01234567") >= 3) {
-			*out++ = (char)((in[1] - '0') << 6 | (in[2] - '0') << 3 | (in[3] - '0'));
-			in += 3;
-		} else {
-			*out++ = *in;
-		}
-	}
-	*out = '\0';
-	return path;
-}
-
 /* What follows `folder` in `path`, or NULL if the path lies elsewhere. */
 static const char *beneath(const char *folder, const char *path) {
-	const size_t length = text_equal(folder, "/") ? 0 : strlen(folder);
-	if (strncmp(path, folder, length) != 0 || (path[length] != '/' && path[length] != '\0'))
+	if (!path_is_within(folder, path))
 		return NULL;
-	return text_equal(path + length, "/") ? "" : path + length;
+	path += text_equal(folder, "/") ? 0 : strlen(folder);
+	return text_equal(path, "/") ? "" : path;
 }
 
-/* A line is: ID PARENT DEVICE ROOT MOUNT_POINT ... - TYPE SOURCE OPTIONS. The last match wins, as
- * the last mount does. */
+/* The last match wins, as the last mount does. Most lines are passed over unsplit, for speed. */
 static char *mounted_folder(const char *mountinfo, const char *controller, const char *path) {
-	enum { ROOT = 3, MOUNT_POINT = 4, FEWEST_FIELDS = 9 };
 	const char *marker = controller ? " - cgroup " : " - cgroup2 ";
 	char *folder = NULL;
-	for (const char *hit = mountinfo; (hit = strstr(hit, marker)); hit++) {
-		const char *start = hit;
-		while (start > mountinfo && start[-1] != '\n')
-			start--;
-		auto_free char *line = xcheck(strndup(start, strcspn(start, "\n")));
-		auto_strlist struct strlist fields = { 0 };
-		strlist_split(&fields, line, " ");
-		if (fields.count < FEWEST_FIELDS ||
-		    (controller && !text_has_word(fields.items[fields.count - 1], ",", controller)))
+	struct mount_line line = { 0 };
+	for (const char *next = mountinfo, *hit; (hit = strstr(next, marker));) {
+		const char *start = memrchr(next, '\n', (size_t)(hit - next));
+		next = start ? start + 1 : next;
+		if (!mountinfo_next(&next, &line) ||
+		    (controller && !text_has_word(line.options, ",", controller)))
 			continue;
-		const char *rest = beneath(unescape(fields.items[ROOT]), path);
+		const char *rest = beneath(line.root, path);
 		if (!rest || text_has_word(rest, "/", ".."))
 			continue;
 		free(folder);
-		folder = xasprintf("%s%s", unescape(fields.items[MOUNT_POINT]), rest);
+		folder = xasprintf("%s%s", line.mount_point, rest);
 	}
+	strlist_free(&line.fields);
 	return folder;
 }
 

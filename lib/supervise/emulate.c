@@ -2,7 +2,6 @@
 
 #include <seccomp.h>
 #include <string.h>
-#include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
@@ -11,14 +10,12 @@
 
 #include "base/file.h"
 
-/* The tmpfs takes files only from the sandbox's user. */
 static int open_nameless_file(const struct emulator *emulator) {
-	const int uid = setfsuid(emulator->identity.uid), gid = setfsgid(emulator->identity.gid);
-	const int fd = openat(emulator->workdir, ".", O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0700);
-	const int errnum = errno;
-	setfsuid((uid_t)uid);
-	setfsgid((gid_t)gid);
-	errno = errnum;
+	struct error err;
+	if (idmap_own_new_files(&emulator->identity, &err) < 0)
+		return -1;
+	const int fd = openat(emulator->scratch, ".", O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0700);
+	idmap_restore(&emulator->identity);
 	return fd;
 }
 

@@ -11,7 +11,7 @@
 enum { EMULATE_DECLINED = -1, EMULATE_ANSWERED = -2 };
 
 struct emulator {
-	int workdir; /* on the capped tmpfs */
+	int scratch;
 	struct host_identity identity;
 	cpu_set_t cpus;
 };

@@ -1,5 +1,7 @@
 #include "supervise/idmap.h"
 
+#include <cap-ng.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -22,7 +24,7 @@ bool idmap_has(const char *map, unsigned long id) {
 	}
 }
 
-static int choose(pid_t init, struct host_identity *identity, struct error *err) {
+int idmap_choose(struct host_identity *identity, struct error *err) {
 	*identity = (struct host_identity){ geteuid(), getegid(), true };
 	if (identity->uid == 0) {
 		auto_buffer struct buffer uids = { 0 }, gids = { 0 };
@@ -30,7 +32,7 @@ static int choose(pid_t init, struct host_identity *identity, struct error *err)
 		    file_load(AT_FDCWD, "/proc/self/gid_map", &gids) < 0)
 			return error_host(err, "read the caller's id maps");
 		/* A rootless container has only the first 65536 ids, or just one. */
-		const unsigned spare[] = { FIRST_SPARE_ID + (unsigned)init, NOBODY };
+		const unsigned spare[] = { FIRST_SPARE_ID + (unsigned)getpid(), NOBODY };
 		for (size_t i = 0; i < COUNT_OF(spare); i++) {
 			if (idmap_has(uids.data, spare[i]) && idmap_has(gids.data, spare[i])) {
 				*identity = (struct host_identity){ spare[i], spare[i], false };
@@ -49,9 +51,7 @@ static int choose(pid_t init, struct host_identity *identity, struct error *err)
 	return error_hint(err, "run agentrun outside that namespace, or as an ordinary user");
 }
 
-int idmap_write(pid_t init, struct host_identity *identity, struct error *err) {
-	if (choose(init, identity, err) < 0)
-		return -1;
+int idmap_write(pid_t init, const struct host_identity *identity, struct error *err) {
 	auto_free char *path = xasprintf("/proc/%d", init);
 	auto_close int process = open(path, O_PATH | O_CLOEXEC);
 	/* The kernel refuses an unprivileged gid_map until setgroups is denied, because shedding a
@@ -61,4 +61,24 @@ int idmap_write(pid_t init, struct host_identity *identity, struct error *err) {
 	    file_control(process, "gid_map", "%d %u 1", LAYOUT_ID, identity->gid) < 0)
 		return error_host(err, "map the sandbox's user");
 	return 0;
+}
+
+int idmap_own_new_files(const struct host_identity *identity, struct error *err) {
+	if (identity->is_callers)
+		return 0;
+	/* The change costs root its power over files, which it then takes back. */
+	const int noted = capng_get_caps_process();
+	setfsuid(identity->uid);
+	setfsgid(identity->gid);
+	if (noted == 0 && capng_apply(CAPNG_SELECT_CAPS) == 0)
+		return 0;
+	idmap_restore(identity);
+	return error_host(err, "make files for the sandbox's user");
+}
+
+void idmap_restore(const struct host_identity *identity) {
+	if (identity->is_callers)
+		return;
+	setfsuid(geteuid());
+	setfsgid(getegid());
 }

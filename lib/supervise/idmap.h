@@ -14,7 +14,14 @@ struct host_identity {
 	bool is_callers;
 };
 
+int idmap_choose(struct host_identity *identity, struct error *err);
 /* Writes the maps of the user namespace that `init` is in. */
-int idmap_write(pid_t init, struct host_identity *identity, struct error *err);
+int idmap_write(pid_t init, const struct host_identity *identity, struct error *err);
+
+/* The sandbox's tmpfs takes files only from its own user. Until idmap_restore, the supervisor's new
+ * files are that user's, and it reads with the caller's rights. */
+int idmap_own_new_files(const struct host_identity *identity, struct error *err);
+void idmap_restore(const struct host_identity *identity);
+
 /* Whether the text of a uid_map or gid_map has `id` on its inner side. */
 bool idmap_has(const char *map, unsigned long id);

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -9,7 +10,9 @@
 #include "base/file.h"
 #include "supervise/cgroup_caps.h"
 #include "supervise/cpus.h"
+#include "supervise/furnish.h"
 #include "supervise/idmap.h"
+#include "supervise/lend.h"
 #include "supervise/supervisor.h"
 
 /* Init makes the network and cgroup namespaces itself, at better moments. */
@@ -94,12 +97,19 @@ static int create_init(struct supervisor *run, struct error *err) {
 	    (run->cgroup.is_v2 && make_cgroups(run, err) < 0) || open_pipes(run, &box, &inner, err) < 0)
 		return -1;
 	box.limits = run->result->limits;
-	run->emulator.cpus = box.cpus;
-	return start_init(run, &box, err);
+	run->notifier.emulator.cpus = box.cpus;
+	struct host_identity *identity = &run->notifier.emulator.identity;
+	if (idmap_choose(identity, err) < 0) {
+		run->result->failed_stage = STAGE_IDENTITY;
+		return -1;
+	}
+	const int outcome = lend_grants(&box, identity, err) < 0 ? -1 : start_init(run, &box, err);
+	lend_close(&box);
+	return outcome;
 }
 
 static int give_identity(struct supervisor *run, struct error *err) {
-	struct host_identity *identity = &run->emulator.identity;
+	const struct host_identity *identity = &run->notifier.emulator.identity;
 	if (idmap_write(run->init, identity, err) < 0) {
 		run->result->failed_stage = STAGE_IDENTITY;
 		return -1;
@@ -126,10 +136,11 @@ static int order_build(struct supervisor *run, struct error *err) {
 	const struct build_order order = {
 		.filter_mode = (enforced->memory == BY_WATCHDOG ? FILTER_WATCHDOG : 0U) |
 		               (enforced->cpu == BY_WATCHDOG ? FILTER_PINNED : 0U),
-		.drops_groups = !run->emulator.identity.is_callers,
+		.drops_groups = !run->notifier.emulator.identity.is_callers,
 		.limits_processes = enforced->pids == BY_RLIMIT,
-		.is_watched = enforced->why_no_cgroup.code != ERROR_NONE ||
-		              (enforced->memory == BY_CGROUP1 && run->emulator.identity.is_callers),
+		.is_watched =
+			enforced->why_no_cgroup.code != ERROR_NONE ||
+			(enforced->memory == BY_CGROUP1 && run->notifier.emulator.identity.is_callers),
 		.has_cgroup2 = enforced->memory == BY_CGROUP2,
 	};
 	return channel_send(run->channel, &(struct message){ MESSAGE_BUILD, .build = order }, &tasks,
@@ -164,22 +175,67 @@ static int prefer_inits_cause(struct supervisor *run, struct error *err) {
 	return -1;
 }
 
+static int await(struct supervisor *run, enum message_kind kind, size_t fds,
+                 struct message *message, struct parcel *parcel, struct error *err) {
+	if (await_report(run, SETUP_PATIENCE, message, parcel, err) < 0)
+		return -1;
+	if (message->kind == MESSAGE_FAILED)
+		return adopt_failure(run, &message->failure, err);
+	if (message->kind != kind || parcel->count < fds)
+		return error_set(err, ERROR_HOST, "the sandbox's init broke its protocol");
+	return 0;
+}
+
+static int furnish(struct supervisor *run, struct error *err) {
+	auto_parcel struct parcel scratch = { 0 };
+	struct message message = { 0 };
+	if (run->request->grants.count == 0)
+		return 0;
+	if (await(run, MESSAGE_STAGED, 1, &message, &scratch, err) < 0)
+		return -1;
+	memcpy(run->result->methods, message.methods, sizeof message.methods);
+	if (furnish_scratch(scratch.fds[0], run->request, &run->notifier.emulator.identity,
+	                    &run->baseline, run->result, err) < 0)
+		return -1;
+	return channel_send(run->channel, &(struct message){ .kind = MESSAGE_FURNISHED }, NULL, err);
+}
+
+/* The pty takes the pipes' place in the relays. */
+static int connect_terminal(struct supervisor *run, int pty, struct error *err) {
+	drop_fd(&run->outputs[0].pipe);
+	run->outputs[0].pipe = pty;
+	if (dup3(pty, run->input.pipe[1], O_CLOEXEC) < 0)
+		return error_host(err, "connect the shell's pty");
+	return terminal_take(&run->terminal, pty, err);
+}
+
 static int await_ready(struct supervisor *run, struct error *err) {
 	struct enforcement *enforced = &run->result->enforced;
+	const size_t before_listener = READY_FIXED + (size_t)run->request->is_shell;
 	auto_parcel struct parcel parcel = { 0 };
 	struct message message = { 0 };
-	if (await_report(run, SETUP_PATIENCE, &message, &parcel, err) < 0)
+	if (await(run, MESSAGE_READY, before_listener, &message, &parcel, err) < 0)
 		return -1;
-	if (message.kind == MESSAGE_FAILED)
-		return adopt_failure(run, &message.failure, err);
-	if (message.kind != MESSAGE_READY || parcel.count < READY_LISTENER)
-		return error_set(err, ERROR_HOST, "the sandbox's init broke its protocol");
-	run->emulator.workdir = run->meter.workdir = take_fd(&parcel.fds[READY_WORKDIR]);
+	run->notifier.emulator.scratch = run->meter.scratch = take_fd(&parcel.fds[READY_SCRATCH]);
+	run->result->changes.source = take_fd(&parcel.fds[READY_WORKDIR]);
 	run->meter.proc = take_fd(&parcel.fds[READY_PROC]);
-	if (parcel.count > READY_LISTENER)
-		run->listener = take_fd(&parcel.fds[READY_LISTENER]);
-	enforced->records_syscalls = run->listener >= 0;
+	if (parcel.count > before_listener)
+		run->notifier.listener = take_fd(&parcel.fds[before_listener]);
+	run->notifier.rebuilder = message.ready.needs_rebuilds ? run->channel : -1;
+	enforced->records_syscalls = run->notifier.listener >= 0;
 	enforced->sandbox = message.ready;
+	return run->request->is_shell ? connect_terminal(run, take_fd(&parcel.fds[READY_FIXED]), err)
+	                              : 0;
+}
+
+static int seal_baseline(struct supervisor *run, struct error *err) {
+	const struct source *source = &run->request->source;
+	struct manifest *manifest = &run->baseline.manifest;
+	if (source->place == SOURCE_IN_WORKDIR)
+		manifest_add(manifest, source->name)->state.sha256 =
+			digest_of(source->text.data, source->text.size);
+	if (manifest_seal(manifest, run->result->changes.source) < 0)
+		return error_errno(err, ERROR_IO, "note what the working directory holds");
 	return 0;
 }
 
@@ -198,7 +254,9 @@ static int start_program(struct supervisor *run, struct error *err) {
 	const int64_t now = clock_now();
 	const struct message start = {
 		MESSAGE_START,
-		.deadline = now + (int64_t)result->limits.timeout_ms * MILLISECOND,
+		.deadline = result->limits.timeout_ms > 0
+		                ? now + (int64_t)result->limits.timeout_ms * MILLISECOND
+		                : INT64_MAX,
 	};
 	if (channel_send(run->channel, &start, NULL, err) < 0)
 		return -1;
@@ -215,8 +273,8 @@ int supervisor_launch(struct supervisor *run, struct error *err) {
 		return -1;
 	if (order_build(run, err) < 0)
 		return prefer_inits_cause(run, err);
-	if (await_ready(run, err) < 0 || check_strictness(run, err) < 0 ||
-	    meter_start(&run->meter, err) < 0)
+	if (furnish(run, err) < 0 || await_ready(run, err) < 0 || seal_baseline(run, err) < 0 ||
+	    check_strictness(run, err) < 0 || meter_start(&run->meter, err) < 0)
 		return -1;
 	return start_program(run, err);
 }

@@ -31,7 +31,7 @@ static int64_t interval(const struct meter *meter) {
 static int sample_disk(struct meter *meter, int64_t *used, struct error *err) {
 	struct result *result = meter->result;
 	struct statfs space;
-	if (fstatfs(meter->workdir, &space) < 0)
+	if (fstatfs(meter->scratch, &space) < 0)
 		return error_host(err, "measure the program's files");
 	*used = (int64_t)(space.f_blocks - space.f_bfree) * space.f_bsize;
 	result->hit[LIMIT_DISK] |= space.f_bfree == 0;
@@ -114,7 +114,7 @@ static int watch_cpu_time(struct meter *meter, struct error *err) {
 
 int meter_start(struct meter *meter, struct error *err) {
 	struct stat info;
-	if (fstat(meter->workdir, &info) < 0)
+	if (fstat(meter->scratch, &info) < 0)
 		return error_host(err, "look at the scratch space");
 	meter->device = info.st_dev;
 	const int64_t cpu = cgroup_cpu_time(meter->cgroup);

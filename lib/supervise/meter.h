@@ -8,7 +8,7 @@
 struct meter {
 	const struct cgroup *cgroup;
 	struct result *result; /* gives the limits, and takes the usage and the hits */
-	int workdir, proc;
+	int scratch, proc;
 	dev_t device; /* of the capped tmpfs */
 	int64_t disk_at_start, cpu_at_start;
 	int64_t next_sample;

@@ -7,9 +7,10 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
-#include "files/listing.h"
 #include "report/hints.h"
+#include "request/toolchain.h"
 #include "supervise/cgroup_caps.h"
+#include "supervise/deliver.h"
 #include "supervise/diagnose.h"
 #include "supervise/supervisor.h"
 
@@ -97,12 +98,18 @@ static void collect_streams(struct supervisor *run) {
 	}
 }
 
-static void collect_files(const struct supervisor *run) {
-	struct result *result = run->result;
+static void collect_files(struct supervisor *run) {
 	struct error err;
-	if (listing_make(run->meter.workdir, &run->request->source, result->limits.disk, &result->files,
-	                 &err) < 0)
-		note_late_failure(result, &err);
+	if (deliver_changes(run->request, &run->baseline, run->result, &err) < 0)
+		note_late_failure(run->result, &err);
+}
+
+static void add_hints(const struct request *request, struct result *result) {
+	hints_add(result);
+	const struct buffer *errors = result->err.dropped > 0 ? &result->err.tail : &result->err.head;
+	char *missing = errors->size > 0 ? toolchain_hint(request, errors->data) : NULL;
+	if (missing)
+		strlist_adopt(&result->hints, missing);
 }
 
 void run_execute(const struct request *request, struct result *result) {
@@ -111,9 +118,13 @@ void run_execute(const struct request *request, struct result *result) {
 		.request = request,
 		.result = result,
 		.cgroup = CGROUP_INIT,
-		.meter = { .cgroup = &run.cgroup, .result = result, .workdir = -1, .proc = -1 },
+		.meter = { .cgroup = &run.cgroup, .result = result, .scratch = -1, .proc = -1 },
 		.channel = -1,
-		.listener = -1,
+		.notifier = { .listener = -1 },
+		.baseline = { .workspace = -1,
+		              .masks = &request->masks,
+		              .began = result->started_at,
+		              .disk_cap = request->limits.disk },
 	};
 	result->limits = request->limits;
 	input_start(&run.input, request->stdin_fd);
@@ -122,10 +133,11 @@ void run_execute(const struct request *request, struct result *result) {
 	const mode_t callers_umask = umask(022); /* It would apply to the cgroups. */
 
 	struct error err;
-	const bool ran = supervisor_launch(&run, &err) == 0 && supervisor_watch(&run, &err) == 0;
+	const bool ran = deliver_check(request, &err) == 0 && supervisor_launch(&run, &err) == 0 &&
+	                 supervisor_watch(&run, &err) == 0;
 	end_sandbox(&run);
 	drop_fd(&run.channel);
-	drop_fd(&run.listener);
+	drop_fd(&run.notifier.listener);
 	drop_fd(&run.meter.proc);
 	if (run.started_at)
 		measure(&run);
@@ -137,8 +149,11 @@ void run_execute(const struct request *request, struct result *result) {
 	umask(callers_umask);
 
 	collect_streams(&run);
+	terminal_restore(&run.terminal);
 	if (run.started_at)
 		collect_files(&run);
-	drop_fd(&run.meter.workdir);
-	hints_add(result);
+	drop_fd(&run.meter.scratch);
+	drop_fd(&run.baseline.workspace);
+	manifest_free(&run.baseline.manifest);
+	add_hints(request, result);
 }

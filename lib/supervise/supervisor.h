@@ -2,23 +2,26 @@
  * Runs in: the supervisor: one thread, outside the namespaces and the cgroups. */
 #pragma once
 
+#include "files/compare.h"
 #include "sandbox/sandbox.h"
-#include "supervise/emulate.h"
 #include "supervise/input.h"
 #include "supervise/meter.h"
+#include "supervise/notify.h"
 #include "supervise/output.h"
+#include "supervise/terminal.h"
 
 struct supervisor {
 	const struct request *request;
 	struct result *result;
 	struct cgroup cgroup;
 	struct meter meter;
-	struct emulator emulator;
+	struct notifier notifier;
+	struct terminal terminal;
+	struct baseline baseline;
 	struct input input;
 	struct output outputs[2];
 	pid_t init; /* 0 when there is none; unreaped, so the number stays its own */
 	int channel;
-	int listener;
 
 	int64_t started_at;  /* 0 until the program has been started */
 	int64_t stopped_at;  /* when the supervisor decided to end it, or 0 */

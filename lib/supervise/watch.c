@@ -4,7 +4,6 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "supervise/cgroup_caps.h"
-#include "supervise/notify.h"
 #include "supervise/supervisor.h"
 #include "supervise/tree.h"
 
@@ -48,6 +47,8 @@ static int hear_init(struct supervisor *run, struct error *err) {
 		run->result->phase = PHASE_RUN;
 		return 0;
 	}
+	if (message.kind == MESSAGE_REBUILT)
+		return notify_resume(&run->notifier, err);
 	if (message.kind == MESSAGE_ENDED) {
 		run->ending = message.ending;
 		run->has_ending = true;
@@ -61,7 +62,9 @@ static int hear_init(struct supervisor *run, struct error *err) {
 static int wait_for_events(const struct supervisor *run, struct pollfd *slots, struct error *err) {
 	const bool is_resting = clock_now() < run->next_answer;
 	slots[SLOT_CHANNEL] = (struct pollfd){ run->channel, POLLIN, 0 };
-	slots[SLOT_LISTENER] = (struct pollfd){ is_resting ? -1 : run->listener, POLLIN, 0 };
+	slots[SLOT_LISTENER] =
+		(struct pollfd){ is_resting || run->notifier.is_waiting ? -1 : run->notifier.listener,
+		                 POLLIN, 0 };
 	slots[SLOT_STDIN] = input_interest(&run->input);
 	slots[SLOT_STDOUT] = output_interest(&run->outputs[0]);
 	slots[SLOT_STDERR] = output_interest(&run->outputs[1]);
@@ -78,7 +81,7 @@ static int wait_for_events(const struct supervisor *run, struct pollfd *slots, s
 
 static int answer(struct supervisor *run, struct error *err) {
 	const int64_t before = clock_cpu(), earliest = clock_now() - ANSWER_BURST;
-	const int outcome = notify_serve(run->listener, &run->emulator, &run->result->denied, err);
+	const int outcome = notify_serve(&run->notifier, &run->result->denied, err);
 	run->next_answer = MAX(run->next_answer, earliest) + REST_PER_ANSWER * (clock_cpu() - before);
 	return outcome;
 }
@@ -86,6 +89,7 @@ static int answer(struct supervisor *run, struct error *err) {
 static int serve(struct supervisor *run, const struct pollfd *slots, struct error *err) {
 	if ((slots[SLOT_LISTENER].revents & POLLIN) && answer(run, err) < 0)
 		return -1;
+	terminal_follow_size(&run->terminal);
 	if (slots[SLOT_STDIN].revents)
 		input_move(&run->input);
 	for (int i = 0; i < 2; i++)

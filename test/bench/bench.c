@@ -165,6 +165,32 @@ static void fair_share(void) {
 	      quiet_cpu_beside("true") / quiet_cpu_beside(spinners), "", 2);
 }
 
+/* Median times, in turns, of a run that adds `changes` files in `folder` and of one without -w. */
+static double workspace_cost(const char *folder, const char *changes) {
+	double with[TRIALS], without[TRIALS];
+	auto_free char *script = xasprintf("seq %s | xargs -r touch", changes);
+	for (size_t i = 0; i < TRIALS; i++) {
+		with[i] = time_command(WORDS(agentrun, "-w", folder, "--", "sh", "-c", script), 0);
+		without[i] = time_command(WORDS(agentrun, "--", "sh", "-c", "seq 0 | xargs -r touch"), 0);
+	}
+	return percentile(with, TRIALS, 50) - percentile(without, TRIALS, 50);
+}
+
+static void workspaces(void) {
+	static const char fill[] =
+		"cd $0; for size in 2 100; do for d in $(seq $size); do mkdir -p $size/d$d; "
+		"(cd $size/d$d; seq 1000 | xargs touch); done; done; sync -f .";
+	char folder[] = "/tmp/agentrun-bench-XXXXXX";
+	if (!mkdtemp(folder))
+		die("mkdtemp");
+	time_command(WORDS("sh", "-c", fill, folder), 0);
+	auto_free char *small = xasprintf("%s/2", folder), *large = xasprintf("%s/100", folder);
+	judge("-w on 100,000 files, no change: added", workspace_cost(large, "0"), "ms", 10);
+	judge("  1,000 changes there, over the same on 2,000 files",
+	      workspace_cost(large, "1000") / workspace_cost(small, "1000"), "", 1.5);
+	time_command(WORDS("rm", "-rf", folder), 0);
+}
+
 int main(int argc, char **argv) {
 	if (argc != 2)
 		die("usage: bench AGENTRUN; it");
@@ -177,5 +203,6 @@ int main(int argc, char **argv) {
 	lateness("a timeout's lateness, median: 200 spinners", spinners);
 	overshoot();
 	fair_share();
+	workspaces();
 	return all_met ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -136,6 +136,8 @@ struct run job_finish(struct job job) {
 	};
 	if (text_starts_with(run.printed, "{\"schema\":1,\"id\"") && WIFEXITED(status))
 		read_result(&run);
+	else if (text_starts_with(run.printed, "{\"schema\":1,")) /* of doctor or apply */
+		run.json = cJSON_Parse(run.printed);
 	return run;
 }
 
@@ -247,4 +249,16 @@ double number_at(const struct run *run, const char *path) {
 
 const char *json_at(const struct run *run, const char *path) {
 	return cJSON_PrintUnformatted(member(run, path));
+}
+
+const char *summary(const struct run *run) {
+	const char *text = "";
+	for (int i = 0; i < cJSON_GetArraySize(member(run, "files")); i++) {
+		const char *held = cJSON_GetStringValue(member(run, xasprintf("files.%d.held", i)));
+		text = xasprintf("%s%s %s %s%s;", text, text_at(run, xasprintf("files.%d.change", i)),
+		                 text_at(run, xasprintf("files.%d.type", i)),
+		                 text_at(run, xasprintf("files.%d.path", i)),
+		                 held ? xasprintf(" (%s)", held) : "");
+	}
+	return text;
 }

@@ -76,6 +76,10 @@ double number_at(const struct run *run, const char *path);
 /* The member as compact JSON. */
 const char *json_at(const struct run *run, const char *path);
 
+/* "CHANGE TYPE PATH;" for each of `files`, with " (REASON)" after a held one. */
+const char *summary(const struct run *run);
+
+#define expect_files(run, wanted) expect_that(run, strcmp(summary(&(run)), wanted) == 0)
 #define expect_that(run, condition) \
 	cr_assert(condition, "%s\nexit %d\n%.3000s\n%.1000s", #condition, (run).exit, (run).printed, \
 	          (run).complained)

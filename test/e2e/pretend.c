@@ -98,6 +98,16 @@ static void mounts_in_usr(void) {
 	MUST(file_create(AT_FDCWD, "/usr/local/share/canary", "shown\n", 6));
 }
 
+/* At ws/sub, with a file in it. Root stays root, in a mount namespace of its own. */
+static void mount_in_workspace(void) {
+	if (getuid() != 0)
+		enter_namespaces();
+	MUST(unshare(CLONE_NEWNS));
+	MUST(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
+	MUST(mount("tmpfs", "ws/sub", "tmpfs", 0, "size=256k,mode=755"));
+	MUST(file_create(AT_FDCWD, "ws/sub/inner", "mounted\n", 8));
+}
+
 static void root_alone(void) {
 	MUST(unshare(CLONE_NEWUSER));
 	MUST(file_control(AT_FDCWD, "/proc/self/setgroups", "deny"));
@@ -110,7 +120,7 @@ static void root_alone(void) {
 static const struct { const char *name; void (*arrange)(void); } kinds[] = {
 	KIND(enter_namespaces), KIND(listener), KIND(no_landlock), KIND(no_clone3),
 	KIND(container_profile), KIND(userns_off), KIND(netns_off), KIND(userns_used_up),
-	KIND(masked_proc), KIND(mounts_in_usr), KIND(root_alone),
+	KIND(masked_proc), KIND(mounts_in_usr), KIND(root_alone), KIND(mount_in_workspace),
 };
 /* clang-format on */
 

@@ -1,6 +1,7 @@
-/* sabotage supervisor|init N COMMAND...: makes the Nth system call of one of agentrun's two
+/* sabotage supervisor|init|kill N COMMAND...: makes the Nth system call of one of agentrun's two
  * processes fail with EIO, unless the program has been forked by then, and names the call on
- * standard error. strace counts in every process alike, so it cannot aim at init alone. */
+ * standard error. strace counts in every process alike, so it cannot aim at init alone.
+ * With `kill`, the first process gets SIGKILL at that call instead. */
 #include <errno.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -20,7 +21,7 @@
 enum { SYSCALL_STOP = SIGTRAP | 0x80 };
 
 static long calls_left;
-static bool is_failing;
+static bool is_failing, kills;
 
 /* On entry the call is replaced by none, and on exit its result by the error. */
 static void at_call(pid_t victim) {
@@ -34,6 +35,8 @@ static void at_call(pid_t victim) {
 		fprintf(stderr, "sabotaged call %ld\n", (long)call.entry.nr);
 		ptrace(PTRACE_POKEUSER, victim, REGISTER(orig_rax), -1L);
 		is_failing = true;
+		if (kills)
+			kill(victim, SIGKILL);
 	}
 }
 
@@ -55,6 +58,7 @@ int main(int argc, char **argv) {
 	if (argc < 4)
 		return 99;
 	const bool aims_at_init = strcmp(argv[1], "init") == 0;
+	kills = strcmp(argv[1], "kill") == 0;
 	calls_left = strtol(argv[2], NULL, 10);
 	alarm(100);
 	const pid_t supervisor = start_traced(argv + 3);

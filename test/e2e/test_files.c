@@ -3,19 +3,11 @@
 #include "base/text.h"
 #include "harness.h"
 
-static const char *summary(const struct run *run) {
-	const char *text = "";
-	for (int i = 0; i < cJSON_GetArraySize(member(run, "files")); i++)
-		text = xasprintf("%s%s %s %s;", text, text_at(run, xasprintf("files.%d.change", i)),
-		                 text_at(run, xasprintf("files.%d.type", i)),
-		                 text_at(run, xasprintf("files.%d.path", i)));
-	return text;
-}
-
 Test(files, are_listed_in_order_with_their_hashes) {
 	const struct run run = SH("mkdir -p b/c empty; printf hi >b/c/d; : >a; mkfifo p; : >/tmp/not");
-	cr_assert_str_eq(summary(&run),
-	                 "added file a;added file b/c/d;added directory empty;added fifo p;");
+	cr_assert_str_eq(
+		summary(&run),
+		"added file a;added file b/c/d;added directory empty;added fifo p (special_file);");
 	expect_json(run, "files.1",
 	            xasprintf("{\"path\":\"b/c/d\",\"change\":\"added\",\"type\":\"file\",\"bytes\":2,"
 	                      "\"sha256\":\"%s\",\"held\":null}",
@@ -37,8 +29,9 @@ Test(files, links_are_never_followed) {
 		SH(xasprintf("ln -s %s file; ln -s %s folder; ln -s loop loop; "
 	                 "printf secret >/tmp/own; rm main.sh; ln -s /tmp/own main.sh",
 	                 canary, scratch()));
-	cr_assert_str_eq(summary(&run), "added symlink file;added symlink folder;added symlink loop;"
-	                                "modified symlink main.sh;");
+	cr_assert_str_eq(summary(&run),
+	                 "added symlink file (link);added symlink folder (link);added symlink loop;"
+	                 "modified symlink main.sh (link);");
 	expect_not_in(run, run.printed, digest_of("secret", 6).hex);
 	const struct run control = SH("printf secret >file");
 	expect_in(control, control.printed, digest_of("secret", 6).hex);
@@ -75,7 +68,7 @@ Test(files, holes_and_hard_links_do_not_multiply_the_work) {
 Test(files, a_path_too_long_to_name_is_counted) {
 	const struct run run = AGENTRUN("-l", "perl", "-c", "mkdir('d'), chdir('d') for 1..5000");
 	expect_ok(run, "");
-	expect_json(run, "omitted", "{\"files\":1}");
+	expect_json(run, "omitted.files", "1");
 }
 
 Test(files, are_listed_after_a_cap_too) {

@@ -4,9 +4,7 @@
 #include "harness.h"
 
 static struct run doctor(const char *host, const char *options) {
-	struct run run = shell("%s %s doctor --json %s", host, helper_path("agentrun"), options);
-	run.json = cJSON_Parse(run.printed);
-	return run;
+	return shell("%s %s doctor --json %s", host, helper_path("agentrun"), options);
 }
 
 static void expect_diagnosis(const char *kind, const char *control, const char *cause,

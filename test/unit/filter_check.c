@@ -126,9 +126,12 @@ static int check_every_number(const struct policy *policy, unsigned mode) {
 	int wrong = 0;
 	for (int number = 0; number < 600; number++) {
 		auto_free char *name = syscalls_name(seccomp_arch_native(), number);
-		const bool is_withdrawn = ((mode & FILTER_WATCHDOG) &&
-		                           text_has_word("memfd_create shmget msgget semget", " ", name)) ||
-		                          ((mode & FILTER_PINNED) && text_equal(name, "sched_setaffinity"));
+		const bool is_withdrawn =
+			((mode & FILTER_WATCHDOG) &&
+		     text_has_word("memfd_create shmget msgget semget", " ", name)) ||
+			((mode & (FILTER_RENAMES | FILTER_NO_LISTENER)) == FILTER_RENAMES &&
+		     text_starts_with(name, "rename")) ||
+			((mode & FILTER_PINNED) && text_equal(name, "sched_setaffinity"));
 		const uint32_t wanted = strlist_has(&allow, name) && !is_withdrawn ? ALLOWED
 		                        : strlist_has(&absent, name)               ? FAILS(ENOSYS)
 		                        : strlist_has(&ignored, name)              ? FAILS(0)

@@ -7,7 +7,7 @@
 
 static void check_capture(unsigned short *seed, const struct buffer *whole, size_t limit) {
 	struct capture capture;
-	auto_result struct result result = { 0 };
+	auto_result struct result result = { .changes = CHANGE_SET_INIT };
 	const struct buffer *head = &result.out.head, *tail = &result.out.tail;
 	capture_start(&capture, limit);
 	for (size_t at = 0; at < whole->size;) {

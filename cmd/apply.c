@@ -1,0 +1,114 @@
+#include "files/apply.h"
+
+#include <fcntl.h>
+
+#include "base/text.h"
+#include "commands.h"
+#include "files/hold.h"
+#include "files/saved.h"
+#include "preview.h"
+#include "print.h"
+#include "report/changes_json.h"
+#include "report/result_json.h"
+#include "request/options.h"
+
+struct order {
+	const char *file, *folder;
+	bool is_dry;
+	struct request request; /* for --trust and the policy */
+};
+
+static int refuse(const char *message, const char *word, struct error *err) {
+	error_set(err, ERROR_USAGE, "%s%.100s", message, word);
+	return error_hint(err, "write agentrun apply [--dry-run] [--trust GLOB]... FILE DIR");
+}
+
+static int parse(char *const *words, struct order *order, struct error *err) {
+	const struct option_row *trust = option_by_name("trust");
+	for (bool has_options = true; *words; words++) {
+		const char *glob = NULL;
+		if (has_options && text_equal(*words, "--"))
+			has_options = false;
+		else if (has_options && text_equal(*words, "--dry-run"))
+			order->is_dry = true;
+		else if (has_options && text_starts_with(*words, "--trust="))
+			glob = *words + sizeof "--trust=" - 1;
+		else if (has_options && text_equal(*words, "--trust") && words[1])
+			glob = *++words;
+		else if ((has_options && **words == '-') || order->folder)
+			return refuse("apply does not understand ", *words, err);
+		else
+			*(order->file ? &order->folder : &order->file) = *words;
+		if (glob && trust->set(trust, &order->request, glob, err) < 0)
+			return -1;
+	}
+	return order->folder ? 0 : refuse("apply needs a change set and a folder", "", err);
+}
+
+static int preview(const struct change_set *set, int target, struct error *err) {
+	auto_free bool *needed = xrealloc(NULL, set->count, sizeof *needed);
+	const int outcome = apply_check(set, target, APPLY_CHANGES, needed, err);
+	size_t count = 0;
+	auto_free struct change **listed = changes_listed(set, &count);
+	for (size_t i = 0; i < count; i++) {
+		auto_buffer struct buffer text = { 0 };
+		if (outcome == 0 && !listed[i]->held && !needed[listed[i] - set->items])
+			continue;
+		preview_line(listed[i], &text);
+		if (!hold_git_data(listed[i]->path) || listed[i]->held)
+			preview_diff(set, listed[i], target, &text);
+		if (print_text(text.data) != EXIT_SUCCESS)
+			return error_errno(err, ERROR_IO, "print the preview");
+	}
+	return outcome;
+}
+
+static int carry_out(struct order *order, struct change_set *set, struct error *err) {
+	struct request *request = &order->request;
+	auto_close int target = open(order->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	if (target < 0) {
+		error_errno(err, ERROR_USAGE, "open the folder %s", order->folder);
+		return error_hint(err, "name the workspace that the changes were made in, or a copy of it");
+	}
+	if (policy_open(&request->policy, builtin_policies, "default", err) < 0 ||
+	    saved_read(order->file, set, err) < 0)
+		return -1;
+	hold_judge(set, target, &request->policy, &request->trusted);
+	return order->is_dry ? preview(set, target, err)
+	                     : apply_changes(set, target, APPLY_CHANGES, err);
+}
+
+static void report(const struct change_set *set, const struct strlist *hints,
+                   const struct error *err) {
+	auto_json cJSON *root = json_object();
+	uint64_t omitted = 0;
+	json_put(root, "schema", json_count(1));
+	json_put(root, "status", json_text(err->code == ERROR_NONE ? "ok" : "error"));
+	json_put(root, "files", changes_json(set, &omitted));
+	json_put(root, "hints", json_texts(hints));
+	cJSON *counts = json_put(root, "omitted", json_object());
+	if (omitted > 0)
+		json_put(counts, "files", json_count(omitted));
+	json_put(root, "error", result_json_error(err));
+	print_json(STDOUT_FILENO, root, INT64_MAX);
+}
+
+int command_apply(char *const *words) {
+	if (words[0] && text_has_word("-h --help", " ", words[0]))
+		return command_help();
+	struct order order = { .request = REQUEST_INIT };
+	auto_changes struct change_set set = CHANGE_SET_INIT;
+	auto_strlist struct strlist hints = { 0 };
+	struct error err;
+	if (parse(words, &order, &err) == 0 && carry_out(&order, &set, &err) == 0)
+		err = (struct error){ 0 };
+	hold_explain(&set, &hints);
+	if (!order.is_dry)
+		report(&set, &hints, &err);
+	for (size_t i = 0; order.is_dry && i < hints.count; i++)
+		print_notice(hints.items[i]);
+	if (err.code != ERROR_NONE)
+		print_error(&err);
+	request_free(&order.request);
+	return err.code == ERROR_NONE ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR;
+}

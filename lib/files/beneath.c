@@ -1,0 +1,62 @@
+#include "files/beneath.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "base/text.h"
+
+int beneath_open(int top, const char *path, int flags) {
+	/* O_NONBLOCK, in case a file has become a FIFO. */
+	const int extra = flags & O_PATH ? 0 : O_NONBLOCK | O_NOCTTY;
+	const struct open_how how = {
+		.flags = (unsigned)(flags | extra | O_NOFOLLOW | O_CLOEXEC),
+		.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS,
+	};
+	return (int)syscall(SYS_openat2, top, *path != '\0' ? path : ".", &how, sizeof how);
+}
+
+int beneath_open_parent(int top, const char *path, const char **name) {
+	const char *slash = strrchr(path, '/');
+	auto_free char *parent = xcheck(strndup(path, slash ? (size_t)(slash - path) : 0));
+	*name = slash ? slash + 1 : path;
+	return beneath_open(top, parent, O_PATH | O_DIRECTORY);
+}
+
+int beneath_stat(int top, const char *path, struct stat *info) {
+	auto_close int fd = beneath_open(top, path, O_PATH);
+	*info = (struct stat){ 0 };
+	if (fd >= 0)
+		return fstat(fd, info);
+	return errno == ENOENT || errno == ENOTDIR || errno == ELOOP ? 0 : -1;
+}
+
+char *beneath_read_link(int top, const char *path) {
+	char target[PATH_MAX] = "";
+	auto_close int fd = beneath_open(top, path, O_PATH);
+	return fd < 0 || readlinkat(fd, "", target, sizeof target - 1) < 0 ? NULL : xstrdup(target);
+}
+
+bool path_is_within(const char *folder, const char *path) {
+	const size_t length = text_equal(folder, "/") ? 0 : strlen(folder);
+	return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}
+
+bool path_is_plain(const char *path) {
+	return *path != '\0' && *path != '/' && strlen(path) < PATH_MAX && !strstr(path, "//") &&
+	       !text_ends_with(path, "/") && !text_has_word(path, "/", ".") &&
+	       !text_has_word(path, "/", "..");
+}
+
+static int rank(char byte) {
+	return byte == '\0' ? 0 : byte == '/' ? 1 : (unsigned char)byte + 1;
+}
+
+int path_compare(const char *a, const char *b) {
+	while (*a != '\0' && *a == *b)
+		a++, b++;
+	return rank(*a) - rank(*b);
+}

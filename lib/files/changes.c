@@ -1,0 +1,85 @@
+#include "files/changes.h"
+
+#include <fcntl.h>
+#include <search.h>
+#include <string.h>
+
+#include "files/beneath.h"
+
+struct change *changes_add(struct change_set *set, const char *path) {
+	set->items = xgrow(set->items, set->count, sizeof *set->items);
+	set->items[set->count] = (struct change){ .path = xstrdup(path) };
+	return &set->items[set->count++];
+}
+
+static int in_tree_order(const void *a, const void *b) {
+	return path_compare(*(char *const *)a, *(char *const *)b); /* The path comes first. */
+}
+
+void changes_sort(struct change_set *set) {
+	if (set->count > 0)
+		qsort(set->items, set->count, sizeof *set->items, in_tree_order);
+}
+
+struct change *changes_find(const struct change_set *set, const char *path) {
+	if (set->count == 0)
+		return NULL;
+	return bsearch(&path, set->items, set->count, sizeof *set->items, in_tree_order);
+}
+
+static int by_inode(const void *a, const void *b) {
+	const ino_t left = ((const struct change *)a)->inode, right = ((const struct change *)b)->inode;
+	return (left > right) - (left < right);
+}
+
+const struct change *changes_first_link(void **seen, const struct change *change) {
+	if (change->inode == 0)
+		return change;
+	return *(const struct change **)xcheck(tsearch(change, seen, by_inode));
+}
+
+static void keep(void *change) {
+	(void)change;
+}
+
+void changes_forget(void **seen) {
+	tdestroy(*seen, keep);
+	*seen = NULL;
+}
+
+int changes_open(const struct change_set *set, const struct change *change, struct span *span,
+                 struct error *err) {
+	const int fd = set->is_saved ? fcntl(set->source, F_DUPFD_CLOEXEC, 0)
+	                             : beneath_open(set->source, change->path, O_RDONLY);
+	*span = (struct span){ fd, change->offset, change->after.size };
+	return fd < 0 ? error_errno(err, ERROR_IO, "read the new %s", change->path) : 0;
+}
+
+static int in_byte_order(const void *a, const void *b) {
+	return strcmp((*(struct change *const *)a)->path, (*(struct change *const *)b)->path);
+}
+
+struct change **changes_listed(const struct change_set *set, size_t *count) {
+	struct change **listed = xrealloc(NULL, set->count, sizeof(struct change *));
+	*count = 0;
+	for (size_t i = 0; i < set->count; i++) {
+		struct change *change = &set->items[i];
+		const bool has_contents =
+			i + 1 < set->count && path_is_within(change->path, change[1].path);
+		if (change->kind == CHANGE_MODIFIED || !has_contents)
+			listed[(*count)++] = change;
+	}
+	qsort(listed, *count, sizeof(struct change *), in_byte_order);
+	return listed;
+}
+
+void changes_free(struct change_set *set) {
+	for (size_t i = 0; i < set->count; i++) {
+		free(set->items[i].path);
+		free(set->items[i].link);
+		free(set->items[i].base64);
+	}
+	free(set->items);
+	drop_fd(&set->source);
+	*set = CHANGE_SET_INIT;
+}

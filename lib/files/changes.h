@@ -1,0 +1,69 @@
+/* changes.h: a change set: what a run did to its working directory, and where the new bytes are.
+ * Runs in: the supervisor and `apply`. Every path and link in it is hostile. */
+#pragma once
+
+#include "base/error.h"
+#include "files/contents.h"
+
+enum change_kind { CHANGE_ADDED, CHANGE_MODIFIED, CHANGE_DELETED };
+
+/* Why a change is not written to the host. */
+enum hold {
+	HOLD_NONE,
+	HOLD_DOT_PATH,
+	HOLD_NAME,
+	HOLD_REPOSITORY,
+	HOLD_LINK,
+	HOLD_GIT,
+	HOLD_FINAL, /* --trust lets none of the rest through */
+	HOLD_SPECIAL = HOLD_FINAL,
+	HOLD_MASKED,
+	HOLD_SIZE,
+	HOLD_COUNT,
+};
+
+struct change {
+	char *path;
+	enum change_kind kind;    /* as the program saw it */
+	mode_t old_mode;          /* likewise */
+	struct file_state before; /* what the host had */
+	struct file_state after;
+	bool raced; /* the host's changed while the program ran */
+	bool is_hashed;
+	char *link; /* the target, if it is now a symlink */
+	struct timespec modified_at;
+	ino_t inode; /* the same for hard links to one file; 0 if it has no other */
+	int64_t holes;
+	int64_t offset; /* of its bytes, in a saved set */
+	enum hold held;
+	size_t held_length; /* of the start of the path that earned the hold */
+	char *base64;       /* for --inline-files */
+};
+
+struct change_set {
+	struct change *items; /* in the order of path_compare */
+	size_t count;
+	uint64_t unnamed; /* changes that are missing from it, for the length of their paths */
+	int source;       /* the folder with the new files, or the saved set; or -1 */
+	bool is_saved;
+};
+
+/* Appends a zeroed change with a copy of `path`. */
+struct change *changes_add(struct change_set *set, const char *path);
+void changes_sort(struct change_set *set);
+struct change *changes_find(const struct change_set *set, const char *path);
+/* The first change that was passed here as a hard link to the same file, which may be this one.
+ * `seen` starts as NULL and ends in changes_forget. */
+const struct change *changes_first_link(void **seen, const struct change *change);
+void changes_forget(void **seen);
+/* The new bytes of a regular file. The caller closes span->fd. */
+int changes_open(const struct change_set *set, const struct change *change, struct span *span,
+                 struct error *err);
+/* The changes to show, in the order of strcmp, less the folders that their contents imply. The
+ * caller frees the array. */
+struct change **changes_listed(const struct change_set *set, size_t *count);
+void changes_free(struct change_set *set);
+
+#define CHANGE_SET_INIT ((struct change_set){ .source = -1 })
+#define auto_changes __attribute__((cleanup(changes_free)))
+#define auto_forget __attribute__((cleanup(changes_forget)))

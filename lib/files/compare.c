@@ -1,0 +1,254 @@
+#include "files/compare.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/xattr.h>
+
+#include "files/beneath.h"
+#include "files/walk.h"
+
+enum { PATH_BYTES_MAX = 64 << 20 }; /* of all changes together */
+
+struct comparison {
+	struct baseline *baseline;
+	struct change_set *set;
+	struct strlist replaced; /* paths at which the upper layer hides all that the host has */
+	size_t path_bytes;
+	uint64_t holes_left;
+	void *hashed; /* for changes_first_link */
+};
+
+static bool is_masked(const struct baseline *baseline, const char *path) {
+	for (size_t i = 0; i < baseline->masks->count; i++)
+		if (path_is_within(baseline->masks->items[i], path))
+			return true;
+	return false;
+}
+
+static bool is_whiteout(const struct baseline *baseline, const struct stat *info) {
+	return baseline->is_overlay && S_ISCHR(info->st_mode) && info->st_rdev == 0;
+}
+
+static struct change *add(struct comparison *work, const char *path) {
+	work->path_bytes += strlen(path);
+	if (work->path_bytes <= PATH_BYTES_MAX)
+		return changes_add(work->set, path);
+	work->set->unnamed++;
+	return NULL;
+}
+
+/* A folder that was removed and made anew is marked, and shows nothing of the lower one. */
+static bool hides_the_hosts(const struct comparison *work, const struct walk_entry *entry) {
+	struct stat host;
+	if (!work->baseline->is_overlay ||
+	    beneath_stat(work->baseline->workspace, entry->path, &host) < 0 || host.st_mode == 0)
+		return false;
+	if (!S_ISDIR(entry->info.st_mode))
+		return S_ISDIR(host.st_mode) || is_whiteout(work->baseline, &entry->info);
+	(void)!fchmodat(entry->folder, entry->name, S_IRWXU, 0); /* Its mode has been noted. */
+	auto_close int fd = beneath_open(entry->folder, entry->name, O_RDONLY);
+	char mark = '\0';
+	return S_ISDIR(host.st_mode) && fgetxattr(fd, "user.overlay.opaque", &mark, 1) == 1 &&
+	       mark == 'y';
+}
+
+static enum walk_step note_present(void *context, const struct walk_entry *entry,
+                                   struct error *err) {
+	struct comparison *work = context;
+	const struct stat *info = &entry->info;
+	if (hides_the_hosts(work, entry))
+		strlist_add(&work->replaced, entry->path);
+	if (is_whiteout(work->baseline, info))
+		return WALK_ON;
+	struct manifest_entry *known = manifest_find(&work->baseline->manifest, entry->path);
+	if (known)
+		known->is_present = true;
+	struct change *change =
+		known && manifest_is_untouched(known, info) ? NULL : add(work, entry->path);
+	if (!change)
+		return WALK_ON;
+	change->after = file_state_of(info);
+	change->modified_at = info->st_mtim;
+	if (S_ISREG(info->st_mode)) {
+		change->inode = info->st_nlink > 1 ? info->st_ino : 0;
+		change->holes = info->st_size - info->st_blocks * S_BLKSIZE;
+	}
+	if (S_ISLNK(info->st_mode) && !(change->link = beneath_read_link(entry->folder, entry->name)))
+		return error_errno(err, ERROR_IO, "read the link %s", entry->path);
+	return WALK_ON;
+}
+
+/* Masked files were never shown, so removing their folder does not delete them. */
+static enum walk_step note_if_gone(void *context, const struct walk_entry *entry,
+                                   struct error *err) {
+	struct comparison *work = context;
+	struct stat upper;
+	if (is_masked(work->baseline, entry->path))
+		return WALK_SKIP;
+	if (beneath_stat(work->set->source, entry->path, &upper) < 0)
+		return error_errno(err, ERROR_IO, "look at %s", entry->path);
+	if ((upper.st_mode == 0 || is_whiteout(work->baseline, &upper)) &&
+	    !manifest_find(&work->baseline->manifest, entry->path))
+		add(work, entry->path);
+	return WALK_ON;
+}
+
+static int in_tree_order(const void *a, const void *b) {
+	return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+static int note_absent(struct comparison *work, struct error *err) {
+	const struct baseline *baseline = work->baseline;
+	for (size_t i = 0; i < baseline->manifest.count; i++)
+		if (!baseline->manifest.items[i].is_present)
+			add(work, baseline->manifest.items[i].path);
+
+	struct walk walk = { .top = baseline->workspace, .visit = note_if_gone, .context = work };
+	const char *done = NULL;
+	if (work->replaced.count > 0)
+		qsort(work->replaced.items, work->replaced.count, sizeof(char *), in_tree_order);
+	for (size_t i = 0; i < work->replaced.count; i++) {
+		struct walk_entry entry = { .path = work->replaced.items[i] };
+		if (done && path_is_within(done, entry.path))
+			continue;
+		done = entry.path;
+		if (beneath_stat(walk.top, entry.path, &entry.info) < 0)
+			return error_errno(err, ERROR_IO, "look at the workspace's %s", entry.path);
+		const enum walk_step step = note_if_gone(work, &entry, err);
+		if (step == WALK_FAIL || (step == WALK_ON && S_ISDIR(entry.info.st_mode) &&
+		                          walk_tree(&walk, entry.path, err) < 0))
+			return -1;
+	}
+	work->set->unnamed += walk.too_long;
+	return 0;
+}
+
+static int hash_new(struct comparison *work, struct change *change, struct error *err) {
+	const int top = work->set->source;
+	if (change->is_hashed)
+		return 0;
+	change->is_hashed = true;
+	const struct change *first = changes_first_link(&work->hashed, change);
+	const uint64_t holes = change->holes > 0 ? (uint64_t)change->holes : 0;
+	if (first != change) {
+		change->after.sha256 = first->after.sha256;
+		change->held = first->held == HOLD_SIZE ? HOLD_SIZE : change->held;
+		return 0;
+	}
+	if (S_ISREG(change->after.mode) &&
+	    ((uint64_t)change->after.size > work->baseline->disk_cap || holes > work->holes_left)) {
+		change->held = HOLD_SIZE;
+		return 0;
+	}
+	work->holes_left -= holes;
+	/* The walk found a regular file here, and nothing has run since. */
+	if (S_ISREG(change->after.mode) && !(change->after.mode & S_IRUSR))
+		(void)!fchmodat(top, change->path, S_IRUSR, 0);
+	if (contents_hash(top, change->path, &change->after) == 0)
+		return 0;
+	if (errno != EINTR)
+		return error_errno(err, ERROR_IO, "read the program's %s", change->path);
+	change->held = HOLD_SIZE;
+	return 0;
+}
+
+static bool is_since(struct timespec at, struct timespec moment) {
+	return at.tv_sec != moment.tv_sec ? at.tv_sec > moment.tv_sec : at.tv_nsec >= moment.tv_nsec;
+}
+
+/* Opening a file for writing copies it up, so only its bytes can tell whether it changed. */
+static int is_as_it_was(struct comparison *work, struct change *change, struct file_state old,
+                        const struct manifest_entry *known, struct error *err) {
+	if (old.mode != change->after.mode || old.size != change->after.size)
+		return 0;
+	if (hash_new(work, change, err) < 0)
+		return -1;
+	if (old.sha256.hex[0] == '\0' && !S_ISDIR(old.mode)) {
+		auto_close int root = known && known->origin ? open("/", O_PATH | O_CLOEXEC) : -1;
+		if (change->held == HOLD_SIZE ||
+		    (root >= 0 ? contents_hash(root, known->origin + 1, &old)
+		               : contents_hash(work->baseline->workspace, change->path, &old)) < 0)
+			return 0;
+	}
+	return file_state_equal(&old, &change->after);
+}
+
+/* Settles what kind of change it is, if it is one, and whether the host changed there too. */
+static int judge(struct comparison *work, struct change *change, bool *is_real, struct error *err) {
+	const struct baseline *baseline = work->baseline;
+	const struct manifest_entry *known = manifest_find(&baseline->manifest, change->path);
+	const bool masked = is_masked(baseline, change->path);
+	struct stat host = { 0 };
+	if (baseline->workspace >= 0 && !masked &&
+	    beneath_stat(baseline->workspace, change->path, &host) < 0)
+		return error_errno(err, ERROR_IO, "look at the workspace's %s", change->path);
+	change->before = file_state_of(&host);
+	change->raced = host.st_mode == 0
+	                    ? known && known->is_workspaces && change->after.mode != 0
+	                    : !S_ISDIR(host.st_mode) && is_since(host.st_ctim, baseline->began);
+
+	const struct file_state old = known                  ? known->state
+	                              : baseline->is_overlay ? change->before
+	                                                     : (struct file_state){ 0 };
+	const int same = is_as_it_was(work, change, old, known, err);
+	*is_real = same == 0;
+	change->old_mode = old.mode;
+	change->kind = old.mode == 0             ? CHANGE_ADDED
+	               : change->after.mode == 0 ? CHANGE_DELETED
+	                                         : CHANGE_MODIFIED;
+	if (masked)
+		change->held = HOLD_MASKED;
+	return same < 0 ? -1 : 0;
+}
+
+static int judge_all(struct comparison *work, struct error *err) {
+	struct change_set *set = work->set;
+	auto_free bool *is_real = xrealloc(NULL, set->count, sizeof *is_real);
+	for (size_t i = 0; i < set->count; i++)
+		if (judge(work, &set->items[i], &is_real[i], err) < 0)
+			return -1;
+	changes_forget(&work->hashed); /* The changes are about to move. */
+	size_t kept = 0;
+	for (size_t i = 0; i < set->count; i++) {
+		if (is_real[i]) {
+			set->items[kept++] = set->items[i];
+		} else {
+			free(set->items[i].path);
+			free(set->items[i].link);
+		}
+	}
+	set->count = kept;
+	return 0;
+}
+
+static int hash_all(struct comparison *work, bool for_writing, size_t most, struct error *err) {
+	size_t count = 0;
+	auto_free struct change **listed = changes_listed(work->set, &count);
+	for (size_t i = 0; i < count && (for_writing || i < most); i++) {
+		struct change *change = listed[i];
+		if (hash_new(work, change, err) < 0)
+			return -1;
+		/* What cannot be read cannot be shown to be unchanged, and so is not overwritten. */
+		if (for_writing && !change->raced)
+			change->raced =
+				contents_hash(work->baseline->workspace, change->path, &change->before) < 0;
+	}
+	return 0;
+}
+
+int compare_trees(struct baseline *baseline, bool for_writing, size_t listed,
+                  struct change_set *set, struct error *err) {
+	struct comparison work = { baseline, set, .holes_left = baseline->disk_cap };
+	struct walk walk = {
+		.top = set->source, .unlocks = true, .visit = note_present, .context = &work
+	};
+	fchmod(set->source, S_IRWXU); /* If this was needed and fails, so does the walk. */
+	int outcome = walk_tree(&walk, "", err) < 0 ? -1 : note_absent(&work, err);
+	set->unnamed += walk.too_long;
+	changes_sort(set);
+	if (outcome == 0)
+		outcome = judge_all(&work, err) < 0 ? -1 : hash_all(&work, for_writing, listed, err);
+	changes_forget(&work.hashed);
+	strlist_free(&work.replaced);
+	return outcome;
+}

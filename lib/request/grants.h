@@ -1,0 +1,34 @@
+/* grants.h: the parts of the host that a run was given, beyond the base system. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { GRANTS_MAX = 128 };
+
+enum grant_kind {
+	GRANT_WORKSPACE,
+	GRANT_INPUT,
+	GRANT_READ_ONLY,
+	GRANT_TOOL,
+	GRANT_LINK, /* a symlink on the way to a tool */
+	GRANT_GIT,  /* the repository of a workspace that is a git worktree */
+};
+
+struct grant {
+	enum grant_kind kind;
+	char *source; /* on the host, with no link in it; for GRANT_LINK, the link's target */
+	char *target; /* inside, absolute */
+};
+
+struct grants {
+	struct grant *items;
+	size_t count;
+};
+
+/* Keeps them so that a folder comes before what is mounted in it. */
+void grants_add(struct grants *grants, enum grant_kind kind, const char *source,
+                const char *target);
+/* Whether the host's `path` is inside, at the same path. */
+bool grants_show(const struct grants *grants, const char *path);
+void grants_free(struct grants *grants);

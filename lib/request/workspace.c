@@ -1,0 +1,243 @@
+#include "request/workspace.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "files/beneath.h"
+#include "sandbox/layout.h"
+
+bool workspace_is_too_wide(const char *path) {
+	auto_free char *home = getenv("HOME") ? realpath(getenv("HOME"), NULL) : NULL;
+	return (home && path_is_within(path, home)) || text_has_word("/ /root /home", " ", path) ||
+	       fnmatch("/home/*", path, FNM_PATHNAME) == 0;
+}
+
+static char *resolve(const char *option, const char *path, struct stat *info, struct error *err) {
+	char *real = realpath(path, NULL);
+	if (real && stat(real, info) == 0 &&
+	    access(real, S_ISDIR(info->st_mode) ? R_OK | X_OK : R_OK) == 0)
+		return real;
+	error_errno(err, ERROR_USAGE, "use %s %s", option, path);
+	error_hint(err, "name a file or folder that exists and that you can read");
+	free(real);
+	return NULL;
+}
+
+/* `path` from `base`, with "." and ".." worked out by name alone. The caller frees it. */
+static char *absolute(const char *base, const char *path) {
+	auto_strlist struct strlist pieces = { 0 };
+	struct buffer result = { 0 };
+	strlist_split(&pieces, path[0] == '/' ? "" : base, "/");
+	strlist_split(&pieces, path, "/");
+	buffer_add_text(&result, "");
+	for (size_t i = 0; i < pieces.count; i++) {
+		const char *slash = strrchr(result.data, '/');
+		if (text_equal(pieces.items[i], ".."))
+			buffer_cut(&result, slash ? (size_t)(slash - result.data) : 0);
+		else if (!text_equal(pieces.items[i], "."))
+			buffer_printf(&result, "/%s", pieces.items[i]);
+	}
+	buffer_add_text(&result, result.size == 0 ? "/" : "");
+	return result.data;
+}
+
+static int check_place(const char *option, const char *target, struct error *err) {
+	if (!text_has_word("/ /usr /etc /dev /run", " ", target) && !path_is_within("/proc", target) &&
+	    !path_is_within("/sys", target))
+		return 0;
+	error_set(err, ERROR_USAGE, "%s cannot take the place of the sandbox's own %.300s", option,
+	          target);
+	return error_hint(err,
+	                  "name something in it, or for --ro another place, as in --ro PATH:/mnt/NAME");
+}
+
+static void add_mask(struct request *request, const char *real) {
+	const char *path = real + strlen(request->workdir) + 1;
+	for (size_t i = 0; i < request->masks.count; i++)
+		if (path_is_within(request->masks.items[i], path))
+			return;
+	strlist_add(&request->masks, path);
+}
+
+/* Only the last piece may be a link, and then what it points at is as private as it is. */
+static int mask(struct request *request, const char *path) {
+	auto_free char *whole = absolute(request->workdir, path);
+	auto_free char *folder = absolute(whole, "..");
+	auto_free char *real_folder = realpath(folder, NULL);
+	auto_free char *named = real_folder ? absolute(real_folder, basename(whole)) : NULL;
+	struct stat info;
+	if (!named || lstat(named, &info) < 0 || !path_is_within(request->workdir, real_folder))
+		return -1;
+	add_mask(request, named);
+	auto_free char *target = S_ISLNK(info.st_mode) ? realpath(named, NULL) : NULL;
+	if (target && path_is_within(request->workdir, target) && !text_equal(request->workdir, target))
+		add_mask(request, target);
+	return 0;
+}
+
+static bool is_shown(const struct request *request, const char *path) {
+	auto_free char *whole = absolute(request->workdir, path);
+	for (size_t i = 0; i < request->shown.count; i++) {
+		auto_free char *shown = absolute(request->workdir, request->shown.items[i]);
+		if (path_is_within(shown, whole))
+			return true;
+	}
+	return false;
+}
+
+static bool is_credential(const struct request *request, const char *pattern, const char *name,
+                          const struct strlist *examples) {
+	if (fnmatch(pattern, name, FNM_CASEFOLD) != 0)
+		return false;
+	for (size_t i = 0; i < examples->count; i++)
+		if (fnmatch(examples->items[i], name, FNM_CASEFOLD) == 0)
+			return false;
+	auto_free char *venv = xasprintf("%s/%s/pyvenv.cfg", request->workdir, name);
+	return !text_starts_with(name, ".env") || access(venv, F_OK) < 0; /* A usual name for one. */
+}
+
+/* A pattern with a slash is a plain path; any other is matched against the top level's names. */
+static int mask_credentials(struct request *request, struct error *err) {
+	auto_strlist struct strlist patterns = { 0 }, examples = { 0 };
+	policy_collect(&request->policy, "masks", "credentials", &patterns);
+	policy_collect(&request->policy, "masks", "examples", &examples);
+	auto_closedir DIR *top = file_open_folder(AT_FDCWD, request->workdir);
+	for (const struct dirent *entry; top && (entry = file_next_entry(top));)
+		for (size_t i = 0; i < patterns.count; i++)
+			if (is_credential(request, patterns.items[i], entry->d_name, &examples) &&
+			    !is_shown(request, entry->d_name))
+				mask(request, entry->d_name);
+	if (errno != 0)
+		return error_errno(err, ERROR_IO, "list the workspace %s", request->workdir);
+	for (size_t i = 0; i < patterns.count; i++)
+		if (strchr(patterns.items[i], '/') && !is_shown(request, patterns.items[i]))
+			mask(request, patterns.items[i]);
+	return 0;
+}
+
+static int mask_hidden(struct request *request, struct error *err) {
+	for (size_t i = 0; i < request->hidden.count; i++) {
+		if (mask(request, request->hidden.items[i]) == 0)
+			continue;
+		error_set(err, ERROR_USAGE, "--hide %.300s names nothing in the workspace",
+		          request->hidden.items[i]);
+		return error_hint(err, "give a path from the top of %.300s", request->workdir);
+	}
+	return 0;
+}
+
+/* The first line of a small regular file, less `prefix`, as a real path from `base`; or NULL. */
+static char *read_pointer(const char *base, const char *name, const char *prefix) {
+	auto_close int folder = open(base, O_PATH | O_CLOEXEC);
+	auto_close int fd = beneath_open(folder, name, O_RDONLY);
+	char line[4200] = "";
+	if (fd < 0 || pread(fd, line, sizeof line - 1, 0) < 0 || !text_starts_with(line, prefix))
+		return NULL;
+	line[strcspn(line, "\r\n")] = '\0';
+	const char *path = line + strlen(prefix);
+	auto_free char *whole = path[0] == '/' ? xstrdup(path) : xasprintf("%s/%s", base, path);
+	return realpath(whole, NULL);
+}
+
+/* A .git file can point anywhere, so it counts only if the repository there points back. */
+static void grant_worktrees_repository(struct request *request) {
+	auto_free char *own = strlist_has(&request->masks, ".git")
+	                          ? NULL
+	                          : read_pointer(request->workdir, ".git", "gitdir: ");
+	auto_free char *back = own ? read_pointer(own, "gitdir", "") : NULL;
+	auto_free char *expected = xasprintf("%s/.git", request->workdir);
+	if (!back || !text_equal(back, expected) || path_is_within(request->workdir, own))
+		return;
+	auto_free char *common = read_pointer(own, "commondir", "");
+	if (common && path_is_within(common, own) && !workspace_is_too_wide(common))
+		grants_add(&request->grants, GRANT_GIT, common, common);
+}
+
+static int prepare_folder(struct request *request, struct error *err) {
+	struct stat info;
+	request->workdir = resolve("-w", request->workspace, &info, err);
+	if (!request->workdir)
+		return -1;
+	if (!S_ISDIR(info.st_mode)) {
+		error_set(err, ERROR_USAGE, "-w %.400s is not a folder", request->workspace);
+		return error_hint(err, "give a single file with --in FILE");
+	}
+	if (workspace_is_too_wide(request->workdir)) {
+		error_set(err, ERROR_USAGE, "-w %.400s would show a whole home folder", request->workdir);
+		return error_hint(err, "name the project's own folder, or give single files with --in");
+	}
+	if (check_place("-w", request->workdir, err) < 0 || mask_hidden(request, err) < 0 ||
+	    mask_credentials(request, err) < 0)
+		return -1;
+	grants_add(&request->grants, GRANT_WORKSPACE, request->workdir, request->workdir);
+	grant_worktrees_repository(request);
+	return 0;
+}
+
+/* PATH[:DEST], where a PATH that exists with its colon is taken whole. */
+static int grant_path(struct request *request, enum grant_kind kind, const char *value,
+                      struct error *err) {
+	const char *option = kind == GRANT_INPUT ? "--in" : "--ro";
+	const char *colon = access(value, F_OK) == 0 ? NULL : strrchr(value, ':');
+	auto_free char *path = xcheck(strndup(value, colon ? (size_t)(colon - value) : strlen(value)));
+	auto_free char *here = xcheck(realpath(".", NULL) ?: xstrdup("/"));
+	auto_free char *named = absolute(here, path);
+	struct stat info;
+	auto_free char *source = resolve(option, path, &info, err);
+	if (!source)
+		return -1;
+	if (!S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode)) {
+		error_set(err, ERROR_USAGE, "%s %.400s is neither a regular file nor a folder", option,
+		          path);
+		return error_hint(err, "a socket or device would lead out; pass a stream with --stdin");
+	}
+	const char *usual = kind == GRANT_READ_ONLY   ? named
+	                    : text_equal(named, here) ? "."
+	                                              : basename(named);
+	auto_free char *target = absolute(request->workdir, colon ? colon + 1 : usual);
+	const bool is_workdir = text_equal(target, request->workdir);
+	if (kind == GRANT_INPUT &&
+	    (!path_is_within(request->workdir, target) || (is_workdir && !S_ISDIR(info.st_mode)))) {
+		error_set(err, ERROR_USAGE, "--in %.400s does not name a place in the working directory",
+		          value);
+		return error_hint(err, "write --in PATH:NAME with a relative NAME, or use --ro PATH:DEST");
+	}
+	if (kind == GRANT_READ_ONLY && is_workdir) {
+		error_set(err, ERROR_USAGE, "--ro %.400s would cover the working directory", value);
+		return error_hint(err, "use -w, which never writes to the folder unless you add --apply");
+	}
+	if (check_place(option, target, err) < 0)
+		return -1;
+	grants_add(&request->grants, kind, source, target);
+	return 0;
+}
+
+static int check_needs_workspace(const struct request *request, struct error *err) {
+	const char *option = request->applies                            ? "--apply"
+	                     : request->hidden.count > 0                 ? "--hide"
+	                     : request->shown.count > 0                  ? "--show"
+	                     : request->workspace_mode != WORKSPACE_AUTO ? "--workspace-mode"
+	                                                                 : NULL;
+	if (!option)
+		return 0;
+	error_set(err, ERROR_USAGE, "%s needs a workspace", option);
+	return error_hint(err, "add -w DIR; without one, --out DIR copies new files out");
+}
+
+int workspace_prepare(struct request *request, struct error *err) {
+	if (request->workspace ? prepare_folder(request, err) < 0
+	                       : check_needs_workspace(request, err) < 0)
+		return -1;
+	if (!request->workdir)
+		request->workdir = xstrdup(LAYOUT_WORKDIR);
+	for (size_t i = 0; i < request->inputs.count; i++)
+		if (grant_path(request, GRANT_INPUT, request->inputs.items[i], err) < 0)
+			return -1;
+	for (size_t i = 0; i < request->read_only.count; i++)
+		if (grant_path(request, GRANT_READ_ONLY, request->read_only.items[i], err) < 0)
+			return -1;
+	return 0;
+}

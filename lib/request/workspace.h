@@ -1,0 +1,10 @@
+/* workspace.h: turns -w, --in, --ro, --hide and --show into grants and masks.
+ * Runs in: the supervisor. The options are trusted, and what is in the workspace is not. */
+#pragma once
+
+#include "request/request.h"
+
+/* Sets request->workdir in any case. */
+int workspace_prepare(struct request *request, struct error *err);
+/* Whether mounting `path` would show a whole home folder. */
+bool workspace_is_too_wide(const char *path);

@@ -1,0 +1,152 @@
+#include "sandbox/shares.h"
+
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "sandbox/mount_api.h"
+
+struct share_folder shares_folder(const struct grants *grants, size_t index) {
+	struct share_folder folder = { "sandbox" };
+	if (grants->items[index].kind != GRANT_WORKSPACE)
+		snprintf(folder.name, sizeof folder.name, "share%u", (unsigned char)index);
+	return folder;
+}
+
+static bool is_writable(const struct grant *grant) {
+	return grant->kind == GRANT_WORKSPACE || grant->kind == GRANT_GIT;
+}
+
+int shares_open(struct sandbox *box, struct error *err) {
+	const struct grants *grants = &box->request->grants;
+	for (size_t i = 0; i < grants->count; i++) {
+		if (box->trees[i] >= 0 ||
+		    (box->methods[i] != SHARE_OVERLAY && box->methods[i] != SHARE_BIND))
+			continue;
+		box->trees[i] = mount_api_clone(grants->items[i].source);
+		if (box->trees[i] < 0 && errno == EINVAL) /* It has mounts beneath it. */
+			box->methods[i] = SHARE_COPY;
+		else if (box->trees[i] < 0)
+			return error_host(err, "open %s", grants->items[i].source);
+	}
+	return 0;
+}
+
+static int try_overlay(const struct sandbox *box, size_t index, const char *staged,
+                       struct error *err) {
+	const struct grants *grants = &box->request->grants;
+	const bool writable = is_writable(&grants->items[index]);
+	auto_free char *lower = xasprintf("lower%zu", index),
+				   *work = xasprintf("scratch/work%zu", index);
+	auto_free char *layers = writable
+	                             ? xasprintf("userxattr,lowerdir=%s,upperdir=scratch/%s,workdir=%s",
+	                                         lower, shares_folder(grants, index).name, work)
+	                             : xasprintf("userxattr,lowerdir=%s:empty", lower);
+	if (mkdir(lower, 0755) < 0 || (writable && mkdir(work, 0755) < 0) ||
+	    mount_api_attach(box->trees[index], AT_FDCWD, lower) < 0)
+		return error_host(err, "stage %s", grants->items[index].source);
+	if (mount("overlay", staged, "overlay", INERT | (writable ? 0 : MS_RDONLY), layers) == 0)
+		return 1;
+	return errno == EINVAL || errno == EACCES
+	           ? 0
+	           : error_host(err, "overlay %s", grants->items[index].source);
+}
+
+static int stage_one(struct sandbox *box, size_t index, struct error *err) {
+	const struct grants *grants = &box->request->grants;
+	auto_free char *staged = xasprintf("share%zu", index);
+	auto_free char *data = xasprintf("scratch/%s", shares_folder(grants, index).name);
+	const enum share_method method = box->methods[index];
+	if (method != SHARE_OVERLAY && method != SHARE_COPY && method != SHARE_FILE_COPY)
+		return 0;
+	if (mkdir(staged, 0755) < 0 || file_make_folder(AT_FDCWD, data) < 0)
+		return error_host(err, "stage %s", grants->items[index].source);
+	if (method != SHARE_OVERLAY)
+		return 0;
+	const int is_overlay = try_overlay(box, index, staged, err);
+	drop_fd(&box->trees[index]);
+	box->methods[index] = is_overlay > 0 ? SHARE_OVERLAY : SHARE_COPY;
+	box->readiness.needs_rebuilds |= is_overlay > 0 && is_writable(&grants->items[index]);
+	return is_overlay < 0 ? -1 : 0;
+}
+
+int shares_stage(struct sandbox *box, struct error *err) {
+	for (size_t i = 0; i < box->request->grants.count; i++)
+		if (stage_one(box, i, err) < 0)
+			return -1;
+	return 0;
+}
+
+/* The host's tree is still init's root, and a workspace's link must not lead there. */
+static int open_inside(int root, const char *path) {
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+		                          .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	long fd;
+	do
+		fd = syscall(SYS_openat2, root, *path != '\0' ? path : "/", &how, sizeof how);
+	while (fd < 0 && errno == EAGAIN); /* Some rename on the host met a "..". */
+	return (int)fd;
+}
+
+static int find_or_make(int root, const char *path, mode_t type);
+
+static int make_inside(int root, const char *path, mode_t type, const char *link) {
+	const char *name = basename(path);
+	auto_free char *folder = xcheck(strndup(path, (size_t)(name - path) - 1));
+	auto_close int parent = find_or_make(root, folder, S_IFDIR);
+	if (parent < 0)
+		return -1;
+	if (link)
+		return symlinkat(link, parent, name);
+	return S_ISDIR(type) ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0);
+}
+
+static int find_or_make(int root, const char *path, mode_t type) {
+	const int fd = open_inside(root, path);
+	if (fd >= 0 || errno != ENOENT)
+		return fd;
+	return make_inside(root, path, type, NULL) < 0 ? -1 : open_inside(root, path);
+}
+
+static int place_one(const struct sandbox *box, int root, size_t index) {
+	const struct grant *grant = &box->request->grants.items[index];
+	const enum share_method method = box->methods[index];
+	if (method == SHARE_LINK)
+		return make_inside(root, grant->target, S_IFLNK, grant->source) < 0 && errno != EEXIST ? -1
+		                                                                                       : 0;
+	if (method == SHARE_NONE)
+		return 0;
+	const struct mount_attr flags = {
+		.attr_set =
+			MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | (is_writable(grant) ? 0 : MOUNT_ATTR_RDONLY),
+	};
+	const bool is_file = method == SHARE_BIND || method == SHARE_FILE_COPY;
+	auto_free char *staged =
+		method == SHARE_OVERLAY
+			? xasprintf("share%zu", index)
+			: xasprintf("scratch/%s%s", shares_folder(&box->request->grants, index).name,
+	                    is_file ? "/" SHARES_FILE : "");
+	auto_close int tree = method == SHARE_BIND ? box->trees[index] : mount_api_clone(staged);
+	auto_close int place =
+		tree < 0 ? -1 : find_or_make(root, grant->target, is_file ? S_IFREG : S_IFDIR);
+	if (place < 0 || mount_api_set(tree, "", AT_EMPTY_PATH, flags) < 0)
+		return -1;
+	return mount_api_attach(tree, place, "");
+}
+
+int shares_place(const struct sandbox *box, struct error *err) {
+	const struct grants *grants = &box->request->grants;
+	auto_close int root = grants->count > 0 ? open("root", O_PATH | O_CLOEXEC) : -1;
+	for (size_t i = 0; i < grants->count; i++) {
+		if (place_one(box, root, i) == 0)
+			continue;
+		error_errno(err, ERROR_USAGE, "put %s at %s", grants->items[i].source,
+		            grants->items[i].target);
+		return error_hint(
+			err, "choose a place of the same kind that is not in a read-only folder, as in "
+				 "--ro PATH:/mnt/NAME");
+	}
+	return 0;
+}

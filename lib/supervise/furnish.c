@@ -1,0 +1,151 @@
+#include "supervise/furnish.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "files/beneath.h"
+#include "files/copy.h"
+#include "sandbox/shares.h"
+
+struct furnishing {
+	const struct request *request;
+	struct baseline *baseline;
+	int scratch, workdir;
+	uint64_t unreadable;
+};
+
+/* A path in the working directory, from its top; or NULL. */
+static const char *in_workdir(const struct request *request, const char *path) {
+	if (!path_is_within(request->workdir, path))
+		return NULL;
+	path += strlen(request->workdir);
+	return path + (*path == '/');
+}
+
+static int furnish_share(struct furnishing *work, size_t index, enum share_method method,
+                         struct error *err) {
+	const struct grants *grants = &work->request->grants;
+	const struct grant *grant = &grants->items[index];
+	const bool is_workspace = grant->kind == GRANT_WORKSPACE;
+	if (method != SHARE_COPY && method != SHARE_OVERLAY && method != SHARE_FILE_COPY)
+		return 0;
+	auto_close int top = beneath_open(work->scratch, shares_folder(grants, index).name, O_RDONLY);
+	struct copy copy = {
+		.into = top,
+		.at = method == SHARE_FILE_COPY ? SHARES_FILE : "",
+		.masks = is_workspace ? &work->request->masks : NULL,
+		.manifest = is_workspace ? &work->baseline->manifest : NULL,
+		.is_workspace = is_workspace,
+	};
+	struct stat info;
+	if (top < 0 || stat(grant->source, &info) < 0 ||
+	    (S_ISDIR(info.st_mode) && fchmod(top, (info.st_mode & ACCESSPERMS) | S_IRWXU) < 0))
+		return error_errno(err, ERROR_IO, "prepare %s", grant->source);
+	if (method != SHARE_OVERLAY && copy_tree(grant->source, &copy, err) < 0)
+		return -1;
+	work->unreadable += copy.unreadable;
+	return 0;
+}
+
+static int make_parents(const struct furnishing *work, const char *path, struct error *err) {
+	struct baseline *baseline = work->baseline;
+	return copy_make_parents(work->workdir, path, baseline->is_overlay ? baseline->workspace : -1,
+	                         &baseline->manifest, err);
+}
+
+/* In the upper layer, a device numbered 0 hides what the lower one has there. */
+static int place_masks(const struct furnishing *work, struct error *err) {
+	const struct strlist *masks = &work->request->masks;
+	for (size_t i = 0; i < masks->count; i++) {
+		const char *name;
+		bool is_covered = false;
+		for (size_t other = 0; other < masks->count; other++)
+			is_covered |= other != i && path_is_within(masks->items[other], masks->items[i]);
+		if (is_covered)
+			continue;
+		if (make_parents(work, masks->items[i], err) < 0)
+			return -1;
+		auto_close int parent = beneath_open_parent(work->workdir, masks->items[i], &name);
+		if (parent < 0 || mknodat(parent, name, S_IFCHR, 0) < 0)
+			return error_host(err, "mask %s", masks->items[i]);
+	}
+	return 0;
+}
+
+static int place_input(struct furnishing *work, const struct grant *grant, struct error *err) {
+	struct copy copy = {
+		.into = work->workdir,
+		.at = in_workdir(work->request, grant->target),
+		.manifest = &work->baseline->manifest,
+	};
+	if (make_parents(work, copy.at, err) < 0 || copy_tree(grant->source, &copy, err) < 0)
+		return -1;
+	work->unreadable += copy.unreadable;
+	return 0;
+}
+
+/* Made here, a mount point in the working directory does not count as the program's change. */
+static int place_mount_point(const struct furnishing *work, const struct grant *grant,
+                             const char *path, struct error *err) {
+	const struct baseline *baseline = work->baseline;
+	struct stat source, present, lower = { 0 };
+	if (stat(grant->source, &source) < 0 || beneath_stat(work->workdir, path, &present) < 0 ||
+	    (baseline->is_overlay && beneath_stat(baseline->workspace, path, &lower) < 0))
+		return error_errno(err, ERROR_IO, "look at %s", grant->target);
+	if (present.st_mode != 0 || lower.st_mode != 0)
+		return 0;
+	auto_free char *within = xasprintf("%s%s", path, S_ISDIR(source.st_mode) ? "/" : "");
+	if (make_parents(work, within, err) < 0)
+		return -1;
+	if (S_ISDIR(source.st_mode))
+		return 0;
+	const char *name;
+	auto_close int parent = beneath_open_parent(work->workdir, path, &name);
+	if (parent < 0 || mknodat(parent, name, S_IFREG | 0644, 0) < 0)
+		return error_errno(err, ERROR_IO, "make a mount point at %s", grant->target);
+	manifest_add(&work->baseline->manifest, path)->state.sha256 = digest_of("", 0);
+	return 0;
+}
+
+static int furnish(struct furnishing *work, const struct result *result, struct error *err) {
+	const struct grants *grants = &work->request->grants;
+	for (size_t i = 0; i < grants->count; i++) {
+		if (grants->items[i].kind == GRANT_WORKSPACE)
+			work->baseline->is_overlay = result->methods[i] == SHARE_OVERLAY;
+		if (furnish_share(work, i, result->methods[i], err) < 0)
+			return -1;
+	}
+	if (work->baseline->is_overlay && place_masks(work, err) < 0)
+		return -1;
+	for (const struct grant *grant = grants->items; grant < grants->items + grants->count;
+	     grant++) {
+		const char *path = in_workdir(work->request, grant->target);
+		if (grant->kind == GRANT_INPUT ? place_input(work, grant, err) < 0
+		                               : grant->kind == GRANT_READ_ONLY && path &&
+		                                     place_mount_point(work, grant, path, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int furnish_scratch(int scratch, const struct request *request,
+                    const struct host_identity *identity, struct baseline *baseline,
+                    struct result *result, struct error *err) {
+	auto_close int workdir = beneath_open(scratch, "sandbox", O_RDONLY);
+	struct furnishing work = { request, baseline, scratch, workdir, 0 };
+	if (workdir < 0 || (request->workspace &&
+	                    (baseline->workspace = open(request->workdir, O_PATH | O_CLOEXEC)) < 0))
+		return error_errno(err, ERROR_IO, "open the working directory");
+	if (idmap_own_new_files(identity, err) < 0)
+		return -1;
+	const int outcome = furnish(&work, result, err);
+	idmap_restore(identity);
+	if (work.unreadable > 0)
+		strlist_adopt(
+			&result->hints,
+			xasprintf("%" PRIu64
+		              " files or folders that you cannot read were left out of the sandbox.",
+		              work.unreadable));
+	return outcome;
+}

@@ -1,0 +1,13 @@
+/* furnish.h: puts copies, inputs and masks into the scratch space, before it is capped.
+ * Runs in: the supervisor, which reads with the caller's rights and is outside the run's cgroup. */
+#pragma once
+
+#include "files/compare.h"
+#include "report/result.h"
+#include "request/request.h"
+#include "supervise/idmap.h"
+
+/* result->methods says how each grant comes in. Adds to the manifest, which is sealed later. */
+int furnish_scratch(int scratch, const struct request *request,
+                    const struct host_identity *identity, struct baseline *baseline,
+                    struct result *result, struct error *err);

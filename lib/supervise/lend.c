@@ -1,0 +1,132 @@
+#include "supervise/lend.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+
+#include "base/file.h"
+#include "files/copy.h"
+#include "sandbox/mount_api.h"
+#include "supervise/mountinfo.h"
+
+/* A copy this small costs some tens of milliseconds, and has none of an overlay's oddities. */
+enum { SMALL_ENTRIES = 1000, SMALL_BYTES = 16 << 20 };
+
+/* Without them an overlay cannot mark a folder as replaced, and removing one gives EIO. */
+static bool tmpfs_has_user_attributes(void) {
+	auto_close int fd = memfd_create("probe", MFD_CLOEXEC);
+	return fd >= 0 && fgetxattr(fd, "user.probe", NULL, 0) < 0 && errno == ENODATA;
+}
+
+/* An overlay cannot copy up a file whose owner or group has no mapping. */
+static int suits_an_overlay(const struct request *request, const struct grant *grant,
+                            const struct stat *owner, struct error *err) {
+	const bool is_workspace = grant->kind == GRANT_WORKSPACE;
+	if (!is_workspace && grant->kind != GRANT_GIT)
+		return 1;
+	if (request->workspace_mode == WORKSPACE_COPY || !tmpfs_has_user_attributes())
+		return 0;
+	if (request->workspace_mode == WORKSPACE_OVERLAY)
+		return 1;
+	struct survey survey = { SMALL_ENTRIES, SMALL_BYTES, is_workspace ? &request->masks : NULL,
+		                     .owner = *owner };
+	auto_close int top = open(grant->source, O_PATH | O_CLOEXEC);
+	struct stat info;
+	if (top < 0 || fstat(top, &info) < 0)
+		return error_errno(err, ERROR_IO, "open %s", grant->source);
+	if (copy_survey(top, &survey, err) < 0)
+		return -1;
+	return !survey.is_whole && !survey.has_strangers && info.st_uid == owner->st_uid &&
+	       info.st_gid == owner->st_gid;
+}
+
+/* A user namespace in which the files' owner stands for the sandbox's host id. Its first process
+ * only holds it open, and ends at the closing of a pipe, so also if the supervisor is killed. */
+static int open_mapping(const struct stat *owner, const struct host_identity *identity) {
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -1;
+	const pid_t holder = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
+	if (holder == 0) {
+		close(ends[1]);
+		_exit(read(ends[0], &(char){ 0 }, 1) != 0);
+	}
+	auto_free char *path = xasprintf("/proc/%d", holder);
+	auto_close int process = open(path, O_PATH | O_CLOEXEC);
+	int mapping = -1;
+	if (process >= 0 &&
+	    file_control(process, "uid_map", "%u %u 1", owner->st_uid, identity->uid) == 0 &&
+	    file_control(process, "gid_map", "%u %u 1", owner->st_gid, identity->gid) == 0)
+		mapping = openat(process, "ns/user", O_RDONLY | O_CLOEXEC);
+	close(ends[0]);
+	close(ends[1]);
+	if (holder > 0)
+		(void)TEMP_FAILURE_RETRY(waitpid(holder, NULL, 0));
+	return mapping;
+}
+
+static bool is_public(const struct stat *info) {
+	const mode_t needed =
+		S_ISDIR(info->st_mode) || (info->st_mode & S_IXUSR) ? S_IROTH | S_IXOTH : S_IROTH;
+	return (info->st_mode & needed) == needed;
+}
+
+/* Returns -1 where only a copy can serve. A tool that anyone may read is not mapped, so that
+ * whatever private file lies in it stays private. */
+static int open_as_root(const struct grant *grant, const struct stat *info,
+                        const struct host_identity *identity) {
+	auto_close int tree = mount_api_clone(grant->source);
+	if (tree < 0 || mount_api_set(tree, "", AT_EMPTY_PATH,
+	                              (struct mount_attr){ .propagation = MS_PRIVATE }) < 0)
+		return -1;
+	if (grant->kind == GRANT_TOOL && is_public(info))
+		return take_fd(&tree);
+	auto_close int mapping = open_mapping(info, identity);
+	const struct mount_attr mapped = { .attr_set = MOUNT_ATTR_IDMAP,
+		                               .userns_fd = (unsigned)mapping };
+	if (mapping >= 0 && mount_api_set(tree, "", AT_EMPTY_PATH, mapped) == 0)
+		return take_fd(&tree);
+	return grant->kind == GRANT_READ_ONLY && is_public(info) ? take_fd(&tree) : -1;
+}
+
+static int lend_one(struct sandbox *box, size_t index, const struct host_identity *identity,
+                    const char *mountinfo, struct error *err) {
+	const struct grant *grant = &box->request->grants.items[index];
+	struct stat info;
+	if (grant->kind == GRANT_INPUT || grant->kind == GRANT_LINK) {
+		box->methods[index] = grant->kind == GRANT_LINK ? SHARE_LINK : SHARE_NONE;
+		return 0;
+	}
+	if (stat(grant->source, &info) < 0)
+		return error_errno(err, ERROR_IO, "look at %s", grant->source);
+	const struct stat callers = { .st_uid = identity->uid, .st_gid = identity->gid };
+	const int suits =
+		suits_an_overlay(box->request, grant, identity->is_callers ? &callers : &info, err);
+	box->methods[index] = SHARE_COPY;
+	if (suits <= 0 || mountinfo_has_mount_in(mountinfo, grant->source))
+		return suits < 0 ? -1 : 0;
+	if (identity->is_callers || (box->trees[index] = open_as_root(grant, &info, identity)) >= 0)
+		box->methods[index] = S_ISDIR(info.st_mode) ? SHARE_OVERLAY : SHARE_BIND;
+	else if (!S_ISDIR(info.st_mode))
+		box->methods[index] = SHARE_FILE_COPY;
+	return 0;
+}
+
+int lend_grants(struct sandbox *box, const struct host_identity *identity, struct error *err) {
+	const size_t count = box->request->grants.count;
+	auto_buffer struct buffer mountinfo = { 0 };
+	memset(box->trees, -1, sizeof box->trees);
+	if (count > 0 && file_load(AT_FDCWD, "/proc/self/mountinfo", &mountinfo) < 0)
+		return error_host(err, "read /proc/self/mountinfo");
+	for (size_t i = 0; i < count; i++)
+		if (lend_one(box, i, identity, mountinfo.data, err) < 0)
+			return -1;
+	return 0;
+}
+
+void lend_close(struct sandbox *box) {
+	for (size_t i = 0; i < box->request->grants.count; i++)
+		drop_fd(&box->trees[i]);
+}

@@ -1,0 +1,76 @@
+#include "supervise/renames.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <linux/openat2.h>
+#include <seccomp.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+static bool is_plain_rename(const struct seccomp_data *call) {
+	return call->nr == SCMP_SYS(rename);
+}
+
+bool renames_is_one(const struct seccomp_data *call) {
+	return call->arch == seccomp_arch_native() && call->nr >= 0 &&
+	       (is_plain_rename(call) || call->nr == SCMP_SYS(renameat) ||
+	        call->nr == SCMP_SYS(renameat2));
+}
+
+/* In two parts, since the page after the string's may not be mapped. */
+static bool read_path(pid_t pid, uint64_t address, char *path) {
+	const size_t first = PATH_MAX - address % PATH_MAX;
+	/* NOLINTBEGIN(performance-no-int-to-ptr): addresses in the program */
+	const struct iovec theirs[] = { { (void *)(uintptr_t)address, first },
+		                            { (void *)(uintptr_t)(address + first), PATH_MAX - first } };
+	/* NOLINTEND(performance-no-int-to-ptr) */
+	const ssize_t size = process_vm_readv(pid, &(struct iovec){ path, PATH_MAX }, 1, theirs, 2, 0);
+	return size > 0 && memchr(path, '\0', (size_t)size);
+}
+
+/* The path from the sandbox's root, in which it is then resolved: never on the host. */
+static char *whole_path(pid_t pid, int folder, const char *path) {
+	char start[PATH_MAX] = "";
+	auto_free char *link = folder == AT_FDCWD ? xasprintf("/proc/%d/cwd", pid)
+	                                          : xasprintf("/proc/%d/fd/%d", pid, folder);
+	if (path[0] != '/' && readlink(link, start, sizeof start - 1) < 0)
+		return NULL;
+	char *whole = xasprintf("%s/%s", start, path);
+	for (size_t end = strlen(whole); end > 1 && whole[end - 1] == '/'; end--)
+		whole[end - 1] = '\0';
+	return whole;
+}
+
+int renames_find_folder(const struct seccomp_notif *call, struct message *message) {
+	const pid_t pid = (pid_t)call->pid;
+	const bool is_plain = is_plain_rename(&call->data);
+	char path[PATH_MAX];
+	if (!read_path(pid, call->data.args[is_plain ? 0 : 1], path))
+		return -1;
+	auto_free char *whole = whole_path(pid, is_plain ? AT_FDCWD : (int)call->data.args[0], path);
+	if (!whole || strlen(basename(whole)) >= sizeof message->name)
+		return -1;
+	char *name = strrchr(whole, '/') + 1;
+	memcpy(message->name, name, strlen(name) + 1);
+	*name = '\0';
+
+	auto_free char *root_link = xasprintf("/proc/%d/root", pid);
+	auto_close int root = open(root_link, O_PATH | O_CLOEXEC);
+	const struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+		                          .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	long opened;
+	int tries = 8; /* EAGAIN: another rename met a "..". */
+	do
+		opened = syscall(SYS_openat2, root, whole, &how, sizeof how);
+	while (opened < 0 && errno == EAGAIN && tries-- > 0);
+	auto_close int parent = (int)opened;
+	struct statfs kind;
+	struct stat info;
+	const bool needs_help =
+		parent >= 0 && fstatfs(parent, &kind) == 0 && kind.f_type == OVERLAYFS_SUPER_MAGIC &&
+		fstatat(parent, message->name, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(info.st_mode);
+	return needs_help ? take_fd(&parent) : -1;
+}

@@ -1,0 +1,13 @@
+/* renames.h: spots the renaming of a folder that an overlay would refuse, so that init can rebuild
+ * it first. Runs in: the supervisor. The path comes from the program's memory and may change, which
+ * is harmless: every policy allows the call, and init has only the program's rights. */
+#pragma once
+
+#include <linux/seccomp.h>
+
+#include "sandbox/channel.h"
+
+bool renames_is_one(const struct seccomp_data *call);
+/* If the call renames a folder of an overlay, opens the folder that holds it and gives its name in
+ * `message`. Otherwise returns -1. */
+int renames_find_folder(const struct seccomp_notif *call, struct message *message);

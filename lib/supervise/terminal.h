@@ -1,0 +1,21 @@
+/* terminal.h: lends the caller's terminal to a shell's pty. Runs in: the supervisor.
+ * Only bytes and the window's size go across; the program never holds the terminal itself. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+#include <termios.h>
+
+#include "base/error.h"
+
+struct terminal {
+	int pty; /* the master side, which is not owned here */
+	struct termios before;
+	pid_t guardian; /* 0 while the terminal is as it was */
+	int lifeline;
+};
+
+int terminal_take(struct terminal *terminal, int pty, struct error *err);
+/* Cheap enough for every turn of the loop. */
+void terminal_follow_size(const struct terminal *terminal);
+void terminal_restore(struct terminal *terminal);

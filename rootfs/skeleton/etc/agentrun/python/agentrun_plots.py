@@ -1,0 +1,18 @@
+"""A matplotlib backend whose show() saves each figure into the working directory."""
+
+import itertools
+import os
+
+from matplotlib import _pylab_helpers
+from matplotlib.backends.backend_agg import FigureCanvasAgg as FigureCanvas
+
+__all__ = ["FigureCanvas", "show"]
+
+
+def show(*_args: object, **_options: object) -> None:
+    paths = (f"figure-{number}.png" for number in itertools.count(1))
+    unused = (path for path in paths if not os.path.lexists(path))
+    managers = _pylab_helpers.Gcf.get_all_fig_managers()
+    for manager in sorted(managers, key=lambda each: each.num):
+        manager.canvas.figure.savefig(next(unused))
+    _pylab_helpers.Gcf.destroy_all()
