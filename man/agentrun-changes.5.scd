@@ -28,7 +28,7 @@ MODE SIZE SHA256 RACED MODE SIZE SHA256 SECONDS NANOSECONDS FIRST LENGTH
 
 _MODE SIZE SHA256_
 	What the host had, and then what the run left. _MODE_ is *st_mode* in octal,
-	with no set-id or sticky bit, or 0 for nothing. _SIZE_ and _SHA256_ are of a
+	with no set-id bit, or 0 for nothing. _SIZE_ and _SHA256_ are of a
 	file's bytes or a symlink's target, and otherwise 0 and *-*.
 
 _RACED_

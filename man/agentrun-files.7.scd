@@ -28,13 +28,15 @@ An overlay differs from a real folder in these ways; *--workspace-mode copy* doe
   current folder is renamed must enter it again. Under another seccomp listener a
   host's folder cannot be renamed (EXDEV), and *mv* copies it.
 - Renaming a file onto another of its own names can give ESTALE.
-- What changes on the host during the run may show inside.
+- What changes on the host during the run may show inside, and a file that the host
+  deletes after the program has changed it comes back as added.
 
 A _FILE_ that lies in the workspace runs from there. Other code runs from _/run/code_,
 with the workspace on *PYTHONPATH* and its _node_modules_ on *NODE_PATH*.
 
 In a git worktree the repository comes too, if it points back at the worktree. git
-works inside, but what it writes to that repository is discarded.
+works inside, but what it writes to that repository is discarded. A submodule as
+the workspace has no repository: give its superproject.
 
 ## Masks
 
@@ -60,7 +62,8 @@ its links, _#!_ line and _pyvenv.cfg_, and puts its folder first on the *PATH* i
 
 - From a prefix such as a venv, a conda environment, an nvm version or _/opt/NAME_
   come _bin_, _lib_, _include_, _share_ and the other _parts_ of the policy, and so not
-  _etc_ or dot files. From a home folder, _~/.local_ and _~/.cargo_ comes the one file.
+  _etc_ or dot files. A part with credentials at its top stays out. From a home
+  folder, _~/.local_ and _~/.cargo_ comes the one file.
 - No shim is run. The version is read as pyenv, rbenv, nodenv, goenv or rustup would
   read it, apart from *rustup override*. Another manager's shim is an error.
 - What a file of the workspace or the code points at is mounted only if it is an
@@ -90,7 +93,11 @@ and *apply* hold these back, at any depth and in any letter case, deletions incl
 	A symlink that is absolute, leaves the tree or leads to a held path.
 
 *git_incomplete*
-	The rest of a repository's data, when part of it is held.
+	The rest of a repository's data, when part of it is held. That is so with a
+	submodule's new commits, a merge or rebase under way, and the removal of _.git_.
+
+*moved_to_held*
+	A deletion whose very bytes went to a held path.
 
 *--trust* _GLOB_ lets those through. A glob with no slash matches a name at any depth,
 and one that matches a folder matches all in it. Nothing lets these through:

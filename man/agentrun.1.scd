@@ -142,7 +142,7 @@ A compiler runs under the same caps, and its use counts.
 	Copies added and modified files to _DIR_, whatever the status.
 
 *--apply*
-	Writes the changes to the workspace if the status is *ok*.
+	Writes the changes to the workspace if the status is *ok*, or a shell exits.
 
 *--save* _FILE_
 	Keeps the changes for *agentrun apply*, whatever the status.

@@ -187,7 +187,7 @@ static int commit_all(const struct application *work, struct error *err) {
 		auto_close int fd = beneath_open(work->target, change->path, O_RDONLY | O_DIRECTORY);
 		struct stat info;
 		if (fd < 0 || fstat(fd, &info) < 0 ||
-		    fchmod(fd, (change->after.mode & ACCESSPERMS) | (info.st_mode & (S_ISGID | S_ISVTX))) <
+		    fchmod(fd, (change->after.mode & (ACCESSPERMS | S_ISVTX)) | (info.st_mode & S_ISGID)) <
 		        0)
 			return error_errno(err, ERROR_IO, "set the mode of %s", change->path);
 	}

@@ -72,8 +72,10 @@ static int check_change(struct check *check, const struct change *change, bool *
 	else if (check->mode == APPLY_COPIES && now.mode != 0 &&
 	         S_ISDIR(now.mode) != S_ISDIR(change->after.mode))
 		return conflict(change->path, "is in the way", err);
-	else if (check->mode == APPLY_CHANGES && !stays_folder &&
-	         (change->raced || !(is_midway || file_state_equal(&now, &change->before))))
+	else if (check->mode == APPLY_CHANGES &&
+	         (stays_folder
+	              ? change->raced && change->after.mode != 0
+	              : change->raced || !(is_midway || file_state_equal(&now, &change->before))))
 		return conflict(change->path, "has changed since the run began", err);
 
 	struct walk walk = { .top = check->target, .visit = check_goes_too, .context = check };

@@ -15,6 +15,7 @@ enum hold {
 	HOLD_REPOSITORY,
 	HOLD_LINK,
 	HOLD_GIT,
+	HOLD_MOVED,
 	HOLD_FINAL, /* --trust lets none of the rest through */
 	HOLD_SPECIAL = HOLD_FINAL,
 	HOLD_MASKED,

@@ -29,6 +29,10 @@ static bool is_whiteout(const struct baseline *baseline, const struct stat *info
 	return baseline->is_overlay && S_ISCHR(info->st_mode) && info->st_rdev == 0;
 }
 
+static bool is_since(struct timespec at, struct timespec moment) {
+	return at.tv_sec != moment.tv_sec ? at.tv_sec > moment.tv_sec : at.tv_nsec >= moment.tv_nsec;
+}
+
 static struct change *add(struct comparison *work, const char *path) {
 	work->path_bytes += strlen(path);
 	if (work->path_bytes <= PATH_BYTES_MAX)
@@ -152,10 +156,6 @@ static int hash_new(struct comparison *work, struct change *change, struct error
 	return 0;
 }
 
-static bool is_since(struct timespec at, struct timespec moment) {
-	return at.tv_sec != moment.tv_sec ? at.tv_sec > moment.tv_sec : at.tv_nsec >= moment.tv_nsec;
-}
-
 /* Opening a file for writing copies it up, so only its bytes can tell whether it changed. */
 static int is_as_it_was(struct comparison *work, struct change *change, struct file_state old,
                         const struct manifest_entry *known, struct error *err) {
@@ -173,6 +173,38 @@ static int is_as_it_was(struct comparison *work, struct change *change, struct f
 	return file_state_equal(&old, &change->after);
 }
 
+/* Moving a folder leaves the times of all in it alone, and changes its own ctime but not its mtime.
+ * For a deletion, any change to a folder that goes too may have brought something in. */
+static bool folder_was_stirred(const struct comparison *work, const struct change *change) {
+	const struct baseline *baseline = work->baseline;
+	auto_free char *way = xstrdup(change->path);
+	for (char *slash; (slash = strrchr(way, '/'));) {
+		struct stat info;
+		*slash = '\0';
+		if (beneath_stat(baseline->workspace, way, &info) < 0 ||
+		    !is_since(info.st_ctim, baseline->began))
+			continue;
+		const struct change *folder = changes_find(work->set, way);
+		if (!is_since(info.st_mtim, baseline->began) ||
+		    (change->after.mode == 0 && folder && folder->after.mode == 0))
+			return true;
+	}
+	return false;
+}
+
+static bool has_raced(const struct comparison *work, const struct change *change,
+                      const struct manifest_entry *known, const struct stat *host) {
+	const bool was_copied = known && known->is_workspaces;
+	const bool is_recent = is_since(host->st_ctim, work->baseline->began);
+	if (host->st_mode == 0)
+		return was_copied && change->after.mode != 0;
+	if (S_ISDIR(host->st_mode)) /* Only its mode is at stake, and a copy knows what that was. */
+		return is_recent && (!known || known->state.mode != change->before.mode);
+	if (was_copied)
+		return is_recent || host->st_ino != known->host_inode;
+	return is_recent || (work->baseline->is_overlay && folder_was_stirred(work, change));
+}
+
 /* Settles what kind of change it is, if it is one, and whether the host changed there too. */
 static int judge(struct comparison *work, struct change *change, bool *is_real, struct error *err) {
 	const struct baseline *baseline = work->baseline;
@@ -183,9 +215,7 @@ static int judge(struct comparison *work, struct change *change, bool *is_real, 
 	    beneath_stat(baseline->workspace, change->path, &host) < 0)
 		return error_errno(err, ERROR_IO, "look at the workspace's %s", change->path);
 	change->before = file_state_of(&host);
-	change->raced = host.st_mode == 0
-	                    ? known && known->is_workspaces && change->after.mode != 0
-	                    : !S_ISDIR(host.st_mode) && is_since(host.st_ctim, baseline->began);
+	change->raced = has_raced(work, change, known, &host);
 
 	const struct file_state old = known                  ? known->state
 	                              : baseline->is_overlay ? change->before

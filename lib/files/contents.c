@@ -74,7 +74,7 @@ bool file_state_equal(const struct file_state *a, const struct file_state *b) {
 struct file_state file_state_of(const struct stat *info) {
 	const bool has_bytes = S_ISREG(info->st_mode) || S_ISLNK(info->st_mode);
 	return (struct file_state){
-		.mode = info->st_mode & (S_IFMT | ACCESSPERMS),
+		.mode = info->st_mode & (S_IFMT | ACCESSPERMS | (S_ISDIR(info->st_mode) ? S_ISVTX : 0U)),
 		.size = has_bytes ? info->st_size : 0,
 	};
 }

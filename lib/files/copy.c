@@ -140,6 +140,7 @@ static enum walk_step copy_entry(void *context, const struct walk_entry *entry, 
 	if (copy->manifest) {
 		struct manifest_entry *noted = manifest_add(copy->manifest, path);
 		noted->is_workspaces = copy->is_workspace;
+		noted->host_inode = entry->info.st_ino;
 		noted->origin = copy->is_workspace ? NULL : xstrdup(origin);
 	}
 	return WALK_ON;

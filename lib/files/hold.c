@@ -22,6 +22,7 @@ static const struct {
 	[HOLD_REPOSITORY] = { "bare_repository", "git would take it for a repository and obey it" },
 	[HOLD_LINK] = { "link", "it links out of the tree or to a held path" },
 	[HOLD_GIT] = { "git_incomplete", "git's data goes over whole, and part of it is held" },
+	[HOLD_MOVED] = { "moved_to_held", "deleting it would lose what was moved to a held path" },
 	[HOLD_SPECIAL] = { "special_file", "only files, folders and links are written" },
 	[HOLD_MASKED] = { "masked", "it would replace something that the program never saw" },
 	[HOLD_SIZE] = { "too_large", "with its holes it is beyond --disk, or the run was cancelled" },
@@ -61,21 +62,32 @@ static bool starts_with_any(const char *rest, const char *names) {
 	return text_has_word(names, " ", first);
 }
 
-const char *hold_git_data(const char *path) {
-	const char *rest = inside_git(path);
-	const char *data = "objects refs logs index HEAD packed-refs shallow reftable";
-	return rest && (starts_with_any(rest, data) || text_starts_with(rest, "sharedindex.")) ? rest
-	                                                                                       : NULL;
+/* What the rest of the data depends on, but which cannot be told from settings, or can run code:
+ * a submodule's repository, a merge or a rebase that is under way, and the alternates and
+ * replacements that make git read other objects than the ones that were reviewed. */
+static bool is_unsafe_git_data(const char *rest) {
+	return starts_with_any(rest, "reftable MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD rebase-merge "
+	                             "rebase-apply sequencer") ||
+	       fnmatch("modules/*/objects/*", rest, 0) == 0 ||
+	       fnmatch("objects/info/*alternates*", rest, FNM_CASEFOLD) == 0 ||
+	       fnmatch("refs/replace/*", rest, FNM_CASEFOLD) == 0;
 }
 
-/* Alternates and replacements make git read other objects than the ones that were reviewed. */
+const char *hold_git_data(const char *path) {
+	const char *rest = inside_git(path);
+	const bool is_data =
+		rest && (starts_with_any(rest, "objects refs logs index HEAD packed-refs shallow") ||
+	             text_starts_with(rest, "sharedindex.") || is_unsafe_git_data(rest));
+	return is_data ? rest : NULL;
+}
+
 static bool is_safe_git_data(const struct change *change) {
 	const char *rest = hold_git_data(change->path);
 	if (!rest) /* The folder itself is harmless; a .git file points git elsewhere. */
 		return *inside_git(change->path) == '\0' && S_ISDIR(change->after.mode ?: change->old_mode);
-	return !change->link && !strstr(rest, "/.") && !starts_with_any(rest, "reftable") &&
-	       fnmatch("objects/info/*alternates*", rest, FNM_CASEFOLD) != 0 &&
-	       fnmatch("refs/replace/*", rest, FNM_CASEFOLD) != 0;
+	const bool ends_repository =
+		change->after.mode == 0 && text_has_word("HEAD objects", " ", rest);
+	return !change->link && !strstr(rest, "/.") && !is_unsafe_git_data(rest) && !ends_repository;
 }
 
 /* File systems that ignore case also fold the Kelvin sign and the long s into ASCII, and some skip
@@ -251,6 +263,28 @@ static size_t hold_git_together(const struct rules *rules, struct change_set *se
 	return end;
 }
 
+static int by_text(const void *a, const void *b) {
+	return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* A rename is a deletion and an addition. If the addition stays behind, so must the deletion. */
+static void hold_moved(const struct rules *rules, struct change_set *set) {
+	auto_free const char **hashes = xrealloc(NULL, set->count, sizeof *hashes);
+	struct change *const end = set->items + set->count;
+	size_t count = 0;
+	for (const struct change *change = set->items; change < end; change++)
+		if (change->held && change->after.size > 0 && change->after.sha256.hex[0] != '\0')
+			hashes[count++] = change->after.sha256.hex;
+	qsort(hashes, count, sizeof *hashes, by_text);
+	for (struct change *change = set->items; change < end; change++) {
+		const char *hash = change->before.sha256.hex;
+		if (!change->held && change->after.mode == 0 && !inside_git(change->path) &&
+		    bsearch(&hash, hashes, count, sizeof *hashes, by_text) &&
+		    !is_trusted(rules, change->path))
+			change->held = HOLD_MOVED;
+	}
+}
+
 void hold_judge(struct change_set *set, int target, const struct policy *policy,
                 const struct strlist *trusted) {
 	struct rules rules = { .trusted = trusted, .set = set, .target = target };
@@ -262,6 +296,7 @@ void hold_judge(struct change_set *set, int target, const struct policy *policy,
 		set->items[i].held = judge(&rules, &set->items[i]);
 	for (size_t i = 0; i < set->count;)
 		i = hold_git_data(set->items[i].path) ? hold_git_together(&rules, set, i) : i + 1;
+	hold_moved(&rules, set);
 	strlist_free(&rules.harmless);
 	strlist_free(&rules.names);
 	buffer_free(&rules.cleared);

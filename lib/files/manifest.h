@@ -9,6 +9,7 @@ struct manifest_entry {
 	struct file_state state; /* hashed only if `origin` cannot show its bytes */
 	char *origin;            /* an --in file's path on the host; NULL for the workspace's own */
 	bool is_workspaces;
+	ino_t host_inode; /* of a workspace's file */
 	/* Of the copy: while these stand, the program has not touched it. */
 	ino_t inode;
 	struct timespec changed_at, modified_at;

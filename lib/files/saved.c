@@ -108,7 +108,7 @@ static bool read_state(char *const *words, struct file_state *state) {
 		                          { "" } };
 	if (strlen(words[2]) == sizeof state->sha256.hex - 1)
 		memcpy(state->sha256.hex, words[2], sizeof state->sha256.hex);
-	return (state->mode & ~(mode_t)(S_IFMT | ACCESSPERMS)) == 0 && state->size >= 0;
+	return (state->mode & ~(mode_t)(S_IFMT | ACCESSPERMS | S_ISVTX)) == 0 && state->size >= 0;
 }
 
 /* Whatever the numbers parsed as, the line counts only if it is how they would be written. */

@@ -54,9 +54,10 @@ static bool has(const char *prefix, const char *pattern) {
 	return glob(path.data, GLOB_NOSORT, NULL, &found) == 0;
 }
 
-static bool has_any(const struct request *request, const char *prefix, const char *key) {
+static bool has_any(const struct request *request, const char *prefix, const char *section,
+                    const char *key) {
 	auto_strlist struct strlist patterns = { 0 };
-	policy_collect(&request->policy, "toolchains", key, &patterns);
+	policy_collect(&request->policy, section, key, &patterns);
 	for (size_t i = 0; i < patterns.count; i++)
 		if (has(prefix, patterns.items[i]))
 			return true;
@@ -94,7 +95,8 @@ static void grant_parts(struct request *request, const char *prefix) {
 		auto_free char *path = xasprintf("%s/%.*s", prefix, (int)strcspn(part, " "), part);
 		auto_free char *folder = parent_of(path);
 		auto_free char *real = access(path, F_OK) == 0 ? realpath(folder, NULL) : NULL;
-		if (real && text_equal(real, folder) &&
+		/* A folder with credentials in it stays out; the tool's own file still comes. */
+		if (real && text_equal(real, folder) && !has_any(request, path, "masks", "credentials") &&
 		    (!condition || has(prefix, condition + strlen(" if "))))
 			grant(request, path);
 	}
@@ -171,7 +173,7 @@ static bool follow(struct hunt *hunt, const char *path, bool is_trusted) {
 	is_trusted &= !is_in_workspace(request, written) && !is_in_workspace(request, file);
 	if (!is_visible(request, file)) {
 		if (!is_trusted && (is_shared(prefix) || text_equal(prefix, folder) ||
-		                    !has_any(request, prefix, "proofs")))
+		                    !has_any(request, prefix, "toolchains", "proofs")))
 			return false;
 		if (!is_shared(prefix))
 			grant_parts(request, prefix);
@@ -240,6 +242,23 @@ static int bring_command(struct hunt *hunt, struct error *err) {
 	return 0;
 }
 
+/* The folder's place on the caller's PATH. One behind a shim has none, and comes first. */
+static size_t rank_of(const char *bin) {
+	auto_strlist struct strlist folders = { 0 };
+	strlist_split(&folders, getenv("PATH") ?: "", ":");
+	for (size_t i = 0; i < folders.count; i++) {
+		auto_free char *real = realpath(folders.items[i], NULL);
+		if (real && text_equal(real, bin))
+			return i + 1;
+	}
+	return 0;
+}
+
+static int in_callers_order(const void *a, const void *b) {
+	const size_t left = rank_of(*(char *const *)a), right = rank_of(*(char *const *)b);
+	return (left > right) - (left < right);
+}
+
 int toolchain_prepare(struct request *request, struct error *err) {
 	auto_free char *folder = request->workspace ? xstrdup(request->workdir) : realpath(".", NULL) ?: xstrdup("");
 	struct hunt hunt = { .request = request, .folder = folder };
@@ -247,6 +266,7 @@ int toolchain_prepare(struct request *request, struct error *err) {
 	for (size_t i = 0; i < request->tools.count && outcome == 0; i++)
 		outcome = bring_tool(&hunt, request->tools.items[i], err);
 	if (hunt.bins.count > 0) {
+		qsort(hunt.bins.items, hunt.bins.count, sizeof(char *), in_callers_order);
 		auto_free char *bins = strlist_join(&hunt.bins, ":");
 		request_set_variable(request,
 		                     xasprintf("PATH=%s:%s", bins, request_variable(request, "PATH")));
@@ -265,6 +285,12 @@ char *toolchain_hint(const struct request *request, const char *errors) {
 		const char *end = strstr(errors, complaints[i]), *start = end;
 		while (end && start > errors && end - start < 64 && strchr(letters, start[-1]))
 			start--;
+		const char *line = start ? memrchr(errors, '\n', (size_t)(start - errors)) : NULL;
+		line = line ? line + 1 : errors;
+		/* From any other program, that complaint is about a file. */
+		if (strstr(complaints[i], "No such") && !text_starts_with(line, "make") &&
+		    !text_starts_with(line, "env:") && !text_starts_with(line, "/usr/bin/env:"))
+			continue;
 		auto_free char *name = start != end ? xcheck(strndup(start, (size_t)(end - start))) : NULL;
 		auto_free char *found = NULL;
 		struct error ignored;

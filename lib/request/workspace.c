@@ -152,8 +152,23 @@ static void grant_worktrees_repository(struct request *request) {
 	if (!back || !text_equal(back, expected) || path_is_within(request->workdir, own))
 		return;
 	auto_free char *common = read_pointer(own, "commondir", "");
-	if (common && path_is_within(common, own) && !workspace_is_too_wide(common))
+	if (!common || !path_is_within(common, own) || workspace_is_too_wide(common))
+		return;
+	if (text_ends_with(common, "/.git")) {
 		grants_add(&request->grants, GRANT_GIT, common, common);
+		return;
+	}
+	/* A bare repository often has its worktrees inside, so only git's own parts come. */
+	static const char *const parts[] = { "HEAD",    "config", "packed-refs", "shallow",
+		                                 "objects", "refs",   "logs",        "info" };
+	grants_add(&request->grants, GRANT_GIT, own, own);
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		auto_free char *path = xasprintf("%s/%s", common, parts[i]);
+		struct stat info;
+		if (lstat(path, &info) == 0 && (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)))
+			grants_add(&request->grants, S_ISDIR(info.st_mode) ? GRANT_GIT : GRANT_READ_ONLY, path,
+			           path);
+	}
 }
 
 static int prepare_folder(struct request *request, struct error *err) {

@@ -91,7 +91,10 @@ static int write_out(const struct request *request, int workspace, struct result
 		return 0;
 	if (request->out_path)
 		hold_judge(set, workspace, &request->policy, &request->trusted);
-	if (result->status == STATUS_OK && result->error.code == ERROR_NONE)
+	/* A shell's status is only that of whatever was typed last. */
+	const bool is_wanted =
+		result->status == STATUS_OK || (request->is_shell && result->status == STATUS_FAILED);
+	if (is_wanted && result->error.code == ERROR_NONE)
 		return apply_changes(set, workspace, APPLY_CHANGES, err);
 	if (set->count > 0)
 		strlist_add(&result->hints, "Nothing was applied, since the run did not succeed; --save "
@@ -114,5 +117,12 @@ int deliver_changes(const struct request *request, struct baseline *baseline, st
 		return 0;
 	const int outcome = write_out(request, baseline->workspace, result, err);
 	hold_explain(set, &result->hints);
+	for (size_t i = 0; i < request->grants.count; i++) {
+		if (request->grants.items[i].kind == GRANT_GIT) {
+			strlist_add(&result->hints, "The workspace is a git worktree, so any commit made "
+			                            "inside was discarded; commit on the host.");
+			break;
+		}
+	}
 	return outcome;
 }

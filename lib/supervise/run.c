@@ -15,17 +15,22 @@
 #include "supervise/supervisor.h"
 
 /* The kernel lets init be reaped only after every other process of its namespace. */
-static void end_sandbox(struct supervisor *run) {
+static void reap_init(struct supervisor *run) {
 	if (run->init == 0)
 		return;
-	kill(run->init, SIGKILL);
-	if (!run->has_ending) {
-		cgroup_caps_lift_rate(&run->cgroup);
-		run->ending = (struct ending){ SIGKILL, clock_now(), NOT_MEASURED, NOT_MEASURED };
-	}
 	cgroup_sweep(&run->cgroup); /* While init's namespaces come down. */
 	(void)TEMP_FAILURE_RETRY(waitpid(run->init, NULL, 0));
 	run->init = 0;
+}
+
+/* An init that has reported is the last process, and its exit can overlap the rest of the work. */
+static void end_program(struct supervisor *run) {
+	if (run->init == 0 || run->has_ending)
+		return;
+	kill(run->init, SIGKILL);
+	cgroup_caps_lift_rate(&run->cgroup);
+	run->ending = (struct ending){ SIGKILL, clock_now(), NOT_MEASURED, NOT_MEASURED };
+	reap_init(run);
 }
 
 static void measure(struct supervisor *run) {
@@ -135,7 +140,7 @@ void run_execute(const struct request *request, struct result *result) {
 	struct error err;
 	const bool ran = deliver_check(request, &err) == 0 && supervisor_launch(&run, &err) == 0 &&
 	                 supervisor_watch(&run, &err) == 0;
-	end_sandbox(&run);
+	end_program(&run);
 	drop_fd(&run.channel);
 	drop_fd(&run.notifier.listener);
 	drop_fd(&run.meter.proc);
@@ -145,7 +150,6 @@ void run_execute(const struct request *request, struct result *result) {
 		judge(&run);
 	else
 		judge_failure(&run, &err);
-	cgroup_remove(&run.cgroup);
 	umask(callers_umask);
 
 	collect_streams(&run);
@@ -155,5 +159,8 @@ void run_execute(const struct request *request, struct result *result) {
 	drop_fd(&run.meter.scratch);
 	drop_fd(&run.baseline.workspace);
 	manifest_free(&run.baseline.manifest);
+	drop_fd(&result->changes.source);
 	add_hints(request, result);
+	reap_init(&run);
+	cgroup_remove(&run.cgroup);
 }

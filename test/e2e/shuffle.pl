@@ -21,8 +21,8 @@ sub put {
 # Renaming a file onto another name of itself does nothing, but an overlay can answer ESTALE.
 sub move {
     my ($from, $to) = @_;
-    my @inodes = map { -d $_ && !-l $_ ? 0 : (lstat $_)[1] // 0 } $from, $to;
-    return ($inodes[0] && $inodes[0] == $inodes[1]) || rename $from, $to;
+    my $both_are_linked = 2 == grep { lstat $_ and !-d _ and (lstat _)[3] > 1 } $from, $to;
+    return !$both_are_linked && rename $from, $to;
 }
 
 my @operations = (

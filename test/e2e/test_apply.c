@@ -90,6 +90,8 @@ Test(held, gits_settings_stay_behind_and_its_data_goes_whole_or_not_at_all) {
 		"echo /x >.git/objects/info/alternates",
 		"git commit -q --allow-empty -m y; git replace HEAD HEAD~; git pack-refs --all",
 		"ln -s /x .git/refs/heads/l",
+		"git rev-parse HEAD >.git/MERGE_HEAD",
+		"mkdir -p .git/modules/m/objects; : >.git/modules/m/objects/o",
 	};
 	shell("git init -q ws");
 	for (size_t i = 0; i < COUNT_OF(spoilers); i++) {
@@ -102,20 +104,50 @@ Test(held, gits_settings_stay_behind_and_its_data_goes_whole_or_not_at_all) {
 	cr_assert_str_eq(shell("%s", look).printed, "1\n0\n");
 }
 
+Test(held, nothing_is_lost_by_a_move_to_a_held_path_or_by_removing_the_repository) {
+	shell("git init -q ws; cd ws; echo mine >notes; echo old >junk; git add .; git -c user.name=T "
+	      "-c user.email=t@example.test commit -qm one");
+	const struct run run = change("--apply", "mv notes AGENTS.md; rm -rf junk .git");
+	expect_in(run, summary(&run), "deleted file junk;deleted file notes (moved_to_held);");
+	const struct run host = shell("cd ws; ls; git log --format=%%s; git fsck");
+	expect_printed(host, "notes\none\n");
+}
+
+static struct run race(const char *mode, const char *inside, const char *outside) {
+	const struct job job = start_agentrun(
+		WORDS("-w", xasprintf("%s/ws", scratch()), "--workspace-mode", mode, "--apply", "-l", "sh",
+	          "-c", xasprintf("%s; sleep %s; true", inside, marker())),
+		NULL);
+	const pid_t sleeper = await_sleeper();
+	usleep(30000); /* File times tick coarsely. */
+	shell("%s", outside);
+	kill(sleeper, SIGKILL);
+	return job_finish(job);
+}
+
+static const char *const modes[] = { "copy", "overlay" };
+
+Test(apply, what_the_host_moves_in_meanwhile_is_not_lost) {
+	const char *setup =
+		"rm -rf ws old other; mkdir -p ws/d other; echo old >ws/d/f; echo mine >other/f";
+	for (size_t i = 0; i < COUNT_OF(modes); i++) {
+		shell("%s", setup);
+		race(modes[i], "rm -r d", "mv other ws/d");
+		cr_assert_str_eq(shell("cat ws/d/other/f").printed, "mine\n");
+		shell("%s", setup);
+		const struct run swapped = race(modes[i], "echo its >d/f", "mv ws/d old; mv other ws/d");
+		expect_json(swapped, "error.code", "\"conflict\"");
+		cr_assert_str_eq(shell("cat ws/d/f").printed, "mine\n");
+	}
+}
+
 Test(apply, a_file_that_changed_on_the_host_meanwhile_is_a_conflict) {
-	static const char *const modes[] = { "copy", "overlay" };
 	for (size_t i = 0; i < 2 * COUNT_OF(modes); i++) {
 		const bool collides = i % 2;
 		shell("rm -rf ws; mkdir ws; echo old >ws/f; echo old >ws/other");
-		const struct job job = start_agentrun(
-			WORDS("-w", xasprintf("%s/ws", scratch()), "--workspace-mode", modes[i / 2], "--apply",
-		          "-l", "sh", "-c", xasprintf("echo its >f; : >added; sleep %s; true", marker())),
-			NULL);
-		const pid_t sleeper = await_sleeper();
-		usleep(30000); /* File times tick coarsely. */
-		shell("echo mine >ws/%s; : >ws/fresh", collides ? "f" : "other");
-		kill(sleeper, SIGKILL);
-		const struct run run = job_finish(job);
+		const struct run run =
+			race(modes[i / 2], "echo its >f; : >added",
+		         xasprintf("echo mine >ws/%s; : >ws/fresh", collides ? "f" : "other"));
 		expect_that(run, text_equal(run.status, "ok") && run.exit == (collides ? 125 : 0));
 		expect_tree("ws", collides ? "f fresh other\n" : "added f fresh other\n");
 		cr_assert_str_eq(shell("cat ws/f ws/other").printed,

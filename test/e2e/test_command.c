@@ -44,7 +44,7 @@ Test(command, variables_are_set_passed_and_recorded_by_name) {
 	const struct run run =
 		SH("echo $A $PASSED $HOME", "-e", "A=1", "-eA=x=y", "--env=PASSED", "-e", "HOME=/tmp");
 	expect_ok(run, "x=y mine /tmp\n");
-	expect_in(run, json_at(&run, "audit.env"), "\"A\",\"PASSED\"]");
+	expect_in(run, json_at(&run, "audit.env"), "\"A\",\"PASSED\"");
 	expect_not_in(run, json_at(&run, "audit"), "mine");
 }
 

@@ -95,13 +95,14 @@ Test(shell, has_job_control) {
 
 Test(shell, tells_what_was_refused_and_what_changed_and_has_no_deadline) {
 	scratch_file("ws/old", "");
-	struct session session = open_shell(xasprintf("-w %s/ws --result %s/r", scratch(), scratch()));
-	type(&session, "unshare -U true; rm old; touch $'new\\e[2J'; exit\r", "2 changed");
+	struct session session =
+		open_shell(xasprintf("-w %s/ws --apply --result %s/r", scratch(), scratch()));
+	type(&session, "unshare -U true; rm old; touch $'new\\e[2J'; exit 1\r", "2 changed");
 	if (text_equal(setting("SYSCALLS"), "seccomp-notify"))
 		expect_screen(&session, "refused  unshare (1)");
 	expect_screen(&session, "added    new\\u001b[2J\r\ndeleted  old");
 	close_shell(&session);
-	const struct run result = shell("cat r");
+	const struct run result = shell("test -e ws/old || cat r");
 	expect_json(result, "audit.limits.timeout_ms", "null");
 }
 

@@ -113,6 +113,16 @@ Test(toolchains, what_a_workspace_merely_points_at_is_not_mounted) {
 	expect_ok(control, "secret\n");
 }
 
+Test(toolchains, tools_keep_the_callers_order_and_leave_credentials_behind) {
+	scratch_file("a/bin/both", "#!/bin/sh\necho a");
+	scratch_file("b/bin/both", "#!/bin/sh\necho b");
+	scratch_file("b/bin/one", "");
+	scratch_file("a/bin/.env", "key");
+	const struct run run = shell("chmod -R +x a b; PATH=$PWD/a/bin:$PWD/b/bin:$PATH agentrun "
+	                             "--tool one --tool both -- sh -c 'both; ls -A $0' $PWD/a/bin");
+	expect_ok(run, "a\nboth\n");
+}
+
 Test(toolchains, a_command_that_is_only_outside_gets_a_hint) {
 	scratch_file("opt/kit/bin/mytool", "#!/bin/sh\necho ran");
 	const char *caller = "chmod +x opt/kit/bin/*; PATH=$PWD/opt/kit/bin:$PATH";

@@ -96,9 +96,9 @@ Test(workspace, a_hosts_folder_can_be_renamed_and_removed) {
 Test(workspace, hard_links_modes_and_times_are_kept) {
 	const struct run run =
 		in_workspace("auto", "echo 1 >a; ln a b; touch -d @1000000000 x; chmod 751 x", "--apply",
-	                 "echo 2 >>a; cat b; stat -c '%a %Y' x; : >s; chmod 6755 s");
+	                 "echo 2 >>a; cat b; stat -c '%a %Y' x; : >s; chmod 6755 s; mkdir -m 1777 t");
 	expect_ok(run, "1\n2\n751 1000000000\n");
-	expect_host("stat -c %h a b; stat -c %a s", "2\n2\n755\n");
+	expect_host("stat -c %h a b; stat -c %a s t", "2\n2\n755\n1777\n");
 }
 
 Test(workspace, a_file_of_a_foreign_owner_or_group_can_be_edited_and_keeps_them) {
@@ -136,6 +136,17 @@ Test(workspace, a_git_worktree_finds_its_repository_but_a_forged_pointer_does_no
 	const struct run forged =
 		shell("mkdir forged; cp side/.git forged; agentrun -w forged -- ls $PWD/main/.git");
 	expect_in(forged, forged.err, "No such file");
+}
+
+Test(workspace, a_worktree_in_a_bare_repository_does_not_see_its_siblings) {
+	const struct run run =
+		shell(GIT " init -q src && " GIT
+	              " -C src commit -q --allow-empty -m one && git clone -q --bare src r.git && "
+	              "cd r.git && git worktree add -q own && git worktree add -q other && echo key "
+	              ">other/.env && "
+	              "agentrun -w own --apply -- sh -c 'git log --format=%%s; cat ../other/.env'");
+	expect_that(run, text_equal(run.out, "one\n") && strstr(run.err, "No such file"));
+	expect_in(run, json_at(&run, "hints"), "git worktree");
 }
 
 Test(workspace, credentials_are_masked_and_the_record_says_so) {
