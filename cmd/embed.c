@@ -49,6 +49,11 @@ static void print_policy(const struct builtin_policy *known, const struct builti
 
 	printf("{ \"%s\", ", source->name);
 	print_string(source->text);
+	auto_json cJSON *settings = cJSON_Parse(source->text);
+	cJSON_DeleteItemFromObjectCaseSensitive(settings, "syscalls");
+	auto_free char *settings_text = json_print(settings, false);
+	printf(", ");
+	print_string(settings_text);
 	printf(", {\n");
 	for (unsigned mode = 0; mode < FILTER_MODE_COUNT; mode++) {
 		auto_buffer struct buffer code = { 0 };

@@ -23,7 +23,7 @@ static int add_layers(struct policy *policy, const struct builtin_policy *known,
                       struct error *err) {
 	if (level == POLICY_MAX_DEPTH)
 		return error_set(err, ERROR_POLICY, "policy %s extends itself", source->name);
-	auto_json cJSON *layer = cJSON_Parse(source->text);
+	auto_json cJSON *layer = cJSON_Parse(source->settings ? source->settings : source->text);
 	if (!cJSON_IsObject(layer))
 		return error_set(err, ERROR_POLICY, "policy %s is no JSON object", source->name);
 

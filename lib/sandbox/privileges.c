@@ -5,6 +5,7 @@
 #include <linux/securebits.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "sandbox/layout.h"
 
@@ -34,8 +35,10 @@ int privileges_drop(struct error *err) {
 	int is_bounded = 0;
 	for (unsigned long capability = 0; is_bounded == 0; capability++)
 		is_bounded = prctl(PR_CAPBSET_READ, capability);
-	if (is_bounded > 0 || errno != EINVAL || capng_get_caps_process() < 0 ||
-	    capng_have_permitted_capabilities() != CAPNG_NONE)
+	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	if (is_bounded > 0 || errno != EINVAL || syscall(SYS_capget, &self, sets) < 0 ||
+	    (sets[0].permitted | sets[1].permitted) != 0)
 		return error_set(err, ERROR_HOST, "some capabilities could not be dropped");
 	return 0;
 }

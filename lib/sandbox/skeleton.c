@@ -8,6 +8,8 @@
 #include "base/file.h"
 #include "sandbox/layout.h"
 
+enum { SMALL_FILE_BYTES = 8192 };
+
 static const char *const folders[] = {
 	"/dev", "/dev/pts", "/dev/shm", "/proc",     "/run",         "/mnt",
 	"/opt", "/tmp",     "/var/tmp", LAYOUT_HOME, LAYOUT_WORKDIR,
@@ -47,12 +49,23 @@ static int add_own_files(int base, struct error *err) {
 	return 0;
 }
 
+/* That is quicker than mounting it. */
+static int add_small_copy(int base, const char *path, struct error *err) {
+	auto_buffer struct buffer text = { 0 };
+	if (file_load(AT_FDCWD, path, &text) < 0)
+		return errno == EACCES ? 0 : error_host(err, "read %s", path);
+	return file_create(base, path + 1, text.data, text.size) < 0 ? error_host(err, "copy %s", path)
+	                                                             : 0;
+}
+
 static int add_mount_point(int base, const char *path, struct strlist *list, struct error *err) {
 	struct stat info;
 	if (stat(path, &info) < 0)
 		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
 	if (S_ISSOCK(info.st_mode) || S_ISFIFO(info.st_mode)) /* These would lead out. */
 		return 0;
+	if (S_ISREG(info.st_mode) && info.st_size <= SMALL_FILE_BYTES)
+		return add_small_copy(base, path, err);
 	const int made = S_ISDIR(info.st_mode) ? file_make_folder(base, path + 1)
 	                                       : file_create(base, path + 1, "", 0);
 	if (made < 0)

@@ -159,11 +159,16 @@ static int check_samples(const struct policy *policy, unsigned mode) {
 }
 
 int filter_check(void) {
+	struct builtin_policy whole[8] = { 0 }; /* With their lists of calls. */
+	for (size_t i = 0; builtin_policies[i].name; i++) {
+		whole[i] = builtin_policies[i];
+		whole[i].settings = NULL;
+	}
 	int wrong = 0;
 	for (const struct builtin_policy *builtin = builtin_policies; builtin->name; builtin++) {
 		struct policy policy = { 0 };
 		struct error err;
-		if (policy_open(&policy, builtin_policies, builtin->name, &err) < 0)
+		if (policy_open(&policy, whole, builtin->name, &err) < 0)
 			return 1;
 		for (unsigned mode = 0; mode < FILTER_MODE_COUNT; mode++)
 			wrong += check_every_number(&policy, mode) + check_samples(&policy, mode);
