@@ -20,7 +20,8 @@ struct order {
 
 static int refuse(const char *message, const char *word, struct error *err) {
 	error_set(err, ERROR_USAGE, "%s%.100s", message, word);
-	return error_hint(err, "write agentrun apply [--dry-run] [--trust GLOB]... FILE DIR");
+	error_hint(err, "write agentrun apply [--dry-run] [--trust GLOB]... FILE DIR");
+	return -1;
 }
 
 static int parse(char *const *words, struct order *order, struct error *err) {

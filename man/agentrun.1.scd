@@ -46,7 +46,7 @@ _FILE_
 	Shows what this host can enforce: see *agentrun-hosts*(7).
 
 Code may be 16 MiB at most. A UTF-8 byte-order mark is removed, and so are CRLF
-line ends if the first line has one. UTF-16 is refused.
+line ends if the first line has one; bare CR line ends become LF. UTF-16 is refused.
 
 # OPTIONS
 

@@ -32,7 +32,7 @@ static inline int take_fd(int *fd) {
 	return taken;
 }
 
-#define auto_close __attribute__((cleanup(drop_fd)))
+#define auto_close __attribute__((cleanup(drop_fd), unused))
 #define auto_free __attribute__((cleanup(drop_memory)))
 
 /* Returns what another allocator gave, unless that is NULL. */

@@ -33,7 +33,7 @@ struct rules {
 	const struct strlist *trusted;
 	const struct change_set *set;
 	int target;
-	struct buffer cleared; /* the last folder that was found to be in no bare repository */
+	struct buffer cleared; /* the last folder, with its slash, whose own path earned no hold */
 };
 
 const char *hold_name(enum hold hold) {
@@ -133,20 +133,19 @@ static bool will_exist(const struct rules *rules, const char *folder, const char
 	return rules->target >= 0 && beneath_stat(rules->target, path, &info) == 0 && info.st_mode != 0;
 }
 
-static enum hold judge_repository(struct rules *rules, const char *path, size_t *length) {
+/* The folders in the first `cleared` bytes of the path have been looked at. */
+static enum hold judge_repository(const struct rules *rules, const char *path, size_t cleared,
+                                  size_t *length) {
 	const char *git = inside_git(path);
 	const size_t end = (size_t)(basename(path) - path);
-	for (size_t at = 0; at <= end && (!git || path + at < git); at += strcspn(path + at, "/") + 1) {
-		if (rules->cleared.data && at <= rules->cleared.size &&
-		    memcmp(rules->cleared.data, path, at) == 0)
-			continue;
+	const size_t first = cleared > 0 ? cleared + strcspn(path + cleared, "/") + 1 : 0;
+	for (size_t at = first; at <= end && (!git || path + at < git);
+	     at += strcspn(path + at, "/") + 1) {
 		auto_free char *folder = xcheck(strndup(path, at));
 		*length = at > 0 ? at - 1 : strlen(path);
 		if (will_exist(rules, folder, "HEAD") &&
 		    (will_exist(rules, folder, "objects") || will_exist(rules, folder, "commondir")))
 			return HOLD_REPOSITORY;
-		buffer_cut(&rules->cleared, 0);
-		buffer_add_text(&rules->cleared, folder);
 	}
 	/* Where case is ignored, this spelling would complete one. */
 	*length = strlen(path);
@@ -197,6 +196,14 @@ static bool is_trusted(const struct rules *rules, const char *path) {
 	return false;
 }
 
+/* How much of the path is folders that the last change cleared, so that depth is paid for once. */
+static size_t cleared_part(const struct rules *rules, const char *path) {
+	size_t part = 0;
+	for (size_t i = 0; i < rules->cleared.size && path[i] == rules->cleared.data[i]; i++)
+		part = path[i] == '/' ? i + 1 : part;
+	return part;
+}
+
 static enum hold judge(struct rules *rules, struct change *change) {
 	const mode_t mode = change->after.mode;
 	size_t *length = &change->held_length;
@@ -208,11 +215,17 @@ static enum hold judge(struct rules *rules, struct change *change) {
 		return HOLD_SPECIAL;
 	if (is_trusted(rules, change->path))
 		return HOLD_NONE;
-	enum hold hold = judge_names(rules, change->path, !S_ISDIR(mode), length);
+	const size_t cleared = cleared_part(rules, change->path);
+	enum hold hold = judge_names(rules, change->path + cleared, !S_ISDIR(mode), length);
+	*length += cleared;
 	if (hold == HOLD_NONE && inside_git(change->path) && !is_safe_git_data(change))
 		hold = HOLD_DOT_PATH;
 	if (hold == HOLD_NONE)
-		hold = judge_repository(rules, change->path, length);
+		hold = judge_repository(rules, change->path, cleared, length);
+	if (hold == HOLD_NONE && !inside_git(change->path)) {
+		buffer_cut(&rules->cleared, 0);
+		buffer_add(&rules->cleared, change->path, (size_t)(basename(change->path) - change->path));
+	}
 	if (hold == HOLD_NONE && change->link && !link_is_safe(rules, change))
 		hold = HOLD_LINK;
 	return hold;

@@ -16,6 +16,10 @@ static int refuse_size(const char *origin, struct error *err) {
  * bare LF is left alone: its carriage returns are data. */
 static void drop_carriage_returns(struct buffer *text) {
 	const char *first_end = memchr(text->data, '\n', text->size);
+	/* Bare ones as line ends would make a #! line or a comment of the whole file. */
+	if (!first_end && (text->data[0] == '#' || text_ends_with(text->data, "\r")))
+		for (char *end = text->data; (end = strchr(end, '\r'));)
+			*end = '\n';
 	if (!first_end || first_end == text->data || first_end[-1] != '\r')
 		return;
 	size_t kept = 0;

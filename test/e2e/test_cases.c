@@ -172,6 +172,7 @@ Test(cases, a_file_runs_however_it_was_saved) {
 		             "echo hi\n" },
 		{ "crlf.sh", "if true; then\r\necho hi\r\nfi\r\n" },
 		{ "both", "\xef\xbb\xbf#!/bin/sh\r\necho hi\r\n" },
+		{ "cr.sh", "#!/bin/sh\recho hi\r" },
 		{ "My Script.SH", "echo hi" },
 		{ "-x.sh", "echo hi" },
 		{ "My Script.PY", "\xef\xbb\xbfprint('hi')\r\n" },

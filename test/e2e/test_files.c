@@ -66,6 +66,7 @@ Test(files, holes_and_hard_links_do_not_multiply_the_work) {
 }
 
 Test(files, a_path_too_long_to_name_is_counted) {
+	skip_if_emulated();
 	const struct run run = AGENTRUN("-l", "perl", "-c", "mkdir('d'), chdir('d') for 1..5000");
 	expect_ok(run, "");
 	expect_json(run, "omitted.files", "1");

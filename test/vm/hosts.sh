@@ -20,13 +20,14 @@ everything=${AGENTRUN_TEST_EVERYTHING-}
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-disk=$cache/disk${everything:+-large}.ext2
+packages=$guest_packages${everything:+,$large_runtimes}
+disk=$cache/disk-$(echo "$packages" | cksum | cut -d' ' -f1).ext2
 
 prepare() {
 	mkdir -p "$cache"
 	unpack_packages "$cache/6.1" amd64 linux-image-cloud-amd64+ busybox-static
 	unpack_packages "$cache/6.12" amd64 linux-image-6.12-cloud-amd64+
-	make_disk "$disk" "$guest_packages${everything:+,$large_runtimes}"
+	make_disk "$disk" "$packages"
 	busybox=$(find "$cache/6.1" -name busybox -type f -path '*bin/*')
 }
 
