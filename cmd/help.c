@@ -1,7 +1,11 @@
+#include <string.h>
+
 #include "commands.h"
 #include "print.h"
 #include "request/language.h"
 #include "request/options.h"
+
+enum { FORM_WIDTH = 24 };
 
 static const char introduction[] =
 	"Runs untrusted code once in a throwaway sandbox, and prints a JSON result.\n"
@@ -28,7 +32,7 @@ static const char conclusion[] =
 	"Sizes: 64K, 512M, 1.5G, or bytes. Durations: 500ms, 30s, 2m, 1h, or seconds.\n"
 	"Exit status: the program's; 128+N for signal N; 124 if a cap ended it; 125 if\n"
 	"agentrun failed; 126 or 127 if the command could not be run or found.\n"
-	"More: man agentrun, man agentrun-result, man agentrun-security\n";
+	"More: man agentrun, man agentrun-result, man agentrun-files\n";
 
 static void describe(const struct option_row *option, const struct request *defaults,
                      struct buffer *out) {
@@ -37,7 +41,8 @@ static void describe(const struct option_row *option, const struct request *defa
 	                                 option->value_name ? option->value_name : "");
 	if (option->heading)
 		buffer_printf(out, "\n%s:\n", option->heading);
-	buffer_printf(out, "  %-24s %s", form, option->help);
+	buffer_printf(out, "  %-*s%s %s", FORM_WIDTH, form,
+	              strlen(form) > FORM_WIDTH ? "\n                          " : "", option->help);
 	if (option->most > 0) {
 		const uint64_t value = option_quantity(option, defaults);
 		buffer_printf(out, " (%s)", value > 0 ? units_format(option->unit, value).text : "none");

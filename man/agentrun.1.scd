@@ -220,10 +220,10 @@ Names and extensions match in any letter case.
 :  -
 :  c
 :  cc
-|  c++
+|  c+\+
 :  cpp cxx
-:  cpp cc cxx c++
-:  c++
+:  cpp cc cxx c+\+
+:  c+\+
 |  rust
 :  rs
 :  rs
