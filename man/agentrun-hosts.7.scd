@@ -11,7 +11,8 @@ descriptors. It needs no root, daemon or set-id bit.
 
 It is written for Linux 5.15 or later on x86-64 and arm64. The tests have run on
 x86-64 only: Debian 12 with Linux 7.3 and cgroup v1, and, emulated, Debian's 6.1 and
-6.12 with cgroup v2 and with a systemd login. For arm64 it is cross-compiled and its
+6.12 with cgroup v2 and with a systemd login, less the tests that start large
+runtimes. For arm64 it is cross-compiled and its
 filter tables are checked, but no sandbox has been run.
 
 # DOCTOR

@@ -13,25 +13,31 @@ Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12.
 :- *Figure*
 :- *Target*
 |[ Start of /bin/true, over bubblewrap's
-:[ 1.46 (9.5 ms, 6.5 ms)
+:[ 1.48 (10.0 ms, 6.8 ms)
 :[ 1.5
 |  Its 99th percentile, over its median
 :  1.4
 :  -
 |  Own memory while 1 GiB is printed
-:  2.4 MiB
+:  3.3 MiB
 :  8 MiB
 |  A timeout's lateness
-:  under 1 ms; 7 ms with 200 busy processes
+:  under 1 ms; 10 ms with 200 busy processes
 :  50 ms
 |  CPU alone, over that beside a hostile run
-:  1.07
+:  1.15
 :  2
 |  The watchdog's overshoot of -m 64M
-:  5 MiB; 10 MiB at worst
+:  9 MiB; 13 MiB at worst
 :  -
+|  What -w on 100,000 files adds
+:  3.6 ms
+:  10 ms
+|  1,000 changes there, over 2,000 files
+:  1.08
+:  1.5
 
-A systemd scope took set-up from 72 ms to 171 ms, so to 2.4 times, in the emulated
+A systemd scope took set-up from 101 ms to 246 ms, so to 2.4 times, in the emulated
 guest of *./dev test --hosts*. It has not been measured on real hardware.
 *agentrun-hosts*(7) shows how to avoid it.
 
@@ -40,7 +46,7 @@ guest of *./dev test --hosts*. It has not been measured on real hardware.
 *Start*
 	Medians of 500 runs each, taken in turns, from fork to exit. The peer is
 	*bwrap --unshare-all* with a read-only _/usr_, _/proc_, _/dev_ and a tmpfs on
-	_/tmp_. On a busy machine the ratio varies by about 0.1.
+	_/tmp_. The ratio varies by about 0.05 from one measurement to the next.
 
 *Own memory*
 	The larger of the supervisor's and init's peak resident sizes, in the *json*
@@ -56,7 +62,11 @@ guest of *./dev test --hosts*. It has not been measured on real hardware.
 *Overshoot*
 	*dd* fills a 1 GiB buffer under *--cgroup none*, 15 times. The figure is its
 	peak resident size less the cap. It grows with the speed and the number of
-	CPUs, and with the time that a sample takes.
+	CPUs, and with the time that a sample takes: on a busy machine it has been 25 MiB.
+
+*Workspace*
+	Medians of 15 runs with *-w*, less those without, taken in turns. The trees
+	have 1,000 empty files in each folder, and come through an overlay.
 
 # SEE ALSO
 

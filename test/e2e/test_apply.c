@@ -40,6 +40,15 @@ Test(out, never_writes_through_a_link_that_is_already_there) {
 	expect_printed(file, "preciousx\n");
 }
 
+Test(out, never_writes_through_a_link_higher_up_either) {
+	const char *precious = scratch_file("elsewhere/sub/f", "precious");
+	scratch_file("ws/d/sub/f", "");
+	shell("mkdir o; ln -s ../elsewhere o/d");
+	const struct run run = change("--out o", "echo x >d/sub/f");
+	expect_json(run, "error.code", "\"conflict\"");
+	cr_assert_str_eq(read_file(precious), "precious");
+}
+
 Test(out, inline_files_fit_the_size) {
 	const struct run run =
 		SH("printf 'hi\\0' >a; head -c 2000 /dev/zero >b; printf yo >c", "--inline-files", "1K");
