@@ -32,6 +32,9 @@ static int enforce(struct supervisor *run, struct error *err) {
 	if (now < result->deadline && now >= run->meter.next_sample &&
 	    meter_sample(&run->meter, err) < 0)
 		return -1;
+	/* Only a controlling terminal sends this itself, and a shell has no deadline to end it. */
+	if (run->request->is_shell && run->input.source < 0)
+		raise(SIGHUP);
 	if (now >= result->deadline || cancel_signal() || result->hit[LIMIT_MEMORY] ||
 	    result->hit[LIMIT_CPU_TIME])
 		stop(run);

@@ -89,7 +89,7 @@ Test(shell, has_job_control) {
 	type(&session, "kill -9 %1; wait; sh -c 'echo up$((6*7)); exec cat'\r", "up42\r\n");
 	type(&session, "\003", "READY>");
 	type(&session, "echo status $?\r", "status 130");
-	type(&session, "\004", "changed");
+	type(&session, "exit\r", "changed");
 	close_shell(&session);
 }
 
@@ -119,6 +119,15 @@ Test(shell, restores_the_terminal_on_every_ending) {
 	struct session capped = open_shell("-m 32M");
 	type(&capped, "dd if=/dev/zero of=/dev/null bs=128M count=20\r", "--memory");
 	cr_assert_eq(close_shell(&capped), 124);
+}
+
+Test(shell, ends_when_its_terminal_goes_away) {
+	signal(SIGHUP, SIG_DFL);
+	const struct session session = open_shell("-t 60");
+	int status = 0;
+	close(session.master);
+	waitpid(session.pid, &status, 0);
+	cr_assert_eq(status, W_EXITCODE(128 + SIGHUP, 0));
 }
 
 Test(shell, needs_a_terminal) {
