@@ -60,3 +60,14 @@ int path_compare(const char *a, const char *b) {
 		a++, b++;
 	return rank(*a) - rank(*b);
 }
+
+int path_order(const void *a, const void *b) {
+	return path_compare(*(char *const *)a, *(char *const *)b);
+}
+
+bool path_is_within_any(const struct strlist *folders, const char *path) {
+	for (size_t i = 0; i < folders->count; i++)
+		if (path_is_within(folders->items[i], path))
+			return true;
+	return false;
+}

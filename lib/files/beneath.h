@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <sys/stat.h>
 
+#include "base/strlist.h"
+
 int beneath_open(int top, const char *path, int flags);
 /* The folder that holds `path`, as O_PATH. *name points at the last piece. */
 int beneath_open_parent(int top, const char *path, const char **name);
@@ -20,3 +22,7 @@ bool path_is_within(const char *folder, const char *path);
 bool path_is_plain(const char *path);
 /* Orders paths so that a folder comes just before all that is in it. */
 int path_compare(const char *a, const char *b);
+/* The same for qsort and bsearch, over paths or over structs that begin with one. */
+int path_order(const void *a, const void *b);
+/* Whether `path` is within any of `folders`. */
+bool path_is_within_any(const struct strlist *folders, const char *path);

@@ -12,19 +12,15 @@ struct change *changes_add(struct change_set *set, const char *path) {
 	return &set->items[set->count++];
 }
 
-static int in_tree_order(const void *a, const void *b) {
-	return path_compare(*(char *const *)a, *(char *const *)b); /* The path comes first. */
-}
-
 void changes_sort(struct change_set *set) {
 	if (set->count > 0)
-		qsort(set->items, set->count, sizeof *set->items, in_tree_order);
+		qsort(set->items, set->count, sizeof *set->items, path_order);
 }
 
 struct change *changes_find(const struct change_set *set, const char *path) {
 	if (set->count == 0)
 		return NULL;
-	return bsearch(&path, set->items, set->count, sizeof *set->items, in_tree_order);
+	return bsearch(&path, set->items, set->count, sizeof *set->items, path_order);
 }
 
 static int by_inode(const void *a, const void *b) {

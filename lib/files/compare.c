@@ -18,13 +18,6 @@ struct comparison {
 	void *hashed; /* for changes_first_link */
 };
 
-static bool is_masked(const struct baseline *baseline, const char *path) {
-	for (size_t i = 0; i < baseline->masks->count; i++)
-		if (path_is_within(baseline->masks->items[i], path))
-			return true;
-	return false;
-}
-
 static bool is_whiteout(const struct baseline *baseline, const struct stat *info) {
 	return baseline->is_overlay && S_ISCHR(info->st_mode) && info->st_rdev == 0;
 }
@@ -87,7 +80,7 @@ static enum walk_step note_if_gone(void *context, const struct walk_entry *entry
                                    struct error *err) {
 	struct comparison *work = context;
 	struct stat upper;
-	if (is_masked(work->baseline, entry->path))
+	if (path_is_within_any(work->baseline->masks, entry->path))
 		return WALK_SKIP;
 	if (beneath_stat(work->set->source, entry->path, &upper) < 0)
 		return error_errno(err, ERROR_IO, "look at %s", entry->path);
@@ -95,10 +88,6 @@ static enum walk_step note_if_gone(void *context, const struct walk_entry *entry
 	    !manifest_find(&work->baseline->manifest, entry->path))
 		add(work, entry->path);
 	return WALK_ON;
-}
-
-static int in_tree_order(const void *a, const void *b) {
-	return path_compare(*(char *const *)a, *(char *const *)b);
 }
 
 static int note_absent(struct comparison *work, struct error *err) {
@@ -110,7 +99,7 @@ static int note_absent(struct comparison *work, struct error *err) {
 	struct walk walk = { .top = baseline->workspace, .visit = note_if_gone, .context = work };
 	const char *done = NULL;
 	if (work->replaced.count > 0)
-		qsort(work->replaced.items, work->replaced.count, sizeof(char *), in_tree_order);
+		qsort(work->replaced.items, work->replaced.count, sizeof(char *), path_order);
 	for (size_t i = 0; i < work->replaced.count; i++) {
 		struct walk_entry entry = { .path = work->replaced.items[i] };
 		if (done && path_is_within(done, entry.path))
@@ -209,7 +198,7 @@ static bool has_raced(const struct comparison *work, const struct change *change
 static int judge(struct comparison *work, struct change *change, bool *is_real, struct error *err) {
 	const struct baseline *baseline = work->baseline;
 	const struct manifest_entry *known = manifest_find(&baseline->manifest, change->path);
-	const bool masked = is_masked(baseline, change->path);
+	const bool masked = path_is_within_any(baseline->masks, change->path);
 	struct stat host = { 0 };
 	if (baseline->workspace >= 0 && !masked &&
 	    beneath_stat(baseline->workspace, change->path, &host) < 0)

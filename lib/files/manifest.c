@@ -12,13 +12,9 @@ struct manifest_entry *manifest_add(struct manifest *manifest, const char *path)
 	return &manifest->items[manifest->count++];
 }
 
-static int by_path(const void *a, const void *b) {
-	return path_compare(*(char *const *)a, *(char *const *)b); /* The path comes first. */
-}
-
 static int by_path_and_arrival(const void *a, const void *b) {
 	const struct manifest_entry *left = a, *right = b;
-	const int order = by_path(a, b);
+	const int order = path_order(a, b);
 	return order != 0 ? order : (left->inode > right->inode) - (left->inode < right->inode);
 }
 
@@ -57,7 +53,7 @@ int manifest_seal(struct manifest *manifest, int top) {
 struct manifest_entry *manifest_find(const struct manifest *manifest, const char *path) {
 	if (manifest->count == 0)
 		return NULL;
-	return bsearch(&path, manifest->items, manifest->count, sizeof *manifest->items, by_path);
+	return bsearch(&path, manifest->items, manifest->count, sizeof *manifest->items, path_order);
 }
 
 static bool is_same_time(struct timespec a, struct timespec b) {

@@ -117,10 +117,7 @@ static char *find_in_workspace(const struct request *request, const char *name) 
 	    !text_equal(basename(request->file), name) || source->text.size != source->given_bytes)
 		return NULL;
 	const char *path = real + strlen(request->workdir) + 1;
-	for (size_t i = 0; i < request->masks.count; i++)
-		if (path_is_within(request->masks.items[i], path))
-			return NULL;
-	return xstrdup(path);
+	return path_is_within_any(&request->masks, path) ? NULL : xstrdup(path);
 }
 
 static void place_source(struct request *request, const cJSON *row) {

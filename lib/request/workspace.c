@@ -56,10 +56,8 @@ static int check_place(const char *option, const char *target, struct error *err
 
 static void add_mask(struct request *request, const char *real) {
 	const char *path = real + strlen(request->workdir) + 1;
-	for (size_t i = 0; i < request->masks.count; i++)
-		if (path_is_within(request->masks.items[i], path))
-			return;
-	strlist_add(&request->masks, path);
+	if (!path_is_within_any(&request->masks, path))
+		strlist_add(&request->masks, path);
 }
 
 /* Only the last piece may be a link, and then what it points at is as private as it is. */
