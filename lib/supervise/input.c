@@ -82,6 +82,11 @@ static size_t count_taken(const struct input *input) {
 	return input->sent - MIN((size_t)unread, input->sent);
 }
 
+/* A terminal reads as EIO while it is hanging up, and as ended only after that. */
+static bool is_peer_gone(const struct input *input, int errnum) {
+	return errnum == ECONNRESET || (errnum == EIO && S_ISCHR(input->type));
+}
+
 static void refill(struct input *input) {
 	/* Only a program that has enlarged its pipe can have more than that unread. */
 	deliver(input, MAX(count_taken(input), input->sent - MIN(input->sent, PIPE_SIZE)));
@@ -91,7 +96,7 @@ static void refill(struct input *input) {
 	if (size > 0) {
 		input->size += (size_t)size;
 	} else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
-		input->failed_for = size == 0 || errno == ECONNRESET ? 0 : errno;
+		input->failed_for = size == 0 || is_peer_gone(input, errno) ? 0 : errno;
 		input->source = -1;
 	}
 }

@@ -1,4 +1,5 @@
 /* agentrun shell, through a real pty. */
+#include <fcntl.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
@@ -127,7 +128,24 @@ Test(shell, ends_when_its_terminal_goes_away) {
 	int status = 0;
 	close(session.master);
 	waitpid(session.pid, &status, 0);
-	cr_assert_eq(status, W_EXITCODE(128 + SIGHUP, 0));
+	cr_assert_eq(status, W_EXITCODE(128 + SIGHUP, 0), "wait status %#x", status);
+}
+
+/* The test above meets this for an instant at most; a master with no slave stays that way. */
+Test(shell, a_terminal_that_reads_as_eio_is_input_that_has_ended) {
+	int master, slave;
+	cr_assert_eq(openpty(&master, &slave, NULL, NULL, NULL), 0);
+	cr_assert(write(slave, "last", 4) == 4 && close(slave) == 0);
+	const pid_t child = fork();
+	if (child == 0) {
+		dup2(master, STDIN_FILENO);
+		dup2(open("/dev/null", O_WRONLY), STDOUT_FILENO);
+		const char *agentrun = helper_path("wrapped/agentrun");
+		_exit(execl(agentrun, agentrun, "--stdin", "-", "--", "grep", "last", NULL));
+	}
+	int status = -1;
+	waitpid(child, &status, 0);
+	cr_assert_eq(status, 0);
 }
 
 Test(shell, needs_a_terminal) {
