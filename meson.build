@@ -42,14 +42,36 @@ if get_option('strict_warnings')
   )
 endif
 
-# Loading these four takes a twentieth of a start. Meson uses the shared one where it finds no other.
+# Debian 12 has llhttp only as source, in node-llhttp.
 static = get_option('static_libraries')
+llhttp = dependency('libllhttp', static: static, required: false)
+if not llhttp.found()
+  source = get_option('llhttp_source')
+  if not import('fs').exists(source / 'llhttp/llhttp.c')
+    error('llhttp is missing: install libllhttp-dev, or on Debian 12 node-llhttp')
+  endif
+  llhttp_args = ['-isystem', source / 'include/llhttp']
+  llhttp = declare_dependency(
+    compile_args: llhttp_args,
+    link_with: static_library(
+      'llhttp',
+      [source / 'llhttp/api.c', source / 'llhttp/http.c', source / 'llhttp/llhttp.c'],
+      c_args: hardening + llhttp_args + ['-w', '-DLLHTTP_STRICT_MODE=1'],
+    ),
+  )
+endif
+
+# Loading a library costs every start, so these are linked in, and OpenSSL is loaded when needed.
+# Meson uses the shared one where it finds no other.
 libraries = [
   dependency('libcjson', include_type: 'system'),
   dependency('libseccomp', version: '>= 2.5', static: static),
   dependency('libcap-ng', static: static),
   dependency('libnl-3.0', include_type: 'system', static: static),
   dependency('libsodium', static: static),
+  dependency('libevent', version: '>= 2.1', static: static),
+  dependency('libssl', version: '>= 3.0').partial_dependency(compile_args: true, includes: true),
+  llhttp,
 ]
 
 subdir('lib')

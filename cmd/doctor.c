@@ -20,7 +20,7 @@ struct finding {
 };
 
 struct checkup {
-	struct finding findings[16];
+	struct finding findings[24];
 	size_t count;
 };
 

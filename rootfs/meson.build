@@ -8,4 +8,5 @@ skeleton = files(
   'skeleton/etc/hosts',
   'skeleton/etc/nsswitch.conf',
   'skeleton/etc/passwd',
+  'skeleton/etc/resolv.conf',
 )

@@ -8,7 +8,7 @@ folder=$1 root=$1/sysroot
 . "$here/debian.sh"
 
 unpack_packages "$root" arm64 libseccomp-dev libseccomp2 libcap-ng-dev libcap-ng0 libnl-3-dev \
-	libnl-3-200 libcjson-dev libcjson1 libsodium-dev libsodium23
+	libnl-3-200 libcjson-dev libcjson1 libsodium-dev libsodium23 libevent-dev libssl-dev libssl3
 libraries=$root/usr/lib/aarch64-linux-gnu
 loader_path=LD_LIBRARY_PATH=$libraries:$root/lib/aarch64-linux-gnu
 
@@ -25,7 +25,7 @@ sys_root = '$root'
 pkg_config_libdir = '$libraries/pkgconfig'
 
 [built-in options]
-c_args = ['-isystem', '$root/usr/include']
+c_args = ['-isystem', '$root/usr/include', '-isystem', '$root/usr/include/aarch64-linux-gnu']
 c_link_args = ['-L$libraries', '-L$root/lib/aarch64-linux-gnu']
 
 [host_machine]

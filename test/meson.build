@@ -34,6 +34,7 @@ executable(
   files(
     'e2e/harness.c',
     'e2e/test_apply.c',
+    'e2e/test_broker.c',
     'e2e/test_caps.c',
     'e2e/test_cases.c',
     'e2e/test_command.c',
@@ -41,7 +42,10 @@ executable(
     'e2e/test_faults.c',
     'e2e/test_files.c',
     'e2e/test_filter.c',
+    'e2e/test_gateway.c',
+    'e2e/test_grants.c',
     'e2e/test_hosts.c',
+    'e2e/test_http.c',
     'e2e/test_isolation.c',
     'e2e/test_programs.c',
     'e2e/test_shell.c',

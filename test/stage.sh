@@ -7,7 +7,7 @@ mkdir -p "$folder/wrapped"
 cp "$build/agentrun" "$build/test/e2e-tests" "$build/test/probe" "$build/test/hog" \
 	"$build/test/pretend" "$build/test/sabotage" "$folder"
 cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/criterion.sh" \
-	"$(dirname "$0")/e2e/shuffle.pl" "$folder"
+	"$(dirname "$0")/e2e/shuffle.pl" "$(dirname "$0")"/e2e/*.py "$folder"
 mkdir "$folder/source"
 (cd "$(dirname "$0")/.." && cp -r cmd lib man policies rootfs test meson* "$folder/source")
 cat >"$folder/wrapped/agentrun" <<'END'

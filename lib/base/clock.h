@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <sys/time.h>
 #include <time.h>
 
 #define MICROSECOND INT64_C(1000)
@@ -27,4 +28,9 @@ static inline int64_t clock_cpu(void) {
 static inline struct timespec clock_until(int64_t moment) {
 	const int64_t left = moment - clock_now();
 	return left > 0 ? (struct timespec){ left / SECOND, left % SECOND } : (struct timespec){ 0 };
+}
+
+static inline struct timeval clock_interval_until(int64_t moment) {
+	const struct timespec left = clock_until(moment);
+	return (struct timeval){ left.tv_sec, left.tv_nsec / MICROSECOND };
 }

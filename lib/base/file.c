@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/cancel.h"
 #include "base/text.h"
@@ -87,6 +88,18 @@ int file_create(int dir, const char *path, const void *bytes, size_t size) {
 	if (fd < 0 && errno == ENOENT && make_parent(dir, path) == 0)
 		fd = openat(dir, path, flags, 0644);
 	return fd < 0 ? -1 : file_write_all(fd, bytes, size);
+}
+
+int file_close_all_but(const int *kept, size_t count) {
+	for (unsigned first = 3, next = 0; next != ~0U; first = next + 1) {
+		next = ~0U;
+		for (size_t i = 0; i < count; i++)
+			if ((unsigned)kept[i] >= first && (unsigned)kept[i] < next)
+				next = (unsigned)kept[i];
+		if (next != first && syscall(SYS_close_range, first, next - 1, 0) < 0)
+			return -1;
+	}
+	return 0;
 }
 
 DIR *file_open_folder(int dir, const char *path) {

@@ -24,6 +24,9 @@ int file_create(int dir, const char *path, const void *bytes, size_t size);
 /* Makes a folder and the folders that lead to it, unless it exists. */
 int file_make_folder(int dir, const char *path);
 
+/* Closes every descriptor past the standard three, but for `kept`, which may hold -1. */
+int file_close_all_but(const int *kept, size_t count);
+
 /* Lists a folder through a descriptor of its own, without following a final link. */
 DIR *file_open_folder(int dir, const char *path);
 /* The next entry but "." and "..". At the end: NULL, with errno 0. */

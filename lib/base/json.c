@@ -1,7 +1,6 @@
 #include "base/json.h"
 
 #include <inttypes.h>
-#include <sodium/utils.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -76,12 +75,6 @@ cJSON *json_put(cJSON *object, const char *key, cJSON *value) {
 cJSON *json_push(cJSON *array, cJSON *value) {
 	cJSON_AddItemToArray(array, value);
 	return value;
-}
-
-char *json_base64(const char *bytes, size_t size) {
-	const size_t room = sodium_base64_encoded_len(size, sodium_base64_VARIANT_ORIGINAL);
-	return sodium_bin2base64(xrealloc(NULL, room, 1), room, (const unsigned char *)bytes, size,
-	                         sodium_base64_VARIANT_ORIGINAL);
 }
 
 char *json_print(const cJSON *value, bool indented) {

@@ -28,8 +28,7 @@ cJSON *json_thousandths(int64_t value);
 cJSON *json_put(cJSON *object, const char *key, cJSON *value);
 cJSON *json_push(cJSON *array, cJSON *value);
 
-/* The caller frees the text of these two. */
-char *json_base64(const char *bytes, size_t size);
+/* The caller frees the text. */
 char *json_print(const cJSON *value, bool indented);
 
 /* Appends the strings of the array at `key`, if there is one. */

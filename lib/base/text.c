@@ -38,6 +38,19 @@ int64_t text_field(const char *text, const char *key) {
 	return isdigit((unsigned char)*text) ? strtoll(text, NULL, 10) : -1;
 }
 
+bool text_to_number(const char *text, unsigned most, unsigned *number) {
+	const unsigned long value = strtoul(text, NULL, 10);
+	*number = (unsigned)value;
+	return *text != '\0' && text[strspn(text, "0123456789")] == '\0' && value <= most;
+}
+
+bool text_has_control(const char *bytes, size_t size) {
+	for (size_t i = 0; i < size; i++)
+		if (iscntrl((unsigned char)bytes[i]))
+			return true;
+	return false;
+}
+
 static bool within_edits(const char *a, const char *b, int edits) {
 	while (*a != '\0' && tolower((unsigned char)*a) == tolower((unsigned char)*b))
 		a++, b++;

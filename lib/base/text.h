@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 bool text_equal(const char *a, const char *b);
@@ -12,5 +13,9 @@ bool text_has_word(const char *list, const char *separators, const char *word);
 /* The number after `key` on the first line that starts with it, as in /proc and cgroup files; or
  * -1. An empty key reads the number that the text starts with. */
 int64_t text_field(const char *text, const char *key);
+/* Decimal digits and nothing else, for a value up to `most`. */
+bool text_to_number(const char *text, unsigned most, unsigned *number);
+/* Whether any byte is an ASCII control character. */
+bool text_has_control(const char *bytes, size_t size);
 /* Whether `typed` is within two slips of the keyboard from `name`. */
 bool text_resembles(const char *typed, const char *name);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "report/egress.h"
 
 static cJSON *timestamp(struct timespec at) {
 	char seconds[32] = "";
@@ -54,6 +55,8 @@ static cJSON *limits_json(const struct limits *limits) {
 	json_put(object, "disk_bytes", cap(limits->disk));
 	json_put(object, "inodes", cap(limits->inodes));
 	json_put(object, "max_output_bytes", cap(limits->max_output));
+	json_put(object, "net_rate_bytes", cap(limits->net_rate));
+	json_put(object, "net_max_bytes", cap(limits->net_max));
 	return object;
 }
 
@@ -99,7 +102,26 @@ static cJSON *enforced_json(const struct request *request, const struct result *
 	return object;
 }
 
-cJSON *audit_json(const struct request *request, const struct result *result) {
+static cJSON *network_json(const struct request *request) {
+	const struct network_options *options = &request->network_options;
+	cJSON *object = json_object();
+	json_put(object, "allow_net", json_texts(&options->hosts));
+	json_put(object, "allow_http", json_texts(&options->requests));
+	json_put(object, "host_port", json_texts(&options->host_ports));
+	json_put(object, "resolve", json_texts(&options->pins));
+	cJSON *secrets = json_put(object, "secrets", json_array());
+	for (size_t i = 0; i < request->network.secret_count; i++) {
+		const struct secret *secret = &request->network.secrets[i];
+		cJSON *item = json_push(secrets, json_object());
+		json_put(item, "name", json_text(secret->variable));
+		json_put(item, "host", json_text(secret->given_host));
+		json_put(item, "minted", json_bool(secret->command != NULL));
+	}
+	return object;
+}
+
+cJSON *audit_json(const struct request *request, const struct result *result,
+                  uint64_t *omitted_egress) {
 	cJSON *audit = json_object();
 	json_put(audit, "version", json_text(AGENTRUN_VERSION));
 	json_put(audit, "started_at", timestamp(result->started_at));
@@ -113,13 +135,15 @@ cJSON *audit_json(const struct request *request, const struct result *result) {
 	json_put(audit, "isolation", json_text("namespace"));
 	json_put(audit, "rootfs", json_text("host"));
 	json_put(audit, "mounts", mounts_json(request, result));
+	/* A refused option may be a URL with a password in it. */
+	json_put(audit, "network", result->limits.memory > 0 ? network_json(request) : json_null());
 	json_put(audit, "limits", limits_json(&result->limits));
 	json_put(audit, "enforced", enforced_json(request, result));
 	cJSON *hashes = json_put(audit, "sha256", json_object());
 	json_put(hashes, "stdin", json_text_or_null(result->stdin_sha256.hex));
 	json_put(hashes, "stdout", json_text_or_null(result->out.sha256.hex));
 	json_put(hashes, "stderr", json_text_or_null(result->err.sha256.hex));
-	json_put(audit, "egress", json_array());
+	*omitted_egress = egress_list(result->egress, json_put(audit, "egress", json_array()));
 	json_put(audit, "log", json_null());
 	return audit;
 }

@@ -4,4 +4,5 @@
 #include "report/result.h"
 #include "request/request.h"
 
-cJSON *audit_json(const struct request *request, const struct result *result);
+cJSON *audit_json(const struct request *request, const struct result *result,
+                  uint64_t *omitted_egress);

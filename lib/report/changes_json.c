@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/utf8.h"
 #include "files/hold.h"
 #include "report/result.h"
@@ -35,7 +36,7 @@ static cJSON *change_json(const struct change *change) {
 	cJSON *item = json_object();
 	json_put(item, "path", json_text(change->path));
 	if (!utf8_is_valid(change->path, strlen(change->path))) {
-		auto_free char *exact = json_base64(change->path, strlen(change->path));
+		auto_free char *exact = base64_encode(change->path, strlen(change->path));
 		json_put(item, "path_base64", json_text(exact));
 	}
 	json_put(item, "change", json_text(changes_kind_name(change->kind)));

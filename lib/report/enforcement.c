@@ -21,6 +21,7 @@ static const struct {
 	                   "keep sockets out of /usr: through a bind they can be reached" },
 	[CONTROL_LANDLOCK] = { "landlock", "the kernel offers no Landlock of version 2 or later",
 	                       "use Linux 5.19 or later, with landlock in its lsm= list" },
+	[CONTROL_NETWORK] = { "network", NULL, NULL },
 };
 
 const char *enforcement_control_name(enum control control) {
@@ -51,6 +52,8 @@ const char *enforcement_mechanism(const struct enforcement *enforced, enum contr
 		return sandbox->base_is_bound ? "bind" : "overlay";
 	case CONTROL_LANDLOCK:
 		return abi < COUNT_OF(landlock_names) ? landlock_names[abi] : NULL;
+	case CONTROL_NETWORK:
+		return enforced->has_gateway ? "gateway" : "namespace";
 	default:
 		return cap_names[cap_mechanism(enforced, control)];
 	}

@@ -14,6 +14,7 @@ enum control {
 	CONTROL_CORE_DUMPS, /* the last that --strict insists on */
 	CONTROL_BASE,
 	CONTROL_LANDLOCK,
+	CONTROL_NETWORK,
 	CONTROL_COUNT,
 };
 
@@ -24,6 +25,7 @@ struct enforcement {
 	enum mechanism memory, pids, cpu, cpu_time;
 	struct error why_no_cgroup; /* set if any of those is a fallback */
 	bool records_syscalls;
+	bool has_gateway;
 	struct readiness sandbox;
 };
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "report/egress.h"
 #include "sandbox/refusals.h"
 
 enum { CALLS_NAMED = 4 };
@@ -27,6 +28,8 @@ char *hints_for_limit(const struct result *result, enum limit limit) {
 		                   limits->inodes },
 		[LIMIT_OUTPUT] = { "The middle of the output was dropped to keep within the cap",
 		                   "max-output", UNIT_BYTES, limits->max_output },
+		[LIMIT_NET_MAX] = { "The network was cut when the bytes sent and received reached the cap",
+		                    "net-max", UNIT_BYTES, limits->net_max },
 	};
 	return xasprintf("%s of %s; raise it with --%s.", rows[limit].event,
 	                 units_format(rows[limit].unit, rows[limit].value).text, rows[limit].option);
@@ -93,4 +96,5 @@ void hints_add(struct result *result) {
 	if (result->status == STATUS_FAILED || result->status == STATUS_SIGNALED)
 		add_suspicions(result);
 	add_refusals(result);
+	egress_add_hints(result->egress, &result->hints);
 }

@@ -61,6 +61,7 @@ void result_free(struct result *result) {
 	for (size_t i = 0; i < result->denied.count; i++)
 		free(result->denied.items[i].what);
 	free(result->denied.items);
+	ledger_free(result->egress);
 	changes_free(&result->changes);
 	strlist_free(&result->hints);
 }

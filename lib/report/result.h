@@ -9,6 +9,7 @@
 #include "base/strlist.h"
 #include "files/changes.h"
 #include "report/enforcement.h"
+#include "report/ledger.h"
 #include "request/limits.h"
 
 enum { RESULT_LIST_MAX = 1000 };
@@ -36,6 +37,7 @@ enum limit {
 	LIMIT_DISK,
 	LIMIT_INODES,
 	LIMIT_OUTPUT,
+	LIMIT_NET_MAX,
 	LIMIT_COUNT,
 };
 
@@ -84,6 +86,7 @@ struct result {
 	struct usage usage;
 	bool hit[LIMIT_COUNT];
 	struct denials denied;
+	struct ledger *egress; /* NULL if there was neither a grant nor an attempt */
 	struct change_set changes;
 	enum share_method methods[GRANTS_MAX]; /* by grant */
 	struct strlist hints;

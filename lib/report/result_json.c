@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "report/audit_json.h"
 #include "report/changes_json.h"
+#include "report/egress.h"
 
 enum { SCHEMA = 1, FIRST_REALTIME_SIGNAL = 34 };
 
@@ -32,7 +33,7 @@ static const char *const phase_names[] = {
 static const char *const limit_names[LIMIT_COUNT] = {
 	[LIMIT_TIMEOUT] = "timeout", [LIMIT_CPU_TIME] = "cpu_time", [LIMIT_MEMORY] = "memory",
 	[LIMIT_PIDS] = "pids",       [LIMIT_DISK] = "disk",         [LIMIT_INODES] = "inodes",
-	[LIMIT_OUTPUT] = "output",
+	[LIMIT_OUTPUT] = "output",   [LIMIT_NET_MAX] = "net_max",
 };
 
 static cJSON *signal_name(const struct result *result) {
@@ -102,13 +103,9 @@ static cJSON *denied_json(const struct denials *denied) {
 	return list;
 }
 
-static cJSON *omitted_json(const struct result *result, uint64_t files) {
-	cJSON *object = json_object();
-	if (result->denied.omitted > 0)
-		json_put(object, "denied", json_count(result->denied.omitted));
-	if (files > 0)
-		json_put(object, "files", json_count(files));
-	return object;
+static void note_omitted(cJSON *omitted, const char *list, uint64_t count) {
+	if (count > 0)
+		json_put(omitted, list, json_count(count));
 }
 
 cJSON *result_json_error(const struct error *error) {
@@ -137,12 +134,16 @@ cJSON *result_json(const struct request *request, const struct result *result) {
 	json_put(output, "stderr", stream_facts(&result->err));
 	json_put(root, "usage", usage_json(&result->usage));
 	json_put(root, "limits_hit", limits_hit(result));
-	json_put(root, "denied", denied_json(&result->denied));
-	uint64_t omitted_files = 0;
+	cJSON *denied = json_put(root, "denied", denied_json(&result->denied));
+	uint64_t omitted_files = 0, omitted_egress = 0;
 	json_put(root, "files", changes_json(&result->changes, &omitted_files));
 	json_put(root, "hints", json_texts(&result->hints));
-	json_put(root, "omitted", omitted_json(result, omitted_files));
+	cJSON *omitted = json_put(root, "omitted", json_object());
 	json_put(root, "error", result_json_error(&result->error));
-	json_put(root, "audit", audit_json(request, result));
+	json_put(root, "audit", audit_json(request, result, &omitted_egress));
+	note_omitted(omitted, "denied",
+	             result->denied.omitted + egress_add_denied(result->egress, denied));
+	note_omitted(omitted, "files", omitted_files);
+	note_omitted(omitted, "egress", omitted_egress);
 	return root;
 }

@@ -12,4 +12,6 @@ struct limits {
 	uint64_t disk;
 	uint64_t inodes;
 	uint64_t max_output;
+	uint64_t net_rate; /* bytes a second, each way */
+	uint64_t net_max;  /* both ways together */
 };

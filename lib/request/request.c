@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "request/language.h"
+#include "request/secrets.h"
 #include "request/toolchain.h"
 #include "request/workspace.h"
 #include "sandbox/layout.h"
@@ -115,7 +116,9 @@ static int prepare_shell(struct request *request, struct error *err) {
 int request_prepare(struct request *request, struct error *err) {
 	if ((request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
 	    workspace_prepare(request, err) < 0 || prepare_commands(request, err) < 0 ||
-	    toolchain_prepare(request, err) < 0)
+	    toolchain_prepare(request, err) < 0 ||
+	    network_prepare(&request->network, &request->network_options, err) < 0 ||
+	    secrets_set_variables(request, err) < 0)
 		return -1;
 	prepare_variables(request);
 	if (request->grants.count <= GRANTS_MAX)
@@ -135,6 +138,7 @@ void request_free(struct request *request) {
 		strlist_free(lists[i]);
 	free(request->command_path);
 	free(request->workdir);
+	network_free(&request->network, &request->network_options);
 	grants_free(&request->grants);
 	source_free(&request->source);
 	policy_free(&request->policy);

@@ -4,6 +4,7 @@
 
 #include "request/grants.h"
 #include "request/limits.h"
+#include "request/network.h"
 #include "request/policy.h"
 #include "request/source.h"
 
@@ -30,6 +31,7 @@ struct request {
 	const char *save_path;
 	bool applies;
 	uint64_t inline_bytes;
+	struct network_options network_options;
 	const char *tenant;
 	const char *request_id;
 	enum format format;
@@ -45,7 +47,8 @@ struct request {
 	char *workdir;      /* inside; and with a workspace, on the host too */
 	struct grants grants;
 	struct strlist masks; /* from the top of the workspace */
-	int stdin_fd;         /* -1 for no input */
+	struct network network;
+	int stdin_fd; /* -1 for no input */
 };
 
 #define REQUEST_INIT ((struct request){ .stdin_fd = -1 })

@@ -6,7 +6,10 @@
  *
  * While the program runs, each REBUILD is answered by a REBUILT.
  *
- * Init may answer FAILED at any point, and then exits. */
+ * Init may answer FAILED at any point, and then exits.
+ *
+ * With a network grant, init sends the gateway each POST and then LINKED, over a second pair, and
+ * is answered READY or FAILED. The supervisor sends it STOP over a third. */
 #pragma once
 
 #include <limits.h>
@@ -28,10 +31,16 @@ enum message_kind {
 	MESSAGE_STOP,
 	MESSAGE_ENDED,
 	MESSAGE_FAILED,
+	MESSAGE_POST,   /* with a socket */
+	MESSAGE_LINKED, /* with the files of enum roots_fd, if the run adds roots */
 };
 
-/* After these come a shell's pty and then the listener, each if there is one. */
+/* After these come the tripwires, a shell's pty and the listener, each if the run has it. */
 enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_FIXED };
+enum { TRIPWIRE_COUNT = 2 }; /* for TCP and for UDP */
+
+enum post_kind { POST_LISTENER, POST_NAMESERVER, POST_PACKETS };
+enum roots_fd { ROOTS_ALL, ROOTS_ADDED, ROOTS_JAVA };
 
 /* How a grant gets inside. */
 enum share_method {
@@ -87,13 +96,14 @@ struct message {
 		struct readiness ready;
 		enum share_method methods[GRANTS_MAX];
 		char name[NAME_MAX + 1];
+		enum post_kind post;
 		int64_t deadline;
 		struct ending ending;
 		struct failure failure;
 	};
 };
 
-enum { PARCEL_MAX_FDS = 5 };
+enum { PARCEL_MAX_FDS = READY_FIXED + TRIPWIRE_COUNT + 2 };
 
 /* Descriptors that travel with a message. */
 struct parcel {

@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/file.h"
+#include "request/secrets.h"
 #include "sandbox/ceilings.h"
 #include "sandbox/landlock.h"
 #include "sandbox/layout.h"
@@ -13,26 +15,16 @@
 #include "sandbox/program.h"
 #include "sandbox/sandbox.h"
 
-/* The lowest descriptor from `first` on that init keeps, or -1. */
-static int next_kept(const struct sandbox *box, int first) {
-	int lowest = box->channel >= first ? box->channel : -1;
-	for (size_t i = 0; i < box->request->grants.count; i++)
-		if (box->trees[i] >= first && (lowest < 0 || box->trees[i] < lowest))
-			lowest = box->trees[i];
-	return lowest;
-}
-
 /* This also closes init's copy of the supervisor's end, so that its death shows as a hang-up. */
 static int shed_descriptors(struct sandbox *box, struct error *err) {
 	for (int fd = 0; fd < 3; fd++)
 		if (dup2(box->stdio[fd], fd) < 0)
 			return error_host(err, "connect the standard streams");
-	for (int first = 3, kept = 0; kept >= 0; first = kept + 1) {
-		kept = next_kept(box, first);
-		if (kept != first &&
-		    syscall(SYS_close_range, first, kept < 0 ? ~0U : (unsigned)kept - 1, 0) < 0)
-			return error_host(err, "close the caller's descriptors");
-	}
+	int kept[2 + GRANTS_MAX] = { box->channel, box->gateway };
+	const size_t trees = box->request->grants.count;
+	memcpy(kept + 2, box->trees, trees * sizeof *kept);
+	if (file_close_all_but(kept, 2 + trees) < 0)
+		return error_host(err, "close the caller's descriptors");
 	return 0;
 }
 
@@ -99,11 +91,12 @@ static int at(struct sandbox *box, enum stage stage) {
 
 static int build(struct sandbox *box, struct error *err) {
 	struct mounts_draft draft = { 0 };
+	secrets_forget(&box->request->network);
 	/* clang-format off */
 	if (shed_descriptors(box, err) < 0 ||
 	    at(box, STAGE_NAMESPACES) ||
 	    shed_session(err) < 0 ||
-	    network_isolate(err) < 0 ||     /* The slowest step, so the supervisor works meanwhile. */
+	    network_isolate(box, err) < 0 || /* The slowest step, so the supervisor works meanwhile. */
 	    enter_cgroups(box, err) < 0 ||
 	    at(box, STAGE_IDENTITY) ||
 	    privileges_become_user(box->order.drops_groups, err) < 0 ||
@@ -131,6 +124,8 @@ static int hand_over(struct sandbox *box, int64_t *deadline, struct error *err) 
 		  [READY_PROC] = box->proc },
 		READY_FIXED,
 	};
+	for (size_t i = 0; i < COUNT_OF(box->tripwires) && box->tripwires[i] >= 0; i++)
+		parcel.fds[parcel.count++] = box->tripwires[i];
 	if (box->request->is_shell && (parcel.fds[parcel.count++] = program_open_pty(err)) < 0)
 		return -1;
 	if (box->listener >= 0)

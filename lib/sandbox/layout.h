@@ -7,9 +7,17 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 #define LAYOUT_HOSTNAME "sandbox"
 #define LAYOUT_WORKDIR "/sandbox"
 #define LAYOUT_HOME "/home/sandbox"
-#define LAYOUT_COMPILED_PROGRAM \
-	"/run/main"                 /* Outside the working directory, so not in `files`. \
-	                             */
+/* Outside the working directory, so not in `files`. */
+#define LAYOUT_COMPILED_PROGRAM "/run/main"
 #define LAYOUT_CODE "/run/code" /* where code goes when there is a workspace */
 #define LAYOUT_PYTHON_MODULES "/etc/agentrun/python"
+#define LAYOUT_ALL_ROOTS "/etc/agentrun/roots.pem"
+#define LAYOUT_ADDED_ROOTS "/etc/agentrun/added-roots.pem"
+#define LAYOUT_JAVA_ROOTS "/etc/agentrun/roots.jks"
 #define LAYOUT_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+/* From a block that is set aside for benchmarks, so no real host has them. */
+#define LAYOUT_NAMESERVER "198.18.0.1"
+#define LAYOUT_ADDRESS "198.18.0.2"
+#define LAYOUT_STAND_INS "198.19.0.0" /* Granted names count up from here. */
+#define LAYOUT_ADDRESS6 "2001:2::2"

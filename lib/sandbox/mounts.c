@@ -10,6 +10,7 @@
 #include "sandbox/layout.h"
 #include "sandbox/mount_api.h"
 #include "sandbox/shares.h"
+#include "sandbox/uplink.h"
 
 #define STAGE "/tmp" /* Any folder that every host has; the mount is private to init. */
 
@@ -65,14 +66,14 @@ static int enter_stage(struct error *err) {
 	return 0;
 }
 
-static int fill_stage(const struct sandbox *box, struct host_parts *parts, struct strlist *covered,
+static int fill_stage(struct sandbox *box, struct host_parts *parts, struct strlist *covered,
                       struct error *err) {
 	auto_close int base = open("base", O_PATH | O_CLOEXEC);
 	auto_close int covers = base < 0 ? -1 : open("covers", O_PATH | O_CLOEXEC);
 	if (covers < 0 || file_create(AT_FDCWD, "blank", "", 0) < 0)
 		return error_host(err, "open the staging folders");
 	if (skeleton_build(base, &box->request->policy, parts, err) < 0 ||
-	    budget_describe(box, base, covers, covered, err) < 0)
+	    budget_describe(box, base, covers, covered, err) < 0 || uplink_finish(box, base, err) < 0)
 		return -1;
 	if (mount(NULL, ".", NULL, MS_REMOUNT | MS_RDONLY | INERT, NULL) < 0)
 		return error_host(err, "make the base read-only");

@@ -1,32 +1,23 @@
 #include "sandbox/network.h"
 
-#include <net/if.h>
-#include <netlink/netlink.h>
-#include <netlink/socket.h>
-#include <sched.h>
+#include "gateway/packets.h"
+#include "sandbox/netlink.h"
+#include "sandbox/uplink.h"
 
-enum { LOOPBACK_INDEX = 1 }; /* In every namespace. */
-
-/* Returns a libnl code. One message needs none of libnl-route, which is slow to load. */
-static int raise_loopback(struct nl_sock *link) {
-	struct ifinfomsg up = { .ifi_index = LOOPBACK_INDEX,
-		                    .ifi_flags = IFF_UP,
-		                    .ifi_change = IFF_UP };
-	int code = nl_connect(link, NETLINK_ROUTE);
-	if (code >= 0)
-		code = nl_send_simple(link, RTM_NEWLINK, 0, &up, sizeof up);
-	return code < 0 ? code : nl_wait_for_ack(link);
+/* With no route at all there would be no packet to record. This one leads back to loopback, from a
+ * table that tools do not list, and makes no address local. */
+static int lay_tripwires(struct sandbox *box, struct nl_sock *link, struct error *err) {
+	const struct route dead_end = { AF_INET, .source = "127.0.0.1", LOOPBACK_INDEX, RTN_UNICAST,
+		                            RT_TABLE_DEFAULT };
+	if ((box->tripwires[0] = packets_open(AF_INET, IPPROTO_TCP)) < 0 ||
+	    (box->tripwires[1] = packets_open(AF_INET, IPPROTO_UDP)) < 0)
+		return error_host(err, "watch the sandbox's packets");
+	return netlink_check(netlink_add_route(link, &dead_end), "route the sandbox's packets", err);
 }
 
-int network_isolate(struct error *err) {
-	if (unshare(CLONE_NEWNET) < 0)
-		return error_host(err, "create a network namespace");
-	struct nl_sock *link = xcheck(nl_socket_alloc());
-	const int code = raise_loopback(link);
-	nl_socket_free(link);
-	if (code >= 0)
-		return 0;
-	error_set(err, ERROR_HOST, "cannot bring loopback up: %s", nl_geterror(code));
-	err->errnum = code == -NLE_PERM || code == -NLE_NOACCESS ? EPERM : 0;
-	return -1;
+int network_isolate(struct sandbox *box, struct error *err) {
+	auto_netlink struct nl_sock *link = NULL;
+	if (network_is_granted(&box->request->network))
+		return uplink_build(box, err);
+	return netlink_unshare(&link, err) < 0 ? -1 : lay_tripwires(box, link, err);
 }

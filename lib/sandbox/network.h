@@ -1,6 +1,7 @@
-/* network.h: a network namespace with only loopback in it. Runs in: init, privileged. */
+/* network.h: the program's network namespace. Runs in: init, privileged.
+ * With no grant it has only loopback, and what is sent anywhere else ends at the tripwires. */
 #pragma once
 
-#include "base/error.h"
+#include "sandbox/sandbox.h"
 
-int network_isolate(struct error *err);
+int network_isolate(struct sandbox *box, struct error *err);

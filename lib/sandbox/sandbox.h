@@ -14,6 +14,7 @@ struct sandbox {
 	cpu_set_t cpus;
 	int stdio[3];
 	int channel;
+	int gateway; /* the channel to it, or -1 */
 	/* By grant. Init may fall back to a copy, and opens the trees that are still -1. */
 	enum share_method methods[GRANTS_MAX];
 	int trees[GRANTS_MAX];
@@ -26,6 +27,7 @@ struct sandbox {
 	int workdir; /* there too; under an overlay, its upper layer */
 	int proc;
 	int listener;
+	int tripwires[TRIPWIRE_COUNT]; /* -1 with a network grant */
 };
 
 /* Init's whole life. */

@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <string.h>
 
+#include "base/base64.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "files/apply.h"
@@ -56,7 +57,7 @@ static int inline_files(struct change_set *set, uint64_t room, struct error *err
 		auto_buffer struct buffer bytes = { 0 };
 		if (file_read_all(fd, size, &bytes) < 0)
 			return error_errno(err, ERROR_IO, "read the program's %s", change->path);
-		change->base64 = json_base64(buffer_text(&bytes), bytes.size);
+		change->base64 = base64_encode(buffer_text(&bytes), bytes.size);
 		room -= size;
 	}
 	return 0;

@@ -90,7 +90,8 @@ static int start_init(struct supervisor *run, struct sandbox *box, struct error 
 }
 
 static int create_init(struct supervisor *run, struct error *err) {
-	struct sandbox box = { .request = run->request };
+	auto_close int gateway = take_fd(&run->escort.inits_end);
+	struct sandbox box = { .request = run->request, .gateway = gateway, .tripwires = { -1, -1 } };
 	auto_parcel struct parcel inner = { 0 };
 	if (cpus_choose(&run->result->limits.millicpus, &box.cpus, err) < 0 ||
 	    cgroup_find_version(&run->cgroup.is_v2, err) < 0 ||
@@ -211,7 +212,9 @@ static int connect_terminal(struct supervisor *run, int pty, struct error *err) 
 
 static int await_ready(struct supervisor *run, struct error *err) {
 	struct enforcement *enforced = &run->result->enforced;
-	const size_t before_listener = READY_FIXED + (size_t)run->request->is_shell;
+	enforced->has_gateway = network_is_granted(&run->request->network);
+	const size_t before_pty = READY_FIXED + (enforced->has_gateway ? 0 : TRIPWIRE_COUNT);
+	const size_t before_listener = before_pty + (size_t)run->request->is_shell;
 	auto_parcel struct parcel parcel = { 0 };
 	struct message message = { 0 };
 	if (await(run, MESSAGE_READY, before_listener, &message, &parcel, err) < 0)
@@ -219,12 +222,14 @@ static int await_ready(struct supervisor *run, struct error *err) {
 	run->notifier.emulator.scratch = run->meter.scratch = take_fd(&parcel.fds[READY_SCRATCH]);
 	run->result->changes.source = take_fd(&parcel.fds[READY_WORKDIR]);
 	run->meter.proc = take_fd(&parcel.fds[READY_PROC]);
+	for (size_t i = READY_FIXED; i < before_pty; i++)
+		run->tripwires[i - READY_FIXED] = take_fd(&parcel.fds[i]);
 	if (parcel.count > before_listener)
 		run->notifier.listener = take_fd(&parcel.fds[before_listener]);
 	run->notifier.rebuilder = message.ready.needs_rebuilds ? run->channel : -1;
 	enforced->records_syscalls = run->notifier.listener >= 0;
 	enforced->sandbox = message.ready;
-	return run->request->is_shell ? connect_terminal(run, take_fd(&parcel.fds[READY_FIXED]), err)
+	return run->request->is_shell ? connect_terminal(run, take_fd(&parcel.fds[before_pty]), err)
 	                              : 0;
 }
 

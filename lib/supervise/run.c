@@ -13,6 +13,10 @@
 #include "supervise/deliver.h"
 #include "supervise/diagnose.h"
 #include "supervise/supervisor.h"
+#include "supervise/tripwire.h"
+
+/* For what a program sent just before it exited. */
+#define DELIVERY_GRACE (2 * SECOND)
 
 /* The kernel lets init be reaped only after every other process of its namespace. */
 static void reap_init(struct supervisor *run) {
@@ -103,6 +107,17 @@ static void collect_streams(struct supervisor *run) {
 	}
 }
 
+static void collect_attempts(struct supervisor *run) {
+	struct result *result = run->result;
+	const int64_t grace = run->stopped_at ? 0 : clock_now() + DELIVERY_GRACE;
+	struct error err;
+	for (size_t i = 0; i < COUNT_OF(run->tripwires); i++)
+		tripwire_finish(&run->tripwires[i], &result->egress);
+	if (escort_finish(&run->escort, MIN(grace, result->deadline), result, &err) < 0 &&
+	    run->started_at)
+		note_late_failure(result, &err);
+}
+
 static void collect_files(struct supervisor *run) {
 	struct error err;
 	if (deliver_changes(run->request, &run->baseline, run->result, &err) < 0)
@@ -124,7 +139,9 @@ void run_execute(const struct request *request, struct result *result) {
 		.result = result,
 		.cgroup = CGROUP_INIT,
 		.meter = { .cgroup = &run.cgroup, .result = result, .scratch = -1, .proc = -1 },
+		.escort = ESCORT_INIT,
 		.channel = -1,
+		.tripwires = { -1, -1 },
 		.notifier = { .listener = -1 },
 		.baseline = { .workspace = -1,
 		              .masks = &request->masks,
@@ -135,11 +152,12 @@ void run_execute(const struct request *request, struct result *result) {
 	input_start(&run.input, request->stdin_fd);
 	output_start(&run.outputs[0], is_raw ? STDOUT_FILENO : -1, request->limits.max_output);
 	output_start(&run.outputs[1], is_raw ? STDERR_FILENO : -1, request->limits.max_output);
-	const mode_t callers_umask = umask(022); /* It would apply to the cgroups. */
 
 	struct error err;
-	const bool ran = deliver_check(request, &err) == 0 && supervisor_launch(&run, &err) == 0 &&
-	                 supervisor_watch(&run, &err) == 0;
+	bool ran =
+		deliver_check(request, &err) == 0 && escort_start(&run.escort, request, result, &err) == 0;
+	const mode_t callers_umask = umask(022); /* It would apply to the cgroups. */
+	ran = ran && supervisor_launch(&run, &err) == 0 && supervisor_watch(&run, &err) == 0;
 	end_program(&run);
 	drop_fd(&run.channel);
 	drop_fd(&run.notifier.listener);
@@ -152,6 +170,7 @@ void run_execute(const struct request *request, struct result *result) {
 		judge_failure(&run, &err);
 	umask(callers_umask);
 
+	collect_attempts(&run);
 	collect_streams(&run);
 	terminal_restore(&run.terminal);
 	if (run.started_at)

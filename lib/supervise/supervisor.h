@@ -4,6 +4,7 @@
 
 #include "files/compare.h"
 #include "sandbox/sandbox.h"
+#include "supervise/escort.h"
 #include "supervise/input.h"
 #include "supervise/meter.h"
 #include "supervise/notify.h"
@@ -17,15 +18,17 @@ struct supervisor {
 	struct meter meter;
 	struct notifier notifier;
 	struct terminal terminal;
+	struct escort escort;
 	struct baseline baseline;
 	struct input input;
 	struct output outputs[2];
 	pid_t init; /* 0 when there is none; unreaped, so the number stays its own */
 	int channel;
+	int tripwires[TRIPWIRE_COUNT];
 
 	int64_t started_at;  /* 0 until the program has been started */
 	int64_t stopped_at;  /* when the supervisor decided to end it, or 0 */
-	int64_t next_answer; /* the listener rests until then */
+	int64_t next_answer; /* the listener and the tripwires rest until then */
 	bool has_ending;
 	struct ending ending;
 };

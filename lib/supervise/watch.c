@@ -6,15 +6,24 @@
 #include "supervise/cgroup_caps.h"
 #include "supervise/supervisor.h"
 #include "supervise/tree.h"
+#include "supervise/tripwire.h"
 
 /* Init's report brings the usage of what it reaped, and is worth a short wait. */
 #define STOP_GRACE (500 * MILLISECOND)
-/* A flood of refused calls slows the program down instead of costing the host a CPU: past a short
- * burst, each answer is followed by a rest of some times its cost. */
+/* A flood of refused calls or packets slows the program down instead of costing the host a CPU:
+ * past a short burst, each answer is followed by a rest of some times its cost. */
 #define ANSWER_BURST (20 * MILLISECOND)
 enum { REST_PER_ANSWER = 10 };
 
-enum slot { SLOT_CHANNEL, SLOT_LISTENER, SLOT_STDIN, SLOT_STDOUT, SLOT_STDERR, SLOT_COUNT };
+enum slot {
+	SLOT_CHANNEL,
+	SLOT_LISTENER,
+	SLOT_STDIN,
+	SLOT_STDOUT,
+	SLOT_STDERR,
+	SLOT_TRIPWIRES,
+	SLOT_COUNT = SLOT_TRIPWIRES + TRIPWIRE_COUNT,
+};
 
 /* Init shares a CPU with the program and may wait long for its turn, so the kills come from here.
  */
@@ -71,6 +80,9 @@ static int wait_for_events(const struct supervisor *run, struct pollfd *slots, s
 	slots[SLOT_STDIN] = input_interest(&run->input);
 	slots[SLOT_STDOUT] = output_interest(&run->outputs[0]);
 	slots[SLOT_STDERR] = output_interest(&run->outputs[1]);
+	for (int i = 0; i < TRIPWIRE_COUNT; i++)
+		slots[SLOT_TRIPWIRES + i] =
+			(struct pollfd){ is_resting ? -1 : run->tripwires[i], POLLIN, 0 };
 
 	int64_t wake = run->stopped_at ? run->stopped_at + STOP_GRACE
 	                               : MIN(run->result->deadline, run->meter.next_sample);
@@ -82,16 +94,23 @@ static int wait_for_events(const struct supervisor *run, struct pollfd *slots, s
 	return 0;
 }
 
-static int answer(struct supervisor *run, struct error *err) {
+static int answer(struct supervisor *run, int slot, struct error *err) {
 	const int64_t before = clock_cpu(), earliest = clock_now() - ANSWER_BURST;
-	const int outcome = notify_serve(&run->notifier, &run->result->denied, err);
+	int outcome = 0;
+	if (slot == SLOT_LISTENER)
+		outcome = notify_serve(&run->notifier, &run->result->denied, err);
+	else
+		tripwire_serve(run->tripwires[slot - SLOT_TRIPWIRES], &run->result->egress);
 	run->next_answer = MAX(run->next_answer, earliest) + REST_PER_ANSWER * (clock_cpu() - before);
 	return outcome;
 }
 
 static int serve(struct supervisor *run, const struct pollfd *slots, struct error *err) {
-	if ((slots[SLOT_LISTENER].revents & POLLIN) && answer(run, err) < 0)
+	if ((slots[SLOT_LISTENER].revents & POLLIN) && answer(run, SLOT_LISTENER, err) < 0)
 		return -1;
+	for (int slot = SLOT_TRIPWIRES; slot < SLOT_COUNT; slot++)
+		if (slots[slot].revents)
+			answer(run, slot, err);
 	terminal_follow_size(&run->terminal);
 	if (slots[SLOT_STDIN].revents)
 		input_move(&run->input);

@@ -1,5 +1,6 @@
-/* bench AGENTRUN: measures agentrun beside a peer in the same run, and says of each figure whether
- * it meets its target. agentrun-performance(7) explains the method. */
+/* bench AGENTRUN [PART]: measures agentrun beside a peer in the same run, and says of each figure
+ * whether it meets its target. agentrun-performance(7) explains the method. */
+#include <netinet/in.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -8,6 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
+#include "base/text.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define MIB (1024.0 * 1024)
@@ -53,17 +55,21 @@ static double time_command(const char *const *argv, int wanted_exit) {
 	return milliseconds_since(began);
 }
 
-/* Runs agentrun, and returns one of the result's `usage` figures. */
-static double usage_of(const char *const *argv, const char *figure) {
-	auto_buffer struct buffer text = { 0 };
+static void read_output(const char *const *argv, struct buffer *text) {
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		die("pipe");
 	const pid_t child = start(argv, ends[1]);
 	close(ends[1]);
-	file_read_all(ends[0], SIZE_MAX, &text);
+	file_read_all(ends[0], SIZE_MAX, text);
 	close(ends[0]);
 	waitpid(child, NULL, 0);
+}
+
+/* Runs agentrun, and returns one of the result's `usage` figures. */
+static double usage_of(const char *const *argv, const char *figure) {
+	auto_buffer struct buffer text = { 0 };
+	read_output(argv, &text);
 	auto_json cJSON *result = cJSON_Parse(buffer_text(&text));
 	const cJSON *value = cJSON_GetObjectItem(cJSON_GetObjectItem(result, "usage"), figure);
 	if (!cJSON_IsNumber(value))
@@ -191,18 +197,111 @@ static void workspaces(void) {
 	time_command(WORDS("rm", "-rf", folder), 0);
 }
 
-int main(int argc, char **argv) {
-	if (argc != 2)
-		die("usage: bench AGENTRUN; it");
-	agentrun = argv[1];
-	setlinebuf(stdout);
-	cold_start();
-	own_memory("json");
-	own_memory("raw");
+static void granted_start(const char *what, const char *option, const char *value, double most) {
+	static double with[STARTS], without[STARTS];
+	for (int i = -WARM_UP; i < STARTS; i++) {
+		with[MAX(i, 0)] = time_command(WORDS(agentrun, option, value, "--", "/bin/true"), 0);
+		without[MAX(i, 0)] = time_command(WORDS(agentrun, "--", "/bin/true"), 0);
+	}
+	const double added = percentile(with, STARTS, 50) - percentile(without, STARTS, 50);
+	if (most > 0)
+		judge(what, added, "ms", most);
+	else
+		report(what, added, "ms");
+}
+
+/* Answers whatever comes with a gibibyte, in HTTP's form. */
+static _Noreturn void serve_downloads(int listener) {
+	static char chunk[1 << 20];
+	for (;;) {
+		auto_close int client = accept(listener, NULL, NULL);
+		if (read(client, chunk, sizeof chunk) > 0)
+			dprintf(client, "HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", 1 << 30);
+		for (int i = 0; i < 1024; i++)
+			file_write_all(client, chunk, sizeof chunk);
+	}
+}
+
+/* The client times itself, so the start does not count. */
+static double download_seconds(const char *const *argv) {
+	auto_buffer struct buffer text = { 0 };
+	read_output(argv, &text);
+	const double seconds = strtod(buffer_text(&text), NULL);
+	if (seconds <= 0)
+		die("a download");
+	return seconds;
+}
+
+/* A name's plain HTTP is parsed on the way, and a host port's bytes are only relayed. */
+static void throughput(void) {
+	static const char client[] =
+		"import socket, sys, time\n"
+		"link, room, left = socket.create_connection(sys.argv[1:]), bytearray(1 << 20), 1 << 30\n"
+		"link.send(b'GET / HTTP/1.1\\r\\n\\r\\n'); began = time.monotonic()\n"
+		"while left > 0: left -= link.recv_into(room) or sys.exit(1)\n"
+		"print(time.monotonic() - began)";
+	struct sockaddr_in address = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
+	auto_close int listener = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (bind(listener, &address, sizeof address) < 0 || listen(listener, 1) < 0 ||
+	    getsockname(listener, &address, &(socklen_t){ sizeof address }) < 0)
+		die("listening");
+	const pid_t server = fork();
+	if (server == 0)
+		serve_downloads(listener);
+	auto_free char *port = xasprintf("%d", ntohs(address.sin_port));
+	auto_free char *grant = xasprintf("a.test:%s", port);
+	double direct[TRIALS], relayed[TRIALS], parsed[TRIALS];
+	for (size_t i = 0; i < TRIALS; i++) {
+#define DOWNLOAD(host) "/usr/bin/python3", "-c", client, host, port
+#define INSIDE agentrun, "-f", "raw", "--net-rate", "1T"
+		direct[i] = download_seconds(WORDS(DOWNLOAD("127.0.0.1")));
+		relayed[i] =
+			download_seconds(WORDS(INSIDE, "--host-port", port, "--", DOWNLOAD("127.0.0.1")));
+		parsed[i] = download_seconds(WORDS(INSIDE, "--allow-net", grant, "--resolve",
+		                                   "a.test=127.0.0.1", "--", DOWNLOAD("a.test")));
+	}
+	kill(server, SIGKILL);
+	waitpid(server, NULL, 0);
+	const double peer = percentile(direct, TRIALS, 50);
+	report("1 GiB over loopback, direct", 1 / peer, "GiB/s");
+	judge("  time through the relay, over that", percentile(relayed, TRIALS, 50) / peer, "", 2);
+	judge("  the same as plain HTTP to a name", percentile(parsed, TRIALS, 50) / peer, "", 2);
+}
+
+static void network(void) {
+	unsetenv("https_proxy");
+	unsetenv("HTTPS_PROXY");
+	granted_start("--allow-net: added to a start", "--allow-net", "a.test", 10);
+	granted_start("--allow-http, which makes a CA: added to a start", "--allow-http",
+	              "GET a.test/*", 0);
+	throughput();
+}
+
+static void timeouts(void) {
 	lateness("a timeout's lateness, median: one sleeper", "sleep 9");
 	lateness("a timeout's lateness, median: 200 spinners", spinners);
+}
+
+static void memory(void) {
+	own_memory("json");
+	own_memory("raw");
 	overshoot();
-	fair_share();
-	workspaces();
+}
+
+int main(int argc, char **argv) {
+	static const struct {
+		const char *name;
+		void (*measure)(void);
+	} parts[] = {
+		{ "start", cold_start }, { "memory", memory },         { "timeouts", timeouts },
+		{ "share", fair_share }, { "workspaces", workspaces }, { "network", network },
+	};
+	if (argc < 2)
+		die("usage: bench AGENTRUN [PART]; it");
+	agentrun = argv[1];
+	setlinebuf(stdout);
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		if (argc == 2 || text_equal(argv[2], parts[i].name))
+			parts[i].measure();
 	return all_met ? EXIT_SUCCESS : EXIT_FAILURE;
 }

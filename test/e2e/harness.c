@@ -80,7 +80,56 @@ const char *read_file(const char *path) {
 	return text.data;
 }
 
-struct job job_start(const char *const *argv, const char *input) {
+static void add_words(struct strlist *list, const char *const *words) {
+	while (*words)
+		strlist_add(list, *words++);
+}
+
+static struct strlist way_into_world;
+
+void enter_world(void) {
+	int lifeline[2], ready[2];
+	const bool is_root = geteuid() == 0;
+	const char *folder = scratch();
+	cr_assert(pipe2(lifeline, O_CLOEXEC) == 0 && pipe2(ready, O_CLOEXEC) == 0);
+	const pid_t world = fork();
+	if (world == 0) {
+		dup2(lifeline[0], STDIN_FILENO);
+		dup2(ready[1], STDOUT_FILENO);
+		close_range(3, ~0U, 0);
+		_exit(execlp("unshare", "unshare", is_root ? "-nm" : "-cnm", "--keep-caps",
+		             "/usr/bin/python3", helper_path("world.py"), folder, NULL));
+	}
+	close(ready[1]);
+	cr_assert_eq(read(ready[0], &(char){ 0 }, 1), 1, "the test's network did not come up");
+	strlist_split(
+		&way_into_world,
+		xasprintf("nsenter -t %d %s --preserve-credentials", world, is_root ? "-n -m" : "-U -n -m"),
+		" ");
+	for (const char *const *name =
+	         WORDS("https_proxy", "HTTPS_PROXY", "no_proxy", "NO_PROXY", "SSL_CERT_FILE");
+	     *name; name++)
+		unsetenv(*name);
+}
+
+void enter_world_natively(void) {
+	skip_if_emulated();
+	enter_world();
+}
+
+const char *world_root(void) {
+	return xasprintf("%s/ca.pem", scratch());
+}
+
+const char *world_log(void) {
+	return read_file(xasprintf("%s/log", scratch()));
+}
+
+struct job job_start(const char *const *words, const char *input) {
+	struct strlist argv = { 0 };
+	for (size_t i = 0; i < way_into_world.count; i++)
+		strlist_add(&argv, way_into_world.items[i]);
+	add_words(&argv, words);
 	struct job job = {
 		.printed = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),
 		.complained = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600),
@@ -96,7 +145,7 @@ struct job job_start(const char *const *argv, const char *input) {
 	close_range(3, ~0U, 0);
 	signal(SIGHUP, SIG_DFL);
 	signal(SIGPIPE, SIG_DFL);
-	execvp(argv[0], (char *const *)argv);
+	execvp(argv.items[0], argv.items);
 	_exit(127);
 }
 
@@ -139,11 +188,6 @@ struct run job_finish(struct job job) {
 	else if (text_starts_with(run.printed, "{\"schema\":1,")) /* of doctor or apply */
 		run.json = cJSON_Parse(run.printed);
 	return run;
-}
-
-static void add_words(struct strlist *list, const char *const *words) {
-	while (*words)
-		strlist_add(list, *words++);
 }
 
 struct job start_agentrun(const char *const *words, const char *input) {
@@ -259,6 +303,19 @@ const char *summary(const struct run *run) {
 		                 text_at(run, xasprintf("files.%d.type", i)),
 		                 text_at(run, xasprintf("files.%d.path", i)),
 		                 held ? xasprintf(" (%s)", held) : "");
+	}
+	return text;
+}
+
+const char *egress(const struct run *run) {
+	const char *text = "";
+	const cJSON *item;
+	cJSON_ArrayForEach(item, member(run, "audit.egress")) {
+		const struct run one = { .json = item, .printed = run->printed, .complained = "" };
+		const char *reason = cJSON_GetStringValue(member(&one, "reason"));
+		const bool is_allowed = cJSON_IsTrue(member(&one, "allowed"));
+		text = xasprintf("%s%s%s:%s%s%s;", text, is_allowed ? "+" : "-", text_at(&one, "host"),
+		                 json_at(&one, "port"), reason ? " " : "", reason ? reason : "");
 	}
 	return text;
 }

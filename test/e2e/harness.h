@@ -28,7 +28,7 @@ struct job {
 };
 
 /* `input` is a path for standard input, or NULL for none. */
-struct job job_start(const char *const *argv, const char *input);
+struct job job_start(const char *const *words, const char *input);
 struct run job_finish(struct job job);
 struct job start_agentrun(const char *const *words, const char *input);
 struct run run_helper(const char *helper, const char *name, const char *const *options);
@@ -38,6 +38,9 @@ struct run run_helper(const char *helper, const char *name, const char *const *o
 /* A script for the sandbox's shell, then options. */
 #define SH(script, ...) AGENTRUN("-l", "sh", "-c", script, ##__VA_ARGS__)
 #define PYTHON(code, ...) AGENTRUN("-l", "python", "-c", code, ##__VA_ARGS__)
+/* Python that can use client.py's functions. */
+#define CLIENT(code, ...) \
+	PYTHON(xasprintf("%s\n%s", read_file(helper_path("client.py")), code), ##__VA_ARGS__)
 /* One of probe.c's or hog.c's programs inside, then options. */
 #define PROBE(name, ...) \
 	run_helper("probe", name, WORDS("--stdin", helper_path("probe"), ##__VA_ARGS__))
@@ -60,6 +63,15 @@ const char *scratch(void);
 const char *scratch_file(const char *name, const char *text);
 const char *read_file(const char *path);
 
+/* Starts world.py's servers in a private network, where every later job of this test runs too. */
+void enter_world(void);
+/* The same, but skips the test under emulation. */
+void enter_world_natively(void);
+/* Its root certificate. */
+const char *world_root(void);
+/* What those servers have seen. */
+const char *world_log(void);
+
 /* A word that no other process has in its command line, made of digits so `sleep` takes it. */
 const char *marker(void);
 /* The first host process that runs `sleep MARKER`, or 0. */
@@ -78,7 +90,11 @@ const char *json_at(const struct run *run, const char *path);
 
 /* "CHANGE TYPE PATH;" for each of `files`, with " (REASON)" after a held one. */
 const char *summary(const struct run *run);
+/* "+HOST:PORT;" for each of `audit.egress`, with "-" if refused, and " REASON" if it has one. */
+const char *egress(const struct run *run);
 
+#define expect_egress(run, wanted) \
+	cr_assert(strcmp(egress(&(run)), wanted) == 0, "%s\n%.3000s", egress(&(run)), (run).printed)
 #define expect_files(run, wanted) expect_that(run, strcmp(summary(&(run)), wanted) == 0)
 #define expect_that(run, condition) \
 	cr_assert(condition, "%s\nexit %d\n%.3000s\n%.1000s", #condition, (run).exit, (run).printed, \

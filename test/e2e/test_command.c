@@ -56,7 +56,8 @@ Test(command, the_audit_record_tells_what_was_asked) {
 	expect_json(run, "audit.request_id", "\"r1\"");
 	expect_json(run, "audit.limits",
 	            "{\"timeout_ms\":90000,\"cpu_time_ms\":20000,\"cpus\":1,\"memory_bytes\":536870912,"
-	            "\"pids\":9,\"disk_bytes\":1073741824,\"inodes\":7,\"max_output_bytes\":100}");
+	            "\"pids\":9,\"disk_bytes\":1073741824,\"inodes\":7,\"max_output_bytes\":100,"
+	            "\"net_rate_bytes\":52428800,\"net_max_bytes\":2147483648}");
 	expect_json(run, "audit.policy.name", "\"debug\"");
 	expect_json(run, "audit.code",
 	            xasprintf("{\"language\":\"sh\",\"bytes\":3,\"sha256\":\"%.64s\"}",
@@ -91,7 +92,7 @@ Test(command, bad_input_names_its_cause_and_its_fix) {
 		{ "--", "no command", "COMMAND" },
 		{ "--time 5 -- echo", "unknown option --time", "--timeout" },
 		{ "--memroy 1G -- echo", "--memroy", "--memory" },
-		{ "--allow-net a.test -- echo", "unknown option", "--help" },
+		{ "--allow-all a.test -- echo", "unknown option", "--help" },
 		{ "-t", "needs a value", "--timeout T" },
 		{ "-m 12Q -- echo", "'12Q' is not understood", "512M" },
 		{ "-m 512 -- echo", "too small", "from 1M" },
@@ -115,6 +116,13 @@ Test(command, bad_input_names_its_cause_and_its_fix) {
 		{ "-t 5x --result notes.txt notes.txt", "not understood", "30s" },
 		{ "huge.py", "16 MiB", "--stdin" },
 		{ "-l sh </dev/zero", "16 MiB", "--stdin" },
+		{ "--allow-net https://u:p@a.test:8443/x -- echo", "not a URL",
+		  "--allow-net a.test:8443," },
+		{ "--allow-net a.test --secret TOKEN@b.test -- echo", "not granted",
+		  "--allow-net 'b.test'" },
+		{ "--allow-net a.test --secret NOT_SET@a.test -- echo", "not set", "export" },
+		{ "--allow-net a.test --secret PATH@a.test -e P=$PATH -- echo", "hand over", "stand-in" },
+		{ "--allow-net a.test --ca-file notes.txt -- echo", "no PEM", "PEM file" },
 	};
 	const char *notes = scratch_file("notes.txt", "echo ran");
 	shell("truncate -s 16777217 huge.py");

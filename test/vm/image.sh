@@ -3,7 +3,7 @@
 
 guest_packages=systemd,systemd-sysv,libpam-systemd,dbus,dbus-user-session,passwd,login,mount
 guest_packages=$guest_packages,procps,perl,git,python3,apparmor,libcriterion3,libcjson1,libseccomp2
-guest_packages=$guest_packages,libcap-ng0,libnl-3-200,libsodium23
+guest_packages=$guest_packages,libcap-ng0,libnl-3-200,libsodium23,iproute2,openssl
 large_runtimes=build-essential,curl,sqlite3,ruby,rustc,golang-go,r-base-core,nodejs,npm,tzdata
 large_runtimes=$large_runtimes,default-jdk-headless,python3-venv,python3-pip,python3-requests
 large_runtimes=$large_runtimes,python3-jinja2,python3-pytest,python3-pandas,python3-matplotlib
@@ -41,7 +41,7 @@ add_module() (
 make_initrd() {
 	mkdir -p "$3/modules"
 	cp "$2" "$3/busybox"
-	for module in virtio_pci virtio_blk crc32c_generic ext4 overlay; do
+	for module in virtio_pci virtio_blk crc32c_generic ext4 overlay veth; do
 		add_module "$1" "$3/modules" "$module"
 	done
 	(cd "$3" && find . | "$2" cpio -o -H newc -R 0:0 2>/dev/null)

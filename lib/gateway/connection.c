@@ -1,0 +1,348 @@
+#include "gateway/connection.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "gateway/sniff.h"
+
+/* A close with unread input is a reset, which could overtake the explanation. */
+#define LINGER (2 * SECOND)
+enum { ROUNDS_PER_TURN = 16, READ_BUDGET = 2 << 20, READ_MIN = 16384 };
+
+bool connection_enrol(struct connection *connection) {
+	struct gateway *gateway = connection->gateway;
+	if (!connection->lane.record)
+		throttle_join(&gateway->throttle, ledger_allow(gateway->ledger, &connection->terms.place),
+		              &connection->lane);
+	return connection->lane.record != NULL;
+}
+
+static void record(struct connection *connection, const struct verdict *verdict) {
+	if (verdict->reason < REASON_FIRST_FAILURE)
+		ledger_refuse(connection->gateway->ledger, TRANSPORT_TCP, &connection->terms.place,
+		              verdict);
+	else if (!connection_enrol(connection))
+		connection->gateway->ledger->omitted++;
+	else if (!connection->lane.record->verdict.reason)
+		connection->lane.record->verdict = *verdict;
+}
+
+void connection_fail(struct connection *connection, struct verdict verdict) {
+	const bool can_explain = connection->mode == MODE_HTTP && !connection->exchange.is_answering;
+	record(connection, &verdict);
+	dial_reset(connection, true);
+	connection->mode = can_explain ? MODE_CLOSING : MODE_DEAD;
+	connection->give_up = clock_now() + LINGER;
+	if (can_explain) {
+		exchange_explain(connection, &verdict);
+		wire_end(&connection->client);
+	}
+}
+
+static struct reader inbox_of(const struct connection *connection) {
+	return (struct reader){ evbuffer_pullup(connection->inbox, -1),
+		                    evbuffer_get_length(connection->inbox) };
+}
+
+static bool is_web_port(const struct connection *connection) {
+	const uint16_t port = connection->terms.place.port;
+	return port == PORT_HTTP || port == PORT_HTTPS;
+}
+
+static void end_tls(struct connection *connection, struct reader *hello, bool is_named) {
+	connection->peer = connection->terms.place;
+	if (!is_named && connection->peer.address.family)
+		*connection->peer.name = '\0';
+	connection->client.tls = tls_accept(&connection->gateway->tls, &connection->terms.place);
+	if (!connection->client.tls) {
+		connection_fail(connection, verdict_of(REASON_CLIENT_TLS, "%s", openssl_reason()));
+		return;
+	}
+	tls_feed(connection->client.tls, *hello);
+	*hello = (struct reader){ 0 };
+	exchange_start(connection);
+}
+
+static void take_hello(struct connection *connection, struct reader *hello,
+                       const struct destination *claimed) {
+	const struct terms *terms = &connection->terms;
+	const bool is_named = *claimed->name || claimed->address.family;
+	struct verdict verdict = is_named ? judge_name(terms, claimed) : VERDICT_NONE;
+	if (!is_named && is_web_port(connection) && !judge_must_read(terms))
+		verdict = verdict_of(REASON_BAD_REQUEST, "a TLS hello with no server name");
+	if (verdict.reason)
+		connection_fail(connection, verdict);
+	else if (judge_must_read(terms))
+		end_tls(connection, hello, *claimed->name != '\0');
+	else
+		connection->mode = MODE_RAW;
+}
+
+/* Sends on what of `first` has not gone yet. */
+static void pass_early(struct connection *connection, struct reader first) {
+	if (reader_take(&first, connection->early.size, NULL)) {
+		wire_write(&connection->server, first.next, first.left);
+		buffer_add(&connection->early, first.next, first.left);
+	}
+}
+
+/* A line that is not whole yet goes on at once, since the server may be waiting for it. */
+static void settle_protocol(struct connection *connection, struct reader *first) {
+	struct destination claimed;
+	const enum sniffed found = sniff(*first, is_web_port(connection), &claimed);
+	if (found == SNIFF_PART_OF_HELLO || first->left == 0)
+		return;
+	if (found == SNIFF_HELLO) {
+		take_hello(connection, first, &claimed);
+	} else if (found == SNIFF_BAD_HELLO) {
+		connection_fail(connection, verdict_of(REASON_BAD_REQUEST, "a malformed TLS hello"));
+	} else if (found == SNIFF_HTTP || connection->terms.is_narrowed) {
+		exchange_start(connection);
+	} else if (found == SNIFF_UNDECIDED) {
+		if (connection->dial.state == DIAL_OPEN)
+			pass_early(connection, *first);
+	} else if (reader_take(first, connection->early.size, NULL)) {
+		buffer_free(&connection->early);
+		connection->mode = MODE_RAW;
+	}
+}
+
+/* Leaves in `in` what has to wait. */
+static void take_from_client(struct connection *connection, struct reader *in) {
+	if (connection->mode == MODE_SNIFFING)
+		settle_protocol(connection, in);
+	if (connection->mode == MODE_HTTP)
+		exchange_from_client(connection, in);
+	const bool is_raw = connection->mode == MODE_RAW || connection->mode == MODE_FRAMES;
+	if (is_raw && connection->dial.state == DIAL_OPEN)
+		wire_write(&connection->server, in->next, in->left);
+	if (connection->mode >= MODE_CLOSING || (is_raw && connection->dial.state == DIAL_OPEN))
+		*in = (struct reader){ 0 };
+}
+
+/* Less, the more connections there are to queue it. */
+static size_t read_size(const struct connection *connection) {
+	return MIN(MAX(READ_BUDGET / connection->gateway->throttle.sharers, READ_MIN), WIRE_READ_MAX);
+}
+
+static bool can_splice(const struct connection *connection) {
+	return connection->mode == MODE_RAW && connection->dial.state == DIAL_OPEN &&
+	       !connection->client.tls;
+}
+
+static bool work_off_inbox(struct connection *connection) {
+	const enum mode mode = connection->mode;
+	const enum request_state state = connection->exchange.state;
+	const size_t size = evbuffer_get_length(connection->inbox);
+	struct reader in = inbox_of(connection);
+	take_from_client(connection, &in);
+	evbuffer_drain(connection->inbox, size - in.left);
+	return in.left < size || mode != connection->mode || state != connection->exchange.state;
+}
+
+static bool move_outward(struct connection *connection) {
+	struct wire *client = &connection->client;
+	struct reader got;
+	if (!wire_is_flushed(&connection->server))
+		return false;
+	if (work_off_inbox(connection))
+		return true;
+	const size_t waiting = evbuffer_get_length(connection->inbox);
+	if (waiting >= (connection->mode == MODE_SNIFFING ? SNIFF_MAX : 1))
+		return false;
+	if (can_splice(connection))
+		return wire_splice(client, &connection->server, read_size(connection),
+		                   connection->gateway->pipe);
+	if (!wire_read(client, read_size(connection), &got))
+		return false;
+	if (waiting == 0)
+		take_from_client(connection, &got);
+	if (got.left > 0 && evbuffer_add(connection->inbox, got.next, got.left) < 0)
+		connection->mode = MODE_DEAD;
+	if (client->tls_failure && connection->mode < MODE_CLOSING)
+		connection_fail(connection, verdict_of(REASON_CLIENT_TLS, "%s", client->tls_failure));
+	return true;
+}
+
+static void take_from_server(struct connection *connection, struct reader in) {
+	auto_buffer struct buffer scrubbed = { 0 };
+	if (connection->mode == MODE_HTTP)
+		exchange_from_server(connection, &in);
+	if (connection->mode == MODE_SNIFFING || connection->mode == MODE_RAW)
+		wire_write(&connection->client, in.next, in.left);
+	else if (connection->mode == MODE_FRAMES && frames_add(&connection->frames, in, &scrubbed))
+		wire_write(&connection->client, scrubbed.data, scrubbed.size);
+	else if (connection->mode == MODE_FRAMES)
+		connection_fail(connection, verdict_of(REASON_BAD_RESPONSE, "an odd WebSocket frame"));
+}
+
+static bool move_inward(struct connection *connection) {
+	struct wire *server = &connection->server;
+	struct reader got;
+	if (connection->dial.state != DIAL_OPEN || connection->client.is_broken ||
+	    !wire_is_flushed(&connection->client))
+		return false;
+	if (can_splice(connection))
+		return wire_splice(server, &connection->client, read_size(connection),
+		                   connection->gateway->pipe);
+	if (!wire_read(server, read_size(connection), &got))
+		return false;
+	take_from_server(connection, got);
+	if (server->has_ended && connection->mode == MODE_HTTP)
+		exchange_server_ended(connection);
+	return true;
+}
+
+/* Whether the client has ended, and nothing of its still waits here. */
+static bool is_client_spent(const struct connection *connection) {
+	const enum request_state state = connection->exchange.state;
+	const size_t waiting = evbuffer_get_length(connection->inbox);
+	if (!connection->client.has_ended)
+		return false;
+	if (connection->mode == MODE_SNIFFING)
+		return waiting == 0 || connection->dial.state == DIAL_IDLE ||
+		       connection->dial.state == DIAL_OPEN;
+	return connection->mode >= MODE_CLOSING ||
+	       (waiting == 0 && state != REQUEST_HELD && state != REQUEST_ORDERED);
+}
+
+/* Each direction ends by itself, as TCP's do; a reset ends both. */
+static void pass_endings_on(struct connection *connection) {
+	struct wire *client = &connection->client, *server = &connection->server;
+	if (is_client_spent(connection) && connection->dial.state == DIAL_OPEN && !client->was_reset)
+		wire_end(server);
+	if ((server->has_ended && !server->was_reset) ||
+	    (is_client_spent(connection) && connection->dial.state == DIAL_IDLE))
+		wire_end(client);
+}
+
+static bool is_delivered(const struct connection *connection) {
+	return connection->server.is_broken ||
+	       (is_client_spent(connection) && wire_is_flushed(&connection->server));
+}
+
+static bool is_over(const struct connection *connection) {
+	const struct wire *client = &connection->client, *server = &connection->server;
+	if (connection->mode == MODE_DEAD ||
+	    (connection->mode == MODE_CLOSING && clock_now() >= connection->give_up))
+		return true;
+	return is_delivered(connection) &&
+	       (connection->gateway->is_stopping || client->is_broken || client->is_shut ||
+	        (server->was_reset && wire_is_flushed(client)));
+}
+
+static bool advance(struct connection *connection) {
+	if (connection->gateway->throttle.left == 0 && connection->mode < MODE_CLOSING &&
+	    wire_is_flushed(&connection->client)) {
+		connection->mode = MODE_DEAD;
+		event_active(connection->gateway->rouse, 0, 0);
+	}
+	if (connection->mode == MODE_DEAD)
+		return false;
+	bool has_moved = dial_advance(connection);
+	/* HTTP waits for the request, so that it can answer with the cause. */
+	if (connection->dial.state == DIAL_FAILED && connection->mode != MODE_HTTP)
+		connection_fail(connection, connection->dial.failure);
+	has_moved |= move_outward(connection);
+	has_moved |= move_inward(connection);
+	pass_endings_on(connection);
+	has_moved |= wire_flush(&connection->server);
+	has_moved |= wire_flush(&connection->client);
+	return has_moved;
+}
+
+static void close_connection(struct connection *connection) {
+	struct gateway *gateway = connection->gateway;
+	const bool is_dead = connection->mode == MODE_DEAD;
+	const bool server_was_reset = connection->server.was_reset;
+	dial_reset(connection, is_dead);
+	wire_close(&connection->client, is_dead || server_was_reset);
+	exchange_free(&connection->exchange);
+	frames_free(&connection->frames);
+	buffer_free(&connection->early);
+	evbuffer_free(connection->inbox);
+	event_free(connection->timer);
+	LIST_REMOVE(connection, link);
+	free(connection);
+	if (--gateway->throttle.sharers == 0 && gateway->is_stopping)
+		event_base_loopbreak(gateway->events);
+}
+
+void connection_pump(int fd, short what, void *context) {
+	struct connection *connection = context;
+	int rounds = 0;
+	(void)fd, (void)what;
+	connection->lane.wake_at = 0;
+	while (rounds < ROUNDS_PER_TURN && advance(connection))
+		rounds++;
+	if (is_over(connection)) {
+		close_connection(connection);
+		return;
+	}
+	int64_t wake_at = rounds == ROUNDS_PER_TURN ? 1 : connection->lane.wake_at;
+	if (wake_at == 0 || (connection->give_up != 0 && connection->give_up < wake_at))
+		wake_at = connection->give_up;
+	const struct timeval wait = clock_interval_until(wake_at);
+	if (wake_at != 0)
+		event_add(connection->timer, &wait);
+}
+
+static bool admit(struct gateway *gateway, const struct destination *place, struct terms *terms) {
+	struct verdict verdict = VERDICT_NONE;
+	if (!judge_connection(&gateway->request->network, place, terms)) {
+		judge_record_ungranted(gateway->ledger, IPPROTO_TCP, place);
+		return false;
+	}
+	if (gateway->throttle.left == 0)
+		verdict.reason = REASON_NET_MAX;
+	else if (gateway->throttle.sharers == CONNECTIONS_MAX)
+		verdict = verdict_of(REASON_TOO_MANY, "%d connections at once", CONNECTIONS_MAX);
+	if (verdict.reason)
+		ledger_refuse(gateway->ledger, TRANSPORT_TCP, place, &verdict);
+	return !verdict.reason;
+}
+
+void connection_open(struct gateway *gateway, int fd, const struct destination *place) {
+	struct connection *connection = xrealloc(NULL, 1, sizeof *connection);
+	*connection = (struct connection){
+		.gateway = gateway,
+		.server = WIRE_INIT,
+		.inbox = xcheck(evbuffer_new()),
+		.timer = xcheck(evtimer_new(gateway->events, connection_pump, connection)),
+		.frames.scrubber.forms = &gateway->vault.forms,
+	};
+	const struct terms *terms = &connection->terms;
+	const bool is_admitted = admit(gateway, place, &connection->terms);
+	wire_open(&connection->client, fd, gateway->events, connection_pump, connection);
+	LIST_INSERT_HEAD(&gateway->connections, connection, link);
+	gateway->throttle.sharers++;
+	if (!is_admitted) {
+		connection->mode = MODE_DEAD;
+		close_connection(connection);
+		return;
+	}
+	if (place->address.family && !judge_must_read(terms))
+		connection->mode = MODE_RAW; /* An address is granted whatever is asked of it. */
+	if (!terms->is_narrowed)
+		dial_start(connection); /* The server may speak first. */
+	event_active(connection->timer, 0, 0);
+}
+
+void connection_rouse_all(struct gateway *gateway) {
+	struct connection *connection;
+	LIST_FOREACH(connection, &gateway->connections, link)
+		event_active(connection->timer, 0, 0);
+}
+
+void connection_abandon_all(struct gateway *gateway) {
+	const struct verdict verdict =
+		verdict_of(REASON_UNREACHABLE, "the run ended before all that it sent was delivered");
+	struct connection *connection;
+	LIST_FOREACH(connection, &gateway->connections, link)
+		if (!wire_is_flushed(&connection->server) ||
+		    evbuffer_get_length(connection->inbox) > connection->early.size ||
+		    connection->exchange.state == REQUEST_HELD ||
+		    connection->exchange.state == REQUEST_ORDERED)
+			record(connection, &verdict);
+}

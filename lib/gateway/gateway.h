@@ -1,0 +1,40 @@
+/* gateway.h: the only process that relays a program's network bytes, or holds its secrets.
+ * Runs in: the gateway, a fork of the supervisor that stays in the host's network namespace. Init
+ * hands it sockets that face the program, and all that comes through them is hostile. By then it
+ * can open no file and start no process. One thread, on libevent.
+ *
+ *     posts.c -> connection.c -> exchange.c -> dial.c
+ *     accepts    sniffs, relays  reads HTTP    resolves, checks, connects */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "gateway/names.h"
+#include "gateway/throttle.h"
+#include "gateway/tls.h"
+#include "gateway/vault.h"
+#include "request/request.h"
+#include "supervise/idmap.h"
+
+struct gateway {
+	const struct request *request;
+	const char *run_id;
+	struct ledger *ledger;
+	struct host_identity identity;
+	int supervisor, init, minter; /* channels; the last may be -1 */
+
+	/* The gateway fills in the rest. */
+	struct event_base *events;
+	struct event *rouse; /* when made active, every connection looks again */
+	struct names names;
+	struct throttle throttle;
+	struct vault vault;
+	struct tls tls;
+	int pipe[2]; /* for splicing */
+	SLIST_HEAD(, post) posts;
+	LIST_HEAD(, connection) connections;
+	bool is_stopping;
+};
+
+/* The gateway's whole life. It exits with success only when the supervisor has told it to stop. */
+_Noreturn void gateway_main(struct gateway *gateway);

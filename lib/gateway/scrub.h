@@ -1,0 +1,26 @@
+/* scrub.h: overwrites secrets in a stream with as many stars, so that no length changes.
+ * Runs in: the gateway, on what a granted host sends.
+ *
+ * A secret may be cut between two reads, so an ending that could start one is held back. If only
+ * true beginnings were held, a program that can make the host echo and pause would learn the secret
+ * byte by byte. So only the first three bytes are compared for that. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/strlist.h"
+
+/* Adds the forms in which a host may send a secret back: itself, in base64, JSON and a URL. */
+void scrub_add_forms(struct strlist *forms, const char *secret);
+/* For something whole. */
+void scrub_whole(const struct strlist *forms, char *bytes, size_t size);
+
+struct scrubber {
+	const struct strlist *forms;
+	struct buffer held, masked; /* the same bytes, as they came and as they will go */
+};
+
+/* Appends to `out` what can be let go. */
+void scrub_add(struct scrubber *scrubber, const void *bytes, size_t size, struct buffer *out);
+/* Lets the rest go, at the end of a message. */
+void scrub_finish(struct scrubber *scrubber, struct buffer *out);
+void scrub_free(struct scrubber *scrubber);

@@ -1,0 +1,147 @@
+#include "report/ledger.h"
+
+#include <arpa/nameser.h>
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "base/text.h"
+
+static void make_printable(char *text, size_t room) {
+	text[room - 1] = '\0';
+	for (; *text != '\0'; text++)
+		if (!isprint((unsigned char)*text))
+			*text = '?';
+}
+
+struct verdict verdict_of(enum reason reason, const char *format, ...) {
+	struct verdict verdict = { .reason = reason };
+	va_list args;
+	va_start(args, format);
+	vsnprintf(verdict.detail, sizeof verdict.detail, format, args);
+	va_end(args);
+	make_printable(verdict.detail, sizeof verdict.detail);
+	return verdict;
+}
+
+struct ledger *ledger_create(void) {
+	void *memory = mmap(NULL, sizeof(struct ledger), PROT_READ | PROT_WRITE,
+	                    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	return xcheck(memory == MAP_FAILED ? NULL : memory);
+}
+
+void ledger_free(struct ledger *ledger) {
+	if (ledger)
+		munmap(ledger, sizeof *ledger);
+}
+
+static struct attempt *entry_for(struct ledger *ledger, const char *host, uint16_t port,
+                                 enum transport transport, const struct verdict *verdict) {
+	struct attempt *list = verdict->reason ? ledger->refused : ledger->allowed;
+	size_t *count = verdict->reason ? &ledger->refused_count : &ledger->allowed_count;
+	for (struct attempt *known = list; known < list + *count; known++)
+		if (known->port == port && known->transport == transport &&
+		    (!verdict->reason || known->verdict.reason == verdict->reason) &&
+		    strncmp(known->host, host, sizeof known->host - 1) == 0)
+			return known;
+	if (*count == LEDGER_MAX)
+		return NULL;
+	struct attempt *entry = &list[*count];
+	*entry = (struct attempt){ .port = port, .transport = transport, .verdict = *verdict };
+	snprintf(entry->host, sizeof entry->host, "%s", host);
+	++*count;
+	return entry;
+}
+
+struct attempt *ledger_allow(struct ledger *ledger, const struct destination *place) {
+	struct attempt *entry =
+		entry_for(ledger, host_label(place).text, place->port, TRANSPORT_TCP, &VERDICT_NONE);
+	if (entry)
+		entry->count++;
+	return entry;
+}
+
+struct attempt ledger_describe(enum transport transport, const struct destination *place,
+                               const struct verdict *verdict) {
+	const struct host_label label = host_label(place);
+	const bool is_misnamed = verdict->reason == REASON_WRONG_NAME;
+	struct attempt attempt = {
+		.port = place->port,
+		.transport = transport,
+		.verdict = is_misnamed ? verdict_of(verdict->reason, "%s", label.text) : *verdict,
+	};
+	snprintf(attempt.host, sizeof attempt.host, "%s", is_misnamed ? verdict->detail : label.text);
+	return attempt;
+}
+
+void ledger_refuse(struct ledger *ledger, enum transport transport, const struct destination *place,
+                   const struct verdict *verdict) {
+	const struct attempt attempt = ledger_describe(transport, place, verdict);
+	struct attempt *entry =
+		entry_for(ledger, attempt.host, place->port, transport, &attempt.verdict);
+	++*(entry ? &entry->count : &ledger->omitted);
+}
+
+void ledger_refuse_lookup(struct ledger *ledger, const char *name, uint32_t type,
+                          const struct verdict *verdict) {
+	char normal[HOST_NAME_SIZE];
+	if (type == ns_t_ptr &&
+	    (text_ends_with(name, ".in-addr.arpa") || text_ends_with(name, ".ip6.arpa")))
+		return;
+	const char *host = host_normalize(name, strlen(name), normal) ? normal : name;
+	struct attempt *entry = entry_for(ledger, *host ? host : ".", 0, TRANSPORT_DNS, verdict);
+	if (!entry) {
+		ledger->omitted++;
+		return;
+	}
+	const bool completes_pair = (type == ns_t_a && entry->unpaired_type == ns_t_aaaa) ||
+	                            (type == ns_t_aaaa && entry->unpaired_type == ns_t_a);
+	entry->unpaired_type = completes_pair ? 0 : type;
+	entry->count += !completes_pair;
+}
+
+static void sanitize_list(struct attempt *list, size_t *count) {
+	*count = MIN(*count, LEDGER_MAX);
+	for (struct attempt *entry = list; entry < list + *count; entry++) {
+		make_printable(entry->host, sizeof entry->host);
+		make_printable(entry->verdict.detail, sizeof entry->verdict.detail);
+		entry->transport %= TRANSPORT_COUNT;
+		entry->verdict.reason %= REASON_COUNT;
+	}
+}
+
+void ledger_sanitize(struct ledger *ledger) {
+	sanitize_list(ledger->allowed, &ledger->allowed_count);
+	sanitize_list(ledger->refused, &ledger->refused_count);
+}
+
+const char *ledger_reason_name(enum reason reason) {
+	static const char *const names[REASON_COUNT] = {
+		[REASON_NOT_GRANTED] = "not_granted",
+		[REASON_UDP] = "udp",
+		[REASON_PRIVATE_ADDRESS] = "private_address",
+		[REASON_METADATA_ADDRESS] = "metadata_address",
+		[REASON_WRONG_NAME] = "wrong_name",
+		[REASON_HTTP_RULE] = "http_rule",
+		[REASON_BAD_REQUEST] = "bad_request",
+		[REASON_CLEAR_TEXT] = "clear_text",
+		[REASON_TOO_MANY] = "too_many",
+		[REASON_NET_MAX] = "net_max",
+		[REASON_UNRESOLVED] = "unresolved",
+		[REASON_UNREACHABLE] = "unreachable",
+		[REASON_PROXY] = "proxy",
+		[REASON_UPSTREAM_TLS] = "upstream_tls",
+		[REASON_CLIENT_TLS] = "client_tls",
+		[REASON_SECRET_COMMAND] = "secret_command",
+		[REASON_BAD_RESPONSE] = "bad_response",
+	};
+	return names[reason];
+}
+
+char *ledger_what(const struct attempt *attempt) {
+	return attempt->transport == TRANSPORT_DNS ? xstrdup(attempt->host)
+	                                           : host_with_port(attempt->host, attempt->port);
+}

@@ -1,0 +1,128 @@
+#include "supervise/escort.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "gateway/gateway.h"
+#include "gateway/minter.h"
+
+#define EXIT_PATIENCE (5 * SECOND)
+
+/* The child keeps only `kept`, and leaves the terminal, whose Ctrl-C is the supervisor's to act
+ * on. */
+static pid_t fork_apart(const int *kept, size_t count) {
+	static const int caught[] = { SIGINT, SIGTERM, SIGHUP };
+	const pid_t child = fork();
+	if (child != 0)
+		return child;
+	const int nothing = open("/dev/null", O_RDWR);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (dup2(nothing, fd) < 0)
+			_exit(EXIT_FAILURE);
+	if (file_close_all_but(kept, count) < 0 || setsid() < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
+		_exit(EXIT_FAILURE);
+	for (size_t i = 0; i < COUNT_OF(caught); i++)
+		signal(caught[i], SIG_DFL);
+	return 0;
+}
+
+static int open_channel(int *ours, int *theirs, struct error *err) {
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_host(err, "make the gateway's channel");
+	*ours = ends[0];
+	*theirs = ends[1];
+	return 0;
+}
+
+static int start_minter(struct escort *escort, struct gateway *gateway, struct error *err) {
+	auto_close int minters_end = -1;
+	if (gateway->request->network_options.minted.count == 0)
+		return 0;
+	if (open_channel(&minters_end, &gateway->minter, err) < 0)
+		return -1;
+	const pid_t child = fork_apart(&minters_end, 1);
+	if (child == 0)
+		minter_main(gateway->request, gateway->run_id, minters_end);
+	escort->minter = MAX(child, 0);
+	return child < 0 ? error_host(err, "start the process for --secret-cmd") : 0;
+}
+
+static int start_gateway(struct escort *escort, struct gateway *gateway, struct error *err) {
+	if (open_channel(&escort->channel, &gateway->supervisor, err) < 0 ||
+	    open_channel(&escort->inits_end, &gateway->init, err) < 0)
+		return -1;
+	const int kept[] = { gateway->supervisor, gateway->init, gateway->minter };
+	const pid_t child = fork_apart(kept, COUNT_OF(kept));
+	if (child == 0)
+		gateway_main(gateway);
+	escort->gateway = MAX(child, 0);
+	if (child < 0)
+		return error_host(err, "start the network gateway");
+	if (madvise(gateway->ledger, sizeof *gateway->ledger, MADV_DONTFORK) < 0)
+		return error_host(err, "keep the network's record from the sandbox");
+	return 0;
+}
+
+static void drop_channels(struct gateway *gateway) {
+	drop_fd(&gateway->supervisor);
+	drop_fd(&gateway->init);
+	drop_fd(&gateway->minter);
+}
+
+int escort_start(struct escort *escort, const struct request *request, struct result *result,
+                 struct error *err) {
+	if (!network_is_granted(&request->network))
+		return 0;
+	__attribute__((cleanup(drop_channels))) struct gateway gateway = {
+		request, result->id, .supervisor = -1, .init = -1, .minter = -1,
+	};
+	if (idmap_choose(&gateway.identity, err) < 0 || start_minter(escort, &gateway, err) < 0)
+		return -1;
+	gateway.ledger = result->egress = ledger_create();
+	return start_gateway(escort, &gateway, err);
+}
+
+/* Returns its wait status. */
+static int stop_gateway(struct escort *escort, int64_t deadline) {
+	const struct message stop = { MESSAGE_STOP, .deadline = deadline };
+	const int64_t give_up = MAX(deadline, clock_now()) + EXIT_PATIENCE;
+	struct error unheard;
+	int status = -1, ready;
+	channel_send(escort->channel, &stop, NULL, &unheard);
+	do {
+		const struct timespec left = clock_until(give_up);
+		ready = ppoll(&(struct pollfd){ escort->channel, 0, 0 }, 1, &left, NULL);
+	} while (ready < 0 && errno == EINTR);
+	kill(escort->gateway, SIGKILL); /* It changes nothing for one that is already exiting. */
+	(void)TEMP_FAILURE_RETRY(waitpid(escort->gateway, &status, 0));
+	return status;
+}
+
+int escort_finish(struct escort *escort, int64_t deadline, struct result *result,
+                  struct error *err) {
+	drop_fd(&escort->inits_end);
+	const int status = escort->gateway ? stop_gateway(escort, deadline) : 0;
+	drop_fd(&escort->channel);
+	if (escort->minter)
+		(void)TEMP_FAILURE_RETRY(waitpid(escort->minter, NULL, 0));
+	if (escort->gateway) {
+		ledger_sanitize(result->egress);
+		result->hit[LIMIT_NET_MAX] = result->egress->hit_net_max;
+	}
+	*escort = ESCORT_INIT;
+	if (status == 0)
+		return 0;
+	error_set(err, ERROR_HOST,
+	          "the network gateway %s %d during the run, which then had no network",
+	          WIFSIGNALED(status) ? "died of signal" : "exited with",
+	          WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+	return error_hint(err, "audit.egress holds what came before; run it again");
+}
