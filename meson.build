@@ -27,6 +27,8 @@ endif
 add_project_link_arguments('-Wl,-z,relro,-z,now,-z,noexecstack', language: 'c')
 
 source_args = hardening
+coverage = get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : []
+source_args += coverage
 if get_option('strict_warnings')
   source_args += cc.get_supported_arguments(
     '-Wconversion',
@@ -56,7 +58,7 @@ if not llhttp.found()
     link_with: static_library(
       'llhttp',
       [source / 'llhttp/api.c', source / 'llhttp/http.c', source / 'llhttp/llhttp.c'],
-      c_args: hardening + llhttp_args + ['-w', '-DLLHTTP_STRICT_MODE=1'],
+      c_args: hardening + coverage + llhttp_args + ['-w', '-DLLHTTP_STRICT_MODE=1'],
     ),
   )
 endif

@@ -25,6 +25,7 @@ static const char introduction[] =
 	"  agentrun -l c < main.c | jq -r .stdout\n"
 	"  agentrun -p build -w . --apply -- make\n"
 	"  agentrun --in data.csv --out plots plot.py\n"
+	"  agentrun --allow-net api.example.com --secret TOKEN@api.example.com job.py\n"
 	"  seq 10 | agentrun -f raw -- sort -rn\n";
 
 static const char conclusion[] =
@@ -32,7 +33,7 @@ static const char conclusion[] =
 	"Sizes: 64K, 512M, 1.5G, or bytes. Durations: 500ms, 30s, 2m, 1h, or seconds.\n"
 	"Exit status: the program's; 128+N for signal N; 124 if a cap ended it; 125 if\n"
 	"agentrun failed; 126 or 127 if the command could not be run or found.\n"
-	"More: man agentrun, man agentrun-result, man agentrun-files\n";
+	"More: man agentrun, agentrun-result, agentrun-files or agentrun-network\n";
 
 static void describe(const struct option_row *option, const struct request *defaults,
                      struct buffer *out) {

@@ -7,7 +7,8 @@ agentrun-hosts - what agentrun needs of a host, and what it does without
 # DESCRIPTION
 
 *agentrun* needs Linux with user namespaces, seccomp and overlayfs, and 24 free
-descriptors. It needs no root, daemon or set-id bit.
+descriptors. It needs no root, daemon or set-id bit. A network grant also needs the veth
+driver and more descriptors, and ending TLS needs OpenSSL 3.
 
 It is written for Linux 5.15 or later on x86-64 and arm64. The tests have run on
 x86-64 only: Debian 12 with Linux 7.3 and cgroup v1, and, emulated, Debian's 6.1 and

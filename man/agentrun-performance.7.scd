@@ -36,6 +36,15 @@ Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12.
 |  1,000 changes there, over 2,000 files
 :  1.08
 :  1.5
+|  What --allow-net adds to a start
+:  2.4 ms
+:  10 ms
+|  What a CA for secrets or HTTP rules adds
+:  9.0 ms
+:  -
+|  A download's time, over direct loopback's
+:  1.36; 1.14 as plain HTTP
+:  2
 
 A systemd scope took set-up from 101 ms to 246 ms, so to 2.4 times, in the emulated
 guest of *./dev test --hosts*. It has not been measured on real hardware.
@@ -67,6 +76,11 @@ guest of *./dev test --hosts*. It has not been measured on real hardware.
 *Workspace*
 	Medians of 15 runs with *-w*, less those without, taken in turns. The trees
 	have 1,000 empty files in each folder, and come through an overlay.
+
+*Network*
+	Starts are medians of 500 runs with the option, less those without, taken in turns. The
+	download is 1 GiB with the rate lifted, timed by its client, the median of 15: through
+	*--host-port*, and as HTTP to a pinned name.
 
 # SEE ALSO
 

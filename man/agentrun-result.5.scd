@@ -43,12 +43,12 @@ not measured is *null*, never 0. Later releases may add keys and values.
 *error*
 	*{"code", "message", "hint"}*: the cause and the fix, which also go to
 	standard error as one line. The codes are *usage*, *policy*, *host*,
-	*not_found*, *not_executable*, *io* and *conflict*. If a step after the program fails,
-	*status* stays the program's, *error* is set, and *agentrun* exits with 125.
+	*not_found*, *not_executable*, *io* and *conflict*. If the network gateway dies, or a
+	step after the program fails, *status* stays the program's, *error* is set, and *agentrun* exits with 125.
 
 *limits_hit*
 	Every cap that was seen reached, even on exit 0: *timeout*, *cpu_time*,
-	*memory*, *pids*, *disk*, *inodes*, *output*. *disk* and *inodes* are
+	*memory*, *pids*, *disk*, *inodes*, *output*, *net_max*. *disk* and *inodes* are
 	sampled every 10 ms, as is *pids* without a cgroup, so a brief touch can be
 	missed; the caps themselves are exact.
 
@@ -58,14 +58,19 @@ not measured is *null*, never 0. Later releases may add keys and values.
 	Calls that runtimes only probe for, such as *clone3*, are not listed, and
 	nor is a change of user or owner, which fails as it does for anyone.
 
+	After those, *{"kind": "network", "what", "count"}* for each refused entry of
+	*audit.egress*. *what* is _HOST_:_PORT_, or a bare name for a look-up.
+
 *hints*
 	Sentences that say what was refused or reached, and the option that
 	changes it. Of the program's choosing they hold only the name of a held
-	file, in quotes, or of a command on your *PATH*.
+	file, in quotes, or of a command on your *PATH*, and hosts and request paths with no
+	character that a shell acts on.
 
 *omitted*
-	*denied* and *files* hold 1000 entries at most, and *files* 256K of paths. This counts, by list, the
-	further calls and files.
+	*denied*, *files* and *egress* hold 1000 entries at most, and *files* 256K of paths.
+	This counts, by list, the further calls, files and refused attempts, and packets
+	that came too fast to be read.
 
 # THE OUTPUT
 
@@ -145,8 +150,32 @@ These are the keys of *audit*.
 *policy*
 	Its *name*, and the *sha256* of its file, after those that it extends.
 
-*isolation*, *rootfs*, *egress*, *log*
-	*"namespace"*, *"host"*, *[]* and *null*.
+*isolation*, *rootfs*, *log*
+	*"namespace"*, *"host"* and *null*.
+
+*network*
+	What was granted: the values of *allow_net*, *allow_http*, *host_port* and *resolve*,
+	and *secrets* as *{"name", "host", "minted"}*. *null* if the options were refused.
+
+*egress*
+	*{"host", "port", "allowed", "count", "bytes_sent", "bytes_received", "protocol",
+	"reason"}* for each kind of attempt, the allowed ones first. *protocol* is *tcp*, *udp*, or
+	*dns* for a refused look-up, whose *port* is *null*. An allowed entry counts connections,
+	and its *reason* is *null* or the first failure: *unresolved*, *unreachable*, *proxy*,
+	*upstream_tls*, *client_tls*, *secret_command* or *bad_response*. A refused one has:
+
+[[ not_granted, udp
+:[ no grant covers it; none can
+|  private_address, metadata_address
+:  the name has only such addresses
+|  wrong_name
+:  *host* was asked for over a connection to another
+|  http_rule, bad_request
+:  no --allow-http covers it; it is malformed or ambiguous
+|  clear_text
+:  it would have sent a secret over plain HTTP
+|  too_many, net_max
+:  a bound or the cap was reached
 
 *mounts*
 	*{"kind", "source", "target", "method"}* for all that was given beyond the base
@@ -155,7 +184,7 @@ These are the keys of *audit*.
 
 *limits*
 	*timeout_ms*, *cpu_time_ms*, *cpus*, *memory_bytes*, *pids*, *disk_bytes*,
-	*inodes* and *max_output_bytes*, as they applied.
+	*inodes*, *max_output_bytes*, *net_rate_bytes* and *net_max_bytes*, as they applied.
 
 *sha256*
 	Of the whole of *stdout* and *stderr*, and of the bytes that the program
@@ -179,6 +208,8 @@ These are the keys of *audit*.
 :  overlay or bind
 |  landlock
 :  landlock-v2 to landlock-v6, or null
+|  network
+:  namespace, or gateway with a grant
 |  workspace
 :  overlay, copy, or null without one
 

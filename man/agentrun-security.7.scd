@@ -14,8 +14,10 @@ run is:
   process,
   variable, descriptor or socket of the host, and nothing of another run. It is not
   root, inside or outside.
-. *Capped* from outside: wall time, CPU, memory, processes, disk, inodes, output.
-. *Offline.* It has its own loopback and nothing else.
+. *Capped* from outside: wall time, CPU, memory, processes, disk, inodes, output,
+  bandwidth.
+. *Offline,* but for what was granted. Nothing comes in, and it is handed stand-ins, never
+  secrets.
 . *Ephemeral.* However *agentrun* ends, no process, mount or file stays. SIGKILL can
   leave an empty cgroup, which the next run removes.
 . *Fast* enough that nobody reuses a sandbox: see *agentrun-performance*(7).
@@ -32,6 +34,7 @@ run is:
   _base.show_. _/proc_ tells the kernel's version, uptime and load.
 - *Changes that you run.* Held files cover what a host runs unasked, as far as a
   list can: see *agentrun-files*(7). Read a change before you build it.
+- *What a granted host can leak:* see *agentrun-network*(7).
 - *Side channels* through timing, caches, or locks on shared device nodes.
 - *Words.* Output is escaped so that it stays data, but a model that reads it can
   still be misled by it. *--format raw* escapes nothing.
@@ -43,7 +46,9 @@ run is:
 
 ```
 caller -- supervisor -- init (PID 1) -- compiler, then program
-          outside       in the namespaces and the cgroups
+          |             in the namespaces and the cgroups
+          +-- gateway   only with a network grant
+          +-- minter    only with --secret-cmd
 ```
 
 The *supervisor* has one thread and one poll loop. It makes the cgroups, relays the
@@ -55,6 +60,11 @@ program only when the supervisor says that it holds what it needs to watch. Init
 with the supervisor, and keeps the deadline too, in case that is stopped. It is a
 fork of the supervisor, so its memory holds the caller's variables: it cannot be
 traced, _/proc_ does not show it, and the program cannot change its limits or priority.
+
+The *gateway* alone relays network bytes and uses secrets. It is not root, cannot be traced, and
+has a seccomp filter that leaves it its descriptors and new TCP sockets: no file, process or Unix
+socket. It writes its record into memory that the supervisor shares. The *minter* runs the
+caller's commands for it, and no others. Both end with the run.
 
 # WALLS
 
@@ -71,6 +81,11 @@ traced, _/proc_ does not show it, and the program cannot change its limits or pr
 	*pivot_root*(2) into a read-only skeleton under an overlay. _/usr_ comes
 	through an overlay of its own, so its sockets lead nowhere and its locks are
 	private. Every write lands on one tmpfs with a size and an inode limit.
+
+*Network*
+	With no grant, a route leads back to loopback, where the supervisor reads each attempt from
+	a raw socket and refuses it. With one, a veth leads to a second private namespace in which
+	the gateway listens. Neither namespace has a link to the host: the gateway dials from outside.
 
 *Landlock*
 	Where the kernel has it, nothing outside the new root can be opened, even
@@ -109,12 +124,14 @@ header says which process runs it and what it distrusts.
 :  what runs outside; start at run_execute() in run.c
 |  lib/files/
 :  copies in; the change set, held files, apply
+|  lib/gateway/
+:  DNS, relay, HTTP, TLS, secrets; start at gateway.h
 |  lib/report/
 :  the result, hints, what enforced each control
 |  policies/, rootfs/
 :  built into the binary by cmd/embed.c
 |  test/
-:  unit/, e2e/, vm/, bench/, workloads/
+:  unit/, e2e/, fuzz/, vm/, bench/, workloads/
 
 # SEE ALSO
 

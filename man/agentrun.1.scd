@@ -15,7 +15,7 @@ agentrun - run untrusted code once in a throwaway sandbox
 
 # DESCRIPTION
 
-*agentrun* runs a program with no network, no file or variable that you did not
+*agentrun* runs a program with no network, file or variable that you did not
 give it, and caps on time, memory, processes, disk and output. It then prints one JSON result,
 which *agentrun-result*(5) describes, and the sandbox is gone.
 
@@ -53,8 +53,8 @@ line ends if the first line has one; bare CR line ends become LF. UTF-16 is refu
 Sizes are *512M*, *512 MB*, *512MiB*, *1.5G* (all powers of 1024), or bytes.
 Durations are *500ms*, *30s*, *2m*, *1h*, or seconds. Letter case does not matter.
 Zero and negative values are errors. Long options cannot be abbreviated, and the
-last one given wins, unless it names a variable, a path to bring or mask, a tool or a
-glob.
+last one given wins, unless it names a variable, a path to bring or mask, a tool, a
+glob, a host or a secret.
 
 ## Code
 
@@ -154,11 +154,40 @@ A compiler runs under the same caps, and its use counts.
 *--trust* _GLOB_
 	Lets a held file through *--out* or *--apply*.
 
+## Network
+
+*agentrun-network*(7) has the details.
+
+*--allow-net* _HOST_[:_PORT_]
+	Grants TCP to a name, *\*.*_name_, address, *[*_v6_*]* or CIDR block, on ports 80 and
+	443 if none is given. Default: no network.
+
+*--allow-http* '_METHOD_ _HOST_[:_PORT_]/_PATH_\*'
+	A grant narrowed to some HTTP requests.
+
+*--host-port* _PORT_
+	Your loopback _PORT_, as *localhost:*_PORT_ inside.
+
+*--resolve* _NAME_=_ADDRESS_
+	Pins a name, to a private address too. It grants nothing by itself.
+
+*--net-rate* _SIZE_, *--net-max* _SIZE_
+	Bytes a second each way, at least 1K; and bytes in all. Defaults: 50M and 2G.
+
+*--secret* _NAME_@_HOST_
+	Your variable _NAME_. The program gets a stand-in that works only at _HOST_.
+
+*--secret-cmd* _NAME_@_HOST_=_COMMAND_
+	The same, printed by a host command at first use.
+
+*--ca-file* _FILE_
+	More TLS roots, in PEM, for the gateway and for the program.
+
 ## Sandbox
 
 *-p*, *--policy* _NAME_
 	*default*; *build*, with 30m, 16 CPUs, 16G of memory, 4096 pids, 12G of
-	disk, 2000000 inodes and 256K of output; or *debug*, which adds *ptrace*(2)
+	disk, 2000000 inodes, 256K of output and 12G of network; or *debug*, which adds *ptrace*(2)
 	among the sandbox's own processes, for gdb, strace and LeakSanitizer.
 
 *--strict*
@@ -259,7 +288,8 @@ It sees the host's _/usr_, read-only, and a small _/etc_. It may write almost
 anywhere else, and all of that is discarded; what it changes in its working
 directory is listed
 in the result. _/tmp_ is another mount, as on most hosts, so *rename*(2) out of it gives
-EXDEV. Loopback, Unix sockets and ptys work, and every port is its own.
+EXDEV. Loopback, Unix sockets and ptys work, and every port is its own, but for
+those of *--host-port*.
 
 *nproc*, *free*, _/proc/cpuinfo_, _/sys/fs/cgroup_, the JVM and Node see the caps as
 the size of the machine. _/proc/meminfo_, and _/proc/stat_ where CPUs are hidden,
@@ -304,10 +334,11 @@ seq 10 | agentrun -f raw -- sort -rn
 agentrun -p build -w . --apply -- make
 agentrun --in data.csv --out plots plot.py
 agentrun -w . --save fix -- ./fix.sh; agentrun apply --dry-run fix .
+agentrun --allow-net example.com -- curl https://example.com
 agentrun -p debug -- strace -c ls
 ```
 
 # SEE ALSO
 
-*agentrun-result*(5), *agentrun-files*(7), *agentrun-security*(7), *agentrun-hosts*(7),
-*agentrun-performance*(7)
+*agentrun-result*(5), *agentrun-files*(7), *agentrun-network*(7),
+*agentrun-security*(7), *agentrun-hosts*(7), *agentrun-performance*(7)

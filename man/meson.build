@@ -9,6 +9,7 @@ foreach page : [
   'agentrun-result.5',
   'agentrun-files.7',
   'agentrun-hosts.7',
+  'agentrun-network.7',
   'agentrun-performance.7',
   'agentrun-security.7',
 ]

@@ -6,6 +6,21 @@ executable(
 )
 executable('measure', 'bench/bench.c', dependencies: core)
 
+# Without libFuzzer they are only compiled, so that the linter sees them.
+fuzzers = []
+foreach name : ['frames', 'http', 'options', 'packets', 'path', 'scrub', 'sniff']
+  fuzzers += build_target(
+    'fuzz-' + name,
+    'fuzz' / name + '.c',
+    target_type: get_option('fuzzers') ? 'executable' : 'static_library',
+    build_by_default: false,
+    c_args: coverage,
+    link_args: get_option('fuzzers') ? ['-fsanitize=fuzzer'] : [],
+    dependencies: core,
+  )
+endforeach
+alias_target('fuzzers', fuzzers)
+
 criterion = dependency('criterion', required: get_option('tests'))
 if not criterion.found()
   subdir_done()
@@ -19,7 +34,9 @@ test(
       'unit/filter_check.c',
       'unit/test_capture.c',
       'unit/test_filter.c',
+      'unit/test_gateway.c',
       'unit/test_host.c',
+      'unit/test_network.c',
       'unit/test_request.c',
       'unit/test_text.c',
       'unit/test_units.c',

@@ -126,9 +126,23 @@ static size_t read_size(const struct connection *connection) {
 	return MIN(MAX(READ_BUDGET / connection->gateway->throttle.sharers, READ_MIN), WIRE_READ_MAX);
 }
 
-static bool can_splice(const struct connection *connection) {
-	return connection->mode == MODE_RAW && connection->dial.state == DIAL_OPEN &&
-	       !connection->client.tls;
+/* How much can go by unread, where `message` is the HTTP that comes from that side. */
+static size_t splice_size(const struct connection *connection, const struct http_reader *message) {
+	if (connection->dial.state != DIAL_OPEN || connection->client.tls)
+		return 0;
+	if (connection->mode == MODE_HTTP && !connection->terms.is_brokered)
+		return MIN(http_can_pass(message), read_size(connection));
+	return connection->mode == MODE_RAW ? read_size(connection) : 0;
+}
+
+static bool splice_between(struct connection *connection, struct wire *from, struct wire *to,
+                           struct http_reader *message) {
+	const bool had_ended = from->has_ended;
+	const size_t size =
+		wire_splice(from, to, splice_size(connection, message), connection->gateway->pipe);
+	if (connection->mode == MODE_HTTP)
+		http_pass(message, size);
+	return size > 0 || from->has_ended != had_ended;
 }
 
 static bool work_off_inbox(struct connection *connection) {
@@ -151,9 +165,9 @@ static bool move_outward(struct connection *connection) {
 	const size_t waiting = evbuffer_get_length(connection->inbox);
 	if (waiting >= (connection->mode == MODE_SNIFFING ? SNIFF_MAX : 1))
 		return false;
-	if (can_splice(connection))
-		return wire_splice(client, &connection->server, read_size(connection),
-		                   connection->gateway->pipe);
+	if (splice_size(connection, &connection->exchange.request) > 0)
+		return splice_between(connection, client, &connection->server,
+		                      &connection->exchange.request);
 	if (!wire_read(client, read_size(connection), &got))
 		return false;
 	if (waiting == 0)
@@ -183,9 +197,9 @@ static bool move_inward(struct connection *connection) {
 	if (connection->dial.state != DIAL_OPEN || connection->client.is_broken ||
 	    !wire_is_flushed(&connection->client))
 		return false;
-	if (can_splice(connection))
-		return wire_splice(server, &connection->client, read_size(connection),
-		                   connection->gateway->pipe);
+	if (splice_size(connection, &connection->exchange.response) > 0)
+		return splice_between(connection, server, &connection->client,
+		                      &connection->exchange.response);
 	if (!wire_read(server, read_size(connection), &got))
 		return false;
 	take_from_server(connection, got);

@@ -148,6 +148,17 @@ bool http_ends_at_close(const struct http_reader *reader) {
 	return llhttp_message_needs_eof(&reader->parser);
 }
 
+/* llhttp counts content_length down as it goes. */
+uint64_t http_can_pass(const struct http_reader *reader) {
+	const bool is_in_body = reader->is_past_head && reader->event == HTTP_NEEDS_MORE;
+	const uint64_t left = reader->parser.content_length;
+	return is_in_body && reader->head.has_length && left > 0 ? left - 1 : 0;
+}
+
+void http_pass(struct http_reader *reader, size_t size) {
+	reader->parser.content_length -= size;
+}
+
 void http_free(struct http_reader *reader) {
 	head_free(&reader->head);
 	buffer_free(&reader->name);

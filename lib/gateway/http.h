@@ -37,6 +37,10 @@ enum http_event http_read(struct http_reader *reader, struct reader *in, struct 
 void http_skip_body(struct http_reader *reader);
 /* After HTTP_HAS_HEAD: whether the body ends only when the connection does. */
 bool http_ends_at_close(const struct http_reader *reader);
+/* How much of a body with a Content-Length can go by unread: all that is left but its last byte,
+ * which has to end the message. Then, that so much has. */
+uint64_t http_can_pass(const struct http_reader *reader);
+void http_pass(struct http_reader *reader, size_t size);
 void http_free(struct http_reader *reader);
 
 /* What to send on for a `piece` of the body that came with `event`: the piece itself, or `framed`.

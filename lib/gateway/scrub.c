@@ -70,42 +70,44 @@ static size_t count_to_hold(const char *form, const struct buffer *bytes) {
 	const size_t most = MIN(strlen(form) - 1, bytes->size);
 	size_t held = 0;
 	for (size_t size = 1; size <= most && could_be_in(form, *(end - size)); size++)
-		if (memcmp(end - size, form, MIN(size, ANCHOR)) == 0)
+		if (size >= ANCHOR && memcmp(end - size, form, ANCHOR) == 0)
 			held = size;
 	return held;
 }
 
-static void release(struct scrubber *scrubber, size_t kept, struct buffer *out) {
-	const size_t size = scrubber->held.size - kept;
+/* Lets all but the last `held` bytes go, and remembers the last `kept`. */
+static void release(struct scrubber *scrubber, size_t held, size_t kept, struct buffer *out) {
+	const size_t size = scrubber->seen.size, gone = MAX(size - held, scrubber->gone);
 	if (size == 0)
 		return;
-	buffer_add(out, scrubber->masked.data, size);
-	struct buffer *const parts[] = { &scrubber->held, &scrubber->masked };
+	buffer_add(out, scrubber->masked.data + scrubber->gone, gone - scrubber->gone);
+	scrubber->gone = gone - (size - kept);
+	struct buffer *const parts[] = { &scrubber->seen, &scrubber->masked };
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		struct buffer rest = { 0 }; /* A new one, so that an idle stream keeps no memory. */
-		buffer_add(&rest, parts[i]->data + size, kept);
+		struct buffer rest = { 0 }; /* A new one, so that an idle stream keeps little memory. */
+		buffer_add(&rest, parts[i]->data + size - kept, kept);
 		buffer_free(parts[i]);
 		*parts[i] = rest;
 	}
 }
 
 void scrub_add(struct scrubber *scrubber, const void *bytes, size_t size, struct buffer *out) {
-	size_t kept = 0;
-	buffer_add(&scrubber->held, bytes, size);
+	size_t held = 0;
+	buffer_add(&scrubber->seen, bytes, size);
 	buffer_add(&scrubber->masked, bytes, size);
-	mask(scrubber->forms, scrubber->held.data, scrubber->masked.data, scrubber->held.size);
+	mask(scrubber->forms, scrubber->seen.data, scrubber->masked.data, scrubber->seen.size);
 	for (size_t i = 0; i < scrubber->forms->count; i++) {
-		const size_t wanted = count_to_hold(scrubber->forms->items[i], &scrubber->held);
-		kept = MAX(kept, wanted);
+		const size_t wanted = count_to_hold(scrubber->forms->items[i], &scrubber->seen);
+		held = MAX(held, wanted);
 	}
-	release(scrubber, kept, out);
+	release(scrubber, held, MAX(held, MIN(scrubber->seen.size, ANCHOR - 1)), out);
 }
 
 void scrub_finish(struct scrubber *scrubber, struct buffer *out) {
-	release(scrubber, 0, out);
+	release(scrubber, 0, 0, out);
 }
 
 void scrub_free(struct scrubber *scrubber) {
-	buffer_free(&scrubber->held);
+	buffer_free(&scrubber->seen);
 	buffer_free(&scrubber->masked);
 }

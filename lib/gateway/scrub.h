@@ -3,7 +3,8 @@
  *
  * A secret may be cut between two reads, so an ending that could start one is held back. If only
  * true beginnings were held, a program that can make the host echo and pause would learn the secret
- * byte by byte. So only the first three bytes are compared for that. */
+ * byte by byte; so only three bytes are compared. Fewer than three are let go, or streams would
+ * often stall, and then a secret's first two bytes get by. */
 #pragma once
 
 #include "base/buffer.h"
@@ -16,7 +17,8 @@ void scrub_whole(const struct strlist *forms, char *bytes, size_t size);
 
 struct scrubber {
 	const struct strlist *forms;
-	struct buffer held, masked; /* the same bytes, as they came and as they will go */
+	struct buffer seen, masked; /* the latest bytes, as they came and as they go */
+	size_t gone;                /* how many of them have gone already */
 };
 
 /* Appends to `out` what can be let go. */

@@ -117,22 +117,22 @@ void wire_write(struct wire *wire, const void *bytes, size_t size) {
 	}
 }
 
-bool wire_splice(struct wire *from, struct wire *to, size_t most, const int pipe[2]) {
+size_t wire_splice(struct wire *from, struct wire *to, size_t most, const int pipe[2]) {
 	const size_t allowed =
 		throttle_allow(to->lane, OUTWARD, throttle_allow(from->lane, INWARD, most));
 	if (from->has_ended || allowed == 0)
-		return false;
+		return 0;
 	const size_t size =
 		count_received(from, splice(from->fd, NULL, pipe[1], NULL, allowed, SPLICE_F_NONBLOCK));
 	if (size == 0)
-		return from->has_ended;
+		return 0;
 	const size_t left =
 		size - count_sent(to, splice(pipe[0], NULL, to->fd, NULL, size, SPLICE_F_NONBLOCK));
 	/* Every connection shares the pipe, so another must never find these bytes there. */
 	if (left > 0 && read(pipe[0], arrived, left) != (ssize_t)left)
 		abort();
 	wire_write(to, arrived, left);
-	return true;
+	return size;
 }
 
 void wire_end(struct wire *wire) {

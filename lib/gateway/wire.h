@@ -33,8 +33,9 @@ void wire_close(struct wire *wire, bool reset);
 bool wire_read(struct wire *wire, size_t most, struct reader *got);
 /* Queues what cannot be sent at once. */
 void wire_write(struct wire *wire, const void *bytes, size_t size);
-/* Moves bytes from one clear socket to another inside the kernel. `pipe` is left empty. */
-bool wire_splice(struct wire *from, struct wire *to, size_t most, const int pipe[2]);
+/* Moves bytes from one clear socket to another inside the kernel. `pipe` is left empty.
+ * Returns how many. */
+size_t wire_splice(struct wire *from, struct wire *to, size_t most, const int pipe[2]);
 /* Shuts the sending half, once all has been sent. */
 void wire_end(struct wire *wire);
 /* Returns whether anything happened. */

@@ -118,5 +118,10 @@ int netlink_add_route(struct nl_sock *link, const struct route *route) {
 		put_address(message, RTA_DST, route->target);
 	if (route->source)
 		put_address(message, RTA_PREFSRC, route->source);
+	if (route->congestion_control) {
+		struct nlattr *metrics = nla_nest_start(message, RTA_METRICS);
+		nla_put_string(message, RTAX_CC_ALGO, route->congestion_control);
+		nla_nest_end(message, metrics);
+	}
 	return nl_send_sync(link, message);
 }

@@ -1,6 +1,8 @@
 #include "sandbox/uplink.h"
 
 #include <arpa/nameser.h>
+#include <netinet/tcp.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -9,6 +11,8 @@
 #include "sandbox/netlink.h"
 
 #define PATIENCE (20 * SECOND)
+/* The host's default may be BBR, whose pacing halves the speed of a link that never congests. */
+#define CONGESTION_CONTROL "reno"
 /* Were they equal, the kernel would take up to a second to notice the carrier. */
 enum { OUTER_INDEX = 2, INNER_INDEX = 3 };
 
@@ -36,9 +40,14 @@ static int open_bound(int type, const struct address *address, uint16_t port) {
 	union socket_address local;
 	const socklen_t size = address_to_socket(address, port, &local);
 	auto_close int fd = socket(address->family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-	if (fd < 0 || bind(fd, &local.any, size) < 0 ||
-	    (type == SOCK_STREAM && listen(fd, SOMAXCONN) < 0))
+	return fd < 0 || bind(fd, &local.any, size) < 0 ? -1 : take_fd(&fd);
+}
+
+static int open_listener(const struct address *address, uint16_t port) {
+	auto_close int fd = open_bound(SOCK_STREAM, address, port);
+	if (fd < 0 || listen(fd, SOMAXCONN) < 0)
 		return -1;
+	setsockopt(fd, SOL_TCP, TCP_CONGESTION, CONGESTION_CONTROL, strlen(CONGESTION_CONTROL));
 	return take_fd(&fd);
 }
 
@@ -47,7 +56,7 @@ static int listen_at(const struct uplink *uplink, const char *text, struct error
 	const struct port_set set = network_ports(&uplink->box->request->network,
 	                                          address_is_loopback(&address) ? &address : NULL);
 	for (size_t i = 0; i < set.count; i++)
-		if (post(uplink, POST_LISTENER, open_bound(SOCK_STREAM, &address, set.ports[i]), err) < 0)
+		if (post(uplink, POST_LISTENER, open_listener(&address, set.ports[i]), err) < 0)
 			return -1;
 	return 0;
 }
@@ -98,7 +107,8 @@ static int join(const struct uplink *uplink, struct error *err) {
 static int address_program(const struct uplink *uplink, int family, struct error *err) {
 	const char *own = family == AF_INET ? LAYOUT_ADDRESS : LAYOUT_ADDRESS6;
 	const struct route back = { family, own, .index = OUTER_INDEX, RTN_UNICAST, RT_TABLE_LOCAL };
-	const struct route out = { family, .index = INNER_INDEX, RTN_UNICAST, RT_TABLE_MAIN };
+	const struct route out = { family, .index = INNER_INDEX, RTN_UNICAST, RT_TABLE_MAIN,
+		                       CONGESTION_CONTROL };
 	/* IPv6 adds this one by itself, but only later. */
 	const struct route home = { family, own, .index = INNER_INDEX, RTN_LOCAL, RT_TABLE_LOCAL };
 	int code;

@@ -32,7 +32,7 @@ def ask(connection, request):
     import http.client
 
     connection.sendall(request.encode("latin-1"))
-    response = http.client.HTTPResponse(connection, method=request.split()[0])
+    response = http.client.HTTPResponse(connection, method=request.split(" ")[0])
     response.begin()
     return response.status, response.read().decode()
 

@@ -78,7 +78,7 @@ Test(broker, scrubs_heads_and_bodies_in_every_framing_and_common_encoding) {
 	       BROKERED);
 	expect_in(run, run.out, "X-Seen: Bearer " STARS "\r\n");
 	expect_in(run, run.out, "Accept-Encoding: identity");
-	expect_in(run, run.out, "chunked\r\n\r\nBearer " STARS "HTTP");
+	expect_in(run, run.out, "********************HTTP/1.0");
 	expect_in(run, run.out, "\r\n\r\nBearer " STARS "canHTTP");
 	expect_in(run, run.out, "502 Bad Gateway");
 	expect_in(run, run.out, "Basic bWU6***");

@@ -70,15 +70,17 @@ Test(gateway, the_rate_holds_each_way_however_many_connections_share_it) {
 
 Test(gateway, net_max_is_exact_and_cuts_everything) {
 	const struct run run =
-		CLIENT("idle, link, size = dial('a.test', 7), dial('a.test', 19), 0\n"
-	           "try:\n    while size < 9e6 and (data := link.recv(65536)): size += len(data)\n"
+		CLIENT("idle, size = dial('a.test', 7), 0\n"
+	           "idle.send(b'\\0'); idle.recv(1)\n"
+	           "try:\n    link = dial('a.test', 19)\n"
+	           "    while size < 9e6 and (data := link.recv(65536)): size += len(data)\n"
 	           "except ConnectionError: print(size <= 1 << 20)\n"
 	           "try: idle.recv(1)\nexcept ConnectionError: attempt('a.test', 7)",
 	           "--allow-net", "a.test:19", "--allow-net", "a.test:7", "--net-max", "1M");
 	expect_ok(run, "True\nrefused\n");
 	expect_json(run, "limits_hit", "[\"net_max\"]");
 	expect_egress(run, "+a.test:7;+a.test:19;-a.test:7 net_max;");
-	expect_json(run, "audit.egress.1.bytes_received", "1048576");
+	expect_json(run, "audit.egress.1.bytes_received", "1048574");
 	expect_in(run, text_at(&run, "hints.0"), "--net-max");
 }
 

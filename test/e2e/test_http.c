@@ -71,6 +71,21 @@ Test(http, narrows_a_wider_grant_too) {
 	               "through, add --allow-http 'GET a.test:80/other'.\n");
 }
 
+Test(http, a_large_body_ends_where_its_length_says) {
+	shell("mkdir -p www/ok; head -c 9000001 /dev/urandom >www/ok/large");
+	const struct run run =
+		CLIENT("import hashlib, http.client\n"
+	           "link = http.client.HTTPConnection('a.test')\n"
+	           "for _ in 1, 2: link.request('GET', '/ok/large'); data = link.getresponse().read()\n"
+	           "print(hashlib.sha256(data).hexdigest(), ' www/ok/large')\n"
+	           "link.sock.sendall(get('/upload', more='Content-Length: 9000001\\r\\n', "
+	           "method='POST').encode()\n"
+	           "                  + data + get('/', 'b.test').encode())\n"
+	           "assert b'\\r\\n9000001HTTP/1.1 403' in rest(link.sock)",
+	           "--allow-net", "a.test");
+	expect_ok(run, shell("sha256sum www/ok/large").printed);
+}
+
 Test(http, chunked_uploads_and_expect_100_work) {
 	const struct run run = SH("head -c 3000000 /dev/zero >f; for url in a.test https://a.test; do "
 	                          "curl -sS --expect100-timeout 99 -T - $url/upload <f; done",

@@ -1,0 +1,40 @@
+/* The first byte is the size of the pieces, and the first line the secret. */
+#include "gateway/scrub.h"
+#include "fuzz.h"
+#include "request/secrets.h"
+
+static bool starts_near(const struct strlist *forms, const uint8_t *data, size_t size, size_t at) {
+	for (size_t i = 0; i < forms->count; i++)
+		for (size_t start = at - (at > 0); start <= at; start++)
+			if (strlen(forms->items[i]) <= size - start &&
+			    memcmp(data + start, forms->items[i], strlen(forms->items[i])) == 0)
+				return true;
+	return false;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+	struct reader in = { data, size }, piece;
+	uint32_t step;
+	if (!reader_number(&in, 1, &step))
+		return 0;
+	auto_free char *secret = text_of(in.next, MIN(in.left, 40));
+	*strchrnul(secret, '\n') = '\0';
+	if (secrets_fault(secret, strlen(secret)))
+		return 0;
+	auto_strlist struct strlist forms = { 0 };
+	auto_buffer struct buffer whole = { 0 }, streamed = { 0 };
+	struct scrubber scrubber = { .forms = &forms };
+	scrub_add_forms(&forms, secret);
+	buffer_add(&whole, in.next, in.left);
+	scrub_whole(&forms, whole.data, whole.size);
+	while (next_piece(&in, step + 1, &piece))
+		scrub_add(&scrubber, piece.next, piece.left, &streamed);
+	scrub_finish(&scrubber, &streamed);
+	scrub_free(&scrubber);
+	require(whole.size == streamed.size);
+	for (size_t i = 0; i < whole.size; i++) /* Only the first two bytes of a secret may get by. */
+		require(streamed.data[i] == whole.data[i] || (i + 2 < whole.size && whole.data[i] == '*' &&
+		                                              starts_near(&forms, data + 1, size - 1, i)));
+	require(strchr(secret, '*') || !memmem(whole.data, whole.size, secret, strlen(secret)));
+	return 0;
+}
