@@ -68,7 +68,7 @@ static void judge_outcome(int status, const struct buffer *printed, struct mint_
 	const char *fault = secrets_fault(printed->data, size);
 	answer->is_minted = status == 0 && !fault;
 	if (answer->is_minted)
-		memcpy(answer->text, printed->data, size);
+		memcpy(answer->text, buffer_text(printed), size);
 	else if (WIFSIGNALED(status))
 		snprintf(answer->text, sizeof answer->text, "died of signal %d", WTERMSIG(status));
 	else if (status != 0)

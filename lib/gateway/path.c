@@ -88,6 +88,6 @@ char *path_normalize(const char *path) {
 	auto_buffer struct buffer unified = { 0 }, resolved = { 0 };
 	if (*path != '/' || !unify_escapes(path, &unified))
 		return NULL;
-	resolve_dots(unified.data, &resolved);
+	resolve_dots(buffer_text(&unified), &resolved);
 	return could_climb(resolved.data) ? NULL : xstrdup(resolved.data);
 }
