@@ -37,19 +37,21 @@ agentrun --allow-net api.example.com --tenant alice \\
 Inside, a granted name has a stand-in address in 198.19.0.0/16, and no other name
 exists. The program's queries are never forwarded. When it connects to a granted port,
 the gateway resolves the name, once for the run, from the host's _/etc/hosts_ and the
-name servers of _/etc/resolv.conf_, with no search list. *--resolve* takes their place.
+name servers of _/etc/resolv.conf_, over UDP and with no search list. *--resolve* takes their place.
 
 Of the answers, the gateway dials only public addresses. A loopback, private, shared,
 link-local, multicast or IPv4-mapped one must be pinned with *--resolve*, or granted by
-address. The metadata addresses of the common clouds are never dialled.
+address. (Any other loopback address than 127.0.0.1 and ::1 is granted only for that: inside,
+it is the sandbox's own.) The metadata addresses of the common clouds are never dialled.
 
 The gateway accepts a connection before it has dialled, so a server that is down shows as
 a reset or a 502 and not as a failed *connect*(2). A hint gives the cause. What a program
-sends just before it exits gets 2 s to go out.
+sends just before it exits still goes out, until the deadline or until it stalls for 2 s.
 
 On a connection to a name, the server name of a TLS hello and the *Host* of every
 HTTP/1 request must be that name. On ports 80 and 443, a hello with no name and HTTP/2
-in clear text are refused. Other protocols pass as they are.
+in clear text are refused. Other protocols pass as they are, unless their first line reads as an HTTP
+request's.
 
 ## A proxy
 
@@ -63,8 +65,8 @@ it is for the proxy to refuse private addresses, and *--resolve* does not apply.
 
 *--allow-http* '_METHOD_ _HOST_[*:*_PORT_]*/*_PATH_[*\**]' grants some requests, over HTTP or
 HTTPS. _METHOD_ may be a list, as in *GET,HEAD*, or *\**. A final *\** makes the path a
-prefix. The query is not judged. Once a host and port have such a rule, nothing else gets
-there, whatever *--allow-net* says. A refused request gets a 403 or 400 that says why, and its
+prefix. The query is not judged. Once a host and port have such a rule, it holds even if
+*--allow-net* covers them too; but not against a grant of another name or address of that server. A refused request gets a 403 or 400 that says why, and its
 connection ends.
 
 Each request is judged, and sent on, with needless escapes decoded and dot segments
@@ -75,7 +77,7 @@ resolved. These are refused:
 - Wherever the gateway reads HTTP: two lengths, a coding other than *chunked*, folded
   lines, bare LF, two *Host* fields, CONNECT, and an absolute URL as the target.
 
-After a request with a body, the gateway dials the server anew, since a server that left
+After a request with a body, here and at a secret's host, the gateway dials the server anew, since a server that left
 the body unread would take it for a request. Trailers are dropped. A WebSocket is judged
 as its opening GET, and no other upgrade is passed on.
 
@@ -88,7 +90,8 @@ the URL or the body. _HOST_ is written as a grant is, and must be granted; with 
 covers all granted ones. Give the option again for another host.
 
 Any other host gets only the stand-in, so a redirect takes nothing along. A request that
-carries it to _HOST_ over plain HTTP is refused. A secret is one line of 4 bytes to 16K.
+carries it to _HOST_ over plain HTTP is refused. So is a run whose command, code or variables hold
+the value itself. A secret is one line of 4 bytes to 16K.
 
 *--secret-cmd* _NAME_*@*_HOST_*=*_COMMAND_ takes the value from what _COMMAND_ prints.
 *sh*(1) runs it on the host, as you, once for each host, when a request first needs it and
@@ -99,7 +102,7 @@ secret. If it fails, the request gets a 502 and the result a hint; it is tried t
 most. A token must last for the run.
 
 In responses and WebSocket messages from _HOST_, stars overwrite each secret, as it is or
-in base64, JSON or URL escapes. So the gateway asks for uncompressed responses, and
+in base64, with any of its ASCII signs in JSON or URL escapes. So the gateway asks for uncompressed responses, and
 refuses one that is compressed all the same.
 
 ## TLS
@@ -143,6 +146,8 @@ the program goes on. These bounds are fixed, and what passes one is refused and 
 :  look-ups that reach the resolver
 |  32, 64
 :  secrets; hosts that they are minted for
+
+At the bound on connections, the oldest one whose client has finished makes room.
 
 The gateway is one thread outside the run's cgroup, so a program can keep up to one more CPU
 busy. If it dies, the network is gone, *error* says so, and the record keeps what came before.

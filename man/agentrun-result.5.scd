@@ -159,10 +159,12 @@ These are the keys of *audit*.
 
 *egress*
 	*{"host", "port", "allowed", "count", "bytes_sent", "bytes_received", "protocol",
-	"reason"}* for each kind of attempt, the allowed ones first. *protocol* is *tcp*, *udp*, or
+	"reason", "detail"}* for each kind of attempt, the allowed ones first. *detail* is words for a
+	person, such as the refused method and path, or *null*. *protocol* is *tcp*, *udp*, or
 	*dns* for a refused look-up, whose *port* is *null*. An allowed entry counts connections,
 	and its *reason* is *null* or the first failure: *unresolved*, *unreachable*, *proxy*,
-	*upstream_tls*, *client_tls*, *secret_command* or *bad_response*. A refused one has:
+	*upstream_tls*, *client_tls*, *secret_command*, *bad_response* or
+	*undelivered*. A refused one has:
 
 [[ not_granted, udp
 :[ no grant covers it; none can

@@ -1,6 +1,7 @@
 #include "gateway/connection.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -15,6 +16,7 @@ bool connection_enrol(struct connection *connection) {
 	if (!connection->lane.record)
 		throttle_join(&gateway->throttle, ledger_allow(gateway->ledger, &connection->terms.place),
 		              &connection->lane);
+	connection->is_recorded |= connection->lane.record != NULL;
 	return connection->lane.record != NULL;
 }
 
@@ -26,6 +28,7 @@ static void record(struct connection *connection, const struct verdict *verdict)
 		connection->gateway->ledger->omitted++;
 	else if (!connection->lane.record->verdict.reason)
 		connection->lane.record->verdict = *verdict;
+	connection->is_recorded = true;
 }
 
 void connection_fail(struct connection *connection, struct verdict verdict) {
@@ -212,6 +215,8 @@ static bool move_inward(struct connection *connection) {
 static bool is_client_spent(const struct connection *connection) {
 	const enum request_state state = connection->exchange.state;
 	const size_t waiting = evbuffer_get_length(connection->inbox);
+	if (connection->client.is_broken && connection->mode == MODE_HTTP && state == REQUEST_SENT)
+		return true; /* Its further requests wait for a response that nobody will take. */
 	if (!connection->client.has_ended)
 		return false;
 	if (connection->mode == MODE_SNIFFING)
@@ -270,7 +275,10 @@ static void close_connection(struct connection *connection) {
 	struct gateway *gateway = connection->gateway;
 	const bool is_dead = connection->mode == MODE_DEAD;
 	const bool server_was_reset = connection->server.was_reset;
-	dial_reset(connection, is_dead);
+	/* Its name may have reached the resolver, though nothing was dialled. */
+	if (!connection->is_recorded && !connection_enrol(connection))
+		gateway->ledger->omitted++;
+	dial_reset(connection, is_dead || connection->client.was_reset);
 	wire_close(&connection->client, is_dead || server_was_reset);
 	exchange_free(&connection->exchange);
 	frames_free(&connection->frames);
@@ -302,6 +310,19 @@ void connection_pump(int fd, short what, void *context) {
 		event_add(connection->timer, &wait);
 }
 
+/* A client that has said all may be gone for good, and its server may never answer. */
+static bool make_room(struct gateway *gateway) {
+	struct connection *connection, *oldest = NULL;
+	LIST_FOREACH(connection, &gateway->connections, link)
+		if (connection->client.has_ended && is_delivered(connection))
+			oldest = connection;
+	if (oldest) {
+		oldest->mode = MODE_DEAD;
+		close_connection(oldest);
+	}
+	return oldest != NULL;
+}
+
 static bool admit(struct gateway *gateway, const struct destination *place, struct terms *terms) {
 	struct verdict verdict = VERDICT_NONE;
 	if (!judge_connection(&gateway->request->network, place, terms)) {
@@ -310,7 +331,7 @@ static bool admit(struct gateway *gateway, const struct destination *place, stru
 	}
 	if (gateway->throttle.left == 0)
 		verdict.reason = REASON_NET_MAX;
-	else if (gateway->throttle.sharers == CONNECTIONS_MAX)
+	else if (gateway->throttle.sharers == CONNECTIONS_MAX && !make_room(gateway))
 		verdict = verdict_of(REASON_TOO_MANY, "%d connections at once", CONNECTIONS_MAX);
 	if (verdict.reason)
 		ledger_refuse(gateway->ledger, TRANSPORT_TCP, place, &verdict);
@@ -332,6 +353,7 @@ void connection_open(struct gateway *gateway, int fd, const struct destination *
 	LIST_INSERT_HEAD(&gateway->connections, connection, link);
 	gateway->throttle.sharers++;
 	if (!is_admitted) {
+		connection->is_recorded = true;
 		connection->mode = MODE_DEAD;
 		close_connection(connection);
 		return;
@@ -349,14 +371,23 @@ void connection_rouse_all(struct gateway *gateway) {
 		event_active(connection->timer, 0, 0);
 }
 
+static bool has_undelivered(const struct connection *connection) {
+	const enum request_state state = connection->exchange.state;
+	int unread = 0;
+	ioctl(connection->client.fd, FIONREAD, &unread);
+	return connection->mode < MODE_CLOSING &&
+	       (unread > 0 || !wire_is_flushed(&connection->server) || state == REQUEST_HELD ||
+	        state == REQUEST_ORDERED ||
+	        evbuffer_get_length(connection->inbox) > connection->early.size);
+}
+
 void connection_abandon_all(struct gateway *gateway) {
-	const struct verdict verdict =
-		verdict_of(REASON_UNREACHABLE, "the run ended before all that it sent was delivered");
-	struct connection *connection;
-	LIST_FOREACH(connection, &gateway->connections, link)
-		if (!wire_is_flushed(&connection->server) ||
-		    evbuffer_get_length(connection->inbox) > connection->early.size ||
-		    connection->exchange.state == REQUEST_HELD ||
-		    connection->exchange.state == REQUEST_ORDERED)
-			record(connection, &verdict);
+	for (struct connection *connection = LIST_FIRST(&gateway->connections), *next; connection;
+	     connection = next) {
+		next = LIST_NEXT(connection, link);
+		if (has_undelivered(connection))
+			connection_fail(connection, (struct verdict){ REASON_UNDELIVERED, "" });
+		connection->mode = MODE_DEAD;
+		close_connection(connection);
+	}
 }

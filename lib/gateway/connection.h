@@ -67,6 +67,7 @@ struct connection {
 	struct evbuffer *inbox; /* from the client, and not dealt with yet */
 	struct buffer early;    /* its start, if that went on while the protocol was not known */
 	struct lane lane;
+	bool is_recorded;
 	struct event *timer;
 	int64_t give_up; /* of a step of dialling, or of closing; or 0 */
 	struct dial dial;
@@ -77,7 +78,7 @@ struct connection {
 /* connection.c. The first takes `fd` over. */
 void connection_open(struct gateway *gateway, int fd, const struct destination *place);
 void connection_rouse_all(struct gateway *gateway);
-/* At the end: notes where bytes of the program's were not delivered. */
+/* At the end: closes the rest, and notes where bytes of the program's were not delivered. */
 void connection_abandon_all(struct gateway *gateway);
 void connection_pump(int fd, short what, void *context);
 /* Records why, tells an HTTP client, and ends it. */

@@ -25,13 +25,14 @@ static void move_on_if_done(struct connection *connection) {
 	exchange_start(connection);
 }
 
-/* A server that leaves a body unread would take it for the next request, which nobody judged. */
+/* A server that leaves a body unread would take it for the start of the next request, which
+ * nobody judged, and which could carry that request's secret to another site. */
 static void isolate_body(struct connection *connection) {
 	struct head *request = &connection->exchange.request.head;
 	if (!request->has_body)
 		return;
 	head_remove(request, "Upgrade");
-	if (!connection->terms.is_narrowed)
+	if (!judge_must_read(&connection->terms))
 		return;
 	connection->exchange.redials =
 		request->minor > 0 && !head_lists(request, "Connection", "close");

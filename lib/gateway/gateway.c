@@ -21,7 +21,18 @@ static void hear_minter(int fd, short what, void *context) {
 	connection_rouse_all(gateway);
 }
 
-/* A program may send and exit at once, so what it has handed over still goes out. */
+static void stop_if_stalled(int fd, short what, void *context) {
+	static const struct timeval patience = { .tv_sec = 2 };
+	struct gateway *gateway = context;
+	(void)fd, (void)what;
+	if (gateway->left_when_checked == gateway->throttle.left ||
+	    event_base_once(gateway->events, -1, EV_TIMEOUT, stop_if_stalled, gateway, &patience) < 0)
+		event_base_loopexit(gateway->events, NULL);
+	gateway->left_when_checked = gateway->throttle.left;
+}
+
+/* A program may send and exit at once, so what it has handed over still goes out. A second order
+ * brings the deadline forward. */
 static void hear_supervisor(int fd, short what, void *context) {
 	struct gateway *gateway = context;
 	struct message message;
@@ -29,10 +40,15 @@ static void hear_supervisor(int fd, short what, void *context) {
 	(void)what;
 	if (channel_receive(fd, &message, NULL, &err) < 0 || message.kind != MESSAGE_STOP)
 		_exit(EXIT_FAILURE);
-	posts_finish(gateway);
+	if (!gateway->is_stopping) {
+		posts_finish(gateway);
+		gateway->left_when_checked = UINT64_MAX;
+		stop_if_stalled(-1, 0, gateway);
+	}
 	gateway->is_stopping = true;
 	const struct timeval grace = clock_interval_until(message.deadline);
 	event_base_loopexit(gateway->events, LIST_EMPTY(&gateway->connections) ? NULL : &grace);
+	event_base_once(gateway->events, fd, EV_READ, hear_supervisor, gateway, NULL);
 	connection_rouse_all(gateway);
 }
 

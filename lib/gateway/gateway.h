@@ -34,6 +34,7 @@ struct gateway {
 	SLIST_HEAD(, post) posts;
 	LIST_HEAD(, connection) connections;
 	bool is_stopping;
+	uint64_t left_when_checked; /* of the throttle, while stopping */
 };
 
 /* The gateway's whole life. It exits with success only when the supervisor has told it to stop. */

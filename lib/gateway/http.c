@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/text.h"
+
 static struct http_reader *reader_of(const llhttp_t *parser) {
 	return parser->data;
 }
@@ -75,6 +77,11 @@ static const llhttp_settings_t callbacks = {
 	.on_body = add_to_body,
 	.on_message_complete = end_message,
 };
+
+bool http_is_method(const char *name) {
+#define WITH_SPACE(number, symbol, text) #text " "
+	return text_has_word(HTTP_METHOD_MAP(WITH_SPACE), " ", name) && !text_equal(name, "CONNECT");
+}
 
 void http_start(struct http_reader *reader, llhttp_type_t type) {
 	http_free(reader);

@@ -29,6 +29,8 @@ struct http_reader {
 	char last_byte;
 };
 
+/* Whether a request of that method can be read and passed on. */
+bool http_is_method(const char *name);
 /* Starts a zeroed reader, or one that was used, on the next message. */
 void http_start(struct http_reader *reader, llhttp_type_t type);
 /* Takes from `in` up to the next event, and appends what there is of the body to `body`. */

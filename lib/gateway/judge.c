@@ -28,7 +28,7 @@ void judge_record_ungranted(struct ledger *ledger, int protocol, const struct de
 	const bool is_udp = protocol == IPPROTO_UDP;
 	struct verdict verdict = { is_udp ? REASON_UDP : REASON_NOT_GRANTED, "" };
 	if (reach_of(&place->address) == REACH_METADATA)
-		verdict = verdict_of(REASON_METADATA_ADDRESS, "that");
+		verdict = verdict_of(REASON_METADATA_ADDRESS, "%s", host_label(place).text);
 	ledger_refuse(ledger, is_udp ? TRANSPORT_UDP : TRANSPORT_TCP, place, &verdict);
 }
 

@@ -6,7 +6,7 @@
 
 #include "base/base64.h"
 
-enum { ANCHOR = 3, SHORTEST_FORM = 4 };
+enum { ANCHOR = 3, SHORTEST_FORM = 4, LONGEST_ESCAPE = 6 };
 
 static void add_form(struct strlist *forms, const char *form) {
 	if (strlen(form) >= SHORTEST_FORM && !strlist_has(forms, form))
@@ -21,36 +21,57 @@ static void add_base64(struct strlist *forms, const char *secret, size_t offset)
 	add_form(forms, text + (offset * 8 + 5) / 6);
 }
 
-static void add_escaped(struct strlist *forms, const char *secret) {
-	auto_buffer struct buffer json = { 0 }, slashed = { 0 }, url = { 0 };
-	for (; *secret != '\0'; secret++) {
-		const unsigned char byte = (unsigned char)*secret;
-		buffer_printf(&json, "%s%c", strchr("\"\\", byte) ? "\\" : "", byte);
-		buffer_printf(&slashed, "%s%c", strchr("\"\\/", byte) ? "\\" : "", byte);
-		if (isalnum(byte) || strchr("-._~", byte))
-			buffer_add(&url, &byte, 1);
-		else
-			buffer_printf(&url, "%%%02X", byte);
-	}
-	add_form(forms, buffer_text(&json));
-	add_form(forms, buffer_text(&slashed));
-	add_form(forms, buffer_text(&url));
-}
-
 void scrub_add_forms(struct strlist *forms, const char *secret) {
 	add_form(forms, secret);
-	add_escaped(forms, secret);
 	for (size_t offset = 0; offset < 3; offset++)
 		add_base64(forms, secret, offset);
+}
+
+static size_t starts_with_code(const char *bytes, size_t size, const char *lead, char sign) {
+	static const char hex[] = "0123456789abcdef";
+	const size_t length = strlen(lead);
+	const bool does = size >= length + 2 && memcmp(bytes, lead, length) == 0 &&
+	                  tolower((unsigned char)bytes[length]) == hex[(unsigned char)sign >> 4] &&
+	                  tolower((unsigned char)bytes[length + 1]) == hex[sign & 15];
+	return does ? length + 2 : 0;
+}
+
+/* How many bytes spell `sign` here, or 0. Each encoder has its own idea of which signs to escape.
+ */
+static size_t spelling(const char *bytes, size_t size, char sign) {
+	if (size == 0 || isalnum((unsigned char)sign))
+		return size > 0 && *bytes == sign;
+	if (size >= 2 && *bytes == '\\' && bytes[1] == sign)
+		return 2;
+	const bool is_twin = (sign == '+' && *bytes == '-') || (sign == '/' && *bytes == '_') ||
+	                     (sign == ' ' && *bytes == '+'); /* base64url, and forms */
+	return starts_with_code(bytes, size, "%", sign) ?: starts_with_code(bytes, size, "\\u00", sign)
+	       ?: (size_t)(*bytes == sign || is_twin);
+}
+
+/* How many bytes spell the first `length` characters of `form` here, or 0. */
+static size_t match(const char *bytes, size_t size, const char *form, size_t length) {
+	size_t at = 0;
+	for (size_t i = 0; i < length; i++) {
+		const size_t step = spelling(bytes + at, size - at, form[i]);
+		if (step == 0)
+			return memcmp(bytes, form, MIN(size, length)) == 0 && size >= length ? length : 0;
+		at += step;
+	}
+	return at;
 }
 
 /* Finds in the untouched bytes, so that one match cannot hide another that overlaps it. */
 static void mask(const struct strlist *forms, const char *bytes, char *masked, size_t size) {
 	for (size_t i = 0; i < forms->count; i++) {
-		const size_t length = strlen(forms->items[i]);
-		for (const char *at = bytes;
-		     (at = memmem(at, size - (size_t)(at - bytes), forms->items[i], length)); at++)
-			memset(masked + (at - bytes), '*', length);
+		const char *form = forms->items[i], *end = bytes + size;
+		const size_t length = strlen(form);
+		size_t plain = 0; /* Its start, which has only one spelling. */
+		while (isalnum((unsigned char)form[plain]))
+			plain++;
+		for (const char *at = bytes; at < end && (at = memmem(at, (size_t)(end - at), form, plain));
+		     at++)
+			memset(masked + (at - bytes), '*', match(at, (size_t)(end - at), form, length));
 	}
 }
 
@@ -62,15 +83,17 @@ void scrub_whole(const struct strlist *forms, char *bytes, size_t size) {
 
 static bool could_be_in(const char *form, char byte) {
 	return isalnum((unsigned char)byte) ||
-	       (byte != '\0' && (strchr("-_+/=.", byte) || strchr(form, byte)));
+	       (byte != '\0' && (strchr("-_+/=.%\\", byte) || strchr(form, byte)));
 }
 
 static size_t count_to_hold(const char *form, const struct buffer *bytes) {
 	const char *end = bytes->data + bytes->size;
-	const size_t most = MIN(strlen(form) - 1, bytes->size);
-	size_t held = 0;
+	size_t longest = 0, held = 0;
+	for (const char *sign = form; *sign != '\0'; sign++)
+		longest += isalnum((unsigned char)*sign) ? 1 : LONGEST_ESCAPE;
+	const size_t most = MIN(longest - 1, bytes->size);
 	for (size_t size = 1; size <= most && could_be_in(form, *(end - size)); size++)
-		if (size >= ANCHOR && memcmp(end - size, form, ANCHOR) == 0)
+		if (match(end - size, size, form, ANCHOR) > 0)
 			held = size;
 	return held;
 }
@@ -100,7 +123,7 @@ void scrub_add(struct scrubber *scrubber, const void *bytes, size_t size, struct
 		const size_t wanted = count_to_hold(scrubber->forms->items[i], &scrubber->seen);
 		held = MAX(held, wanted);
 	}
-	release(scrubber, held, MAX(held, MIN(scrubber->seen.size, ANCHOR - 1)), out);
+	release(scrubber, held, MAX(held, MIN(scrubber->seen.size, ANCHOR * LONGEST_ESCAPE)), out);
 }
 
 void scrub_finish(struct scrubber *scrubber, struct buffer *out) {

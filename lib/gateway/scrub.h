@@ -3,14 +3,15 @@
  *
  * A secret may be cut between two reads, so an ending that could start one is held back. If only
  * true beginnings were held, a program that can make the host echo and pause would learn the secret
- * byte by byte; so only three bytes are compared. Fewer than three are let go, or streams would
- * often stall, and then a secret's first two bytes get by. */
+ * byte by byte; so only three characters are compared. Fewer than three are let go, or streams
+ * would often stall, and then a secret's first two get by. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/strlist.h"
 
-/* Adds the forms in which a host may send a secret back: itself, in base64, JSON and a URL. */
+/* Adds the forms in which a host may send a secret back: itself, and in base64. Each is then found
+ * with any of its signs escaped as in a URL or in JSON. */
 void scrub_add_forms(struct strlist *forms, const char *secret);
 /* For something whole. */
 void scrub_whole(const struct strlist *forms, char *bytes, size_t size);

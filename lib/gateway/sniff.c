@@ -63,23 +63,25 @@ static enum sniffed sniff_tls(struct reader in, struct destination *claimed) {
 
 /* Servers skip empty lines before a request, and some are lax about the rest of its first line. */
 static enum sniffed sniff_line(struct reader in, bool is_web_port) {
+	static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_";
 	auto_free char *text = xcheck(strndup((const char *)in.next, in.left));
-	const bool is_binary = strlen(text) < in.left;
-	char *line = text + strspn(text, "\r\n");
+	char *line = text + strspn(text, " \t\r\n");
 	char *end = strchrnul(line, '\n');
-	const bool is_whole = *end == '\n';
+	const bool is_whole = *end == '\n', is_binary = !is_whole && strlen(text) < in.left;
 	*end = '\0';
-	if (!is_web_port && text_starts_with(line, "PRI * HTTP/2"))
-		return SNIFF_OTHER; /* gRPC */
+	const char *gap = line + strspn(line, letters), *target = gap + strspn(gap, " \t\v\f\r");
+	if (!is_web_port && (text_starts_with(line, "PRI * HTTP/2") || (target == gap && *gap != '\0')))
+		return SNIFF_OTHER; /* gRPC, or no method */
 	for (const char *word = line; (word = strcasestr(word, "HTTP/")); word++)
 		if (word > line && isspace((unsigned char)word[-1]) && isdigit((unsigned char)word[5]))
 			return SNIFF_HTTP;
-	if (is_whole || is_binary)
-		return SNIFF_OTHER;
-	if (in.left < SNIFF_MAX)
+	if (!is_whole && !is_binary && in.left < SNIFF_MAX)
 		return SNIFF_UNDECIDED;
-	return is_web_port || text_starts_with(line + strcspn(line, " "), " /") ? SNIFF_HTTP
-	                                                                        : SNIFF_OTHER;
+	/* With no version, only "GET /key" on a port of its own is likely to be another protocol. */
+	const bool has_target = target > gap && (*target == '/' || strncasecmp(target, "http", 4) == 0);
+	if (is_web_port ? has_target || (!is_whole && !is_binary) : has_target && !is_whole)
+		return SNIFF_HTTP;
+	return SNIFF_OTHER;
 }
 
 enum sniffed sniff(struct reader first, bool is_web_port, struct destination *claimed) {

@@ -33,6 +33,8 @@ static const struct {
 	                        "); it must speak HTTP/1.1 and trust the file in $SSL_CERT_FILE" },
 	[REASON_SECRET_COMMAND] = { "the --secret-cmd for ", "; run it by hand to see why" },
 	[REASON_BAD_RESPONSE] = { "the gateway passes on no response with this fault: ", "" },
+	[REASON_UNDELIVERED] = { "the run ended before all that it sent had gone out",
+	                         "; have the program wait for an answer" },
 };
 
 static cJSON *attempt_json(const struct attempt *attempt, bool is_allowed) {
@@ -46,6 +48,7 @@ static cJSON *attempt_json(const struct attempt *attempt, bool is_allowed) {
 	json_put(item, "bytes_received", json_count(attempt->received));
 	json_put(item, "protocol", json_text(transport_names[attempt->transport]));
 	json_put(item, "reason", json_text(ledger_reason_name(attempt->verdict.reason)));
+	json_put(item, "detail", json_text_or_null(attempt->verdict.detail));
 	return item;
 }
 
@@ -107,7 +110,7 @@ static char *hint_for_grant(const struct attempt *attempt, const char *what) {
 
 static char *hint_for_request(const struct attempt *attempt, const char *what) {
 	const char *request = attempt->verdict.detail, *path = strchr(request, '/');
-	if (!path || !is_plain(request, " /%~@+:"))
+	if (!path || strlen(request) == VERDICT_DETAIL_SIZE - 1 || !is_plain(request, " /%~@+:"))
 		return xasprintf("The sandbox refused a request to %s that no --allow-http covers.", what);
 	return xasprintf(
 		"The sandbox refused %s at %s; to let it through, add --allow-http '%.*s%s%s'.", request,

@@ -45,6 +45,8 @@ static struct attempt *entry_for(struct ledger *ledger, const char *host, uint16
 	for (struct attempt *known = list; known < list + *count; known++)
 		if (known->port == port && known->transport == transport &&
 		    (!verdict->reason || known->verdict.reason == verdict->reason) &&
+		    (verdict->reason != REASON_HTTP_RULE ||
+		     text_equal(known->verdict.detail, verdict->detail)) &&
 		    strncmp(known->host, host, sizeof known->host - 1) == 0)
 			return known;
 	if (*count == LEDGER_MAX)
@@ -137,6 +139,7 @@ const char *ledger_reason_name(enum reason reason) {
 		[REASON_CLIENT_TLS] = "client_tls",
 		[REASON_SECRET_COMMAND] = "secret_command",
 		[REASON_BAD_RESPONSE] = "bad_response",
+		[REASON_UNDELIVERED] = "undelivered",
 	};
 	return names[reason];
 }

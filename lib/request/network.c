@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "gateway/http.h"
 #include "gateway/path.h"
 #include "gateway/reach.h"
 #include "request/secrets.h"
@@ -66,6 +67,15 @@ static int set_path(struct network_rule *rule, const char *text, const char *pat
 	return 0;
 }
 
+static bool are_methods(const char *text) {
+	auto_strlist struct strlist methods = { 0 };
+	strlist_split(&methods, text, ",");
+	for (size_t i = 0; i < methods.count; i++)
+		if (!http_is_method(methods.items[i]))
+			return text_equal(text, "*");
+	return methods.count > 0;
+}
+
 static int add_request_rule(struct network *network, const char *text, struct error *err) {
 	auto_strlist struct strlist words = { 0 };
 	strlist_split(&words, text, " \t");
@@ -75,7 +85,7 @@ static int add_request_rule(struct network *network, const char *text, struct er
 	const char *place = words.items[1], *path = strchr(place, '/');
 	for (char *letter = methods; *letter != '\0'; letter++)
 		*letter = (char)toupper((unsigned char)*letter);
-	if (!text_equal(methods, "*") && methods[strspn(methods, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-,")])
+	if (!are_methods(methods))
 		return refuse_request_rule(text, "starts with no method", err);
 	if (strstr(place, "://") && strstr(place, "://") < path)
 		return refuse_request_rule(text, "has a URL: leave its http:// or https:// out", err);
@@ -212,7 +222,10 @@ bool network_knows_name(const struct network *network, const char *name) {
 }
 
 static bool covers(const struct network_rule *rule, const struct destination *place) {
-	return host_matches(&rule->host, place) && host_has_port(&rule->host, place->port);
+	/* The host's loopback is one place, by either address, to a rule that narrows it. */
+	const bool is_twin =
+		rule->methods && host_is_local(&rule->host) && text_equal(place->name, "localhost");
+	return (is_twin || host_matches(&rule->host, place)) && host_has_port(&rule->host, place->port);
 }
 
 enum access network_access(const struct network *network, const struct destination *place) {

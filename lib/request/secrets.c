@@ -129,19 +129,39 @@ int secrets_add_command(struct network *network, const char *text, struct error 
 	return add(network, text, true, err) ? 0 : -1;
 }
 
-static int check_not_passed(const struct request *request, const struct secret *secret,
+/* A short value could be part of anything by chance. */
+static bool holds_value(const char *text, const char *value) {
+	return value && (strlen(value) < 8 ? text_equal(text, value) : strstr(text, value) != NULL);
+}
+
+static int check_not_typed(struct request *request, const struct secret *secret, const char *value,
+                           struct error *err) {
+	bool is_typed = holds_value(buffer_text(&request->source.text), value);
+	for (size_t i = 0; i < request->argv.count; i++)
+		is_typed |= holds_value(request->argv.items[i], value);
+	if (!is_typed)
+		return 0;
+	strlist_free(&request->argv); /* The result would show it. */
+	error_set(err, ERROR_USAGE, "the value of the secret %.100s is in the command or the code",
+	          secret->variable);
+	return error_hint(err,
+	                  "let the sandbox's shell expand it, in single quotes: -l sh -c '... $%.100s'",
+	                  secret->variable);
+}
+
+static int check_not_passed(struct request *request, const struct secret *secret,
                             struct error *err) {
 	const char *given = secret->command ? NULL : getenv(secret->variable);
 	auto_free char *value =
 		given ? xcheck(strndup(given, secrets_trim(given, strlen(given)))) : NULL;
+	if (check_not_typed(request, secret, value, err) < 0)
+		return -1;
 	for (size_t i = 0; i < request->env.count; i++) {
 		const char *entry = request->env.items[i];
 		const int name = (int)strcspn(entry, "=");
 		const bool is_same =
 			text_starts_with(entry, secret->variable) && (size_t)name == strlen(secret->variable);
-		/* A short value could be part of PATH or HOME by chance. */
-		if (!is_same && !(value && (strlen(value) < 8 ? text_equal(entry + name + 1, value)
-		                                              : strstr(entry + name, value) != NULL)))
+		if (!is_same && !holds_value(entry + name + 1, value))
 			continue;
 		error_set(err, ERROR_USAGE,
 		          "the variable %.*s would hand over or replace the secret %.100s", name, entry,

@@ -8,12 +8,14 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "gateway/gateway.h"
 #include "gateway/minter.h"
 
-#define EXIT_PATIENCE (5 * SECOND)
+#define DELIVERY_MAX (600 * SECOND) /* For a shell, which has no deadline. */
+#define EXIT_PATIENCE (20 * SECOND)
 
 /* The child keeps only `kept`, and leaves the terminal, whose Ctrl-C is the supervisor's to act
  * on. */
@@ -92,15 +94,16 @@ int escort_start(struct escort *escort, const struct request *request, struct re
 
 /* Returns its wait status. */
 static int stop_gateway(struct escort *escort, int64_t deadline) {
-	const struct message stop = { MESSAGE_STOP, .deadline = deadline };
-	const int64_t give_up = MAX(deadline, clock_now()) + EXIT_PATIENCE;
 	struct error unheard;
-	int status = -1, ready;
-	channel_send(escort->channel, &stop, NULL, &unheard);
-	do {
-		const struct timespec left = clock_until(give_up);
+	int status = -1;
+	for (int ready = -1; ready < 0;) {
+		deadline = cancel_signal() ? 0 : MIN(deadline, clock_now() + DELIVERY_MAX);
+		channel_send(escort->channel, &(struct message){ MESSAGE_STOP, .deadline = deadline }, NULL,
+		             &unheard);
+		const struct timespec left = clock_until(MAX(deadline, clock_now()) + EXIT_PATIENCE);
 		ready = ppoll(&(struct pollfd){ escort->channel, 0, 0 }, 1, &left, NULL);
-	} while (ready < 0 && errno == EINTR);
+		ready = ready < 0 && errno != EINTR ? 0 : ready;
+	}
 	kill(escort->gateway, SIGKILL); /* It changes nothing for one that is already exiting. */
 	(void)TEMP_FAILURE_RETRY(waitpid(escort->gateway, &status, 0));
 	return status;

@@ -15,9 +15,6 @@
 #include "supervise/supervisor.h"
 #include "supervise/tripwire.h"
 
-/* For what a program sent just before it exited. */
-#define DELIVERY_GRACE (2 * SECOND)
-
 /* The kernel lets init be reaped only after every other process of its namespace. */
 static void reap_init(struct supervisor *run) {
 	if (run->init == 0)
@@ -109,12 +106,11 @@ static void collect_streams(struct supervisor *run) {
 
 static void collect_attempts(struct supervisor *run) {
 	struct result *result = run->result;
-	const int64_t grace = run->stopped_at ? 0 : clock_now() + DELIVERY_GRACE;
+	const int64_t deadline = run->stopped_at ? 0 : result->deadline;
 	struct error err;
 	for (size_t i = 0; i < COUNT_OF(run->tripwires); i++)
 		tripwire_finish(&run->tripwires[i], &result->egress);
-	if (escort_finish(&run->escort, MIN(grace, result->deadline), result, &err) < 0 &&
-	    run->started_at)
+	if (escort_finish(&run->escort, deadline, result, &err) < 0 && run->started_at)
 		note_late_failure(result, &err);
 }
 

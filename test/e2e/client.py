@@ -27,6 +27,11 @@ def attempt(host, port, data=b"ping"):
         print("refused" if isinstance(error, ConnectionError) else errno.errorcode[error.errno])
 
 
+def reset(connection):
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, bytes([1, 0, 0, 0, 0, 0, 0, 0]))
+    connection.close()
+
+
 def ask(connection, request):
     """Sends bytes as they are, and returns the response's status and body."""
     import http.client

@@ -52,14 +52,15 @@ Test(broker, no_copy_of_the_secret_is_in_the_sandbox_or_on_a_command_line) {
 		NULL);
 	const pid_t program = await_sleeper();
 	const int64_t init = file_field(AT_FDCWD, xasprintf("/proc/%d/status", program), "PPid:");
+	/* Only root can read init's variables. */
 	const struct run outside =
-		shell("cat /proc/[0-9]*/cmdline /proc/%d/environ 2>/dev/null | grep -ac 'Zq[7]'; "
-	          "grep -ac 'Zq[7]' /proc/%d/environ",
-	          (int)init, job.pid);
+		shell("for pid in %d $(pgrep -P %d); do cat /proc/$pid/cmdline; done | grep -ac 'Zq[7]'; "
+	          "grep -ac 'Zq[7]' /proc/%d/environ /proc/%d/environ -hs",
+	          job.pid, job.pid, job.pid, (int)init);
 	kill(program, SIGKILL);
 	const struct run run = job_finish(job);
 	expect_that(run, text_equal(run.out, "hello\n0\n"));
-	expect_printed(outside, "0\n1\n");
+	expect_printed(outside, geteuid() == 0 ? "0\n1\n0\n" : "0\n1\n");
 }
 
 Test(broker, the_key_beside_a_certificate_stays_outside) {
@@ -104,6 +105,25 @@ Test(broker, only_the_secrets_hosts_have_their_tls_ended_or_see_it) {
 	expect_in(fronted, world_log(), "b.test GET /ended Bearer agentrun_");
 }
 
+Test(broker, an_unread_body_cannot_take_the_next_requests_secret_elsewhere) {
+	const struct run run = CLIENT(
+		"import os\n"
+		"link, start = dial('a.test', 443, 'a.test'), 'GET /other HTTP/1.1\\r\\nHost: "
+		"b.test\\r\\nX: '\n"
+		"ask(link, get('/', method='POST', more=f'Content-Length: {len(start)}\\r\\n') + start)\n"
+		"try: ask(link, get('/', more=f'Authorization: {os.environ[\"TOKEN\"]}\\r\\n'))\n"
+		"except OSError: pass",
+		BROKERED);
+	expect_that(run, strstr(world_log(), "POST") && !strstr(world_log(), "b.test"));
+}
+
+Test(broker, a_value_that_the_callers_shell_put_in_the_command_is_refused_unshown) {
+	const struct run run =
+		shell("agentrun --allow-net a.test --secret TOKEN@a.test -- echo \"x $TOKEN\"");
+	expect_in(run, text_at(&run, "error.hint"), "single quotes");
+	expect_that(run, !strstr(run.printed, "Zq7") && !strstr(run.complained, "Zq7"));
+}
+
 Test(broker, never_sends_a_secret_in_clear_text) {
 	const struct run run = SH(CURL "http://a.test/clear; curl -sS a.test", BROKERED);
 	expect_in(run, run.out, "TOKEN is never sent in clear text; use https://.\nhello\n");
@@ -123,7 +143,7 @@ Test(broker, verifies_the_servers_certificate) {
 		SH(CURL "https://203.0.113.10 https://localhost", GRANTED, "--allow-net", "203.0.113.10",
 	       "--host-port", "443", "--secret", "TOKEN@203.0.113.10", "--secret", "TOKEN@localhost");
 	expect_ok(by_address, "hello\nhello\n");
-	expect_printed(shell("grep -c Zq7 log"), "2\n");
+	expect_printed(shell("grep -c 'Zq[7]' log"), "2\n");
 }
 
 Test(broker, a_client_that_distrusts_the_gateway_gets_a_hint) {

@@ -37,12 +37,50 @@ Test(gateway, slow_readers_each_get_their_own_bytes) {
 	expect_ok(run, "True\n");
 }
 
+static const char *await_tally(void) {
+	return shell("timeout 60 sh -c 'until grep tally log; do sleep .05; done'").printed;
+}
+
 Test(gateway, what_was_sent_just_before_the_exit_arrives) {
 	const struct run run = AGENTRUN("--allow-net", "a.test:9", "--", "bash", "-c",
 	                                "head -c 1000000 /dev/zero >/dev/tcp/a.test/9");
 	expect_json(run, "audit.egress.0.bytes_sent", "1000000");
-	expect_printed(shell("timeout 20 sh -c 'until grep tally log; do sleep .05; done'"),
-	               "tally 1000000\n");
+	cr_assert_str_eq(await_tally(), "tally 1000000\n");
+}
+
+Test(gateway, what_cannot_go_out_by_the_deadline_ends_in_a_reset_and_is_recorded) {
+	const struct run run = AGENTRUN("--allow-net", "a.test:9", "--net-rate", "1K", "-t", "3", "--",
+	                                "bash", "-c", "head -c 50000 /dev/zero >/dev/tcp/a.test/9");
+	expect_egress(run, "+a.test:9 undelivered;");
+	cr_assert_str_eq(await_tally(), "tally reset\n");
+}
+
+Test(gateway, a_clients_reset_reaches_the_server_as_one) {
+	const struct run run =
+		CLIENT("link = dial('a.test', 9); link.send(b'half\\n'); attempt('a.test', 7); reset(link)",
+	           "--allow-net", "a.test:9", "--allow-net", "a.test:7");
+	expect_ok(run, "ping\n");
+	cr_assert_str_eq(await_tally(), "tally reset\n");
+}
+
+Test(gateway, clients_that_have_left_keep_no_place) {
+	shell("mkdir www; head -c 30000000 /dev/zero >www/large");
+	const struct run run = CLIENT(
+		"for _ in range(300):\n"
+		"    with dial('a.test', 80) as link: link.send(2 * get('/large').encode()); link.recv(9)\n"
+		"for _ in range(300):\n"
+		"    with dial('a.test', 13) as link: link.send(b'x\\n')\n"
+		"    with dial('a.test', 25) as link: link.recv(9)",
+		"--allow-net", "a.test", "--allow-net", "a.test:13", "--allow-net", "a.test:25",
+		"--net-rate", "10G", "--net-max", "100G", "-t", "5m");
+	expect_egress(run, "+a.test:80;+a.test:13;+a.test:25;");
+}
+
+Test(gateway, a_connection_that_is_dropped_at_once_is_recorded) {
+	const struct run run = CLIENT("for i in range(20): reset(dial(f'n{i}.w.test', 80))\n"
+	                              "dial('a.test', 80).send(b'DELE')",
+	                              "--allow-net", "*.w.test", "--allow-http", "GET a.test/");
+	expect_that(run, cJSON_GetArraySize(member(&run, "audit.egress")) == 21);
 }
 
 Test(gateway, a_closed_port_fails_at_once_and_says_why) {

@@ -19,7 +19,8 @@ Test(http, every_request_of_a_connection_is_judged) {
 	expect_ok(run, "(200, 'hello\\n') (200, '') (200, '3') 200 403\n"
 	               "(200, 'hello\\n') (200, '') (200, '3') 200 403\n"
 	               "[b'HTTP/1.1 200 OK\\r', b'HTTP/1.1 403 Forbidden\\r']\n");
-	expect_egress(run, "+a.test:80;+a.test:443;-a.test:80 http_rule;-a.test:443 http_rule;");
+	expect_egress(run, "+a.test:80;+a.test:443;-a.test:80 http_rule;-a.test:443 http_rule;"
+	                   "-a.test:80 http_rule;");
 	expect_in(run, text_at(&run, "hints.0"), "add --allow-http 'DELETE a.test:80/ok/1'");
 	expect_not_in(run, world_log(), "DELETE");
 	expect_not_in(run, world_log(), "admin");
@@ -69,6 +70,14 @@ Test(http, narrows_a_wider_grant_too) {
 	                          "*.test", "--allow-http", "* a.test/ok");
 	expect_ok(run, "hello\nhello\nagentrun: The sandbox refused GET /other at a.test:80; to let it "
 	               "through, add --allow-http 'GET a.test:80/other'.\n");
+}
+
+Test(http, narrows_both_loopback_addresses_and_records_each_request) {
+	const struct run run = SH("curl -s -w '%{http_code} ' -o a -o b -o c 127.0.0.1:8080/x "
+	                          "[::1]:8080/one localhost:8080/two",
+	                          "--host-port", "8080", "--allow-http", "GET 127.0.0.1:8080/x");
+	expect_ok(run, "200 403 403 ");
+	expect_json(run, "audit.egress.2.detail", "\"GET /two\"");
 }
 
 Test(http, a_large_body_ends_where_its_length_says) {

@@ -47,6 +47,8 @@ def set_up():
     added = "".join(f"addr add {each} dev lo\n" for each in (PUBLIC, PRIVATE, PUBLIC6 + " nodad"))
     subprocess.run(["ip", "-batch", "-"], input="link set lo up\n" + added, text=True, check=True)
     for name, text in ("resolv.conf", "nameserver 127.0.0.1\nsearch corp.test\n"), ("hosts", ""):
+        if name == "hosts" and not os.path.exists("/etc/hosts"):
+            continue
         with open(name, "w") as file:
             file.write(text)
         if ctypes.CDLL(None).mount(name.encode(), f"/etc/{name}".encode(), None, 4096, None):
@@ -105,11 +107,19 @@ def greet(client):
 def tally(client):
     """Answers only once the client has ended its half."""
     size, total = 0, hashlib.sha256()
-    while data := client.recv(1 << 20):
-        size += len(data)
-        total.update(data)
+    try:
+        while data := client.recv(1 << 20):
+            size += len(data)
+            total.update(data)
+    except ConnectionResetError:
+        log("tally reset")
+        raise
     log(f"tally {size}")
     client.sendall(f"{size} {total.hexdigest()}".encode())
+
+
+def hang(_):
+    time.sleep(600)
 
 
 def gush(client):
@@ -266,7 +276,8 @@ NEXT = threading.Semaphore(0)
 set_up()
 TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 TLS.load_cert_chain("site.pem", "site.key")
-HANDLERS = {7: echo, 9: tally, 19: gush, 25: greet, 80: web, 443: secure_web, 3128: proxy, 8080: web}
+HANDLERS = {7: echo, 9: tally, 13: hang, 19: gush, 25: greet, 3128: proxy}
+HANDLERS |= {80: web, 8080: web, 443: secure_web}
 for number, function in HANDLERS.items():
     listener = socket.create_server(
         ("::", number), family=socket.AF_INET6, dualstack_ipv6=True, backlog=512

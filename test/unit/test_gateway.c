@@ -45,6 +45,10 @@ static enum sniffed sniff_text(const char *text, bool is_web_port) {
 Test(sniff, takes_for_http_all_that_a_lax_server_would) {
 	cr_assert_eq(sniff_text("\r\n\nget\t/\thttp/1.1", false), SNIFF_HTTP);
 	cr_assert_eq(sniff_text("GET / HTT", false), SNIFF_UNDECIDED);
+	cr_assert_eq(sniff_text("GET /nine\r\n", true), SNIFF_HTTP);
+	cr_assert_eq(sniff((struct reader){ (const uint8_t *)"GET /?\0 ", 8 }, false, NULL),
+	             SNIFF_HTTP);
+	cr_assert_eq(sniff_text("<13>web: \"GET / HTTP/1.1\" 200\n", false), SNIFF_OTHER);
 	cr_assert_eq(sniff_text("SSH-2.0-x\r\n", true), SNIFF_OTHER);
 	cr_assert_eq(sniff_text("PRI * HTTP/2.0\r\n", false), SNIFF_OTHER);
 	cr_assert_eq(sniff_text("PRI * HTTP/2.0\r\n", true), SNIFF_HTTP);
@@ -81,6 +85,23 @@ Test(scrub, holds_a_right_guess_no_longer_than_a_wrong_one) {
 	cr_assert_eq(count_let_go("a ghp_9999"), 2);
 	cr_assert_eq(count_let_go("a ghp_01\n"), 9);
 	cr_assert_eq(count_let_go("a word"), 6);
+}
+
+Test(scrub, finds_a_secret_whichever_of_its_signs_are_escaped) {
+	static const char *const spellings[] = { "sk-a/b%2Bc%3Dd99", "sk%2da%2fb%2bc%3dd99",
+		                                     "sk-a\\/b\\u002Bc\\u003dd99", "sk-a/b+c=d99" };
+	auto_strlist struct strlist forms = { 0 };
+	scrub_add_forms(&forms, "sk-a/b+c=d99");
+	for (size_t i = 0; i < COUNT_OF(spellings); i++) {
+		auto_buffer struct buffer out = { 0 };
+		struct scrubber scrubber = { .forms = &forms };
+		for (const char *byte = spellings[i]; *byte != '\0'; byte++)
+			scrub_add(&scrubber, byte, 1, &out);
+		scrub_finish(&scrubber, &out);
+		scrub_free(&scrubber);
+		cr_assert(out.size == strlen(spellings[i]) && strspn(out.data + 4, "*") == out.size - 4,
+		          "%s", out.data);
+	}
 }
 
 /* A bit for each thing that a process can do. */

@@ -88,6 +88,7 @@ Test(grant, a_bad_one_names_its_cause_and_its_fix) {
 		{ "--resolve|a.test=b.test", "not understood", "address" },
 		{ "--host-port|localhost:80", "no port", "5432" },
 		{ "--allow-http|a.test/x", "needs a method", "'GET " },
+		{ "--allow-http|GTE a.test/", "no method", "GET,HEAD" },
 		{ "--allow-http|GET a.test", "no path", "/v1/*" },
 		{ "--allow-http|GET https://a.test/x", "has a URL", "'GET " },
 		{ "--allow-http|GET a.test/*/x", "only at its end", "'GET " },
