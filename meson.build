@@ -95,18 +95,44 @@ agentrun = executable(
   'agentrun',
   files(
     'cmd/apply.c',
+    'cmd/audit.c',
+    'cmd/completion.c',
     'cmd/doctor.c',
     'cmd/help.c',
     'cmd/main.c',
+    'cmd/mcp.c',
+    'cmd/mcp_protocol.c',
+    'cmd/mcp_tools.c',
+    'cmd/policy.c',
     'cmd/preview.c',
     'cmd/print.c',
     'cmd/run.c',
+    'cmd/worker.c',
   ),
   c_args: source_args,
   dependencies: core,
   link_whole: builtin,
   install: true,
 )
+
+# The binary writes these from its option table. Each row is a file, its folder, and the words.
+if meson.can_run_host_binaries()
+  foreach row : [
+    ['policy.schema.json', 'agentrun', ['policy', '--schema']],
+    ['agentrun.bash', 'bash-completion/completions', ['completion', 'bash']],
+    ['_agentrun', 'zsh/site-functions', ['completion', 'zsh']],
+    ['agentrun.fish', 'fish/vendor_completions.d', ['completion', 'fish']],
+  ]
+    custom_target(
+      output: row[0],
+      command: [agentrun, row[2]],
+      capture: true,
+      install: true,
+      install_dir: get_option('datadir') / row[1],
+    )
+  endforeach
+endif
+install_data('man/result.schema.json', install_dir: get_option('datadir') / 'agentrun')
 
 subdir('man')
 subdir('test')

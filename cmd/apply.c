@@ -10,17 +10,19 @@
 #include "print.h"
 #include "report/changes_json.h"
 #include "report/result_json.h"
+#include "request/cmdline.h"
+#include "request/guard.h"
 #include "request/options.h"
 
 struct order {
-	const char *file, *folder;
+	const char *file, *folder, *policy;
 	bool is_dry;
 	struct request request; /* for --trust and the policy */
 };
 
 static int refuse(const char *message, const char *word, struct error *err) {
 	error_set(err, ERROR_USAGE, "%s%.100s", message, word);
-	error_hint(err, "write agentrun apply [--dry-run] [--trust GLOB]... FILE DIR");
+	error_hint(err, "write agentrun apply [--dry-run] [-p POLICY] [--trust GLOB]... FILE DIR");
 	return -1;
 }
 
@@ -32,10 +34,10 @@ static int parse(char *const *words, struct order *order, struct error *err) {
 			has_options = false;
 		else if (has_options && text_equal(*words, "--dry-run"))
 			order->is_dry = true;
-		else if (has_options && text_starts_with(*words, "--trust="))
-			glob = *words + sizeof "--trust=" - 1;
-		else if (has_options && text_equal(*words, "--trust") && words[1])
-			glob = *++words;
+		else if (has_options && (cmdline_take_value(&words, "--trust", &glob) ||
+		                         cmdline_take_value(&words, "--policy", &order->policy) ||
+		                         cmdline_take_value(&words, "-p", &order->policy)))
+			;
 		else if ((has_options && **words == '-') || order->folder)
 			return refuse("apply does not understand ", *words, err);
 		else
@@ -71,9 +73,10 @@ static int carry_out(struct order *order, struct change_set *set, struct error *
 		error_errno(err, ERROR_USAGE, "open the folder %s", order->folder);
 		return error_hint(err, "name the workspace that the changes were made in, or a copy of it");
 	}
-	if (policy_open(&request->policy, builtin_policies, "default", err) < 0 ||
-	    saved_read(order->file, set, err) < 0)
+	if (policy_open(&request->policy, builtin_policies, order->policy, err) < 0 ||
+	    guard_prepare(request, err) < 0 || saved_read(order->file, set, err) < 0)
 		return -1;
+	hold_guard(set, order->folder, &request->guarded);
 	hold_judge(set, target, &request->policy, &request->trusted);
 	return order->is_dry ? preview(set, target, err)
 	                     : apply_changes(set, target, APPLY_CHANGES, err);
@@ -95,9 +98,7 @@ static void report(const struct change_set *set, const struct strlist *hints,
 }
 
 int command_apply(char *const *words) {
-	if (words[0] && text_has_word("-h --help", " ", words[0]))
-		return command_help();
-	struct order order = { .request = REQUEST_INIT };
+	struct order order = { .policy = "default", .request = REQUEST_INIT };
 	auto_changes struct change_set set = CHANGE_SET_INIT;
 	auto_strlist struct strlist hints = { 0 };
 	struct error err;

@@ -1,9 +1,22 @@
 /* commands.h: the subcommands. Each takes the words after its name and returns the exit status. */
 #pragma once
 
+struct command {
+	const char *name;
+	int (*run)(char *const *words);
+};
+
+/* Ends with a zeroed row. */
+extern const struct command commands[];
+
 int command_run(char *const *words);
 int command_shell(char *const *words);
 int command_apply(char *const *words);
 int command_doctor(char *const *words);
+int command_mcp(char *const *words);
+int command_policy(char *const *words);
+int command_keygen(char *const *words);
+int command_verify(char *const *words);
+int command_completion(char *const *words);
 int command_help(void);
 int command_version(void);

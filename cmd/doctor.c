@@ -173,6 +173,7 @@ static int print_apparmor_profile(void) {
 
 int command_doctor(char *const *words) {
 	auto_strlist struct strlist trial_words = { 0 };
+	const char *cgroup;
 	bool as_json = false;
 	for (; *words; words++) {
 		if (text_has_word("-h --help", " ", *words))
@@ -181,10 +182,8 @@ int command_doctor(char *const *words) {
 			return print_apparmor_profile();
 		if (text_equal(*words, "--json")) {
 			as_json = true;
-		} else if (text_starts_with(*words, "--cgroup=")) {
-			strlist_add(&trial_words, *words);
-		} else if (text_equal(*words, "--cgroup") && words[1]) {
-			strlist_adopt(&trial_words, xasprintf("--cgroup=%s", *++words));
+		} else if (cmdline_take_value(&words, "--cgroup", &cgroup)) {
+			strlist_adopt(&trial_words, xasprintf("--cgroup=%s", cgroup));
 		} else {
 			print_notice("usage: agentrun doctor [--json] [--cgroup PATH] [--apparmor-profile]");
 			return EXIT_AGENTRUN_ERROR;

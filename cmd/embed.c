@@ -5,8 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "request/policy.h"
-#include "sandbox/filter_compile.h"
+#include "request/sections.h"
 
 static _Noreturn void die(const char *path, const char *reason) {
 	fprintf(stderr, "embed: %s: %s\n", path, reason);
@@ -39,13 +38,11 @@ static void print_filter(const struct buffer *code) {
 
 static void print_policy(const struct builtin_policy *known, const struct builtin_policy *source) {
 	struct policy policy = { 0 };
-	struct syscall_lists lists = { 0 };
+	auto_calls struct syscall_lists lists = { 0 };
 	struct error err;
 	if (policy_open(&policy, known, source->name, &err) < 0)
 		die(source->name, err.message);
-	policy_collect(&policy, "syscalls", "allow", &lists.allow);
-	policy_collect(&policy, "syscalls", "absent", &lists.absent);
-	policy_collect(&policy, "syscalls", "ignored", &lists.ignored);
+	sections_collect_calls(&policy, &lists);
 
 	printf("{ \"%s\", ", source->name);
 	print_string(source->text);
@@ -54,17 +51,14 @@ static void print_policy(const struct builtin_policy *known, const struct builti
 	auto_free char *settings_text = json_print(settings, false);
 	printf(", ");
 	print_string(settings_text);
-	printf(", {\n");
+	printf(", { {\n");
 	for (unsigned mode = 0; mode < FILTER_MODE_COUNT; mode++) {
 		auto_buffer struct buffer code = { 0 };
 		if (filter_compile(&lists, mode, &code, &err) < 0)
 			die(source->name, err.message);
 		print_filter(&code);
 	}
-	printf("} },\n");
-	strlist_free(&lists.allow);
-	strlist_free(&lists.absent);
-	strlist_free(&lists.ignored);
+	printf("}, %u, \"%s\" } },\n", policy.filters.helps, policy.filters.denied);
 	policy_free(&policy);
 }
 

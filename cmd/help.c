@@ -4,6 +4,7 @@
 #include "print.h"
 #include "request/language.h"
 #include "request/options.h"
+#include "request/settings.h"
 
 enum { FORM_WIDTH = 24 };
 
@@ -15,7 +16,13 @@ static const char introduction[] =
 	"  agentrun [run] [OPTIONS] FILE [ARG...]\n"
 	"  agentrun [run] [OPTIONS] -l LANG [-c CODE]    without -c, code is standard input\n"
 	"  agentrun shell [OPTIONS]                      a shell in the same sandbox\n"
-	"  agentrun apply [--dry-run] [--trust GLOB] FILE DIR    write changes that --save kept\n"
+	"  agentrun mcp [OPTIONS]                        an MCP server on standard input\n"
+	"  agentrun apply [--dry-run] [-p POLICY] [--trust GLOB] FILE DIR\n"
+	"                                                write changes that --save kept\n"
+	"  agentrun policy [OPTIONS] | --schema          the effective policy; runs nothing\n"
+	"  agentrun keygen FILE                          make a key for --audit-key\n"
+	"  agentrun verify LOG [--key FILE.pub] [--head SHA256] [--allow-crashes]\n"
+	"  agentrun completion bash|zsh|fish\n"
 	"  agentrun doctor [--json]                      what this host can enforce\n"
 	"  agentrun --help | --version\n"
 	"\n"
@@ -33,7 +40,7 @@ static const char conclusion[] =
 	"Sizes: 64K, 512M, 1.5G, or bytes. Durations: 500ms, 30s, 2m, 1h, or seconds.\n"
 	"Exit status: the program's; 128+N for signal N; 124 if a cap ended it; 125 if\n"
 	"agentrun failed; 126 or 127 if the command could not be run or found.\n"
-	"More: man agentrun, agentrun-result, agentrun-files or agentrun-network\n";
+	"More: man agentrun, and the pages that it lists\n";
 
 static void describe(const struct option_row *option, const struct request *defaults,
                      struct buffer *out) {
@@ -44,9 +51,10 @@ static void describe(const struct option_row *option, const struct request *defa
 		buffer_printf(out, "\n%s:\n", option->heading);
 	buffer_printf(out, "  %-*s%s %s", FORM_WIDTH, form,
 	              strlen(form) > FORM_WIDTH ? "\n                          " : "", option->help);
-	if (option->most > 0) {
-		const uint64_t value = option_quantity(option, defaults);
-		buffer_printf(out, " (%s)", value > 0 ? units_format(option->unit, value).text : "none");
+	if (option->kind == OPTION_QUANTITY) {
+		auto_strlist struct strlist values = { 0 };
+		option_values(option, defaults, &values);
+		buffer_printf(out, " (%s)", values.count > 0 ? values.items[0] : "none");
 	}
 	buffer_add_text(out, "\n");
 }
@@ -56,7 +64,7 @@ int command_help(void) {
 	auto_buffer struct buffer text = { 0 };
 	struct error err;
 	if (policy_open(&defaults.policy, builtin_policies, "default", &err) < 0 ||
-	    options_from_policy(&defaults, &err) < 0) {
+	    settings_from_policy(&defaults, &err) < 0) {
 		print_error(&err);
 		return EXIT_AGENTRUN_ERROR;
 	}

@@ -6,14 +6,17 @@
 #include "base/text.h"
 #include "commands.h"
 
-static const struct {
-	const char *name;
-	int (*run)(char *const *words);
-} commands[] = {
+const struct command commands[] = {
 	{ "run", command_run },
 	{ "shell", command_shell },
 	{ "apply", command_apply },
 	{ "doctor", command_doctor },
+	{ "mcp", command_mcp },
+	{ "policy", command_policy },
+	{ "keygen", command_keygen },
+	{ "verify", command_verify },
+	{ "completion", command_completion },
+	{ 0 },
 };
 
 /* Otherwise a pipe of the run's would get one of their numbers, and be printed to. */
@@ -31,9 +34,12 @@ static void allow_all_descriptors(void) {
 }
 
 static int dispatch(char *const *words) {
-	for (size_t i = 0; i < COUNT_OF(commands) && words[0]; i++)
-		if (text_equal(words[0], commands[i].name))
-			return commands[i].run(words + 1);
+	for (const struct command *command = commands; command->name && words[0]; command++) {
+		if (!text_equal(words[0], command->name))
+			continue;
+		const bool wants_help = words[1] && text_has_word("-h --help", " ", words[1]);
+		return wants_help ? command_help() : command->run(words + 1);
+	}
 	return command_run(words);
 }
 

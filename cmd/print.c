@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "base/stream.h"
+#include "report/result_json.h"
 
 void print_notice(const char *text) {
 	auto_buffer struct buffer line = { 0 };
@@ -29,4 +30,15 @@ int print_json(int fd, const cJSON *value, int64_t deadline) {
 int print_text(const char *text) {
 	const bool printed = stream_write_all(STDOUT_FILENO, text, strlen(text), INT64_MAX) == 0;
 	return printed || errno == EPIPE ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR;
+}
+
+int print_failure(const struct error *err) {
+	auto_json cJSON *root = json_object();
+	json_put(root, "schema", json_count(1));
+	json_put(root, "ok", json_bool(false));
+	json_put(root, "status", json_text("error"));
+	json_put(root, "error", result_json_error(err));
+	print_json(STDOUT_FILENO, root, INT64_MAX);
+	print_error(err);
+	return EXIT_AGENTRUN_ERROR;
 }

@@ -13,3 +13,5 @@ void print_error(const struct error *err);
 int print_json(int fd, const cJSON *value, int64_t deadline);
 /* To standard output; returns the exit status. */
 int print_text(const char *text);
+/* For a subcommand that has no result: the error as JSON and as a line. Returns the exit status. */
+int print_failure(const struct error *err);

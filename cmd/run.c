@@ -4,12 +4,14 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/stream.h"
 #include "commands.h"
 #include "files/hold.h"
 #include "preview.h"
 #include "print.h"
 #include "report/hints.h"
 #include "report/result_json.h"
+#include "report/result_text.h"
 #include "request/cmdline.h"
 
 static bool is_same_file(const struct stat *a, const struct stat *b) {
@@ -17,11 +19,17 @@ static bool is_same_file(const struct stat *a, const struct stat *b) {
 }
 
 static bool is_an_input(const struct request *request, const struct stat *file) {
-	const char *const paths[] = { request->file, request->stdin_path, "/dev/stdin" };
+	const char *const paths[] = { request->file, request->stdin_path, "/dev/stdin",
+		                          request->audit_log, request->audit_key };
 	struct stat input;
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
 		if (paths[i] && stat(paths[i], &input) == 0 && is_same_file(file, &input))
 			return true;
+	for (size_t i = 0; i < request->policy.depth; i++) {
+		const char *path = request->policy.layers[i].path;
+		if (path && stat(path, &input) == 0 && is_same_file(file, &input))
+			return true;
+	}
 	return false;
 }
 
@@ -49,6 +57,15 @@ static int open_result_file(const struct request *request, int *fd, struct error
 static int write_result(int fd, const struct request *request, const struct result *result) {
 	auto_json cJSON *json = result_json(request, result);
 	return print_json(fd, json, result->deadline);
+}
+
+static int write_account(const struct request *request, const struct result *result) {
+	auto_buffer struct buffer text = { 0 };
+	if (request->format == FORMAT_JSON)
+		return write_result(STDOUT_FILENO, request, result);
+	result_text(request, result, &text);
+	return stream_write_all(STDOUT_FILENO, text.data, text.size,
+	                        isatty(STDOUT_FILENO) ? INT64_MAX : result->deadline);
 }
 
 static void announce_cap(const struct result *result) {
@@ -113,7 +130,7 @@ static int report(const struct request *request, struct result *result, int resu
 	} else if (request->format == FORMAT_RAW) {
 		announce_cap(result);
 		announce_holds(request, result);
-	} else if (write_result(STDOUT_FILENO, request, result) < 0 && errno != EPIPE) {
+	} else if (write_account(request, result) < 0 && errno != EPIPE) {
 		lost_for = errno;
 	}
 	if (result->error.code != ERROR_NONE)
@@ -128,7 +145,7 @@ static int report(const struct request *request, struct result *result, int resu
 	if (lost_for == ETIMEDOUT)
 		error_set(&err, ERROR_IO, "some output was lost: nobody read it by the deadline");
 	print_error(&err);
-	const bool is_received = is_kept && request->format == FORMAT_JSON;
+	const bool is_received = is_kept && request->format != FORMAT_RAW;
 	return status == EXIT_SUCCESS && !is_received ? EXIT_AGENTRUN_ERROR : status;
 }
 

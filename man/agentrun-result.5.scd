@@ -8,7 +8,8 @@ agentrun-result - the JSON object that tells how a run went
 
 *agentrun*(1) prints one object for every ending, a usage error included. Every key
 below is always there, with *null* or *[]* where there is nothing to say; what was
-not measured is *null*, never 0. Later releases may add keys and values.
+not measured is *null*, never 0. Later releases may add keys and values. A JSON Schema is
+installed as _share/agentrun/result.schema.json_.
 
 # THE ENDING
 
@@ -42,7 +43,7 @@ not measured is *null*, never 0. Later releases may add keys and values.
 
 *error*
 	*{"code", "message", "hint"}*: the cause and the fix, which also go to
-	standard error as one line. The codes are *usage*, *policy*, *host*,
+	standard error as one line. The codes are *usage*, *policy*, *locked*, *host*,
 	*not_found*, *not_executable*, *io* and *conflict*. If the network gateway dies, or a
 	step after the program fails, *status* stays the program's, *error* is set, and *agentrun* exits with 125.
 
@@ -68,7 +69,7 @@ not measured is *null*, never 0. Later releases may add keys and values.
 	character that a shell acts on.
 
 *omitted*
-	*denied*, *files* and *egress* hold 1000 entries at most, and *files* 256K of paths.
+	*denied*, *files*, *egress* and *inputs* hold 1000 entries at most, and *files* 256K of paths.
 	This counts, by list, the further calls, files and refused attempts, and packets
 	that came too fast to be read.
 
@@ -148,10 +149,20 @@ These are the keys of *audit*.
 	The names of the program's variables, never their values.
 
 *policy*
-	Its *name*, and the *sha256* of its file, after those that it extends.
+	Its *name* or path, and the *sha256* of its file, after those that it extends.
 
-*isolation*, *rootfs*, *log*
-	*"namespace"*, *"host"* and *null*.
+*locked*
+	Whether the run was locked.
+
+*isolation*, *rootfs*
+	*"namespace"* and *"host"*.
+
+*log*
+	With *--audit-log*, the receipt: *{"seq", "sha256"}* of the run's end record.
+
+*inputs*
+	With *--audit-log*, *{"path", "sha256"}* of each file or link that was put in the working
+	directory: by *--in*, by a request, or as the code.
 
 *network*
 	What was granted: the values of *allow_net*, *allow_http*, *host_port* and *resolve*,
@@ -190,7 +201,8 @@ These are the keys of *audit*.
 
 *sha256*
 	Of the whole of *stdout* and *stderr*, and of the bytes that the program
-	took from *stdin*.
+	took from *stdin*. *inputs* covers all of those, each as its hash, two spaces, its path
+	and a NUL.
 
 *enforced*
 	What enforced each control; all *null* if the program never started.

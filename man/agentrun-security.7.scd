@@ -7,7 +7,7 @@ agentrun-security - the threat model and the architecture
 # THREAT MODEL
 
 The code is hostile, and so is all that it makes: output, file names, links. The
-caller, its options and the host's kernel are trusted. *agentrun* promises that a
+caller, its options up to *--locked*, and the host's kernel are trusted. *agentrun* promises that a
 run is:
 
 . *Isolated.* The program sees no host file outside the base system and its grants, no
@@ -92,7 +92,7 @@ caller's commands for it, and no others. Both end with the run.
 	through a descriptor that has leaked in.
 
 *System calls*
-	Default deny. The policy's _allow_ list is plain BPF, compiled at build time.
+	Default deny. The policy's _allow_ list is plain BPF.
 	_absent_ calls give ENOSYS and _ignored_ ones succeed, both unrecorded. All
 	else goes to the supervisor, which records it and answers EPERM, ENOTTY or
 	ENOSYS, and rests between answers if they come in a flood. No refused call is ever
@@ -127,7 +127,7 @@ header says which process runs it and what it distrusts.
 |  lib/gateway/
 :  DNS, relay, HTTP, TLS, secrets; start at gateway.h
 |  lib/report/
-:  the result, hints, what enforced each control
+:  the result as JSON and as text, hints, the audit log
 |  policies/, rootfs/
 :  built into the binary by cmd/embed.c
 |  test/

@@ -10,7 +10,12 @@ agentrun - run untrusted code once in a throwaway sandbox
 *agentrun* [*run*] [_OPTIONS_] _FILE_ [_ARG_...]++
 *agentrun* [*run*] [_OPTIONS_] *-l* _LANG_ [*-c* _CODE_]++
 *agentrun shell* [_OPTIONS_]++
-*agentrun apply* [*--dry-run*] [*--trust* _GLOB_]... _FILE_ _DIR_++
+*agentrun mcp* [_OPTIONS_]++
+*agentrun policy* [_OPTIONS_] | *--schema*++
+*agentrun keygen* _FILE_++
+*agentrun verify* _LOG_ [*--key* _FILE_] [*--head* _SHA256_] [*--allow-crashes*]++
+*agentrun completion* *bash*|*zsh*|*fish*++
+*agentrun apply* [*--dry-run*] [*-p* _POLICY_] [*--trust* _GLOB_]... _FILE_ _DIR_++
 *agentrun doctor* [*--json*] [*--cgroup* _PATH_] [*--apparmor-profile*]
 
 # DESCRIPTION
@@ -41,6 +46,18 @@ _FILE_
 	Writes a change set that *--save* kept into _DIR_, and prints *status*,
 	*files*, *hints*, *omitted* and *error* as a result has them. *--dry-run*
 	writes nothing and prints a diff instead. It exits with 0 or 125.
+
+*mcp*
+	Serves the sandbox as tools: see *agentrun-mcp*(7).
+
+*policy*
+	Prints the effective policy: see *agentrun-policy*(5).
+
+*keygen*, *verify*
+	Make a signing key, and check an audit log: see *agentrun-log*(5).
+
+*completion*
+	Prints a shell's completion script. Installing *agentrun* installs all three.
 
 *doctor*
 	Shows what this host can enforce: see *agentrun-hosts*(7).
@@ -185,10 +202,12 @@ A compiler runs under the same caps, and its use counts.
 
 ## Sandbox
 
-*-p*, *--policy* _NAME_
-	*default*; *build*, with 30m, 16 CPUs, 16G of memory, 4096 pids, 12G of
-	disk, 2000000 inodes, 256K of output and 12G of network; or *debug*, which adds *ptrace*(2)
-	among the sandbox's own processes, for gdb, strace and LeakSanitizer.
+*-p*, *--policy* _NAME_|_FILE_
+	*default*, *strict* (small caps, fewer calls), *build* (large caps), *debug* (allows
+	tracing), or a JSON file of options. See *agentrun-policy*(5).
+
+*--locked*
+	What follows may only narrow the run. See *agentrun-policy*(5).
 
 *--strict*
 	Refuses to run where a cap, the record of refused calls or the guard
@@ -199,8 +218,9 @@ A compiler runs under the same caps, and its use counts.
 
 ## Result
 
-*-f*, *--format* *json*|*raw*
-	*json* prints the result on one line, or indented on a terminal. *raw*
+*-f*, *--format* *json*|*text*|*raw*
+	*json* prints the result on one line, or indented on a terminal. For *text*, see
+	*TEXT FOR MODELS*. *raw*
 	passes both streams through as they come, whole and byte for byte, and adds
 	one line on standard error if a cap ends the run.
 
@@ -210,8 +230,30 @@ A compiler runs under the same caps, and its use counts.
 *--tenant* _ID_, *--request-id* _ID_
 	Carried into the audit record. UTF-8, up to 256 bytes.
 
+*--audit-log* _FILE_, *--audit-key* _FILE_
+	Appends the run to a hash-chained log, and signs it. See *agentrun-log*(5).
+
 *-h*, *--help*; *-V*, *--version*
 	Print a summary, or the version.
+
+# TEXT FOR MODELS
+
+*--format text* gives a status line, the streams, up to 40 changed files, and the hints:
+
+```
+failed, exit 1, 31 ms
+<stdout-5c1e0a9b7f42>
+step 1
+</stdout-5c1e0a9b7f42>
+added "plot.png", 913 bytes
+hint: The sandbox refused to look up pypi.org; ...
+```
+
+The fences' mark is a hash that covers the output, so no output can hold it. Outside them, a
+program's words stand only in quotes, or as a host name or path with no space in it. Terminal
+escapes and invisible characters are removed, and a carriage return becomes a line end. Strings shaped
+like well-known keys, tokens and passwords in URLs are masked, which stops accidents and not a program
+that encodes them. A *note:* tells of each. The JSON result and the log keep all of it.
 
 # LANGUAGES
 
@@ -340,5 +382,6 @@ agentrun -p debug -- strace -c ls
 
 # SEE ALSO
 
-*agentrun-result*(5), *agentrun-files*(7), *agentrun-network*(7),
-*agentrun-security*(7), *agentrun-hosts*(7), *agentrun-performance*(7)
+*agentrun-examples*(7), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-log*(5),
+*agentrun-files*(7), *agentrun-network*(7), *agentrun-mcp*(7), *agentrun-security*(7),
+*agentrun-hosts*(7), *agentrun-performance*(7)

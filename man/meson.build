@@ -6,9 +6,13 @@ endif
 foreach page : [
   'agentrun.1',
   'agentrun-changes.5',
+  'agentrun-log.5',
+  'agentrun-policy.5',
   'agentrun-result.5',
+  'agentrun-examples.7',
   'agentrun-files.7',
   'agentrun-hosts.7',
+  'agentrun-mcp.7',
   'agentrun-network.7',
   'agentrun-performance.7',
   'agentrun-security.7',

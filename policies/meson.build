@@ -1,1 +1,1 @@
-policies = files('default.json', 'build.json', 'debug.json')
+policies = files('default.json', 'strict.json', 'build.json', 'debug.json')

@@ -8,7 +8,9 @@ executable('measure', 'bench/bench.c', dependencies: core)
 
 # Without libFuzzer they are only compiled, so that the linter sees them.
 fuzzers = []
-foreach name : ['frames', 'http', 'options', 'packets', 'path', 'scrub', 'sniff']
+foreach name : [
+  'frames', 'http', 'log', 'options', 'packets', 'path', 'policy', 'request', 'scrub', 'sniff',
+]
   fuzzers += build_target(
     'fuzz-' + name,
     'fuzz' / name + '.c',
@@ -17,6 +19,7 @@ foreach name : ['frames', 'http', 'options', 'packets', 'path', 'scrub', 'sniff'
     c_args: coverage,
     link_args: get_option('fuzzers') ? ['-fsanitize=fuzzer'] : [],
     dependencies: core,
+    link_with: builtin,
   )
 endforeach
 alias_target('fuzzers', fuzzers)
@@ -36,7 +39,9 @@ test(
       'unit/test_filter.c',
       'unit/test_gateway.c',
       'unit/test_host.c',
+      'unit/test_log.c',
       'unit/test_network.c',
+      'unit/test_policy.c',
       'unit/test_request.c',
       'unit/test_text.c',
       'unit/test_units.c',
@@ -64,10 +69,14 @@ executable(
     'e2e/test_hosts.c',
     'e2e/test_http.c',
     'e2e/test_isolation.c',
+    'e2e/test_log.c',
+    'e2e/test_mcp.c',
+    'e2e/test_policy.c',
     'e2e/test_programs.c',
     'e2e/test_shell.c',
     'e2e/test_streams.c',
     'e2e/test_stress.c',
+    'e2e/test_text.c',
     'e2e/test_toolchains.c',
     'e2e/test_workspace.c',
   ),

@@ -10,6 +10,8 @@
 #   EMULATED    set under QEMU, where the tests that start large runtimes are skipped
 #   EVERYTHING  set to run those too
 #   LISTENER    set to run them once, under another seccomp listener
+#   RESULTS     a file that every JSON result is appended to
+#   MCP_SDK     a folder that has the official MCP client in its node_modules
 #   STRESS      set for the long versions of the stress tests
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
@@ -20,6 +22,17 @@ AGENTRUN_TEST_BIN=$(mktemp -d /tmp/agentrun-tests-XXXXXX)
 export AGENTRUN_TEST_BIN AGENTRUN_TEST_OPTIONS="${AGENTRUN_TEST_OPTIONS-}"
 trap 'rm -rf "$AGENTRUN_TEST_BIN"' EXIT
 "$here/stage.sh" "$build" "$AGENTRUN_TEST_BIN"
+export AGENTRUN_TEST_RESULTS="$AGENTRUN_TEST_BIN/results"
+install -m 666 /dev/null "$AGENTRUN_TEST_RESULTS"
+if [ -d "$build/mcp/node_modules" ]; then
+	export AGENTRUN_TEST_MCP_SDK="$AGENTRUN_TEST_BIN/mcp"
+	cp -r "$build/mcp" "$AGENTRUN_TEST_MCP_SDK"
+	chmod -R a+rX "$AGENTRUN_TEST_MCP_SDK"
+fi
+
+check_results() {
+	/usr/bin/python3 "$here/check_results.py" "$here/../man/result.schema.json" "$AGENTRUN_TEST_RESULTS"
+}
 
 # An unknown host has to be asked; vm/hosts.sh states what each known one must use.
 enforced() {
@@ -43,6 +56,7 @@ if [ -n "${AGENTRUN_TEST_LISTENER-}" ]; then
 	as="$AGENTRUN_TEST_BIN/pretend listener"
 	[ "$(enforced syscalls)" = seccomp ]
 	end_to_end "$@"
+	check_results
 	exit
 fi
 
@@ -54,4 +68,5 @@ if [ "$(id -u)" = 0 ]; then
 	as="setpriv --reuid 65534 --regid 65534 --clear-groups"
 	end_to_end "$@" || failed=1
 fi
+check_results || failed=1
 exit $failed

@@ -50,6 +50,7 @@ const char *error_code_name(enum error_code code) {
 		[ERROR_NOT_EXECUTABLE] = "not_executable",
 		[ERROR_IO] = "io",
 		[ERROR_CONFLICT] = "conflict",
+		[ERROR_LOCKED] = "locked",
 	};
 	return names[code];
 }

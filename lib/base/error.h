@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 
-enum { EXIT_AGENTRUN_ERROR = 125 };
+enum { EXIT_AGENTRUN_ERROR = 125, EXIT_SIGNALED = 128 };
 
 enum error_code {
 	ERROR_NONE,
@@ -16,6 +16,7 @@ enum error_code {
 	ERROR_NOT_EXECUTABLE,
 	ERROR_IO,
 	ERROR_CONFLICT,
+	ERROR_LOCKED,
 	ERROR_CODE_COUNT,
 };
 

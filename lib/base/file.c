@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -88,6 +89,12 @@ int file_create(int dir, const char *path, const void *bytes, size_t size) {
 	if (fd < 0 && errno == ENOENT && make_parent(dir, path) == 0)
 		fd = openat(dir, path, flags, 0644);
 	return fd < 0 ? -1 : file_write_all(fd, bytes, size);
+}
+
+/* There are no memfds inside agentrun's own watchdog mode. */
+int file_open_nameless(void) {
+	const int fd = memfd_create("agentrun", MFD_CLOEXEC);
+	return fd >= 0 ? fd : open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 }
 
 int file_close_all_but(const int *kept, size_t count) {

@@ -21,6 +21,8 @@ int file_write_all(int fd, const char *bytes, size_t size);
 printf_like(3) int file_control(int dir, const char *path, const char *format, ...);
 /* Makes a new file, and the folders that lead to it. */
 int file_create(int dir, const char *path, const void *bytes, size_t size);
+/* An empty file that goes with its last descriptor. */
+int file_open_nameless(void);
 /* Makes a folder and the folders that lead to it, unless it exists. */
 int file_make_folder(int dir, const char *path);
 

@@ -27,11 +27,13 @@ cJSON *json_raw(const char *text) {
 }
 
 cJSON *json_text(const char *text) {
-	if (!text)
-		return json_null();
+	return text ? json_sized_text(text, strlen(text)) : json_null();
+}
+
+cJSON *json_sized_text(const char *bytes, size_t size) {
 	auto_buffer struct buffer quoted = { 0 };
 	buffer_add_text(&quoted, "\"");
-	escape_json(&quoted, text, strlen(text));
+	escape_json(&quoted, bytes, size);
 	buffer_add_text(&quoted, "\"");
 	return json_raw(quoted.data);
 }
@@ -70,6 +72,11 @@ cJSON *json_thousandths(int64_t value) {
 cJSON *json_put(cJSON *object, const char *key, cJSON *value) {
 	cJSON_AddItemToObjectCS(object, key, value);
 	return value;
+}
+
+void json_put_copied(cJSON *object, const char *key, cJSON *value) {
+	cJSON_DeleteItemFromObjectCaseSensitive(object, key);
+	cJSON_AddItemToObject(object, key, value);
 }
 
 cJSON *json_push(cJSON *array, cJSON *value) {

@@ -15,6 +15,7 @@ cJSON *json_bool(bool value);
 cJSON *json_raw(const char *text);
 /* NULL gives null. */
 cJSON *json_text(const char *text);
+cJSON *json_sized_text(const char *bytes, size_t size);
 /* An empty string gives null. */
 cJSON *json_text_or_null(const char *text);
 cJSON *json_texts(const struct strlist *list);
@@ -27,6 +28,8 @@ cJSON *json_thousandths(int64_t value);
 /* These take `value` over and return it. `key` must outlive the object. */
 cJSON *json_put(cJSON *object, const char *key, cJSON *value);
 cJSON *json_push(cJSON *array, cJSON *value);
+/* This one copies `key`, and replaces a member of that name. */
+void json_put_copied(cJSON *object, const char *key, cJSON *value);
 
 /* The caller frees the text. */
 char *json_print(const cJSON *value, bool indented);

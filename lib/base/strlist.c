@@ -22,6 +22,17 @@ void strlist_split(struct strlist *list, const char *text, const char *separator
 	}
 }
 
+void strlist_remove(struct strlist *list, const char *text) {
+	for (size_t i = 0; i < list->count; i++) {
+		if (strcmp(list->items[i], text) == 0) {
+			free(list->items[i]);
+			memmove(list->items + i, list->items + i + 1,
+			        (list->count-- - i) * sizeof *list->items);
+			return;
+		}
+	}
+}
+
 bool strlist_has(const struct strlist *list, const char *text) {
 	for (size_t i = 0; i < list->count; i++)
 		if (strcmp(list->items[i], text) == 0)

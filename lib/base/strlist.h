@@ -15,6 +15,8 @@ void strlist_add(struct strlist *list, const char *text);
 void strlist_adopt(struct strlist *list, char *text);
 /* Adds each run of characters in `text` that holds none of `separators`. */
 void strlist_split(struct strlist *list, const char *text, const char *separators);
+/* Takes out the first item that equals `text`, if there is one. */
+void strlist_remove(struct strlist *list, const char *text);
 bool strlist_has(const struct strlist *list, const char *text);
 /* The caller frees the result. */
 char *strlist_join(const struct strlist *list, const char *separator);

@@ -63,3 +63,15 @@ static bool within_edits(const char *a, const char *b, int edits) {
 bool text_resembles(const char *typed, const char *name) {
 	return within_edits(typed, name, strlen(name) > 4 ? 2 : 1);
 }
+
+const char *text_nearest(const char *typed, const struct strlist *names) {
+	for (int edits = 0; edits <= 2; edits++)
+		for (size_t i = 0; i < names->count; i++)
+			if (within_edits(typed, names->items[i], edits) &&
+			    text_resembles(typed, names->items[i]))
+				return names->items[i];
+	for (size_t i = 0; i < names->count && *typed != '\0'; i++)
+		if (text_starts_with(names->items[i], typed) || text_starts_with(typed, names->items[i]))
+			return names->items[i];
+	return NULL;
+}

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/strlist.h"
+
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
@@ -19,3 +21,5 @@ bool text_to_number(const char *text, unsigned most, unsigned *number);
 bool text_has_control(const char *bytes, size_t size);
 /* Whether `typed` is within two slips of the keyboard from `name`. */
 bool text_resembles(const char *typed, const char *name);
+/* The closest of `names` that it resembles or starts, or NULL. */
+const char *text_nearest(const char *typed, const struct strlist *names);

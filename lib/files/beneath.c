@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "base/buffer.h"
 #include "base/text.h"
 
 int beneath_open(int top, const char *path, int flags) {
@@ -70,4 +71,36 @@ bool path_is_within_any(const struct strlist *folders, const char *path) {
 		if (path_is_within(folders->items[i], path))
 			return true;
 	return false;
+}
+
+char *path_absolute(const char *base, const char *path) {
+	auto_strlist struct strlist pieces = { 0 };
+	struct buffer result = { 0 };
+	strlist_split(&pieces, path[0] == '/' ? "" : base, "/");
+	strlist_split(&pieces, path, "/");
+	buffer_add_text(&result, "");
+	for (size_t i = 0; i < pieces.count; i++) {
+		const char *slash = strrchr(result.data, '/');
+		if (text_equal(pieces.items[i], ".."))
+			buffer_cut(&result, slash ? (size_t)(slash - result.data) : 0);
+		else if (!text_equal(pieces.items[i], "."))
+			buffer_printf(&result, "/%s", pieces.items[i]);
+	}
+	buffer_add_text(&result, result.size == 0 ? "/" : "");
+	return result.data;
+}
+
+char *path_from(const char *folder, const char *path) {
+	if (text_starts_with(path, "~/") && getenv("HOME"))
+		return xasprintf("%s%s", getenv("HOME"), path + 1);
+	if (text_equal(path, "."))
+		return xstrdup(folder);
+	return *path == '/' ? xstrdup(path) : xasprintf("%s/%s", folder, path);
+}
+
+const char *path_beneath(const char *folder, const char *path) {
+	if (!path_is_within(folder, path))
+		return NULL;
+	path += strlen(folder);
+	return path + (*path == '/');
 }

@@ -26,3 +26,9 @@ int path_compare(const char *a, const char *b);
 int path_order(const void *a, const void *b);
 /* Whether `path` is within any of `folders`. */
 bool path_is_within_any(const struct strlist *folders, const char *path);
+/* What follows `folder` in `path`, with no slash before it; NULL if the path lies elsewhere. */
+const char *path_beneath(const char *folder, const char *path);
+/* The caller frees these two. The first works "." and ".." out by name alone; the second leaves
+ * them, and takes "~/" for the caller's home. */
+char *path_absolute(const char *base, const char *path);
+char *path_from(const char *folder, const char *path);

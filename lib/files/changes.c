@@ -69,6 +69,15 @@ struct change **changes_listed(const struct change_set *set, size_t *count) {
 	return listed;
 }
 
+bool changes_has_image_name(const struct change *change) {
+	static const char *const endings[] = { ".png", ".jpg", ".jpeg" };
+	const char *dot = strrchr(change->path, '.');
+	for (size_t i = 0; dot && i < COUNT_OF(endings); i++)
+		if (strcasecmp(dot, endings[i]) == 0)
+			return S_ISREG(change->after.mode);
+	return false;
+}
+
 void changes_free(struct change_set *set) {
 	for (size_t i = 0; i < set->count; i++) {
 		free(set->items[i].path);

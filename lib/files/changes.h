@@ -20,6 +20,7 @@ enum hold {
 	HOLD_SPECIAL = HOLD_FINAL,
 	HOLD_MASKED,
 	HOLD_SIZE,
+	HOLD_GUARDED,
 	HOLD_COUNT,
 };
 
@@ -63,6 +64,8 @@ int changes_open(const struct change_set *set, const struct change *change, stru
 /* The changes to show, in the order of strcmp, less the folders that their contents imply. The
  * caller frees the array. */
 struct change **changes_listed(const struct change_set *set, size_t *count);
+/* Whether it is a new or changed file that is named as a PNG or JPEG is. */
+bool changes_has_image_name(const struct change *change);
 void changes_free(struct change_set *set);
 
 #define CHANGE_SET_INIT ((struct change_set){ .source = -1 })

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/buffer.h"
+#include "base/escape.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "files/apply.h"
@@ -26,6 +27,7 @@ static const struct {
 	[HOLD_SPECIAL] = { "special_file", "only files, folders and links are written" },
 	[HOLD_MASKED] = { "masked", "it would replace something that the program never saw" },
 	[HOLD_SIZE] = { "too_large", "with its holes it is beyond --disk, or the run was cancelled" },
+	[HOLD_GUARDED] = { "protected", "it is the run's own policy, log or key, or leads to one" },
 };
 
 struct rules {
@@ -315,6 +317,22 @@ void hold_judge(struct change_set *set, int target, const struct policy *policy,
 	buffer_free(&rules.cleared);
 }
 
+void hold_guard(struct change_set *set, const char *folder, const struct strlist *guarded) {
+	auto_free char *top = guarded->count > 0 ? realpath(folder, NULL) : NULL;
+	for (size_t i = 0; top && i < guarded->count; i++) {
+		const char *path = path_beneath(top, guarded->items[i]);
+		auto_free char *own = path ? fold(path, strlen(path)) : NULL;
+		for (struct change *change = set->items; own && change < set->items + set->count;
+		     change++) {
+			auto_free char *changed = fold(change->path, strlen(change->path));
+			const size_t length = strlen(changed);
+			if (strncasecmp(own, changed, length) == 0 &&
+			    (own[length] == '\0' || (own[length] == '/' && !S_ISDIR(change->after.mode))))
+				change->held = HOLD_GUARDED;
+		}
+	}
+}
+
 /* The folder that is held as a whole, or else the one that holds the file. */
 static char *folder_of(const struct change *change) {
 	const bool is_whole = change->path[change->held_length] == '/' || S_ISDIR(change->after.mode);
@@ -342,11 +360,13 @@ void hold_explain(const struct change_set *set, struct strlist *hints) {
 		}
 		auto_free char *more =
 			others > 0 ? xasprintf(" and %zu more beside it", others) : xstrdup("");
+		auto_buffer struct buffer name = { 0 }; /* No name may close its own quotes. */
+		escape_json(&name, change->path, strnlen(change->path, NAME_SHOWN));
 		strlist_adopt(
 			hints,
 			told.count > HINTS_MAX
 				? xstrdup("More is held in other folders; see `held` in `files`.")
-				: xasprintf("Held back \"%.*s\"%s: %s%s.", NAME_SHOWN, change->path, more,
+				: xasprintf("Held back \"%s\"%s: %s%s.", buffer_text(&name), more,
 		                    holds[change->held].reason,
 		                    change->held < HOLD_FINAL ? "; --trust GLOB lets it through" : ""));
 	}

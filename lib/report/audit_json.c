@@ -120,6 +120,25 @@ static cJSON *network_json(const struct request *request) {
 	return object;
 }
 
+static cJSON *inputs_json(const struct inputs *inputs) {
+	cJSON *list = *inputs->sha256.hex ? json_array() : json_null();
+	for (size_t i = 0; i < inputs->paths.count; i++) {
+		cJSON *item = json_push(list, json_object());
+		json_put(item, "path", json_text(inputs->paths.items[i]));
+		json_put(item, "sha256", json_text(inputs->hashes.items[i]));
+	}
+	return list;
+}
+
+static cJSON *receipt_json(const struct receipt *receipt) {
+	if (receipt->seq == 0)
+		return json_null();
+	cJSON *object = json_object();
+	json_put(object, "seq", json_count(receipt->seq));
+	json_put(object, "sha256", json_text(receipt->sha256.hex));
+	return object;
+}
+
 cJSON *audit_json(const struct request *request, const struct result *result,
                   uint64_t *omitted_egress) {
 	cJSON *audit = json_object();
@@ -132,18 +151,21 @@ cJSON *audit_json(const struct request *request, const struct result *result,
 	json_put(audit, "code", code_json(&request->source));
 	json_put(audit, "env", variable_names(&request->env));
 	json_put(audit, "policy", policy_json(&request->policy));
+	json_put(audit, "locked", json_bool(request->is_locked));
 	json_put(audit, "isolation", json_text("namespace"));
 	json_put(audit, "rootfs", json_text("host"));
 	json_put(audit, "mounts", mounts_json(request, result));
+	json_put(audit, "inputs", inputs_json(&result->inputs));
 	/* A refused option may be a URL with a password in it. */
 	json_put(audit, "network", result->limits.memory > 0 ? network_json(request) : json_null());
 	json_put(audit, "limits", limits_json(&result->limits));
 	json_put(audit, "enforced", enforced_json(request, result));
 	cJSON *hashes = json_put(audit, "sha256", json_object());
+	json_put(hashes, "inputs", json_text_or_null(result->inputs.sha256.hex));
 	json_put(hashes, "stdin", json_text_or_null(result->stdin_sha256.hex));
 	json_put(hashes, "stdout", json_text_or_null(result->out.sha256.hex));
 	json_put(hashes, "stderr", json_text_or_null(result->err.sha256.hex));
 	*omitted_egress = egress_list(result->egress, json_put(audit, "egress", json_array()));
-	json_put(audit, "log", json_null());
+	json_put(audit, "log", receipt_json(&result->receipt));
 	return audit;
 }

@@ -40,7 +40,7 @@ static void add_refusals(struct result *result) {
 	const struct denials *denied = &result->denied;
 	auto_free const struct refusal **reasons = xrealloc(NULL, denied->count, sizeof(void *));
 	for (size_t i = 0; i < denied->count; i++)
-		reasons[i] = refusal_for(denied->items[i].what);
+		reasons[i] = denied->items[i].refusal;
 	for (size_t first = 0; first < denied->count; first++) {
 		const struct refusal *reason = reasons[first];
 		auto_strlist struct strlist calls = { 0 };

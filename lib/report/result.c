@@ -6,7 +6,21 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 
-enum { EXIT_CAPPED = 124, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALED = 128 };
+enum { EXIT_CAPPED = 124, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+
+enum { FIRST_REALTIME_SIGNAL = 34 };
+
+static const char *const status_names[] = {
+	[STATUS_ERROR] = "error",
+	[STATUS_OK] = "ok",
+	[STATUS_FAILED] = "failed",
+	[STATUS_SIGNALED] = "signaled",
+	[STATUS_TIMEOUT] = "timeout",
+	[STATUS_CPU_LIMIT] = "cpu_limit",
+	[STATUS_MEMORY_LIMIT] = "memory_limit",
+	[STATUS_CANCELLED] = "cancelled",
+	[STATUS_EXEC_FAILED] = "exec_failed",
+};
 
 /* An id must be unique, not secret, so it never waits for entropy. */
 static void make_id(struct result *result) {
@@ -53,6 +67,18 @@ int result_exit_status(const struct result *result) {
 	return EXIT_CAPPED;
 }
 
+const char *result_status_name(enum status status) {
+	return status_names[status];
+}
+
+char *result_signal_name(const struct result *result) {
+	if (result->status != STATUS_SIGNALED && result->status != STATUS_CANCELLED)
+		return NULL;
+	const char *known = sigabbrev_np(result->signal);
+	return known ? xasprintf("SIG%s", known)
+	             : xasprintf("SIGRTMIN%+d", result->signal - FIRST_REALTIME_SIGNAL);
+}
+
 void result_free(struct result *result) {
 	buffer_free(&result->out.head);
 	buffer_free(&result->out.tail);
@@ -61,6 +87,8 @@ void result_free(struct result *result) {
 	for (size_t i = 0; i < result->denied.count; i++)
 		free(result->denied.items[i].what);
 	free(result->denied.items);
+	strlist_free(&result->inputs.paths);
+	strlist_free(&result->inputs.hashes);
 	ledger_free(result->egress);
 	changes_free(&result->changes);
 	strlist_free(&result->hints);

@@ -10,6 +10,7 @@
 #include "files/changes.h"
 #include "report/enforcement.h"
 #include "report/ledger.h"
+#include "report/log_append.h"
 #include "request/limits.h"
 
 enum { RESULT_LIST_MAX = 1000 };
@@ -57,7 +58,7 @@ struct denial {
 	char *what;
 	uint32_t arch;
 	int number;
-	int errnum;
+	const struct refusal *refusal;
 	uint64_t count;
 };
 
@@ -65,6 +66,13 @@ struct denials {
 	struct denial *items;
 	size_t count;
 	uint64_t omitted;
+};
+
+/* The files that were copied in, if the run is logged. */
+struct inputs {
+	struct strlist paths, hashes;
+	uint64_t omitted;
+	struct digest sha256; /* over all of them */
 };
 
 struct result {
@@ -92,6 +100,8 @@ struct result {
 	struct strlist hints;
 	struct limits limits; /* as fitted to the host; zeroed if the request was refused */
 	struct enforcement enforced;
+	struct inputs inputs;
+	struct receipt receipt;
 };
 
 /* Gives the run its id and its starting time. The status begins as STATUS_ERROR. */
@@ -99,6 +109,9 @@ void result_start(struct result *result);
 /* Ends it in `err`; or as cancelled, since a signal makes calls fail. */
 void result_fail(struct result *result, const struct error *err);
 int result_exit_status(const struct result *result);
+const char *result_status_name(enum status status);
+/* NULL if no signal ended it. The caller frees it. */
+char *result_signal_name(const struct result *result);
 void result_free(struct result *result);
 
 #define auto_result __attribute__((cleanup(result_free)))

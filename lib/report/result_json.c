@@ -10,19 +10,7 @@
 #include "report/changes_json.h"
 #include "report/egress.h"
 
-enum { SCHEMA = 1, FIRST_REALTIME_SIGNAL = 34 };
-
-static const char *const status_names[] = {
-	[STATUS_ERROR] = "error",
-	[STATUS_OK] = "ok",
-	[STATUS_FAILED] = "failed",
-	[STATUS_SIGNALED] = "signaled",
-	[STATUS_TIMEOUT] = "timeout",
-	[STATUS_CPU_LIMIT] = "cpu_limit",
-	[STATUS_MEMORY_LIMIT] = "memory_limit",
-	[STATUS_CANCELLED] = "cancelled",
-	[STATUS_EXEC_FAILED] = "exec_failed",
-};
+enum { SCHEMA = 1 };
 
 static const char *const phase_names[] = {
 	[PHASE_SETUP] = "setup",
@@ -35,15 +23,6 @@ static const char *const limit_names[LIMIT_COUNT] = {
 	[LIMIT_PIDS] = "pids",       [LIMIT_DISK] = "disk",         [LIMIT_INODES] = "inodes",
 	[LIMIT_OUTPUT] = "output",   [LIMIT_NET_MAX] = "net_max",
 };
-
-static cJSON *signal_name(const struct result *result) {
-	if (result->status != STATUS_SIGNALED && result->status != STATUS_CANCELLED)
-		return json_null();
-	const char *known = sigabbrev_np(result->signal);
-	auto_free char *name = known ? xasprintf("SIG%s", known)
-	                             : xasprintf("SIGRTMIN%+d", result->signal - FIRST_REALTIME_SIGNAL);
-	return json_text(name);
-}
 
 static cJSON *stream_text(const struct stream_record *stream) {
 	auto_buffer struct buffer text = { 0 };
@@ -123,9 +102,10 @@ cJSON *result_json(const struct request *request, const struct result *result) {
 	cJSON *root = json_object();
 	json_put(root, "schema", json_count(SCHEMA));
 	json_put(root, "id", json_text(result->id));
-	json_put(root, "status", json_text(status_names[result->status]));
+	json_put(root, "status", json_text(result_status_name(result->status)));
 	json_put(root, "exit_code", exited ? json_measure(result->exit_code) : json_null());
-	json_put(root, "signal", signal_name(result));
+	auto_free char *signal = result_signal_name(result);
+	json_put(root, "signal", json_text(signal));
 	json_put(root, "phase", json_text(phase_names[result->phase]));
 	json_put(root, "stdout", stream_text(&result->out));
 	json_put(root, "stderr", stream_text(&result->err));
@@ -143,6 +123,7 @@ cJSON *result_json(const struct request *request, const struct result *result) {
 	json_put(root, "audit", audit_json(request, result, &omitted_egress));
 	note_omitted(omitted, "denied",
 	             result->denied.omitted + egress_add_denied(result->egress, denied));
+	note_omitted(omitted, "inputs", result->inputs.omitted);
 	note_omitted(omitted, "files", omitted_files);
 	note_omitted(omitted, "egress", omitted_egress);
 	return root;

@@ -7,7 +7,7 @@ struct builtin_policy {
 	const char *name;
 	const char *text;
 	const char *settings; /* the text less its lists of calls, which `filters` stand for; or NULL */
-	struct filter filters[FILTER_MODE_COUNT];
+	struct filter_set filters;
 };
 
 struct builtin_file {

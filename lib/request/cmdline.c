@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "request/options.h"
+#include "request/settings.h"
 
 struct setting {
 	const struct option_row *option;
@@ -102,22 +103,23 @@ static void take_options(struct parser *parser) {
 	}
 }
 
-/* The policy goes first wherever -p stands, so that every option overrides it. */
+/* The policy goes first wherever -p stands before the lock, so that every option overrides it. */
 static void apply_settings(struct parser *parser, struct request *request) {
 	const struct option_row *policy_option = option_by_name("policy");
 	const char *policy_name = "default";
 	struct error fault;
-	for (size_t i = 0; i < parser->count; i++)
+	const struct option_row *lock = option_by_name("locked");
+	for (size_t i = 0; i < parser->count && parser->settings[i].option != lock; i++)
 		if (parser->settings[i].option == policy_option)
 			policy_name = parser->settings[i].value;
 	if (policy_open(&request->policy, builtin_policies, policy_name, &fault) < 0 ||
-	    options_from_policy(request, &fault) < 0)
+	    settings_from_policy(request, &fault) < 0)
 		note_fault(parser, &fault);
 	if (request->is_shell)
 		request->limits.timeout_ms = 0;
 	for (size_t i = 0; i < parser->count; i++) {
 		const struct setting *setting = &parser->settings[i];
-		if (setting->option->set(setting->option, request, setting->value, &fault) < 0)
+		if (option_apply(setting->option, request, setting->value, &fault) < 0)
 			note_fault(parser, &fault);
 	}
 }
@@ -165,15 +167,42 @@ static int take_operands(char *const *words, struct request *request, struct err
 	return 0;
 }
 
-int cmdline_parse(char *const *words, struct request *request, enum cmdline_wish *wish,
-                  struct error *err) {
+static int refuse_operands(char *const *words, struct request *request, struct error *err) {
+	(void)request;
+	if (!words[0])
+		return 0;
+	error_set(err, ERROR_USAGE, "this subcommand takes only options, and not '%.100s'", words[0]);
+	return error_hint(err, "a policy goes after -p");
+}
+
+static int parse(char *const *words, struct request *request, enum cmdline_wish *wish,
+                 int (*take_rest)(char *const *, struct request *, struct error *),
+                 struct error *err) {
 	struct parser parser = { .next = words };
 	take_options(&parser);
 	apply_settings(&parser, request);
 	free(parser.settings);
 	*wish = parser.wish;
-	if (parser.wish == WISH_RUN && take_operands(parser.next, request, err) < 0)
+	if (parser.wish == WISH_RUN && take_rest(parser.next, request, err) < 0)
 		note_fault(&parser, err);
 	*err = parser.first_fault;
 	return err->code == ERROR_NONE ? 0 : -1;
+}
+
+int cmdline_parse(char *const *words, struct request *request, enum cmdline_wish *wish,
+                  struct error *err) {
+	return parse(words, request, wish, take_operands, err);
+}
+
+int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_wish *wish,
+                          struct error *err) {
+	return parse(words, request, wish, refuse_operands, err);
+}
+
+bool cmdline_take_value(char *const **words, const char *name, const char **value) {
+	const char *rest = text_starts_with(**words, name) ? **words + strlen(name) : "?";
+	if (*rest != '=' && (*rest != '\0' || !(*words)[1]))
+		return false;
+	*value = *rest == '=' ? rest + 1 : *++*words;
+	return true;
 }

@@ -8,13 +8,9 @@
 
 enum { SHEBANG_MAX_BYTES = 256 }; /* The kernel reads no more. */
 
-static const cJSON *member(const cJSON *object, const char *key) {
-	return cJSON_GetObjectItemCaseSensitive(object, key);
-}
-
 static bool row_lists(const cJSON *row, const char *key, const char *word,
                       int (*compare)(const char *, const char *)) {
-	const cJSON *list = member(row, key), *item;
+	const cJSON *list = json_member(row, key), *item;
 	cJSON_ArrayForEach(item, list) {
 		if (compare(item->valuestring, word) == 0)
 			return true;
@@ -22,14 +18,21 @@ static bool row_lists(const cJSON *row, const char *key, const char *word,
 	return false;
 }
 
+/* A language that is defined anew keeps the aliases and extensions that it had. */
+static const cJSON *latest(const struct policy *policy, const cJSON *row) {
+	for (size_t i = 0; i < policy->depth; i++)
+		row = json_member(json_member(policy->layers[i].settings, "languages"), row->string) ?: row;
+	return row;
+}
+
 /* `key` is "aliases" or "extensions". A later layer's row wins. */
 static const cJSON *find_row(const struct policy *policy, const char *key, const char *word) {
 	for (size_t i = policy->depth; i-- > 0;) {
-		const cJSON *table = member(policy->layers[i], "languages"), *row;
+		const cJSON *table = json_member(policy->layers[i].settings, "languages"), *row;
 		cJSON_ArrayForEach(row, table) {
 			if (row_lists(row, key, word, strcasecmp) ||
 			    (text_equal(key, "aliases") && strcasecmp(row->string, word) == 0))
-				return row;
+				return latest(policy, row);
 		}
 	}
 	return NULL;
@@ -38,7 +41,7 @@ static const cJSON *find_row(const struct policy *policy, const char *key, const
 char *language_names(const struct policy *policy) {
 	auto_strlist struct strlist names = { 0 };
 	for (size_t i = 0; i < policy->depth; i++) {
-		const cJSON *table = member(policy->layers[i], "languages"), *row;
+		const cJSON *table = json_member(policy->layers[i].settings, "languages"), *row;
 		cJSON_ArrayForEach(row, table) {
 			if (!strlist_has(&names, row->string))
 				strlist_add(&names, row->string);
@@ -84,14 +87,14 @@ static const cJSON *find_interpreter(const struct policy *policy, const char *pa
 	auto_free char *stem = xstrdup(basename(path));
 	stem[strcspn(stem, "0123456789")] = '\0';
 	const cJSON *row = find_row(policy, "aliases", stem);
-	return member(row, "compile") ? NULL : row;
+	return json_member(row, "compile") ? NULL : row;
 }
 
 /* A line that names a version, or a file of the base system, gets just that. Any other name of
  * the language, such as `python` or a path in the author's home, gets the table's command. */
 static bool keeps_interpreter(const struct policy *policy, const char *path) {
 	if (text_starts_with(path, "/usr/") || text_starts_with(path, "/bin/"))
-		if (access(path, X_OK) == 0)
+		if (path_is_plain(path + 1) && access(path, X_OK) == 0)
 			return true;
 	return !find_row(policy, "aliases", basename(path));
 }
@@ -103,10 +106,10 @@ static const char *extension_of(const char *path) {
 
 /* A file keeps its name, for tracebacks, unless its tool would refuse that name. */
 static char *name_source(const cJSON *row, const char *path) {
-	const bool is_fussy = cJSON_IsTrue(member(row, "needs_extension"));
+	const bool is_fussy = cJSON_IsTrue(json_member(row, "needs_extension"));
 	if (path && (!is_fussy || row_lists(row, "extensions", extension_of(path), strcmp)))
 		return xstrdup(basename(path));
-	return xstrdup(member(row, "file")->valuestring);
+	return xstrdup(json_member(row, "file")->valuestring);
 }
 
 /* The file's path from the top of the workspace, if it can run from there as it is; or NULL. */
@@ -152,8 +155,8 @@ static void plan_from_row(struct request *request, const cJSON *row) {
 	struct source *source = &request->source;
 	source->language = xstrdup(row->string);
 	place_source(request, row);
-	expand(member(row, "compile"), 0, source->name, &request->compile);
-	expand(member(row, "run"), 0, source->name, &request->argv);
+	expand(json_member(row, "compile"), 0, source->name, &request->compile);
+	expand(json_member(row, "run"), 0, source->name, &request->argv);
 }
 
 static void plan_from_shebang(struct request *request, const struct strlist *words) {
@@ -163,14 +166,14 @@ static void plan_from_shebang(struct request *request, const struct strlist *wor
 	source->language = xstrdup(row ? row->string : basename(interpreter));
 	place_source(request, row);
 	if (row && !keeps_interpreter(&request->policy, interpreter))
-		interpreter = member(row, "run")->child->valuestring;
+		interpreter = json_member(row, "run")->child->valuestring;
 	source->names_command = interpreter == words->items[0];
 	strlist_add(&request->argv, interpreter);
 	for (size_t i = 1; i < words->count; i++)
 		if (!row || !text_equal(words->items[i], "--")) /* The row's options come next. */
 			strlist_add(&request->argv, words->items[i]);
 	if (row)
-		expand(member(row, "run"), 1, source->name, &request->argv);
+		expand(json_member(row, "run"), 1, source->name, &request->argv);
 	else
 		add_source_name(&request->argv, source->name);
 }
@@ -196,4 +199,30 @@ int language_plan(struct request *request, struct error *err) {
 	          "cannot tell the language of %.400s: it has no #! line and no known extension",
 	          request->file);
 	return error_hint(err, "put -l LANG before the file, with one of %s", names);
+}
+
+static bool is_inside(const struct request *request, const char *command) {
+	auto_strlist struct strlist folders = { 0 };
+	strlist_split(&folders, strchr(command, '/') ? "/" : request_variable(request, "PATH"), ":");
+	for (size_t i = 0; i < folders.count; i++) {
+		auto_free char *path = path_absolute(folders.items[i], command);
+		auto_free char *real = access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
+		if (real && (path_is_within("/usr", real) || path_is_within("/bin", real) ||
+		             grants_show(&request->grants, real)))
+			return true;
+	}
+	return false;
+}
+
+void language_list_usable(const struct request *request, struct strlist *names) {
+	auto_free char *all = language_names(&request->policy);
+	auto_strlist struct strlist known = { 0 };
+	strlist_split(&known, all, ", ");
+	for (size_t i = 0; i < known.count; i++) {
+		const cJSON *row = find_row(&request->policy, "aliases", known.items[i]);
+		const cJSON *first = cJSON_GetArrayItem(json_member(row, "compile"), 0)
+		                         ?: cJSON_GetArrayItem(json_member(row, "run"), 0);
+		if (first && is_inside(request, first->valuestring))
+			strlist_add(names, known.items[i]);
+	}
 }

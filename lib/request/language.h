@@ -12,3 +12,5 @@ int language_plan(struct request *request, struct error *err);
 char *language_names(const struct policy *policy);
 /* The interpreter and options of a #! line, past any `env`; nothing if `text` has no such line. */
 void language_read_shebang(const char *text, struct strlist *words);
+/* Of a prepared request: the languages whose first command will be found inside. */
+void language_list_usable(const struct request *request, struct strlist *names);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "base/utf8.h"
 
-enum { ID_MAX_BYTES = 256 };
+enum { ID_MAX_BYTES = 256, VARIABLES_MAX = 2000 };
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)
 #define TIB (MIB * MIB)
@@ -103,10 +103,16 @@ static int set_choice(const struct option_row *option, struct request *request, 
 
 static int set_env(const struct option_row *option, struct request *request, const char *value,
                    struct error *err) {
+	if (request->env.count == VARIABLES_MAX) {
+		error_set(err, ERROR_USAGE, "a run can have %d variables", VARIABLES_MAX);
+		return error_hint(err, "pass data in a file, or on standard input");
+	}
 	if (*value == '\0' || *value == '=') {
 		error_set(err, ERROR_USAGE, "--%s needs the name of a variable", option->name);
 		return error_hint(err, "write -e NAME=VALUE, or -e NAME to pass your own");
 	}
+	auto_free char *name = xcheck(strndup(value, strcspn(value, "=")));
+	strlist_remove(&request->inherited, name);
 	if (strchr(value, '=')) {
 		request_set_variable(request, xstrdup(value));
 		return 0;
@@ -117,23 +123,38 @@ static int set_env(const struct option_row *option, struct request *request, con
 		return error_hint(err, "export it first, or write -e %.100s=VALUE", value);
 	}
 	request_set_variable(request, xasprintf("%s=%s", value, inherited));
+	strlist_add(&request->inherited, name);
 	return 0;
 }
 
-#define INTO(setter, member) .set = (setter), .field = offsetof(struct request, member)
-#define CAP(member, in, from, to) \
-	INTO(set_quantity, limits.member), .unit = (in), .least = (from), .most = (to)
+static int set_lock(const struct option_row *option, struct request *request, const char *value,
+                    struct error *err) {
+	(void)option, (void)value, (void)err;
+	request_lock(request);
+	return 0;
+}
+
+#define INTO(as, setter, member) \
+	.kind = (as), .set = (setter), .field = offsetof(struct request, member)
+#define SWITCH(member) INTO(OPTION_SWITCH, set_switch, member)
+#define WORD(member) INTO(OPTION_TEXT, set_word, member)
+#define LIST(member) INTO(OPTION_LIST, add_word, member)
+#define CHOICE(member) INTO(OPTION_CHOICE, set_choice, member)
+#define QUANTITY(member, in, from, to) \
+	INTO(OPTION_QUANTITY, set_quantity, member), .unit = (in), .least = (from), .most = (to)
+#define CAP(member, ...) QUANTITY(limits.member, __VA_ARGS__), .lock = LOCK_LOWER, .is_needed = true
 
 /* clang-format off */
 const struct option_row option_rows[] = {
 	{ "Code", "language", 'l', "LANG", "the language of FILE, CODE or standard input",
-	  INTO(set_word, language) },
-	{ NULL, "code", 'c', "CODE", "the code to run", INTO(set_text, code) },
+	  WORD(language), .lock = LOCK_FREE },
+	{ NULL, "code", 'c', "CODE", "the code to run", INTO(OPTION_TEXT, set_text, code),
+	  .lock = LOCK_FREE },
 
 	{ "Caps", "timeout", 't', "T", "wall time",
 	  CAP(timeout_ms, UNIT_MILLISECONDS, 1, YEAR_MS) },
 	{ NULL, "cpu-time", 0, "T", "CPU time of all processes together",
-	  CAP(cpu_time_ms, UNIT_MILLISECONDS, 1, YEAR_MS) },
+	  QUANTITY(limits.cpu_time_ms, UNIT_MILLISECONDS, 1, YEAR_MS), .lock = LOCK_LOWER },
 	{ NULL, "cpus", 0, "N", "CPU rate, and the CPU count the program sees",
 	  CAP(millicpus, UNIT_THOUSANDTHS, 10, 1024000) },
 	{ NULL, "memory", 'm', "SIZE", "real memory of all processes and written files",
@@ -148,60 +169,74 @@ const struct option_row option_rows[] = {
 	  CAP(max_output, UNIT_BYTES, 1, 128 * MIB) },
 
 	{ "Input", "env", 'e', "NAME[=VALUE]", "set a variable, or pass yours; none is inherited",
-	  .set = set_env },
+	  INTO(OPTION_LIST, set_env, env), .lock = LOCK_LITERAL },
 	{ NULL, "stdin", 0, "FILE", "standard input (yours, unless it is a terminal)",
-	  INTO(set_word, stdin_path) },
-	{ NULL, "no-stdin", 'n', NULL, "empty standard input", INTO(set_switch, no_stdin) },
+	  WORD(stdin_path), .path = PATH_FILE },
+	{ NULL, "no-stdin", 'n', NULL, "empty standard input", SWITCH(no_stdin), .lock = LOCK_FREE },
 
 	{ "Files in", "workspace", 'w', "DIR", "work in DIR, copy-on-write, at its own path",
-	  INTO(set_word, workspace) },
-	{ NULL, "in", 0, "PATH[:DEST]", "a private copy in the working directory", INTO(add_word, inputs) },
-	{ NULL, "ro", 0, "PATH[:DEST]", "a host path, read-only", INTO(add_word, read_only) },
-	{ NULL, "tool", 0, "NAME", "a toolchain on your PATH, read-only", INTO(add_word, tools) },
-	{ NULL, "hide", 0, "PATH", "mask a path of the workspace", INTO(add_word, hidden) },
-	{ NULL, "show", 0, "PATH", "lift a default mask, such as that of .env", INTO(add_word, shown) },
+	  WORD(workspace), .path = PATH_FOLDER },
+	{ NULL, "in", 0, "PATH[:DEST]", "a private copy in the working directory",
+	  LIST(inputs), .path = PATH_AND_DEST },
+	{ NULL, "ro", 0, "PATH[:DEST]", "a host path, read-only",
+	  LIST(read_only), .path = PATH_AND_DEST },
+	{ NULL, "tool", 0, "NAME", "a toolchain on your PATH, read-only",
+	  LIST(tools), .path = PATH_IF_SLASH },
+	{ NULL, "hide", 0, "PATH", "mask a path of the workspace", LIST(hidden) },
+	{ NULL, "show", 0, "PATH", "lift a default mask, such as that of .env", LIST(shown) },
 	{ NULL, "workspace-mode", 0, "auto|copy|overlay", "how the workspace gets in",
-	  INTO(set_choice, workspace_mode) },
+	  CHOICE(workspace_mode) },
 
-	{ "Files out", "out", 0, "DIR", "copy added and modified files to DIR", INTO(set_word, out_path) },
+	{ "Files out", "out", 0, "DIR", "copy added and modified files to DIR",
+	  WORD(out_path), .path = PATH_FOLDER },
 	{ NULL, "apply", 0, NULL, "write the changes to the workspace if the run is ok",
-	  INTO(set_switch, applies) },
-	{ NULL, "save", 0, "FILE", "keep the changes for agentrun apply", INTO(set_word, save_path) },
+	  SWITCH(applies) },
+	{ NULL, "save", 0, "FILE", "keep the changes for agentrun apply",
+	  WORD(save_path), .path = PATH_FILE },
 	{ NULL, "inline-files", 0, "SIZE", "carry new files in the result, up to SIZE in all",
-	  INTO(set_quantity, inline_bytes), .unit = UNIT_BYTES, .least = 1, .most = 256 * MIB },
-	{ NULL, "trust", 0, "GLOB", "let a held file through", INTO(add_glob, trusted) },
+	  QUANTITY(inline_bytes, UNIT_BYTES, 1, 256 * MIB) },
+	{ NULL, "trust", 0, "GLOB", "let a held file through", INTO(OPTION_LIST, add_glob, trusted) },
 
 	{ "Network", "allow-net", 0, "HOST[:PORT]", "TCP to a name, *.name, address, [v6] or CIDR",
-	  INTO(add_word, network_options.hosts) },
+	  LIST(network_options.hosts) },
 	{ NULL, "allow-http", 0, "'METHOD HOST[:PORT]/PATH*'", "a grant narrowed to some HTTP requests",
-	  INTO(add_word, network_options.requests) },
+	  LIST(network_options.requests) },
 	{ NULL, "host-port", 0, "PORT", "your loopback PORT, as localhost:PORT inside",
-	  INTO(add_word, network_options.host_ports) },
+	  LIST(network_options.host_ports) },
 	{ NULL, "resolve", 0, "NAME=ADDRESS", "pin a granted name",
-	  INTO(add_word, network_options.pins) },
+	  LIST(network_options.pins) },
 	{ NULL, "net-rate", 0, "SIZE", "bytes a second, each way",
 	  CAP(net_rate, UNIT_BYTES, KIB, TIB) },
 	{ NULL, "net-max", 0, "SIZE", "bytes sent and received in all",
 	  CAP(net_max, UNIT_BYTES, 1, 1024 * TIB) },
 	{ NULL, "secret", 0, "NAME@HOST", "your variable, as a stand-in that works at HOST",
-	  INTO(add_word, network_options.secrets) },
+	  LIST(network_options.secrets) },
 	{ NULL, "secret-cmd", 0, "NAME@HOST=COMMAND", "the same, printed by a command at first use",
-	  INTO(add_word, network_options.minted) },
+	  LIST(network_options.minted) },
 	{ NULL, "ca-file", 0, "FILE", "more roots for TLS, in PEM",
-	  INTO(set_word, network_options.ca_file) },
+	  WORD(network_options.ca_file), .path = PATH_FILE },
 
-	{ "Sandbox", "policy", 'p', "NAME", "default, build (large caps) or debug (allows ptrace)",
-	  INTO(set_word, policy_name) },
+	{ "Sandbox", "policy", 'p', "NAME|FILE", "default, strict, build, debug, or a JSON file",
+	  WORD(policy_name), .path = PATH_FILE, .is_not_for_policies = true },
+	{ NULL, "locked", 0, NULL, "what follows may only narrow the run",
+	  INTO(OPTION_SWITCH, set_lock, is_locked), .lock = LOCK_FREE, .is_not_for_policies = true },
 	{ NULL, "strict", 0, NULL, "refuse to run where a control would use a fallback",
-	  INTO(set_switch, strict) },
+	  SWITCH(strict), .lock = LOCK_FREE },
 	{ NULL, "cgroup", 0, "PATH", "a delegated parent cgroup; none uses the watchdog",
-	  INTO(set_word, cgroup) },
+	  WORD(cgroup) },
 
-	{ "Result", "format", 'f', "json|raw", "the result, or the streams as they come",
-	  INTO(set_choice, format) },
-	{ NULL, "result", 0, "FILE", "also write the JSON result there", INTO(set_word, result_path) },
-	{ NULL, "tenant", 0, "ID", "carried into the audit record", INTO(set_id, tenant) },
-	{ NULL, "request-id", 0, "ID", "carried into the audit record", INTO(set_id, request_id) },
+	{ "Result", "format", 'f', "json|text|raw", "the result, a short account, or the live streams",
+	  CHOICE(format), .lock = LOCK_FREE },
+	{ NULL, "result", 0, "FILE", "also write the JSON result there",
+	  WORD(result_path), .path = PATH_FILE },
+	{ NULL, "tenant", 0, "ID", "carried into the audit record",
+	  INTO(OPTION_TEXT, set_id, tenant), .lock = LOCK_IF_UNSET },
+	{ NULL, "request-id", 0, "ID", "carried into the audit record",
+	  INTO(OPTION_TEXT, set_id, request_id), .lock = LOCK_IF_UNSET },
+	{ NULL, "audit-log", 0, "FILE", "append the run to a hash-chained log",
+	  WORD(audit_log), .path = PATH_FILE },
+	{ NULL, "audit-key", 0, "FILE", "sign that log with a key from agentrun keygen",
+	  WORD(audit_key), .path = PATH_FILE },
 	{ 0 },
 };
 /* clang-format on */
@@ -220,44 +255,87 @@ const struct option_row *option_by_letter(char letter) {
 	return NULL;
 }
 
-uint64_t option_quantity(const struct option_row *option, const struct request *request) {
-	uint64_t quantity;
-	memcpy(&quantity, (const char *)request + option->field, sizeof quantity);
-	return quantity;
+char *option_key(const struct option_row *option) {
+	char *key = xstrdup(option->name);
+	for (char *gap = key; (gap = strchr(gap, '-'));)
+		*gap = '_';
+	return key;
 }
 
-static int set_from_json(const struct option_row *option, struct request *request,
-                         const cJSON *value, struct error *err) {
-	if (cJSON_IsArray(value)) {
-		for (const cJSON *item = value->child; item; item = item->next)
-			if (set_from_json(option, request, item, err) < 0)
-				return -1;
+static const void *value_of(const struct option_row *option, const struct request *request) {
+	return (const char *)request + option->field;
+}
+
+static int refuse_past_lock(const struct option_row *option, const char *fault, struct error *err) {
+	error_set(err, ERROR_LOCKED, "the run is locked, and --%s %s", option->name, fault);
+	return error_hint(err,
+	                  "only whoever set it up can change that, in the policy or before --locked");
+}
+
+static int lower(const struct option_row *option, struct request *request, const char *value,
+                 struct error *err) {
+	uint64_t *quantity = field_of(option, request), ceiling;
+	const uint64_t before = *quantity;
+	memcpy(&ceiling, (char *)&request->ceiling + (option->field - offsetof(struct request, limits)),
+	       sizeof ceiling);
+	if (option->set(option, request, value, err) < 0)
+		return -1;
+	if (ceiling == 0 || *quantity <= ceiling)
 		return 0;
-	}
-	if (cJSON_IsString(value) && option->value_name)
-		return option->set(option, request, value->valuestring, err);
-	if (cJSON_IsNumber(value) && option->most > 0) {
-		auto_free char *text = xasprintf("%.17g", value->valuedouble);
-		return option->set(option, request, text, err);
-	}
-	return error_set(err, ERROR_POLICY, "the policy's %s has the wrong type", option->name);
+	*quantity = before;
+	auto_free char *fault =
+		xasprintf("can be %s at most", units_format(option->unit, ceiling).text);
+	return refuse_past_lock(option, fault, err);
 }
 
-int options_from_policy(struct request *request, struct error *err) {
-	for (size_t i = 0; i < request->policy.depth; i++) {
-		for (const cJSON *key = request->policy.layers[i]->child; key; key = key->next) {
-			if (text_has_word("extends base masks hold toolchains languages syscalls", " ",
-			                  key->string))
-				continue;
-			auto_free char *name = xstrdup(key->string);
-			for (char *gap = name; (gap = strchr(gap, '_'));)
-				*gap = '-';
-			const struct option_row *option = option_by_name(name);
-			if (!option)
-				return error_set(err, ERROR_POLICY, "unknown policy key %s", key->string);
-			if (set_from_json(option, request, key, err) < 0)
-				return -1;
-		}
+int option_apply(const struct option_row *option, struct request *request, const char *value,
+                 struct error *err) {
+	const enum option_lock lock = request->is_locked ? option->lock : LOCK_FREE;
+	if (lock == LOCK_REFUSED)
+		return refuse_past_lock(option, "is not allowed", err);
+	if (lock == LOCK_LITERAL && !strchr(value, '='))
+		return refuse_past_lock(option, "needs NAME=VALUE", err);
+	if (lock == LOCK_IF_UNSET && *(const char *const *)value_of(option, request))
+		return refuse_past_lock(option, "is already set", err);
+	return (lock == LOCK_LOWER ? lower : option->set)(option, request, value, err);
+}
+
+void option_clear(const struct option_row *option, struct request *request) {
+	static const size_t sizes[] = {
+		[OPTION_SWITCH] = sizeof(bool),         [OPTION_TEXT] = sizeof(char *),
+		[OPTION_QUANTITY] = sizeof(uint64_t),   [OPTION_CHOICE] = sizeof(unsigned),
+		[OPTION_LIST] = sizeof(struct strlist),
+	};
+	if (option->kind == OPTION_LIST)
+		strlist_free(field_of(option, request));
+	memset(field_of(option, request), 0, sizes[option->kind]);
+}
+
+/* A variable of the caller's is given by its name alone. */
+static void list_values(const struct option_row *option, const struct request *request,
+                        struct strlist *values) {
+	const struct strlist *list = value_of(option, request);
+	for (size_t i = 0; i < list->count; i++) {
+		auto_free char *name = xcheck(strndup(list->items[i], strcspn(list->items[i], "=")));
+		const bool is_inherited = option->set == set_env && strlist_has(&request->inherited, name);
+		strlist_add(values, is_inherited ? name : list->items[i]);
 	}
-	return 0;
+}
+
+void option_values(const struct option_row *option, const struct request *request,
+                   struct strlist *values) {
+	const void *value = value_of(option, request);
+	auto_strlist struct strlist choices = { 0 };
+	if (option->kind == OPTION_LIST) {
+		list_values(option, request, values);
+	} else if (option->kind == OPTION_CHOICE) {
+		strlist_split(&choices, option->value_name, "|");
+		strlist_add(values, choices.items[*(const unsigned *)value]);
+	} else if (option->kind == OPTION_QUANTITY && *(const uint64_t *)value > 0) {
+		strlist_add(values, units_format(option->unit, *(const uint64_t *)value).text);
+	} else if (option->kind == OPTION_TEXT && *(const char *const *)value) {
+		strlist_add(values, *(const char *const *)value);
+	} else if (option->kind == OPTION_SWITCH && *(const bool *)value) {
+		strlist_add(values, "");
+	}
 }

@@ -1,9 +1,29 @@
-/* options.h: the one table of options. It drives the command line, policy keys and --help.
- * Runs in: the supervisor. */
+/* options.h: the one table of options. It drives the command line, the keys of policies and
+ * requests, the lock, --help, the policies' schema and completion. Runs in: the supervisor. */
 #pragma once
 
 #include "base/units.h"
 #include "request/request.h"
+
+enum option_kind {
+	OPTION_SWITCH,
+	OPTION_TEXT,
+	OPTION_QUANTITY,
+	OPTION_CHOICE,
+	OPTION_LIST, /* it may be given many times */
+};
+
+/* Whether its value is a path on the host. */
+enum option_path { PATH_NONE, PATH_FILE, PATH_FOLDER, PATH_AND_DEST, PATH_IF_SLASH };
+
+/* What may follow --locked. A row that says nothing is refused. */
+enum option_lock {
+	LOCK_REFUSED,
+	LOCK_FREE,
+	LOCK_LOWER,   /* up to the value at the lock */
+	LOCK_LITERAL, /* NAME=VALUE, never the caller's own */
+	LOCK_IF_UNSET,
+};
 
 struct option_row;
 typedef int option_setter(const struct option_row *option, struct request *request,
@@ -15,10 +35,15 @@ struct option_row {
 	char letter;
 	const char *value_name; /* NULL for a switch */
 	const char *help;
+	enum option_kind kind;
 	option_setter *set;
-	size_t field; /* the offset in struct request, for the setters that serve many rows */
+	size_t field; /* its offset in struct request */
 	enum unit unit;
-	uint64_t least, most; /* both 0 unless the value is a quantity */
+	uint64_t least, most; /* of a quantity */
+	bool is_needed;       /* a quantity that no run can be without */
+	enum option_path path;
+	enum option_lock lock;
+	bool is_not_for_policies;
 };
 
 /* Ends with a zeroed row. */
@@ -26,7 +51,14 @@ extern const struct option_row option_rows[];
 
 const struct option_row *option_by_name(const char *name);
 const struct option_row *option_by_letter(char letter);
-/* The value of a row that holds a quantity. */
-uint64_t option_quantity(const struct option_row *option, const struct request *request);
-/* Sets every option that the request's policy has a key for. */
-int options_from_policy(struct request *request, struct error *err);
+/* Its name in JSON. The caller frees it. */
+char *option_key(const struct option_row *option);
+
+/* Sets it, unless the request is locked against that. `value` must outlive the request. */
+int option_apply(const struct option_row *option, struct request *request, const char *value,
+                 struct error *err);
+/* Returns it to what it is when nothing sets it. */
+void option_clear(const struct option_row *option, struct request *request);
+/* Appends its values as they would be typed: none if it is not set, and "" for a switch that is. */
+void option_values(const struct option_row *option, const struct request *request,
+                   struct strlist *values);

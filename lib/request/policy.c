@@ -1,68 +1,159 @@
 #include "request/policy.h"
 
+#include <libgen.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
+#include "files/beneath.h"
+#include "request/sections.h"
 
-static const struct builtin_policy *find(const struct builtin_policy *known, const char *name,
-                                         struct error *err) {
-	auto_strlist struct strlist names = { 0 };
-	for (; known->name; known++) {
-		if (text_equal(known->name, name))
-			return known;
-		strlist_add(&names, known->name);
-	}
-	auto_free char *choices = strlist_join(&names, ", ");
-	error_set(err, ERROR_POLICY, "there is no policy named '%.100s'", name);
-	error_hint(err, "choose one of: %s", choices);
-	return NULL;
+/* The layers that extend the one being read. */
+struct chain {
+	const struct chain *heir;
+	const struct policy_layer *layer;
+	struct stat file;
+	size_t length;
+};
+
+struct loader {
+	struct policy *policy;
+	const struct builtin_policy *known;
+	struct hasher hasher;
+};
+
+static int blame_offset(const struct policy_layer *layer, size_t offset, struct error *err) {
+	const struct error cause = *err;
+	const struct json_place place = json_place_at(buffer_text(&layer->text), offset);
+	error_set(err, ERROR_POLICY, "%.200s, line %zu, column %zu: %.250s", layer->path, place.line,
+	          place.column, cause.message);
+	return error_hint(err, "%s", cause.hint);
 }
 
-static int add_layers(struct policy *policy, const struct builtin_policy *known,
-                      const struct builtin_policy *source, size_t level, struct hasher *hasher,
-                      struct error *err) {
-	if (level == POLICY_MAX_DEPTH)
-		return error_set(err, ERROR_POLICY, "policy %s extends itself", source->name);
-	auto_json cJSON *layer = cJSON_Parse(source->settings ? source->settings : source->text);
-	if (!cJSON_IsObject(layer))
-		return error_set(err, ERROR_POLICY, "policy %s is no JSON object", source->name);
+int policy_blame(const struct policy_layer *layer, const cJSON *value, struct error *err) {
+	return layer->builtin ? -1 : blame_offset(layer, json_offset(value), err);
+}
 
-	const char *parent_name =
-		cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(layer, "extends"));
-	if (parent_name) {
-		const struct builtin_policy *parent = find(known, parent_name, err);
-		if (!parent || add_layers(policy, known, parent, level + 1, hasher, err) < 0)
-			return -1;
+/* A fault in finding a policy belongs to the line that names it. */
+static int blame_heir(const struct chain *heir, struct error *err) {
+	const cJSON *extends = heir ? json_member(heir->layer->settings, "extends") : NULL;
+	return extends ? policy_blame(heir->layer, extends, err) : -1;
+}
+
+static void layer_free(struct policy_layer *layer) {
+	cJSON_Delete(layer->settings);
+	free(layer->path);
+	free(layer->folder);
+	buffer_free(&layer->text);
+}
+
+static int find_builtin(const struct builtin_policy *known, const char *name,
+                        struct policy_layer *layer, struct error *err) {
+	auto_strlist struct strlist names = { 0 };
+	for (; known->name && !text_equal(known->name, name); known++)
+		strlist_add(&names, known->name);
+	if (!known->name) {
+		auto_free char *choices = strlist_join(&names, ", ");
+		error_set(err, ERROR_POLICY, "there is no policy named '%.100s'", name);
+		return error_hint(err, "choose one of %s; or for a file, write ./%.100s", choices, name);
 	}
-	hasher_add(hasher, source->text, strlen(source->text));
+	layer->builtin = known;
+	layer->settings = cJSON_Parse(known->settings ? known->settings : known->text);
+	return layer->settings ? 0 : error_set(err, ERROR_POLICY, "policy %s is no JSON", name);
+}
+
+static int read_file(const char *path, struct chain *link, struct policy_layer *layer,
+                     struct buffer *bytes, struct error *err) {
+	auto_close int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0 || fstat(fd, &link->file) < 0 || file_read_all(fd, POLICY_MAX_BYTES, bytes) < 0) {
+		error_errno(err, ERROR_POLICY, "read the policy %s", path);
+		return error_hint(err, "name a JSON file of at most 1 MiB");
+	}
+	for (const struct chain *heir = link->heir; heir; heir = heir->heir) {
+		if (heir->file.st_dev == link->file.st_dev && heir->file.st_ino == link->file.st_ino) {
+			error_set(err, ERROR_POLICY, "%.200s extends itself, in a cycle", path);
+			return error_hint(err, "end the chain at a built-in policy, such as default");
+		}
+	}
+	auto_free char *copy = xstrdup(path);
+	const bool has_folder = S_ISREG(link->file.st_mode) && !text_starts_with(path, "/dev/fd/") &&
+	                        !text_equal(path, "/dev/stdin");
+	layer->path = xstrdup(path);
+	layer->folder = realpath(has_folder ? dirname(copy) : ".", NULL);
+	return layer->folder ? 0 : error_errno(err, ERROR_POLICY, "find the folder of %s", path);
+}
+
+static int parse_file(struct policy_layer *layer, const struct buffer *bytes, struct error *err) {
+	size_t fault_at;
+	buffer_add(&layer->text, bytes->data, bytes->size);
+	json_decode_file(&layer->text);
+	layer->settings = json_read(&layer->text, JSON_FILE, &fault_at, err);
+	return layer->settings ? sections_check(layer, err) : blame_offset(layer, fault_at, err);
+}
+
+/* NULL if it extends none. The caller frees it. */
+static char *parent_of(const struct policy_layer *layer) {
+	const cJSON *extends = json_member(layer->settings, "extends");
+	if (!cJSON_IsString(extends))
+		return extends || layer->builtin ? NULL : xstrdup("default");
+	const char *name = extends->valuestring;
+	return strpbrk(name, "/.") && layer->folder ? path_from(layer->folder, name) : xstrdup(name);
+}
+
+static int add_layers(struct loader *loader, const char *name, const struct chain *heir,
+                      struct error *err) {
+	__attribute__((cleanup(layer_free))) struct policy_layer layer = { 0 };
+	auto_buffer struct buffer bytes = { 0 };
+	struct chain link = { heir, &layer, .length = heir ? heir->length + 1 : 1 };
+	if (link.length > POLICY_MAX_DEPTH) {
+		error_set(err, ERROR_POLICY, "policies extend one another more than 32 levels deep");
+		error_hint(err, "merge some of them");
+		return blame_heir(heir, err);
+	}
+	if (strpbrk(name, "/.") ? read_file(name, &link, &layer, &bytes, err) < 0
+	                        : find_builtin(loader->known, name, &layer, err) < 0)
+		return blame_heir(heir, err);
+	if (!layer.builtin && parse_file(&layer, &bytes, err) < 0)
+		return -1;
+	auto_free char *parent = parent_of(&layer);
+	if (parent && add_layers(loader, parent, &link, err) < 0)
+		return -1;
+
+	struct policy *policy = loader->policy;
+	if (layer.builtin) {
+		hasher_add(&loader->hasher, layer.builtin->text, strlen(layer.builtin->text));
+		policy->filters = layer.builtin->filters;
+	} else {
+		hasher_add(&loader->hasher, buffer_text(&bytes), bytes.size);
+		if (json_member(layer.settings, "syscalls"))
+			policy->filters = (struct filter_set){ 0 };
+	}
 	policy->layers[policy->depth++] = layer;
-	layer = NULL;
+	layer = (struct policy_layer){ 0 };
 	return 0;
 }
 
 int policy_open(struct policy *policy, const struct builtin_policy *known, const char *name,
                 struct error *err) {
-	const struct builtin_policy *source = find(known, name, err);
-	struct hasher hasher;
-	hasher_start(&hasher);
-	if (!source || add_layers(policy, known, source, 0, &hasher, err) < 0)
+	struct loader loader = { .policy = policy, .known = known };
+	hasher_start(&loader.hasher);
+	if (add_layers(&loader, name, NULL, err) < 0)
 		return -1;
-	policy->name = source->name;
-	policy->filters = source->filters;
-	policy->sha256 = hasher_finish(&hasher);
-	return 0;
+	policy->name = name;
+	policy->sha256 = hasher_finish(&loader.hasher);
+	return policy->filters.denied ? 0 : sections_settle_calls(policy, err);
 }
 
 void policy_collect(const struct policy *policy, const char *section, const char *key,
                     struct strlist *into) {
-	for (size_t i = 0; i < policy->depth; i++) {
-		const cJSON *group = cJSON_GetObjectItemCaseSensitive(policy->layers[i], section);
-		json_read_texts(group, key, into);
-	}
+	for (size_t i = 0; i < policy->depth; i++)
+		json_read_texts(json_member(policy->layers[i].settings, section), key, into);
 }
 
 void policy_free(struct policy *policy) {
 	for (size_t i = 0; i < policy->depth; i++)
-		cJSON_Delete(policy->layers[i]);
+		layer_free(&policy->layers[i]);
+	free(policy->own_denied);
 	*policy = (struct policy){ 0 };
 }

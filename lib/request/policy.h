@@ -2,23 +2,33 @@
 #pragma once
 
 #include "base/digest.h"
-#include "base/error.h"
-#include "base/json.h"
+#include "base/json_read.h"
 #include "request/builtin.h"
 
-enum { POLICY_MAX_DEPTH = 32 };
+enum { POLICY_MAX_DEPTH = 32, POLICY_MAX_BYTES = 1 << 20, POLICY_VERSION = 1 };
+
+struct policy_layer {
+	cJSON *settings;
+	const struct builtin_policy *builtin; /* NULL for a file, which has the rest */
+	char *path, *folder;
+	struct buffer text; /* as UTF-8 */
+};
 
 struct policy {
 	const char *name;
-	struct digest sha256;            /* of the layers' texts, in order */
-	cJSON *layers[POLICY_MAX_DEPTH]; /* the root of the chain first */
+	struct digest sha256;                         /* of the layers' bytes, in order */
+	struct policy_layer layers[POLICY_MAX_DEPTH]; /* the root of the chain first */
 	size_t depth;
-	const struct filter *filters; /* by enum filter_mode */
+	struct filter_set filters; /* with no code, if a file changes the lists of calls */
+	char *own_denied;
 };
 
+/* A `name` with a slash or a dot is a file, and any other is looked for only in `known`. */
 int policy_open(struct policy *policy, const struct builtin_policy *known, const char *name,
                 struct error *err);
 /* Appends the strings of `section`.`key` from every layer. */
 void policy_collect(const struct policy *policy, const char *section, const char *key,
                     struct strlist *into);
+/* Puts the place of `value` before the cause in `err`, and returns -1. */
+int policy_blame(const struct policy_layer *layer, const cJSON *value, struct error *err);
 void policy_free(struct policy *policy);

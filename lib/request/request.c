@@ -5,13 +5,24 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "request/guard.h"
 #include "request/language.h"
 #include "request/secrets.h"
 #include "request/toolchain.h"
 #include "request/workspace.h"
 #include "sandbox/layout.h"
 
+void request_lock(struct request *request) {
+	if (!request->is_locked)
+		request->ceiling = request->limits;
+	request->is_locked = true;
+}
+
 static int load_code(struct request *request, struct error *err) {
+	if (request->file && request->is_locked) {
+		auto_close int fd = workspace_open_file(request, err);
+		return fd < 0 ? -1 : source_from_open_file(&request->source, fd, request->file, err);
+	}
 	if (request->file)
 		return source_from_file(&request->source, request->file, err);
 	if (request->code)
@@ -115,8 +126,9 @@ static int prepare_shell(struct request *request, struct error *err) {
 
 int request_prepare(struct request *request, struct error *err) {
 	if ((request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
-	    workspace_prepare(request, err) < 0 || prepare_commands(request, err) < 0 ||
-	    toolchain_prepare(request, err) < 0 ||
+	    workspace_prepare(request, err) < 0 || guard_prepare(request, err) < 0 ||
+	    prepare_commands(request, err) < 0 || toolchain_prepare(request, err) < 0 ||
+	    guard_check_key(request, err) < 0 ||
 	    network_prepare(&request->network, &request->network_options, err) < 0 ||
 	    secrets_set_variables(request, err) < 0)
 		return -1;
@@ -132,10 +144,16 @@ void request_free(struct request *request) {
 	struct strlist *const lists[] = {
 		&request->arguments, &request->env,       &request->compile, &request->argv,
 		&request->inputs,    &request->read_only, &request->tools,   &request->hidden,
-		&request->shown,     &request->trusted,   &request->masks,
+		&request->shown,     &request->trusted,   &request->masks,   &request->inherited,
+		&request->owned,     &request->guarded,
 	};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		strlist_free(lists[i]);
+	for (size_t i = 0; i < request->given_count; i++) {
+		free(request->given[i].path);
+		buffer_free(&request->given[i].bytes);
+	}
+	free(request->given);
 	free(request->command_path);
 	free(request->workdir);
 	network_free(&request->network, &request->network_options);

@@ -1,5 +1,5 @@
 /* request.h: everything that one run is asked to do. Runs in: the supervisor; the caller is
- * trusted. Plain strings point into the command line or the policy. */
+ * trusted up to the lock. Plain strings point into the command line or `owned`. */
 #pragma once
 
 #include "request/grants.h"
@@ -9,7 +9,13 @@
 #include "request/source.h"
 
 enum workspace_mode { WORKSPACE_AUTO, WORKSPACE_COPY, WORKSPACE_OVERLAY };
-enum format { FORMAT_JSON, FORMAT_RAW };
+enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_RAW };
+
+/* A file whose bytes came in a JSON request. */
+struct given_file {
+	char *path;
+	struct buffer bytes;
+};
 
 struct request {
 	/* What was asked for. */
@@ -18,6 +24,9 @@ struct request {
 	const char *file;
 	struct strlist arguments; /* FILE's, or else the whole command */
 	struct strlist env;       /* NAME=VALUE, each name once */
+	struct strlist inherited; /* the names whose values are the caller's */
+	struct given_file *given;
+	size_t given_count;
 	struct limits limits;
 	bool strict;
 	const char *cgroup;
@@ -31,6 +40,7 @@ struct request {
 	const char *save_path;
 	bool applies;
 	uint64_t inline_bytes;
+	bool inlines_only_images;
 	struct network_options network_options;
 	const char *tenant;
 	const char *request_id;
@@ -38,6 +48,10 @@ struct request {
 	const char *result_path;
 	const char *policy_name;
 	struct policy policy;
+	const char *audit_log, *audit_key;
+	bool is_locked;
+	struct limits ceiling; /* as they were at the lock */
+	struct strlist owned;
 
 	/* What request_prepare makes of it. */
 	struct source source;
@@ -46,13 +60,20 @@ struct request {
 	char *command_path; /* of the first of those two, if the caller's PATH has it */
 	char *workdir;      /* inside; and with a workspace, on the host too */
 	struct grants grants;
-	struct strlist masks; /* from the top of the workspace */
+	struct strlist masks;   /* from the top of the workspace */
+	struct strlist guarded; /* host paths that no change may replace */
 	struct network network;
 	int stdin_fd; /* -1 for no input */
 };
 
 #define REQUEST_INIT ((struct request){ .stdin_fd = -1 })
 
+static inline bool request_brings_files(const struct request *request) {
+	return request->grants.count + request->given_count > 0;
+}
+
+/* From now on, options may only narrow it. */
+void request_lock(struct request *request);
 /* Reads the code, opens the input and settles the commands. */
 int request_prepare(struct request *request, struct error *err);
 /* The program's value of a variable; empty if it has none. */

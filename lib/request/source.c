@@ -53,6 +53,8 @@ static int clean(struct source *source, const char *origin, struct error *err) {
 		return error_hint(err, "give its source file, or run an installed program with "
 		                       "agentrun -- COMMAND");
 	}
+	if (text_starts_with(text->data, mark) || memchr(text->data, '\r', text->size))
+		buffer_add(&source->given, text->data, text->size);
 	if (text_starts_with(text->data, mark)) {
 		memmove(text->data, text->data + strlen(mark), text->size - strlen(mark));
 		buffer_cut(text, text->size - strlen(mark));
@@ -70,13 +72,20 @@ static int read_code(struct source *source, int fd, const char *origin, struct e
 	return error_hint(err, "give the code in a readable file, or with -c CODE");
 }
 
+static int refuse_file(const char *path, struct error *err) {
+	error_errno(err, ERROR_USAGE, "open the source file %s", path);
+	return error_hint(err, "check the path; to run a command, put -- before it");
+}
+
 int source_from_file(struct source *source, const char *path, struct error *err) {
 	auto_close int fd = open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
+	return fd < 0 ? refuse_file(path, err) : source_from_open_file(source, fd, path, err);
+}
+
+int source_from_open_file(struct source *source, int fd, const char *path, struct error *err) {
 	struct stat info;
-	if (fd < 0 || fstat(fd, &info) < 0) {
-		error_errno(err, ERROR_USAGE, "open the source file %s", path);
-		return error_hint(err, "check the path; to run a command, put -- before it");
-	}
+	if (fstat(fd, &info) < 0)
+		return refuse_file(path, err);
 	if (S_ISDIR(info.st_mode)) {
 		error_set(err, ERROR_USAGE, "%.400s is a folder, not a source file", path);
 		return error_hint(err, "name a file in it");
@@ -104,6 +113,7 @@ int source_from_stdin(struct source *source, struct error *err) {
 
 void source_free(struct source *source) {
 	buffer_free(&source->text);
+	buffer_free(&source->given);
 	free(source->language);
 	free(source->name);
 	*source = (struct source){ 0 };

@@ -17,6 +17,7 @@ enum source_place {
 
 struct source {
 	struct buffer text;   /* without a byte-order mark or CRLF line ends */
+	struct buffer given;  /* before cleaning; empty if that could change nothing */
 	size_t given_bytes;   /* before cleaning */
 	struct digest sha256; /* before cleaning */
 	char *language;       /* NULL when a command runs instead */
@@ -26,6 +27,7 @@ struct source {
 };
 
 int source_from_file(struct source *source, const char *path, struct error *err);
+int source_from_open_file(struct source *source, int fd, const char *path, struct error *err);
 int source_from_text(struct source *source, const char *text, struct error *err);
 int source_from_stdin(struct source *source, struct error *err);
 void source_free(struct source *source);

@@ -5,7 +5,8 @@
 
 #include "request/request.h"
 
-/* Adds grants, puts their folders first on the program's PATH, and sets request->command_path. */
+/* Adds grants, puts their folders first on the program's PATH, and sets request->command_path.
+ * In a locked request, the command chooses no toolchain, and nothing is told of the host's. */
 int toolchain_prepare(struct request *request, struct error *err);
 /* A hint for the first command that `errors` calls missing and the caller's PATH has, or NULL.
  * The caller frees it. */

@@ -1,8 +1,10 @@
 #include "request/workspace.h"
 
 #include <fnmatch.h>
+#include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -26,24 +28,6 @@ static char *resolve(const char *option, const char *path, struct stat *info, st
 	return NULL;
 }
 
-/* `path` from `base`, with "." and ".." worked out by name alone. The caller frees it. */
-static char *absolute(const char *base, const char *path) {
-	auto_strlist struct strlist pieces = { 0 };
-	struct buffer result = { 0 };
-	strlist_split(&pieces, path[0] == '/' ? "" : base, "/");
-	strlist_split(&pieces, path, "/");
-	buffer_add_text(&result, "");
-	for (size_t i = 0; i < pieces.count; i++) {
-		const char *slash = strrchr(result.data, '/');
-		if (text_equal(pieces.items[i], ".."))
-			buffer_cut(&result, slash ? (size_t)(slash - result.data) : 0);
-		else if (!text_equal(pieces.items[i], "."))
-			buffer_printf(&result, "/%s", pieces.items[i]);
-	}
-	buffer_add_text(&result, result.size == 0 ? "/" : "");
-	return result.data;
-}
-
 static int check_place(const char *option, const char *target, struct error *err) {
 	if (!text_has_word("/ /usr /etc /dev /run", " ", target) && !path_is_within("/proc", target) &&
 	    !path_is_within("/sys", target))
@@ -62,10 +46,10 @@ static void add_mask(struct request *request, const char *real) {
 
 /* Only the last piece may be a link, and then what it points at is as private as it is. */
 static int mask(struct request *request, const char *path) {
-	auto_free char *whole = absolute(request->workdir, path);
-	auto_free char *folder = absolute(whole, "..");
+	auto_free char *whole = path_absolute(request->workdir, path);
+	auto_free char *folder = path_absolute(whole, "..");
 	auto_free char *real_folder = realpath(folder, NULL);
-	auto_free char *named = real_folder ? absolute(real_folder, basename(whole)) : NULL;
+	auto_free char *named = real_folder ? path_absolute(real_folder, basename(whole)) : NULL;
 	struct stat info;
 	if (!named || lstat(named, &info) < 0 || !path_is_within(request->workdir, real_folder))
 		return -1;
@@ -77,9 +61,9 @@ static int mask(struct request *request, const char *path) {
 }
 
 static bool is_shown(const struct request *request, const char *path) {
-	auto_free char *whole = absolute(request->workdir, path);
+	auto_free char *whole = path_absolute(request->workdir, path);
 	for (size_t i = 0; i < request->shown.count; i++) {
-		auto_free char *shown = absolute(request->workdir, request->shown.items[i]);
+		auto_free char *shown = path_absolute(request->workdir, request->shown.items[i]);
 		if (path_is_within(shown, whole))
 			return true;
 	}
@@ -197,7 +181,7 @@ static int grant_path(struct request *request, enum grant_kind kind, const char 
 	const char *colon = access(value, F_OK) == 0 ? NULL : strrchr(value, ':');
 	auto_free char *path = xcheck(strndup(value, colon ? (size_t)(colon - value) : strlen(value)));
 	auto_free char *here = xcheck(realpath(".", NULL) ?: xstrdup("/"));
-	auto_free char *named = absolute(here, path);
+	auto_free char *named = path_absolute(here, path);
 	struct stat info;
 	auto_free char *source = resolve(option, path, &info, err);
 	if (!source)
@@ -210,7 +194,7 @@ static int grant_path(struct request *request, enum grant_kind kind, const char 
 	const char *usual = kind == GRANT_READ_ONLY   ? named
 	                    : text_equal(named, here) ? "."
 	                                              : basename(named);
-	auto_free char *target = absolute(request->workdir, colon ? colon + 1 : usual);
+	auto_free char *target = path_absolute(request->workdir, colon ? colon + 1 : usual);
 	const bool is_workdir = text_equal(target, request->workdir);
 	if (kind == GRANT_INPUT &&
 	    (!path_is_within(request->workdir, target) || (is_workdir && !S_ISDIR(info.st_mode)))) {
@@ -253,4 +237,34 @@ int workspace_prepare(struct request *request, struct error *err) {
 		if (grant_path(request, GRANT_READ_ONLY, request->read_only.items[i], err) < 0)
 			return -1;
 	return 0;
+}
+
+/* The answer must not depend on any file outside, so the path is worked out by name first. */
+static int open_within(const struct request *request) {
+	auto_free char *here = realpath(".", NULL) ?: xstrdup("/");
+	auto_free char *whole = path_absolute(here, request->file);
+	auto_free char *as_given = path_absolute(here, request->workspace);
+	const char *path = path_beneath(request->workdir, whole) ?: path_beneath(as_given, whole);
+	auto_close int top = open(request->workdir, O_PATH | O_CLOEXEC);
+	const struct open_how how = { .flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+		                          .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS };
+	return path ? (int)syscall(SYS_openat2, top, path, &how, sizeof how) : -1;
+}
+
+int workspace_open_file(struct request *request, struct error *err) {
+	auto_close int fd = request->workspace ? open_within(request) : -1;
+	auto_free char *link = xasprintf("/proc/self/fd/%d", fd);
+	auto_free char *real = realpath(link, NULL);
+	const char *path = real ? path_beneath(request->workdir, real) : NULL;
+	struct stat info;
+	if (!path || path_is_within_any(&request->masks, path) || fstat(fd, &info) < 0 ||
+	    !S_ISREG(info.st_mode)) {
+		error_set(err, ERROR_LOCKED,
+		          "%.300s is no file of the workspace, as FILE must be after --locked",
+		          request->file);
+		return error_hint(err, "give the code with -l LANG, on standard input or with -c CODE");
+	}
+	strlist_add(&request->owned, real);
+	request->file = request->owned.items[request->owned.count - 1];
+	return take_fd(&fd);
 }

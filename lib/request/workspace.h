@@ -6,5 +6,8 @@
 
 /* Sets request->workdir in any case. */
 int workspace_prepare(struct request *request, struct error *err);
+/* For a locked request: opens FILE if the program could see it in the workspace, and makes
+ * request->file its real path. */
+int workspace_open_file(struct request *request, struct error *err);
 /* Whether mounting `path` would show a whole home folder. */
 bool workspace_is_too_wide(const char *path);

@@ -21,7 +21,7 @@
 
 enum message_kind {
 	MESSAGE_BUILD,  /* with the `tasks` file of each v1 cgroup to join */
-	MESSAGE_STAGED, /* with the scratch space; only if the request has grants */
+	MESSAGE_STAGED, /* with the scratch space; only if the request brings files */
 	MESSAGE_FURNISHED,
 	MESSAGE_READY, /* with the descriptors of enum ready_fd */
 	MESSAGE_START,

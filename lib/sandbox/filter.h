@@ -20,6 +20,15 @@ struct filter {
 	unsigned short length;
 };
 
+/* What the supervisor may do in the program's place, because the policy allows the calls for it. */
+enum filter_help { HELP_RENAMES = 1, HELP_MEMORY_FILES = 2, HELP_AFFINITY = 4 };
+
+struct filter_set {
+	struct filter by_mode[FILTER_MODE_COUNT];
+	unsigned helps;
+	const char *denied; /* the calls that the policy names as such, between spaces */
+};
+
 /* Loads filters[mode] and gives its listener. Where the caller's own filter already has one, it
  * loads the FILTER_NO_LISTENER twin instead, and *listener is -1. */
 int filter_load(const struct filter *filters, unsigned mode, int *listener, struct error *err);

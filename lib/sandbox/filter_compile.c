@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -74,9 +73,15 @@ static int add_rules(struct program *program, const struct strlist *names, uint3
 	return 0;
 }
 
-static int add_errno(struct program *program, const char *calls, int errnum, struct error *err) {
+/* Passes over the calls for which the policy has an answer of its own. */
+static int add_errno(struct program *program, const struct syscall_lists *lists, const char *calls,
+                     int errnum, struct error *err) {
 	auto_strlist struct strlist names = { 0 };
 	strlist_split(&names, calls, " ");
+	const struct strlist *const answered[] = { &lists->deny, &lists->absent, &lists->ignored };
+	for (size_t list = 0; list < COUNT_OF(answered); list++)
+		for (size_t i = 0; i < answered[list]->count; i++)
+			strlist_remove(&names, answered[list]->items[i]);
 	return add_rules(program, &names, SCMP_ACT_ERRNO((uint32_t)errnum), err);
 }
 
@@ -105,9 +110,7 @@ static int allow_call(struct program *program, const char *name, unsigned mode, 
 }
 
 static int export(const struct program *program, struct buffer *code, struct error *err) {
-	auto_close int fd = memfd_create("filter", MFD_CLOEXEC);
-	if (fd < 0) /* As inside agentrun's own watchdog mode. */
-		fd = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	auto_close int fd = file_open_nameless();
 	const int outcome = fd < 0 ? -errno : seccomp_export_bpf(program->context, fd);
 	if (outcome < 0)
 		return fail(outcome, "the rules", err);
@@ -149,10 +152,11 @@ static int compile_answers(const struct syscall_lists *lists, unsigned mode, str
 	if (program_start(&program, listens ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(ENOSYS), err) < 0 ||
 	    add_rules(&program, &lists->absent, SCMP_ACT_ERRNO(ENOSYS), err) < 0 ||
 	    add_rules(&program, &lists->ignored, SCMP_ACT_ERRNO(0), err) < 0 ||
-	    add_errno(&program, narrowings_unrecorded, EPERM, err) < 0)
+	    add_errno(&program, lists, narrowings_unrecorded, EPERM, err) < 0 ||
+	    (!listens && add_rules(&program, &lists->deny, SCMP_ACT_ERRNO(EPERM), err) < 0))
 		return -1;
 	for (const struct refusal *row = refusals; !listens && row->calls; row++)
-		if (add_errno(&program, row->calls, row->errnum, err) < 0)
+		if (add_errno(&program, lists, row->calls, row->errnum, err) < 0)
 			return -1;
 	return export(&program, code, err);
 }
@@ -180,4 +184,32 @@ int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buff
 	chain(&allowlist, code);
 	chain(&answers, code);
 	return 0;
+}
+
+unsigned filter_helps(const struct syscall_lists *lists) {
+	static const struct {
+		enum filter_help help;
+		const char *calls; /* the program's, and those that init makes for it */
+	} rows[] = {
+		{ HELP_RENAMES, "rename renameat renameat2 linkat mkdirat unlinkat getdents64 fcntl fchmod "
+		                "utimensat getuid fstat" },
+		{ HELP_MEMORY_FILES, "memfd_create" },
+		{ HELP_AFFINITY, "sched_setaffinity" },
+	};
+	unsigned helps = 0;
+	for (size_t row = 0; row < COUNT_OF(rows); row++) {
+		auto_strlist struct strlist missing = { 0 };
+		strlist_split(&missing, rows[row].calls, " ");
+		for (size_t i = 0; i < lists->allow.count; i++)
+			strlist_remove(&missing, lists->allow.items[i]);
+		helps |= missing.count == 0 ? rows[row].help : 0U;
+	}
+	return helps;
+}
+
+void filter_free_lists(struct syscall_lists *lists) {
+	strlist_free(&lists->allow);
+	strlist_free(&lists->deny);
+	strlist_free(&lists->absent);
+	strlist_free(&lists->ignored);
 }

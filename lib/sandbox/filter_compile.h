@@ -1,4 +1,5 @@
-/* filter_compile.h: makes BPF of a policy's lists. Runs at build time: it takes milliseconds. */
+/* filter_compile.h: makes BPF of a policy's lists. It takes milliseconds, so it runs at build
+ * time, and in init only for a policy file that changes the lists. */
 #pragma once
 
 #include "base/buffer.h"
@@ -7,6 +8,7 @@
 
 struct syscall_lists {
 	struct strlist allow;
+	struct strlist deny;    /* EPERM, recorded */
 	struct strlist absent;  /* ENOSYS, unrecorded: runtimes probe for these and do without */
 	struct strlist ignored; /* succeed and do nothing */
 };
@@ -14,3 +16,8 @@ struct syscall_lists {
 /* Appends an array of struct sock_filter to `code`. */
 int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
                    struct error *err);
+/* The flags of enum filter_help. */
+unsigned filter_helps(const struct syscall_lists *lists);
+void filter_free_lists(struct syscall_lists *lists);
+
+#define auto_calls __attribute__((cleanup(filter_free_lists)))

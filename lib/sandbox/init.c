@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "request/secrets.h"
+#include "request/sections.h"
 #include "sandbox/ceilings.h"
 #include "sandbox/landlock.h"
 #include "sandbox/layout.h"
@@ -67,7 +68,7 @@ static int enter_cgroups(struct sandbox *box, struct error *err) {
 
 /* Only the supervisor can read the caller's files, so it makes the copies. */
 static int await_furnishing(const struct sandbox *box, struct error *err) {
-	if (box->request->grants.count == 0)
+	if (!request_brings_files(box->request))
 		return 0;
 	auto_parcel struct parcel scratch = { { open("scratch", O_PATH | O_CLOEXEC) }, 1 };
 	struct message message = { .kind = MESSAGE_STAGED };
@@ -77,10 +78,29 @@ static int await_furnishing(const struct sandbox *box, struct error *err) {
 	return await(box, MESSAGE_FURNISHED, &message, NULL, err);
 }
 
+static int compile_filter(const struct policy *policy, unsigned mode, struct filter *filter,
+                          struct error *err) {
+	auto_calls struct syscall_lists lists = { 0 };
+	struct buffer code = { 0 }; /* Init keeps it. */
+	sections_collect_calls(policy, &lists);
+	if (filter_compile(&lists, mode, &code, err) < 0)
+		return -1;
+	*filter =
+		(struct filter){ (void *)code.data, (unsigned short)(code.size / sizeof *filter->code) };
+	return 0;
+}
+
 static int load_filter(struct sandbox *box, struct error *err) {
+	const struct policy *policy = &box->request->policy;
+	struct filter_set set = policy->filters;
+	box->readiness.needs_rebuilds &= (set.helps & HELP_RENAMES) != 0;
 	const unsigned mode =
 		box->order.filter_mode | (box->readiness.needs_rebuilds ? FILTER_RENAMES : 0U);
-	return filter_load(box->request->policy.filters, mode, &box->listener, err);
+	const unsigned twin = mode | FILTER_NO_LISTENER;
+	if (!set.by_mode[mode].code && (compile_filter(policy, mode, &set.by_mode[mode], err) < 0 ||
+	                                compile_filter(policy, twin, &set.by_mode[twin], err) < 0))
+		return -1;
+	return filter_load(set.by_mode, mode, &box->listener, err);
 }
 
 /* Tells `doctor` and the diagnosis which part a failure belongs to. */

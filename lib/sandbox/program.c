@@ -35,6 +35,11 @@ static char *find_command(const char *name, const char *path) {
 }
 
 static int refuse_missing(const struct request *request, const char *name, struct error *err) {
+	if (request->is_locked && !strpbrk(name, " |;&/")) {
+		error_set(err, ERROR_NOT_FOUND, "command not found in the sandbox: %.400s", name);
+		return error_hint(err, "a locked run has only the base system, and each --tool that was "
+		                       "given before the lock");
+	}
 	if (request->source.language) {
 		error_set(err, ERROR_NOT_FOUND, "%.200s, which %.100s code needs, is not in the sandbox",
 		          name, request->source.language);

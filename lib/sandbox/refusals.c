@@ -32,10 +32,14 @@ const struct refusal refusals[] = {
 	{ NULL, ENOSYS, "what the policy does not allow appears to be missing from the kernel" },
 };
 
-const struct refusal *refusal_for(const char *name) {
+const struct refusal *refusal_for(const char *name, const char *denied) {
+	static const struct refusal by_policy = { NULL, EPERM,
+		                                      "the policy lists that under syscalls.deny" };
 	static const struct refusal foreign = {
 		NULL, ENOSYS, "32-bit system calls do not work inside, so build the program for 64 bits"
 	};
+	if (text_has_word(denied, " ", name))
+		return &by_policy;
 	if (strchr(name, ':'))
 		return &foreign;
 	const struct refusal *row = refusals;

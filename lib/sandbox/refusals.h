@@ -11,5 +11,5 @@ struct refusal {
 /* Ends with a row that has no calls, and stands for all the rest. */
 extern const struct refusal refusals[];
 
-/* `name` is as syscalls_name gives it. */
-const struct refusal *refusal_for(const char *name);
+/* `name` is as syscalls_name gives it. `denied` are the calls that the policy names as such. */
+const struct refusal *refusal_for(const char *name, const char *denied);

@@ -43,3 +43,14 @@ char *syscalls_name(uint32_t arch, int number) {
 		return xasprintf("%s%s", abi_prefix(arch), name);
 	return xasprintf("%ssyscall_%d", abi_prefix(arch), number);
 }
+
+char *syscalls_nearest(const char *typed) {
+	auto_strlist struct strlist names = { 0 };
+	for (int number = 0; number < FIRST_RECENT + (int)COUNT_OF(recent); number++) {
+		auto_free char *name = syscalls_name(seccomp_arch_native(), number);
+		if (!text_starts_with(name, "syscall_"))
+			strlist_add(&names, name);
+	}
+	const char *nearest = text_nearest(typed, &names);
+	return nearest ? xstrdup(nearest) : NULL;
+}

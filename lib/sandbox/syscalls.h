@@ -11,3 +11,5 @@ enum {
 int syscalls_number(const char *name);
 /* Such as "mount", "i386:mount" or "syscall_999". The caller frees it. */
 char *syscalls_name(uint32_t arch, int number);
+/* A name that `typed` resembles, or NULL. The caller frees it. */
+char *syscalls_nearest(const char *typed);

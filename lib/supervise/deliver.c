@@ -42,14 +42,16 @@ int deliver_check(const struct request *request, struct error *err) {
 }
 
 /* In the order of `files`, passing over any that no longer fits. */
-static int inline_files(struct change_set *set, uint64_t room, struct error *err) {
+static int inline_files(const struct request *request, struct change_set *set, struct error *err) {
+	uint64_t room = request->inline_bytes;
 	size_t count = 0;
 	auto_free struct change **listed = changes_listed(set, &count);
 	for (size_t i = 0; i < count && i < RESULT_LIST_MAX; i++) {
 		struct change *change = listed[i];
 		const size_t size = (size_t)change->after.size;
 		struct span span;
-		if (!S_ISREG(change->after.mode) || change->held == HOLD_SIZE || size > room)
+		if (!S_ISREG(change->after.mode) || change->held == HOLD_SIZE || size > room ||
+		    (request->inlines_only_images && !changes_has_image_name(change)))
 			continue;
 		if (changes_open(set, change, &span, err) < 0)
 			return -1;
@@ -69,6 +71,7 @@ static int copy_out(const struct request *request, struct change_set *set, struc
 	                            : open(request->out_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (folder < 0)
 		return error_errno(err, ERROR_IO, "make the --out folder %s", request->out_path);
+	hold_guard(set, request->out_path, &request->guarded);
 	hold_judge(set, folder, &request->policy, &request->trusted);
 	return apply_changes(set, folder, APPLY_COPIES, err);
 }
@@ -111,8 +114,10 @@ int deliver_changes(const struct request *request, struct baseline *baseline, st
 		changes_free(set);
 		return -1;
 	}
+	if (request->workspace)
+		hold_guard(set, request->workdir, &request->guarded);
 	hold_judge(set, baseline->workspace, &request->policy, &request->trusted);
-	if (request->inline_bytes > 0 && inline_files(set, request->inline_bytes, err) < 0)
+	if (request->inline_bytes > 0 && inline_files(request, set, err) < 0)
 		return -1;
 	if (!writes)
 		return 0;

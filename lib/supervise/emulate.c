@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 
 #include "base/file.h"
+#include "sandbox/filter.h"
 
 static int open_nameless_file(const struct emulator *emulator) {
 	struct error err;
@@ -76,9 +77,9 @@ static int set_affinity(const struct emulator *emulator, int listener,
 int emulate_call(const struct emulator *emulator, int listener, const struct seccomp_notif *call) {
 	if (call->data.arch != seccomp_arch_native())
 		return EMULATE_DECLINED;
-	if (call->data.nr == SYS_memfd_create)
+	if (call->data.nr == SYS_memfd_create && (emulator->helps & HELP_MEMORY_FILES))
 		return give_memory_file(emulator, listener, call);
-	if (call->data.nr == SYS_sched_setaffinity)
+	if (call->data.nr == SYS_sched_setaffinity && (emulator->helps & HELP_AFFINITY))
 		return set_affinity(emulator, listener, call);
 	return EMULATE_DECLINED;
 }

@@ -11,6 +11,7 @@
 enum { EMULATE_DECLINED = -1, EMULATE_ANSWERED = -2 };
 
 struct emulator {
+	unsigned helps; /* of enum filter_help */
 	int scratch;
 	struct host_identity identity;
 	cpu_set_t cpus;

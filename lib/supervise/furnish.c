@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "files/beneath.h"
 #include "files/copy.h"
 #include "sandbox/shares.h"
@@ -14,14 +15,6 @@ struct furnishing {
 	int scratch, workdir;
 	uint64_t unreadable;
 };
-
-/* A path in the working directory, from its top; or NULL. */
-static const char *in_workdir(const struct request *request, const char *path) {
-	if (!path_is_within(request->workdir, path))
-		return NULL;
-	path += strlen(request->workdir);
-	return path + (*path == '/');
-}
 
 static int furnish_share(struct furnishing *work, size_t index, enum share_method method,
                          struct error *err) {
@@ -76,7 +69,7 @@ static int place_masks(const struct furnishing *work, struct error *err) {
 static int place_input(struct furnishing *work, const struct grant *grant, struct error *err) {
 	struct copy copy = {
 		.into = work->workdir,
-		.at = in_workdir(work->request, grant->target),
+		.at = path_beneath(work->request->workdir, grant->target),
 		.manifest = &work->baseline->manifest,
 	};
 	if (make_parents(work, copy.at, err) < 0 || copy_tree(grant->source, &copy, err) < 0)
@@ -108,6 +101,23 @@ static int place_mount_point(const struct furnishing *work, const struct grant *
 	return 0;
 }
 
+static int place_given(const struct furnishing *work, const struct given_file *file,
+                       struct error *err) {
+	const char *name, *bytes = buffer_text(&file->bytes);
+	if (make_parents(work, file->path, err) < 0)
+		return -1;
+	auto_close int parent = beneath_open_parent(work->workdir, file->path, &name);
+	if (parent < 0 || (unlinkat(parent, name, 0) < 0 && errno != ENOENT) ||
+	    file_create(parent, name, bytes, file->bytes.size) < 0 ||
+	    (text_starts_with(bytes, "#!") && fchmodat(parent, name, 0755, 0) < 0)) {
+		error_errno(err, ERROR_IO, "put %s into the sandbox", file->path);
+		return error_hint(err, "a file cannot take a folder's place, or lie behind a link");
+	}
+	manifest_add(&work->baseline->manifest, file->path)->state.sha256 =
+		digest_of(bytes, file->bytes.size);
+	return 0;
+}
+
 static int furnish(struct furnishing *work, const struct result *result, struct error *err) {
 	const struct grants *grants = &work->request->grants;
 	for (size_t i = 0; i < grants->count; i++) {
@@ -120,12 +130,15 @@ static int furnish(struct furnishing *work, const struct result *result, struct 
 		return -1;
 	for (const struct grant *grant = grants->items; grant < grants->items + grants->count;
 	     grant++) {
-		const char *path = in_workdir(work->request, grant->target);
+		const char *path = path_beneath(work->request->workdir, grant->target);
 		if (grant->kind == GRANT_INPUT ? place_input(work, grant, err) < 0
 		                               : grant->kind == GRANT_READ_ONLY && path &&
 		                                     place_mount_point(work, grant, path, err) < 0)
 			return -1;
 	}
+	for (size_t i = 0; i < work->request->given_count; i++)
+		if (place_given(work, &work->request->given[i], err) < 0)
+			return -1;
 	return 0;
 }
 
@@ -148,4 +161,28 @@ int furnish_scratch(int scratch, const struct request *request,
 		              " files or folders that you cannot read were left out of the sandbox.",
 		              work.unreadable));
 	return outcome;
+}
+
+int furnish_hash_inputs(const struct manifest *manifest, struct result *result, struct error *err) {
+	struct inputs *inputs = &result->inputs;
+	struct hasher all;
+	hasher_start(&all);
+	for (size_t i = 0; i < manifest->count; i++) {
+		const struct manifest_entry *entry = &manifest->items[i];
+		struct file_state state = entry->state;
+		if (entry->is_workspaces || !(S_ISREG(state.mode) || S_ISLNK(state.mode)))
+			continue;
+		if (!*state.sha256.hex && contents_hash(result->changes.source, entry->path, &state) < 0)
+			return error_errno(err, ERROR_IO, "hash the input %s", entry->path);
+		auto_free char *line = xasprintf("%s  %s", state.sha256.hex, entry->path);
+		hasher_add(&all, line, strlen(line) + 1);
+		if (inputs->paths.count == RESULT_LIST_MAX) {
+			inputs->omitted++;
+		} else {
+			strlist_add(&inputs->paths, entry->path);
+			strlist_add(&inputs->hashes, state.sha256.hex);
+		}
+	}
+	inputs->sha256 = hasher_finish(&all);
+	return 0;
 }

@@ -11,3 +11,5 @@
 int furnish_scratch(int scratch, const struct request *request,
                     const struct host_identity *identity, struct baseline *baseline,
                     struct result *result, struct error *err);
+/* Once the manifest is sealed: hashes the copies that are not the workspace's, for the log. */
+int furnish_hash_inputs(const struct manifest *manifest, struct result *result, struct error *err);

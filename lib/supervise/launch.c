@@ -190,7 +190,7 @@ static int await(struct supervisor *run, enum message_kind kind, size_t fds,
 static int furnish(struct supervisor *run, struct error *err) {
 	auto_parcel struct parcel scratch = { 0 };
 	struct message message = { 0 };
-	if (run->request->grants.count == 0)
+	if (!request_brings_files(run->request))
 		return 0;
 	if (await(run, MESSAGE_STAGED, 1, &message, &scratch, err) < 0)
 		return -1;
@@ -241,7 +241,7 @@ static int seal_baseline(struct supervisor *run, struct error *err) {
 			digest_of(source->text.data, source->text.size);
 	if (manifest_seal(manifest, run->result->changes.source) < 0)
 		return error_errno(err, ERROR_IO, "note what the working directory holds");
-	return 0;
+	return run->request->audit_log ? furnish_hash_inputs(manifest, run->result, err) : 0;
 }
 
 static int check_strictness(const struct supervisor *run, struct error *err) {

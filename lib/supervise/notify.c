@@ -8,25 +8,26 @@
 #include "supervise/renames.h"
 
 /* Returns the errno to answer with. */
-static int record(struct denials *denied, const struct seccomp_data *call) {
+static int record(const struct notifier *notifier, struct denials *denied,
+                  const struct seccomp_data *call) {
 	for (size_t i = 0; i < denied->count; i++) {
 		struct denial *known = &denied->items[i];
 		if (known->arch == call->arch && known->number == call->nr) {
 			known->count++;
-			return known->errnum;
+			return known->refusal->errnum;
 		}
 	}
 	char *name = syscalls_name(call->arch, call->nr);
-	const int errnum = refusal_for(name)->errnum;
+	const struct refusal *refusal = refusal_for(name, notifier->denied);
 	if (denied->count == RESULT_LIST_MAX) {
 		denied->omitted++;
 		free(name);
-		return errnum;
+		return refusal->errnum;
 	}
 	if (!denied->items)
 		denied->items = xrealloc(NULL, RESULT_LIST_MAX, sizeof *denied->items);
-	denied->items[denied->count++] = (struct denial){ name, call->arch, call->nr, errnum, 1 };
-	return errnum;
+	denied->items[denied->count++] = (struct denial){ name, call->arch, call->nr, refusal, 1 };
+	return refusal->errnum;
 }
 
 /* ENOENT: the caller was interrupted or killed meanwhile. */
@@ -70,7 +71,7 @@ int notify_serve(struct notifier *notifier, struct denials *denied, struct error
 	if (errnum == EMULATE_ANSWERED)
 		return 0;
 	if (errnum == EMULATE_DECLINED)
-		errnum = record(denied, &call.data);
+		errnum = record(notifier, denied, &call.data);
 	return send_answer(notifier->listener, (struct seccomp_notif_resp){ call.id, .error = -errnum },
 	                   err);
 }

@@ -8,6 +8,7 @@
 
 struct notifier {
 	int listener;
+	const char *denied; /* the calls that the policy names as such */
 	struct emulator emulator;
 	int rebuilder;    /* the channel to init if renames are passed by here, or else -1 */
 	bool is_waiting;  /* for init to rebuild a folder; no other call is served meanwhile */

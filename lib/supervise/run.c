@@ -8,6 +8,7 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "report/hints.h"
+#include "report/log_run.h"
 #include "request/toolchain.h"
 #include "supervise/cgroup_caps.h"
 #include "supervise/deliver.h"
@@ -138,7 +139,9 @@ void run_execute(const struct request *request, struct result *result) {
 		.escort = ESCORT_INIT,
 		.channel = -1,
 		.tripwires = { -1, -1 },
-		.notifier = { .listener = -1 },
+		.notifier = { .listener = -1,
+		              .denied = request->policy.filters.denied,
+		              .emulator.helps = request->policy.filters.helps },
 		.baseline = { .workspace = -1,
 		              .masks = &request->masks,
 		              .began = result->started_at,
@@ -150,8 +153,10 @@ void run_execute(const struct request *request, struct result *result) {
 	output_start(&run.outputs[1], is_raw ? STDERR_FILENO : -1, request->limits.max_output);
 
 	struct error err;
-	bool ran =
-		deliver_check(request, &err) == 0 && escort_start(&run.escort, request, result, &err) == 0;
+	struct run_log log = { .fd = -1 };
+	bool ran = deliver_check(request, &err) == 0 &&
+	           log_run_start(&log, request, result, &err) == 0 &&
+	           escort_start(&run.escort, request, result, &err) == 0;
 	const mode_t callers_umask = umask(022); /* It would apply to the cgroups. */
 	ran = ran && supervisor_launch(&run, &err) == 0 && supervisor_watch(&run, &err) == 0;
 	end_program(&run);
@@ -176,6 +181,8 @@ void run_execute(const struct request *request, struct result *result) {
 	manifest_free(&run.baseline.manifest);
 	drop_fd(&result->changes.source);
 	add_hints(request, result);
+	if (log_run_end(&log, request, result, &err) < 0)
+		note_late_failure(result, &err);
 	reap_init(&run);
 	cgroup_remove(&run.cgroup);
 }

@@ -4,12 +4,14 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "report/log_line.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define MIB (1024.0 * 1024)
@@ -277,6 +279,52 @@ static void network(void) {
 	throughput();
 }
 
+/* Writes a whole log of that many records, as if runs had. */
+static void write_log(const char *path, uint64_t records) {
+	FILE *file = fopen(path, "w");
+	struct log_link link = { .prev = log_origin() };
+	while (file && link.seq < records) {
+		auto_buffer struct buffer line = { 0 };
+		link.start = link.seq % 2 ? link.seq : 0;
+		link.seq++;
+		log_write_line(&link, "{\"id\":\"bench\"}", NULL, &line);
+		link.prev = digest_of(line.data, line.size);
+		fprintf(file, "%s\n", line.data);
+	}
+	if (!file || fflush(file) != 0 || fsync(fileno(file)) < 0 || fclose(file) != 0)
+		die("writing a log");
+}
+
+static double verify_memory(const char *path) {
+	struct rusage usage;
+	int status = 0;
+	if (wait4(start(WORDS(agentrun, "verify", path), -1), &status, 0, &usage) < 0 || status != 0)
+		die("verify");
+	return (double)usage.ru_maxrss;
+}
+
+static void audit_log(void) {
+	enum { RUNS = 101 };
+	double fresh[RUNS], grown[RUNS], unlogged[RUNS];
+	char folder[] = "/tmp/agentrun-bench-XXXXXX";
+	if (!mkdtemp(folder))
+		die("mkdtemp");
+	auto_free char *small = xasprintf("%s/small", folder), *large = xasprintf("%s/large", folder);
+	write_log(large, 1000000);
+	for (size_t i = 0; i < RUNS; i++) {
+		fresh[i] = time_command(WORDS(agentrun, "--audit-log", small, "--", "/bin/true"), 0);
+		grown[i] = time_command(WORDS(agentrun, "--audit-log", large, "--", "/bin/true"), 0);
+		unlogged[i] = time_command(WORDS(agentrun, "--", "/bin/true"), 0);
+	}
+	const double logged = percentile(fresh, RUNS, 50);
+	report("--audit-log: added to a run", logged - percentile(unlogged, RUNS, 50), "ms");
+	judge("  a run at a million records, over that on a new log",
+	      percentile(grown, RUNS, 50) / logged, "", 1.2);
+	judge("  verify's memory there, over the same", verify_memory(large) / verify_memory(small), "",
+	      1.2);
+	time_command(WORDS("rm", "-rf", folder), 0);
+}
+
 static void timeouts(void) {
 	lateness("a timeout's lateness, median: one sleeper", "sleep 9");
 	lateness("a timeout's lateness, median: 200 spinners", spinners);
@@ -295,6 +343,7 @@ int main(int argc, char **argv) {
 	} parts[] = {
 		{ "start", cold_start }, { "memory", memory },         { "timeouts", timeouts },
 		{ "share", fair_share }, { "workspaces", workspaces }, { "network", network },
+		{ "log", audit_log },
 	};
 	if (argc < 2)
 		die("usage: bench AGENTRUN [PART]; it");

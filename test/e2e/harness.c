@@ -14,17 +14,6 @@
 
 #define PATIENCE (120 * SECOND)
 
-static const char *const promised_members =
-	"schema id status exit_code signal phase stdout stderr limits_hit denied files hints omitted "
-	"error output.stdout.bytes output.stdout.dropped output.stdout.cut_at output.stdout.lossy "
-	"output.stderr.bytes output.stderr.dropped output.stderr.cut_at output.stderr.lossy "
-	"usage.setup_ms usage.wall_ms usage.cpu_ms usage.memory_peak_bytes usage.max_rss_bytes "
-	"usage.disk_bytes audit.version audit.started_at audit.tenant audit.request_id audit.argv "
-	"audit.code audit.env audit.policy.name audit.policy.sha256 audit.isolation audit.rootfs "
-	"audit.mounts audit.limits.timeout_ms audit.enforced.memory audit.enforced.pids "
-	"audit.enforced.cpu audit.enforced.syscalls audit.enforced.workspace audit.sha256.stdin "
-	"audit.sha256.stdout audit.sha256.stderr audit.egress audit.log";
-
 const char *setting(const char *name) {
 	const char *value = getenv(xasprintf("AGENTRUN_TEST_%s", name));
 	return value ? value : "";
@@ -158,13 +147,13 @@ static struct buffer slurp(int fd) {
 }
 
 static void read_result(struct run *run) {
-	struct strlist paths = { 0 };
 	run->json = cJSON_ParseWithOpts(run->printed, NULL, true);
 	expect_that(*run, run->json && utf8_is_valid(run->printed, run->printed_size));
 	expect_that(*run, strchr(run->printed, '\n') == run->printed + run->printed_size - 1);
-	strlist_split(&paths, promised_members, " ");
-	for (size_t i = 0; i < paths.count; i++)
-		member(run, paths.items[i]);
+	/* For run.sh, which checks them all against the schema. */
+	auto_close int results = open(setting("RESULTS"), O_WRONLY | O_APPEND);
+	cr_assert(!*setting("RESULTS") ||
+	          file_write_all(results, run->printed, run->printed_size) == 0);
 	run->status = text_at(run, "status");
 	run->out = text_at(run, "stdout");
 	run->err = text_at(run, "stderr");
@@ -318,4 +307,15 @@ const char *egress(const struct run *run) {
 		                 json_at(&one, "port"), reason ? " " : "", reason ? reason : "");
 	}
 	return text;
+}
+
+const char *manual_example(const char *page, size_t index) {
+	const char *at = read_file(helper_path(xasprintf("source/man/%s.scd", page)));
+	struct buffer text = { 0 };
+	for (size_t fences = 0; fences <= 2 * index; fences++, at += strlen("```\n"))
+		if (!(at = strstr(at, "```\n")))
+			return NULL;
+	for (; !text_starts_with(at, "```"); at++)
+		buffer_add(&text, at += *at == '\\', 1);
+	return text.data;
 }

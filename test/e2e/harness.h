@@ -17,7 +17,7 @@ struct run {
 	const char *printed; /* standard output, whole */
 	size_t printed_size;
 	const char *complained; /* standard error, whole */
-	/* Set when standard output is a result, whose shape has then been checked. */
+	/* Set when standard output is a result, which is then kept for the check of its shape. */
 	const cJSON *json;
 	const char *status, *out, *err;
 };
@@ -62,6 +62,9 @@ const char *short_timeout(void);
 const char *scratch(void);
 const char *scratch_file(const char *name, const char *text);
 const char *read_file(const char *path);
+
+/* One of a manual page's literal blocks, from 0; NULL past the last. */
+const char *manual_example(const char *page, size_t index);
 
 /* Starts world.py's servers in a private network, where every later job of this test runs too. */
 void enter_world(void);

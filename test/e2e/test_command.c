@@ -99,7 +99,7 @@ Test(command, bad_input_names_its_cause_and_its_fix) {
 		{ "-t 0 -- echo", "above zero", "30s" },
 		{ "--pids -4 -- echo", "above zero", "whole number" },
 		{ "--disk 99999999999999999999 -- echo", "too large", "1024T" },
-		{ "-f yaml -- echo", "unknown format", "json|raw" },
+		{ "-f yaml -- echo", "unknown format", "json|text|raw" },
 		{ "-e NOT_SET_ANYWHERE -- echo", "not set", "=VALUE" },
 		{ "-l cobol -c x", "unknown language 'cobol'", "python, node" },
 		{ "-l sh", "no code", "-c CODE" },

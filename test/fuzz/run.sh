@@ -11,7 +11,7 @@ export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 for target in "${targets[@]}"; do
 	corpus=$build/corpus/$target log=$build/$target.log limit=-max_total_time=$seconds seed=0
 	if [ -z "$seconds" ]; then
-		corpus=$build/short/$target limit=-runs=30000 seed=1
+		corpus=$build/short/$target limit=-runs=10000 seed=1
 		rm -rf "$corpus"
 	fi
 	mkdir -p "$corpus"

@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 
 #include "base/text.h"
-#include "request/policy.h"
+#include "request/sections.h"
 #include "sandbox/narrowings.h"
 #include "sandbox/refusals.h"
 #include "sandbox/syscalls.h"
@@ -103,8 +103,8 @@ static int differs(const struct policy *policy, unsigned mode, const struct secc
                    uint32_t wanted) {
 	auto_free char *name = syscalls_name(call->arch, call->nr);
 	if (wanted == REFUSED && (mode & FILTER_NO_LISTENER))
-		wanted = FAILS(refusal_for(name)->errnum);
-	const uint32_t answer = interpret(&policy->filters[mode], call);
+		wanted = FAILS(refusal_for(name, policy->filters.denied)->errnum);
+	const uint32_t answer = interpret(&policy->filters.by_mode[mode], call);
 	if (answer != wanted)
 		fprintf(stderr, "%s, mode %u: %s(%#llx, %#llx) gives %#x, not %#x\n", policy->name, mode,
 		        name, call->args[0], call->args[1], answer, wanted);
@@ -119,10 +119,8 @@ static bool is_narrowed(const char *name) {
 }
 
 static int check_every_number(const struct policy *policy, unsigned mode) {
-	auto_strlist struct strlist allow = { 0 }, absent = { 0 }, ignored = { 0 };
-	policy_collect(policy, "syscalls", "allow", &allow);
-	policy_collect(policy, "syscalls", "absent", &absent);
-	policy_collect(policy, "syscalls", "ignored", &ignored);
+	auto_calls struct syscall_lists lists = { 0 };
+	sections_collect_calls(policy, &lists);
 	int wrong = 0;
 	for (int number = 0; number < 600; number++) {
 		auto_free char *name = syscalls_name(seccomp_arch_native(), number);
@@ -132,10 +130,10 @@ static int check_every_number(const struct policy *policy, unsigned mode) {
 			((mode & (FILTER_RENAMES | FILTER_NO_LISTENER)) == FILTER_RENAMES &&
 		     text_starts_with(name, "rename")) ||
 			((mode & FILTER_PINNED) && text_equal(name, "sched_setaffinity"));
-		const uint32_t wanted = strlist_has(&allow, name) && !is_withdrawn ? ALLOWED
-		                        : strlist_has(&absent, name)               ? FAILS(ENOSYS)
-		                        : strlist_has(&ignored, name)              ? FAILS(0)
-		                                                                   : REFUSED;
+		const uint32_t wanted = strlist_has(&lists.allow, name) && !is_withdrawn ? ALLOWED
+		                        : strlist_has(&lists.absent, name)               ? FAILS(ENOSYS)
+		                        : strlist_has(&lists.ignored, name)              ? FAILS(0)
+		                                                                         : REFUSED;
 		struct seccomp_data call = { .nr = number, .arch = seccomp_arch_native() };
 		wrong += !is_narrowed(name) && differs(policy, mode, &call, wanted);
 		call.nr |= 0x40000000; /* x32 */
@@ -153,22 +151,18 @@ static int check_samples(const struct policy *policy, unsigned mode) {
 			syscalls_number(samples[i].call), seccomp_arch_native(), 0, { 0 }
 		};
 		memcpy(call.args, samples[i].args, sizeof samples[i].args);
-		wrong += differs(policy, mode, &call, samples[i].answer);
+		const bool is_denied = text_has_word(policy->filters.denied, " ", samples[i].call);
+		wrong += differs(policy, mode, &call, is_denied ? REFUSED : samples[i].answer);
 	}
 	return wrong;
 }
 
 int filter_check(void) {
-	struct builtin_policy whole[8] = { 0 }; /* With their lists of calls. */
-	for (size_t i = 0; builtin_policies[i].name; i++) {
-		whole[i] = builtin_policies[i];
-		whole[i].settings = NULL;
-	}
 	int wrong = 0;
 	for (const struct builtin_policy *builtin = builtin_policies; builtin->name; builtin++) {
 		struct policy policy = { 0 };
 		struct error err;
-		if (policy_open(&policy, whole, builtin->name, &err) < 0)
+		if (policy_open(&policy, builtin_policies, builtin->name, &err) < 0)
 			return 1;
 		for (unsigned mode = 0; mode < FILTER_MODE_COUNT; mode++)
 			wrong += check_every_number(&policy, mode) + check_samples(&policy, mode);

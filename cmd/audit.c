@@ -1,0 +1,127 @@
+/* keygen and verify. */
+#include <inttypes.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+#include "base/cancel.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "commands.h"
+#include "print.h"
+#include "report/log_verify.h"
+#include "request/cmdline.h"
+
+struct order {
+	const char *log, *key, *head;
+	bool allows_crashes;
+};
+
+int command_keygen(char *const *words) {
+	struct error err;
+	if (!words[0] || words[1] || *words[0] == '-') {
+		error_set(&err, ERROR_USAGE, "keygen takes the name of one new file");
+		error_hint(&err, "write agentrun keygen FILE");
+		return print_failure(&err);
+	}
+	if (keys_generate(words[0], &err) < 0)
+		return print_failure(&err);
+	auto_json cJSON *root = json_object();
+	auto_free char *public_path = xasprintf("%s.pub", words[0]);
+	json_put(root, "schema", json_count(1));
+	json_put(root, "ok", json_bool(true));
+	json_put(root, "key", json_text(words[0]));
+	json_put(root, "public_key", json_text(public_path));
+	json_put(root, "error", json_null());
+	return print_json(STDOUT_FILENO, root, INT64_MAX) < 0 ? EXIT_AGENTRUN_ERROR : EXIT_SUCCESS;
+}
+
+static int refuse(const char *message, const char *word, struct error *err) {
+	error_set(err, ERROR_USAGE, "%s%.100s", message, word);
+	error_hint(err, "write agentrun verify LOG [--key FILE.pub] [--head SHA256] [--allow-crashes]");
+	return -1;
+}
+
+static int parse(char *const *words, struct order *order, struct error *err) {
+	for (; *words; words++) {
+		if (cmdline_take_value(&words, "--key", &order->key) ||
+		    cmdline_take_value(&words, "--head", &order->head))
+			continue;
+		if (text_equal(*words, "--allow-crashes"))
+			order->allows_crashes = true;
+		else if (order->log || (**words == '-' && !text_equal(*words, "-")))
+			return refuse("verify does not understand ", *words, err);
+		else
+			order->log = *words;
+	}
+	const size_t digits = sizeof(struct digest) - 1;
+	if (order->head &&
+	    (strlen(order->head) != digits || strspn(order->head, "0123456789abcdefABCDEF") != digits))
+		return refuse("--head takes the 64 digits of a receipt's sha256, not ", order->head, err);
+	return order->log ? 0 : refuse("verify needs a log", "", err);
+}
+
+/* Up to where it ends between two appends, since runs may go on adding to it. */
+static int feed(const char *path, struct verifier *verifier, struct error *err) {
+	static char chunk[1 << 16];
+	auto_close int fd = text_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_NOCTTY);
+	struct stat info = { 0 };
+	if (fd >= 0) {
+		flock(fd, LOCK_SH);
+		fstat(fd, &info);
+		flock(fd, LOCK_UN);
+	}
+	ssize_t size = fd < 0 ? -1 : 1;
+	for (off_t left = S_ISREG(info.st_mode) ? info.st_size : INT64_MAX; left > 0 && size > 0;
+	     left -= size) {
+		errno = EINTR;
+		size = cancel_signal() ? -1 : read(fd, chunk, (size_t)MIN(left, (off_t)sizeof chunk));
+		log_verify_add(verifier, chunk, (size_t)MAX(size, 0));
+	}
+	if (size < 0)
+		error_errno(err, ERROR_IO, "read the log %s", path);
+	log_verify_finish(verifier);
+	return size < 0 ? error_hint(err, "name the file that --audit-log wrote") : 0;
+}
+
+static int report(const struct order *order, const struct verifier *verifier) {
+	const struct log_finding *first = verifier->count > 0 ? verifier->findings : NULL;
+	const bool is_ok = !first || (order->allows_crashes && first->flaw >= FLAW_TORN);
+	auto_json cJSON *root = json_object();
+	json_put(root, "schema", json_count(1));
+	json_put(root, "ok", json_bool(is_ok));
+	json_put(root, "records", json_count(verifier->records));
+	json_put(root, "signatures",
+	         json_text(order->key                 ? "checked"
+	                   : verifier->signed_records ? "unchecked"
+	                                              : "none"));
+	json_put(root, "head", json_text_or_null(verifier->head.hex));
+	cJSON *list = json_put(root, "problems", json_array());
+	for (size_t i = 0; i < verifier->count; i++) {
+		cJSON *item = json_push(list, json_object());
+		json_put(item, "line", json_count(verifier->findings[i].line));
+		json_put(item, "kind", json_text(log_flaw_name(verifier->findings[i].flaw)));
+		json_put(item, "message", json_text(log_flaw_message(verifier->findings[i].flaw)));
+	}
+	json_put(root, "omitted", json_count(verifier->omitted));
+	json_put(root, "error", json_null());
+	print_json(STDOUT_FILENO, root, INT64_MAX);
+	if (first) {
+		auto_free char *notice = xasprintf("%s, line %" PRIu64 ": %s", order->log, first->line,
+		                                   log_flaw_message(first->flaw));
+		print_notice(notice);
+	}
+	return is_ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+int command_verify(char *const *words) {
+	struct order order = { 0 };
+	struct public_key key;
+	struct error err;
+	if (parse(words, &order, &err) < 0 ||
+	    (order.key && keys_read_public(order.key, &key, &err) < 0))
+		return print_failure(&err);
+	struct verifier verifier = { .key = order.key ? &key : NULL, .wanted_head = order.head };
+	return feed(order.log, &verifier, &err) < 0 ? print_failure(&err) : report(&order, &verifier);
+}

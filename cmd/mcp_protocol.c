@@ -1,0 +1,188 @@
+#include "mcp_protocol.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "mcp_tools.h"
+
+#define META "io.modelcontextprotocol/"
+#define MODERN "2026-07-28"
+#define LATEST_LEGACY "2025-11-25"
+#define LEGACY LATEST_LEGACY " 2025-06-18 2025-03-26 2024-11-05"
+#define LARGEST_EXACT 9007199254740992.0
+
+static void reply(const char *id, const char *key, cJSON *value, struct buffer *out) {
+	auto_json cJSON *root = json_object();
+	json_put(root, "jsonrpc", json_text("2.0"));
+	json_put(root, "id", json_raw(id ?: "null"));
+	json_put(root, key, value);
+	auto_free char *text = json_print(root, false);
+	buffer_add_text(out, text);
+	buffer_add_text(out, "\n");
+}
+
+static cJSON *error_of(enum mcp_code code, const char *text) {
+	cJSON *error = json_object();
+	json_put(error, "code", xcheck(cJSON_CreateNumber(code)));
+	json_put(error, "message", json_text(text));
+	return error;
+}
+
+void mcp_refuse(const char *id, enum mcp_code code, const char *text, struct buffer *out) {
+	reply(id, "error", error_of(code, text), out);
+}
+
+static enum mcp_duty refuse(const struct mcp_message *message, enum mcp_code code, const char *text,
+                            struct buffer *out) {
+	mcp_refuse(message->id, code, text, out);
+	return MCP_NOTHING;
+}
+
+static cJSON *server_info(void) {
+	return json_raw("{\"name\":\"agentrun\",\"version\":\"" AGENTRUN_VERSION "\"}");
+}
+
+static cJSON *all_versions(void) {
+	auto_strlist struct strlist versions = { 0 };
+	strlist_split(&versions, MODERN " " LEGACY, " ");
+	return json_texts(&versions);
+}
+
+void mcp_answer(const struct mcp_message *message, cJSON *result, struct buffer *out) {
+	if (message->is_modern) {
+		json_put(result, "resultType", json_text("complete"));
+		json_put(json_put(result, "_meta", json_object()), META "serverInfo", server_info());
+	}
+	reply(message->id, "result", result, out);
+}
+
+/* NULL unless it is a string or a whole number. */
+static char *id_of(const cJSON *id) {
+	if (json_string(id)) {
+		auto_json cJSON *text = json_text(id->valuestring);
+		return json_print(text, false);
+	}
+	if (!cJSON_IsNumber(id) || id->valuedouble >= LARGEST_EXACT ||
+	    id->valuedouble <= -LARGEST_EXACT)
+		return NULL;
+	const int64_t number = (int64_t)id->valuedouble;
+	return (double)number == id->valuedouble ? xasprintf("%" PRId64, number) : NULL;
+}
+
+/* Another command line gives other tools, so nothing is to be cached. */
+static cJSON *cacheable(const struct mcp_message *message) {
+	cJSON *result = json_object();
+	if (message->is_modern) {
+		json_put(result, "ttlMs", json_count(0));
+		json_put(result, "cacheScope", json_text("private"));
+	}
+	return result;
+}
+
+/* NULL if the message's era has no such method. */
+static cJSON *result_of(const struct mcp_message *message, const char *method, const cJSON *params,
+                        const char *tools) {
+	static const char capabilities[] = "{\"tools\":{}}";
+	const char *wanted = json_string(json_member(params, "protocolVersion"));
+	if (!text_has_word(message->is_modern ? "server/discover tools/list"
+	                                      : "initialize ping tools/list",
+	                   " ", method))
+		return NULL;
+	cJSON *result = cacheable(message);
+	if (text_equal(method, "tools/list")) {
+		json_put(result, "tools", json_raw(tools));
+	} else if (text_equal(method, "server/discover")) {
+		json_put(result, "supportedVersions", all_versions());
+		json_put(result, "capabilities", json_raw(capabilities));
+	} else if (text_equal(method, "initialize")) {
+		json_put(result, "protocolVersion",
+		         json_text(wanted && text_has_word(LEGACY, " ", wanted) ? wanted : LATEST_LEGACY));
+		json_put(result, "capabilities", json_raw(capabilities));
+		json_put(result, "serverInfo", server_info());
+	}
+	return result;
+}
+
+/* Returns false after a refusal. */
+static bool settle_version(struct mcp_message *message, const char *method, const cJSON *params,
+                           struct buffer *out) {
+	const cJSON *meta = json_member(params, "_meta"),
+				*stated = json_member(meta, META "protocolVersion");
+	const char *version = json_string(stated);
+	if (version && !text_has_word(MODERN " " LEGACY, " ", version)) {
+		cJSON *error = error_of(MCP_UNSUPPORTED_VERSION, "Unsupported protocol version");
+		cJSON *data = json_put(error, "data", json_object());
+		json_put(data, "supported", all_versions());
+		json_put(data, "requested", json_text(version));
+		reply(message->id, "error", error, out);
+		return false;
+	}
+	message->is_modern =
+		text_equal(method, "server/discover") ||
+		(stated && !text_equal(method, "initialize") && (!version || text_equal(version, MODERN)));
+	if (!message->is_modern ||
+	    (version && cJSON_IsObject(json_member(meta, META "clientCapabilities"))))
+		return true;
+	refuse(message, MCP_INVALID_PARAMS,
+	       "_meta needs " META "protocolVersion and " META "clientCapabilities", out);
+	return false;
+}
+
+static enum mcp_duty take_request(struct mcp_message *message, const char *method,
+                                  const char *tools, struct buffer *out) {
+	const cJSON *params = json_member(message->root, "params");
+	if (params && !cJSON_IsObject(params))
+		return refuse(message, MCP_INVALID_PARAMS, "params must be an object", out);
+	if (!settle_version(message, method, params, out))
+		return MCP_NOTHING;
+	if (text_equal(method, "tools/call")) {
+		message->tool = json_string(json_member(params, "name"));
+		message->arguments = json_member(params, "arguments");
+		if (!message->tool || !mcp_tools_has(message->tool))
+			return refuse(message, MCP_INVALID_PARAMS,
+			              "Unknown tool; there are run_code and run_command", out);
+		if (message->arguments && !cJSON_IsObject(message->arguments))
+			return refuse(message, MCP_INVALID_PARAMS, "arguments must be an object", out);
+		return MCP_CALL;
+	}
+	cJSON *result = result_of(message, method, params, tools);
+	if (!result)
+		return refuse(message, MCP_NO_SUCH_METHOD, "Method not found", out);
+	mcp_answer(message, result, out);
+	return MCP_NOTHING;
+}
+
+enum mcp_duty mcp_receive(const struct buffer *line, const char *tools, struct mcp_message *message,
+                          struct buffer *out) {
+	struct error err;
+	size_t fault_at;
+	*message = (struct mcp_message){ .root = json_read(line, JSON_MESSAGE, &fault_at, &err) };
+	if (!message->root) {
+		auto_free char *text = xasprintf("Parse error at byte %zu: %s", fault_at + 1, err.message);
+		return refuse(message, MCP_PARSE_ERROR, text, out);
+	}
+	const cJSON *root = message->root, *id = json_member(root, "id");
+	const char *method = json_string(json_member(root, "method"));
+	const char *version = json_string(json_member(root, "jsonrpc"));
+	message->id = id_of(id);
+	if (!method && (json_member(root, "result") || json_member(root, "error")))
+		return MCP_NOTHING; /* To answer an answer could go on for ever. */
+	if (!method || !version || !text_equal(version, "2.0") || (id && !message->id))
+		return refuse(
+			message, MCP_INVALID_REQUEST,
+			"Invalid request: send one JSON-RPC 2.0 object, with a method, and a string or an "
+			"integer as any id",
+			out);
+	if (id)
+		return take_request(message, method, tools, out);
+	if (text_equal(method, "notifications/cancelled"))
+		message->id = id_of(json_member(json_member(root, "params"), "requestId"));
+	return message->id ? MCP_CANCEL : MCP_NOTHING;
+}
+
+void mcp_message_free(struct mcp_message *message) {
+	cJSON_Delete(message->root);
+	free(message->id);
+	*message = (struct mcp_message){ 0 };
+}

@@ -1,0 +1,36 @@
+/* mcp_protocol.h: the messages of the Model Context Protocol: the revisions that open with
+ * `initialize`, and 2026-07-28, in which each request stands alone. It keeps no state and does no
+ * I/O. Replies are appended to `out`, one a line. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/json_read.h"
+
+enum mcp_code {
+	MCP_PARSE_ERROR = -32700,
+	MCP_INVALID_REQUEST = -32600,
+	MCP_NO_SUCH_METHOD = -32601,
+	MCP_INVALID_PARAMS = -32602,
+	MCP_INTERNAL_ERROR = -32603,
+	MCP_UNSUPPORTED_VERSION = -32022,
+};
+
+/* What is left for the server to do about a message. */
+enum mcp_duty { MCP_NOTHING, MCP_CALL, MCP_CANCEL };
+
+struct mcp_message {
+	cJSON *root;
+	char *id; /* as JSON; for MCP_CANCEL, that of the call */
+	bool is_modern;
+	const char *tool;
+	const cJSON *arguments;
+};
+
+/* `tools` is the JSON array for tools/list. The caller frees `message` in any case. */
+enum mcp_duty mcp_receive(const struct buffer *line, const char *tools, struct mcp_message *message,
+                          struct buffer *out);
+/* Takes `result` over. */
+void mcp_answer(const struct mcp_message *message, cJSON *result, struct buffer *out);
+/* `id` is NULL if it is not known. */
+void mcp_refuse(const char *id, enum mcp_code code, const char *text, struct buffer *out);
+void mcp_message_free(struct mcp_message *message);

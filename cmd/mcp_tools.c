@@ -1,0 +1,224 @@
+#include "mcp_tools.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/result_text.h"
+#include "request/language.h"
+#include "request/settings.h"
+#include "supervise/cpus.h"
+#include "supervise/run.h"
+
+enum { IMAGES_MAX = 10, IMAGE_BYTES = 3 << 20 }; /* Clients take some megabytes in a message. */
+
+static const struct tool {
+	const char *name, *purpose;
+	const char *needs; /* its arguments that are not optional */
+} tools[] = {
+	{ "run_code", "Runs source code", "language code" },
+	{ "run_command", "Runs a command, with no shell unless you name one,", "argv" },
+};
+
+static const struct tool *find_tool(const char *name) {
+	for (size_t i = 0; i < COUNT_OF(tools); i++)
+		if (text_equal(tools[i].name, name))
+			return &tools[i];
+	return NULL;
+}
+
+bool mcp_tools_has(const char *name) {
+	return find_tool(name) != NULL;
+}
+
+static void describe_limits(const struct request *request, struct buffer *out) {
+	struct limits limits = request->limits;
+	struct error ignored;
+	cpu_set_t cpus;
+	cpus_choose(&limits.millicpus, &cpus, &ignored);
+	buffer_printf(out,
+	              " Limits: %s of wall time, %s of memory, %s CPUs, %s processes, %s of disk, %s "
+	              "of each output stream.",
+	              units_format(UNIT_MILLISECONDS, limits.timeout_ms).text,
+	              units_format(UNIT_BYTES, limits.memory).text,
+	              units_format(UNIT_THOUSANDTHS, limits.millicpus).text,
+	              units_format(UNIT_COUNT, limits.pids).text,
+	              units_format(UNIT_BYTES, limits.disk).text,
+	              units_format(UNIT_BYTES, limits.max_output).text);
+	if (limits.cpu_time_ms > 0)
+		buffer_printf(out, " CPU time: %s.",
+		              units_format(UNIT_MILLISECONDS, limits.cpu_time_ms).text);
+}
+
+static void describe_list(const char *what, const struct strlist *list, struct buffer *out) {
+	auto_free char *joined = strlist_join(list, ", ");
+	if (list->count > 0)
+		buffer_printf(out, " %s: %s.", what, joined);
+}
+
+static void describe_network(const struct request *request, struct buffer *out) {
+	const struct network_options *options = &request->network_options;
+	if (!network_is_granted(&request->network))
+		buffer_add_text(out, " There is no network, so no package can be installed.");
+	describe_list("Hosts that it can reach, on ports 80 and 443 unless one is given",
+	              &options->hosts, out);
+	describe_list("HTTP requests that it can make", &options->requests, out);
+	describe_list("Ports of the host, at localhost", &options->host_ports, out);
+	for (size_t i = 0; i < request->network.secret_count; i++)
+		buffer_printf(out, " $%s works as a credential in HTTPS headers to %s.",
+		              request->network.secrets[i].variable, request->network.secrets[i].given_host);
+}
+
+static void describe_files(const struct request *request, struct buffer *out) {
+	auto_strlist struct strlist inputs = { 0 }, read_only = { 0 };
+	buffer_printf(out, " The working directory is %s%s.", request->workdir,
+	              request->workspace ? ", the user's project" : "");
+	if (request->applies)
+		buffer_add_text(out,
+		                " Changes there are written back if the run succeeds; nothing else lasts.");
+	else if (request->out_path)
+		buffer_add_text(
+			out, " New files there are copied out for the user, but no later call sees them.");
+	else
+		buffer_add_text(out, " Nothing lasts from one call to the next.");
+	for (size_t i = 0; i < request->grants.count; i++) {
+		const struct grant *grant = &request->grants.items[i];
+		if (grant->kind == GRANT_INPUT || grant->kind == GRANT_READ_ONLY)
+			strlist_add(grant->kind == GRANT_INPUT ? &inputs : &read_only, grant->target);
+	}
+	describe_list("Given files", &inputs, out);
+	describe_list("Read-only", &read_only, out);
+	describe_list("Tools beyond the base system", &request->tools, out);
+}
+
+static cJSON *property(cJSON *properties, const char *name, const char *type, const char *help) {
+	cJSON *schema = json_put(properties, name, json_object());
+	json_put(schema, "type", json_text(type));
+	json_put(schema, "description", json_text(help));
+	return schema;
+}
+
+static cJSON *input_schema(const struct tool *tool, const struct strlist *languages) {
+	static const char contents[] = "{\"anyOf\":[{\"type\":\"string\"},{\"type\":\"object\","
+								   "\"properties\":{\"base64\":{\"type\":"
+								   "\"string\"}},\"required\":[\"base64\"]}]}";
+	auto_strlist struct strlist needs = { 0 };
+	cJSON *schema = json_object();
+	json_put(schema, "type", json_text("object"));
+	cJSON *properties = json_put(schema, "properties", json_object());
+	strlist_split(&needs, tool->needs, " ");
+	if (strlist_has(&needs, "code")) {
+		json_put(property(properties, "language", "string", "The code's language."), "enum",
+		         json_texts(languages));
+		property(properties, "code", "string", "A whole program. Print what you want to see.");
+	} else {
+		json_put(property(properties, "argv", "array", "The command, and then each argument."),
+		         "items", json_raw("{\"type\":\"string\"}"));
+	}
+	property(properties, "stdin", "string", "Standard input.");
+	json_put(property(properties, "files", "object",
+	                  "Files to put in the working directory first, by relative path."),
+	         "additionalProperties", json_raw(contents));
+	property(properties, "timeout", "string", "A shorter wall time, such as \"5s\".");
+	json_put(schema, "required", json_texts(&needs));
+	return schema;
+}
+
+cJSON *mcp_tools_describe(struct request *request, struct error *err) {
+	auto_strlist struct strlist languages = { 0 };
+	auto_buffer struct buffer terms = { 0 };
+	auto_json cJSON *trial = xcheck(cJSON_Parse("{\"argv\":[\"true\"]}"));
+	if (settings_from_request(request, trial, err) < 0 || request_prepare(request, err) < 0)
+		return NULL;
+	language_list_usable(request, &languages);
+	describe_limits(request, &terms);
+	describe_network(request, &terms);
+	describe_files(request, &terms);
+	cJSON *list = json_array();
+	for (const struct tool *tool = tools; tool < tools + COUNT_OF(tools); tool++) {
+		auto_buffer struct buffer text = { 0 };
+		cJSON *item = json_push(list, json_object());
+		buffer_printf(
+			&text,
+			"%s in a fresh Linux sandbox, and returns its status, output and changed "
+			"files. New PNG and JPEG files, and matplotlib's show(), come back as images.",
+			tool->purpose);
+		if (text_has_word(tool->needs, " ", "code"))
+			describe_list("Languages", &languages, &text);
+		buffer_add_text(&text, terms.data);
+		json_put(item, "name", json_text(tool->name));
+		json_put(item, "description", json_text(text.data));
+		json_put(item, "inputSchema", input_schema(tool, &languages));
+		cJSON *hints = json_put(item, "annotations", json_object());
+		const bool is_open = network_is_granted(&request->network);
+		json_put(hints, "readOnlyHint",
+		         json_bool(!request->applies && !request->out_path && !is_open));
+		json_put(hints, "openWorldHint", json_bool(is_open));
+	}
+	return list;
+}
+
+/* By how its bytes start, since a client may fail on an image that is none. */
+static const char *image_type(const struct change *change) {
+	if (change->base64 && text_starts_with(change->base64, "iVBORw0KGgoAAAANSUhEU"))
+		return "image/png";
+	return change->base64 && text_starts_with(change->base64, "/9j/") ? "image/jpeg" : NULL;
+}
+
+static cJSON *content_of(const struct request *request, const struct result *result) {
+	auto_buffer struct buffer text = { 0 };
+	cJSON *content = json_array(), *account = json_push(content, json_object());
+	size_t count = 0, shown = 0, passed_over = 0;
+	auto_free struct change **listed = changes_listed(&result->changes, &count);
+	for (size_t i = 0; i < count; i++) {
+		const char *type = shown < IMAGES_MAX ? image_type(listed[i]) : NULL;
+		passed_over += !type && changes_has_image_name(listed[i]);
+		if (!type)
+			continue;
+		cJSON *image = json_push(content, json_object());
+		json_put(image, "type", json_text("image"));
+		json_put(image, "data", json_text(listed[i]->base64));
+		json_put(image, "mimeType", json_text(type));
+		shown++;
+	}
+	result_text(request, result, &text);
+	if (passed_over > 0)
+		buffer_printf(
+			&text, "note: %zu of the images are not shown; up to 10 valid ones are, of 3M in all\n",
+			passed_over);
+	json_put(account, "type", json_text("text"));
+	json_put(account, "text", json_text(text.data));
+	return content;
+}
+
+static int check_needs(const struct tool *tool, const cJSON *arguments, struct error *err) {
+	auto_strlist struct strlist needs = { 0 };
+	strlist_split(&needs, tool->needs, " ");
+	for (size_t i = 0; i < needs.count; i++) {
+		if (!json_member(arguments, needs.items[i])) {
+			error_set(err, ERROR_USAGE, "%s needs the argument %s", tool->name, needs.items[i]);
+			return error_hint(err, "run_code takes language and code; run_command takes argv");
+		}
+	}
+	return 0;
+}
+
+cJSON *mcp_tools_call(struct request *request, const char *name, const cJSON *arguments) {
+	auto_result struct result result;
+	struct error err;
+	result_start(&result);
+	request->inline_bytes = IMAGE_BYTES;
+	request->inlines_only_images = true;
+	const bool is_valid = check_needs(find_tool(name), arguments, &err) == 0 &&
+	                      settings_from_request(request, arguments, &err) == 0 &&
+	                      request_prepare(request, &err) == 0;
+	request->format = FORMAT_TEXT;
+	if (is_valid)
+		run_execute(request, &result);
+	else
+		result_fail(&result, &err);
+	cJSON *answer = json_object();
+	json_put(answer, "content", content_of(request, &result));
+	json_put(answer, "isError", json_bool(result_exit_status(&result) != EXIT_SUCCESS));
+	return answer;
+}

@@ -1,0 +1,19 @@
+#include "base/lines.h"
+
+#include <string.h>
+
+size_t lines_take(struct lines *lines, const char *bytes, size_t size) {
+	const char *end = memchr(bytes, '\n', size);
+	const size_t length = end ? (size_t)(end - bytes) : size;
+	if (lines->is_whole) {
+		buffer_free(&lines->line);
+		lines->is_too_long = false;
+	}
+	lines->is_too_long |= lines->line.size + length > lines->limit;
+	if (lines->is_too_long)
+		buffer_free(&lines->line);
+	else
+		buffer_add(&lines->line, bytes, length);
+	lines->is_whole = end != NULL;
+	return length + lines->is_whole;
+}

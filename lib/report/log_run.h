@@ -1,0 +1,16 @@
+/* log_run.h: a run's two records. Runs in: the supervisor. Both do nothing without --audit-log. */
+#pragma once
+
+#include "report/result.h"
+#include "request/request.h"
+
+struct run_log {
+	int fd;
+	uint64_t start; /* the seq of the start record; 0 until it is written */
+};
+
+int log_run_start(struct run_log *log, const struct request *request, const struct result *result,
+                  struct error *err);
+/* Gives the result its receipt, and closes the log. */
+int log_run_end(struct run_log *log, const struct request *request, struct result *result,
+                struct error *err);

@@ -1,0 +1,10 @@
+/* plain.h: makes of a program's output what a reader would see of it, and nothing that a reader
+ * would miss. Runs in: the supervisor, on hostile input. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Appends valid UTF-8 with no terminal escape, and no control or invisible character but line ends
+ * and tabs. A carriage return becomes a line end, so that it hides nothing. Returns whether
+ * anything was taken out or replaced. */
+bool plain_add(struct buffer *out, const char *bytes, size_t size);

@@ -1,0 +1,128 @@
+#include "report/result_text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "base/text.h"
+#include "files/hold.h"
+#include "report/changes_json.h"
+#include "report/plain.h"
+#include "report/redact.h"
+
+enum { FILES_SHOWN = 40, NAME_SHOWN = 200, MARK_SIZE = 12 };
+
+struct account {
+	struct buffer *out;
+	struct digest mark;
+	size_t masked;
+	bool was_cleaned;
+};
+
+/* One line of agentrun's own. */
+printf_like(2) static void say(struct account *account, const char *format, ...) {
+	auto_buffer struct buffer line = { 0 };
+	auto_free char *text = NULL;
+	va_list args;
+	va_start(args, format);
+	const int length = vasprintf(&text, format, args);
+	va_end(args);
+	escape_line(&line, xcheck(length < 0 ? NULL : text));
+	account->masked += redact_add(account->out, buffer_text(&line));
+	buffer_add_text(account->out, "\n");
+}
+
+static void say_status(struct account *account, const struct result *result) {
+	auto_buffer struct buffer line = { 0 };
+	auto_free char *signal = result_signal_name(result);
+	buffer_add_text(&line, result_status_name(result->status));
+	if (result->status == STATUS_OK || result->status == STATUS_FAILED)
+		buffer_printf(&line, ", exit %d", result->exit_code);
+	if (signal)
+		buffer_printf(&line, ", %s", signal);
+	if (result->phase == PHASE_COMPILE)
+		buffer_add_text(&line, ", while compiling");
+	if (result->usage.wall >= 0)
+		buffer_printf(&line, ", %" PRId64 " ms", result->usage.wall / MILLISECOND);
+	say(account, "%s", line.data);
+}
+
+static void fence(struct account *account, const char *name, const struct buffer *part) {
+	auto_buffer struct buffer text = { 0 };
+	if (part->size == 0)
+		return;
+	account->was_cleaned |= plain_add(&text, part->data, part->size);
+	buffer_printf(account->out, "<%s-%.*s>\n", name, MARK_SIZE, account->mark.hex);
+	account->masked += redact_add(account->out, buffer_text(&text));
+	buffer_printf(account->out, "%s</%s-%.*s>\n",
+	              text_ends_with(account->out->data, "\n") ? "" : "\n", name, MARK_SIZE,
+	              account->mark.hex);
+}
+
+static void say_stream(struct account *account, const char *name,
+                       const struct stream_record *stream) {
+	fence(account, name, &stream->head);
+	if (stream->dropped > 0)
+		say(account, "%" PRIu64 " bytes of %s were dropped here", stream->dropped, name);
+	fence(account, name, &stream->tail);
+}
+
+static void say_files(struct account *account, const struct change_set *set) {
+	size_t count = 0;
+	auto_free struct change **listed = changes_listed(set, &count);
+	for (size_t i = 0; i < count && i < FILES_SHOWN; i++) {
+		const struct change *change = listed[i];
+		auto_buffer struct buffer line = { 0 };
+		escape_json(&line, change->path, strnlen(change->path, NAME_SHOWN));
+		buffer_printf(&line, "%s\"%s", S_ISDIR(change->after.mode) ? "/" : "",
+		              strlen(change->path) > NAME_SHOWN ? "..." : "");
+		if (S_ISREG(change->after.mode))
+			buffer_printf(&line, ", %" PRId64 " bytes", change->after.size);
+		if (change->link)
+			buffer_add_text(&line, ", a link");
+		if (change->held)
+			buffer_printf(&line, ", held (%s)", hold_name(change->held));
+		say(account, "%s \"%s", changes_kind_name(change->kind), line.data);
+	}
+	const uint64_t rest = set->unnamed + (count > FILES_SHOWN ? count - FILES_SHOWN : 0);
+	if (rest > 0)
+		say(account, "%" PRIu64 " more files changed", rest);
+}
+
+/* The mark depends on the output itself, so no output can hold it. */
+static struct digest mark_for(const struct result *result) {
+	auto_free char *seed =
+		xasprintf("%s%s%s", result->id, result->out.sha256.hex, result->err.sha256.hex);
+	return digest_of(seed, strlen(seed));
+}
+
+void result_text(const struct request *request, const struct result *result, struct buffer *out) {
+	struct account account = { out, mark_for(result), 0, false };
+	say_status(&account, result);
+	say_stream(&account, "stdout", &result->out);
+	say_stream(&account, "stderr", &result->err);
+	say_files(&account, &result->changes);
+	if (result->error.code != ERROR_NONE) {
+		auto_buffer struct buffer message = { 0 }; /* It may quote the program's words. */
+		escape_json(&message, result->error.message, strlen(result->error.message));
+		say(&account, "error (%s): \"%s\"", error_code_name(result->error.code),
+		    buffer_text(&message));
+	}
+	if (*result->error.hint)
+		say(&account, "hint: %s", result->error.hint);
+	for (size_t i = 0; i < result->hints.count; i++)
+		say(&account, "hint: %s", result->hints.items[i]);
+	if (request->is_locked && result->hints.count > 0)
+		say(&account,
+		    "note: the run is locked, so only whoever set it up can add options or raise caps");
+	if (account.was_cleaned)
+		say(&account, "note: escapes and invisible or invalid characters were removed");
+	if (account.masked > 0)
+		say(&account, "note: masked %zu %s like a credential", account.masked,
+		    account.masked == 1 ? "string shaped" : "strings, each shaped");
+	if (result->receipt.seq > 0)
+		say(&account, "log: %" PRIu64 " %s", result->receipt.seq, result->receipt.sha256.hex);
+}

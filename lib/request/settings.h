@@ -1,0 +1,12 @@
+/* settings.h: options as JSON keys: from a policy, from a request, and back into a policy.
+ * Runs in: the supervisor. A request's JSON is an agent's, so it comes after the lock. */
+#pragma once
+
+#include "request/request.h"
+
+/* Sets every option that the request's policy has a key for. */
+int settings_from_policy(struct request *request, struct error *err);
+/* Locks the request, and takes from `object` its options, argv, stdin and files. */
+int settings_from_request(struct request *request, const cJSON *object, struct error *err);
+/* A policy that extends none, and gives the same run from any folder. */
+cJSON *settings_to_policy(const struct request *request);
