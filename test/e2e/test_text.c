@@ -88,12 +88,14 @@ Test(adoption, the_manual_has_every_option) {
 
 Test(adoption, each_shell_completes_options_and_their_values) {
 	scratch_file("try.zsh", "zmodload zsh/zpty; zpty z zsh -f\n"
-	                        "zpty -w z 'fpath=($PWD $fpath); autoload compinit; compinit -uD; "
-	                        "agentrun() { echo \"<$*>\" }'\n"
+	                        "zpty -w z 'fpath=($PWD $fpath); autoload compinit; compinit -u -D; '"
+	                        "'agentrun() { echo $* >typed; echo DONE$((6*7)) }; PS1=UP$((6*7))'\n"
+	                        "zpty -r z screen '*UP42*'\n"
 	                        "zpty -w z $'agentrun --audit-l\\tx --format t\\t-l pyt\\t'\n"
-	                        "zpty -r z screen '*<--*>*'; print -r -- $screen | grep -ao '<--.*>'");
-	expect_printed(shell("agentrun completion zsh >_agentrun; timeout 60 zsh -f try.zsh"),
-	               "<--audit-log x --format text -l python>\n");
+	                        "zpty -r z screen '*DONE42*'; zpty -d z");
+	expect_printed(
+		shell("agentrun completion zsh >_agentrun; timeout -s KILL 60 zsh -f try.zsh; cat typed"),
+		"--audit-log x --format text -l python\n");
 	expect_printed(
 		shell("agentrun completion bash >b; bash -c '. ./b; try() { COMP_WORDS=(agentrun \"$@\"); "
 	          "COMP_CWORD=$#; "
