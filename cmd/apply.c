@@ -76,7 +76,7 @@ static int carry_out(struct order *order, struct change_set *set, struct error *
 	if (policy_open(&request->policy, builtin_policies, order->policy, err) < 0 ||
 	    guard_prepare(request, err) < 0 || saved_read(order->file, set, err) < 0)
 		return -1;
-	hold_guard(set, order->folder, &request->guarded);
+	hold_guard(set, order->folder, &request->guarded, &request->named);
 	hold_judge(set, target, &request->policy, &request->trusted);
 	return order->is_dry ? preview(set, target, err)
 	                     : apply_changes(set, target, APPLY_CHANGES, err);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/log_run.h"
 #include "report/result_text.h"
 #include "request/language.h"
 #include "request/settings.h"
@@ -74,8 +75,9 @@ static void describe_files(const struct request *request, struct buffer *out) {
 	buffer_printf(out, " The working directory is %s%s.", request->workdir,
 	              request->workspace ? ", the user's project" : "");
 	if (request->applies)
-		buffer_add_text(out,
-		                " Changes there are written back if the run succeeds; nothing else lasts.");
+		buffer_add_text(
+			out,
+			" What the program changes there is written back if it succeeds; nothing else lasts.");
 	else if (request->out_path)
 		buffer_add_text(
 			out, " New files there are copied out for the user, but no later call sees them.");
@@ -117,7 +119,7 @@ static cJSON *input_schema(const struct tool *tool, const struct strlist *langua
 	}
 	property(properties, "stdin", "string", "Standard input.");
 	json_put(property(properties, "files", "object",
-	                  "Files to put in the working directory first, by relative path."),
+	                  "Inputs for this call alone, by their paths in the working directory."),
 	         "additionalProperties", json_raw(contents));
 	property(properties, "timeout", "string", "A shorter wall time, such as \"5s\".");
 	json_put(schema, "required", json_texts(&needs));
@@ -128,7 +130,8 @@ cJSON *mcp_tools_describe(struct request *request, struct error *err) {
 	auto_strlist struct strlist languages = { 0 };
 	auto_buffer struct buffer terms = { 0 };
 	auto_json cJSON *trial = xcheck(cJSON_Parse("{\"argv\":[\"true\"]}"));
-	if (settings_from_request(request, trial, err) < 0 || request_prepare(request, err) < 0)
+	if (settings_from_request(request, trial, err) < 0 || request_prepare(request, err) < 0 ||
+	    log_run_check(request, err) < 0)
 		return NULL;
 	language_list_usable(request, &languages);
 	describe_limits(request, &terms);
@@ -182,6 +185,10 @@ static cJSON *content_of(const struct request *request, const struct result *res
 		shown++;
 	}
 	result_text(request, result, &text);
+	if (request->applies && request->given_count > 0)
+		buffer_add_text(
+			&text,
+			"note: `files` were only inputs; to change the project, have the program write\n");
 	if (passed_over > 0)
 		buffer_printf(
 			&text, "note: %zu of the images are not shown; up to 10 valid ones are, of 3M in all\n",

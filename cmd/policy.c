@@ -86,9 +86,11 @@ static cJSON *policy_schema(void) {
 	return root;
 }
 
-static int print_indented(const cJSON *value) {
+/* Takes `value` over. */
+static int print_indented(cJSON *value) {
 	auto_free char *text = json_print(value, true);
 	auto_free char *line = xasprintf("%s\n", text);
+	cJSON_Delete(value);
 	return print_text(line);
 }
 
@@ -101,15 +103,14 @@ static int check_network(struct request *request, struct error *err) {
 
 int command_policy(char *const *words) {
 	auto_request struct request request = REQUEST_INIT;
-	auto_json cJSON *printed = NULL;
 	enum cmdline_wish wish;
 	struct error err;
 	if (words[0] && text_equal(words[0], "--schema") && !words[1])
-		return print_indented(printed = policy_schema());
+		return print_indented(policy_schema());
 	const int outcome = cmdline_parse_options(words, &request, &wish, &err);
 	if (wish != WISH_RUN)
 		return wish == WISH_HELP ? command_help() : command_version();
 	if (outcome < 0 || check_network(&request, &err) < 0)
 		return print_failure(&err);
-	return print_indented(printed = settings_to_policy(&request));
+	return print_indented(settings_to_policy(&request));
 }

@@ -9,7 +9,7 @@ agentrun-log - the tamper-evident record of what ran
 With *--audit-log*, a run appends a *start* record before its sandbox is built, and an *end* record
 before its result is printed. Each is on disk before the run goes on. If the first cannot be written,
 nothing runs; if the second cannot, *error* says so. A request that is refused outright leaves no record.
-Any number of runs on one machine may share a log, which is made private to its owner.
+Any number of runs on one machine may share a log, which must be their user's and is made private.
 
 *audit.log* in the result is the receipt: the *seq* and the hash of the end record.
 
@@ -68,8 +68,9 @@ hexadecimal. The members come in this order:
 *id*
 	The run's, as in its result.
 
-*audit*
-	In a start record: what was asked, as in *agentrun-result*(5).
+*audit*, *env*, *writes*
+	In a start record: what was asked, as in *agentrun-result*(5); the variables given after a lock, as
+	_NAME_=_VALUE_; and the options *apply*, *out*, *save* and *trust*.
 
 *result*, *code*, *code_base64*
 	In an end record: the whole result, less the receipt; and the code as it was given, or *null* for a

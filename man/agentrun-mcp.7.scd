@@ -20,7 +20,7 @@ such as a venv's, needs *--tool*. Options that name one run's code, input or res
 
 *files*
 	Up to 1000 relative paths, each with its contents in either of those forms. They are put in the
-	working directory first. One that starts with *#!* is executable.
+	working directory first, as *--in* does, so *--apply* does not write them back. One that starts with *#!* is executable.
 
 *timeout*
 	No longer than the command line's. The other keys of a policy that may follow a lock work too.

@@ -51,7 +51,7 @@ more than 1 MiB, and more than 32 levels of nesting or of *extends* are refused.
 
 Each long option but *--policy* and *--locked* is a key, with *\_* for *-*. A switch takes *true* or
 *false*, and a repeatable option an array or one value. Numbers may be strings. *env* may also be an
-object. *null* undoes what an extended policy set.
+object. *null* undoes an option that an extended policy set.
 
 Relative paths on the host start at the policy's folder, where the command of *secret_cmd* runs too,
 and *~/* is your home. Those of *hide*, *show* and *trust* start at the workspace.
@@ -64,7 +64,7 @@ and *~/* is your home. Those of *hide*, *show* and *trust* start at the workspac
 	1, if given. Later releases read every earlier version. *$schema* is passed over.
 
 *languages*
-	Each member adds or replaces a language: the *file* name that code is given, and the words of
+	Each member adds a language, or replaces one and keeps its aliases and extensions: the *file* name that code is given, and the words of
 	*run* and perhaps *compile*, in which *{file}* and *{program}* stand for the source and the
 	compiled program. *aliases* and *extensions* select it, and *needs_extension* renames a source
 	file that has none of those.
@@ -94,15 +94,17 @@ that the rest is only arguments, with no shell syntax. These may follow:
 - A _FILE_ that the program could read in the workspace anyway.
 - *-e* _NAME_=_VALUE_, but not *-e* _NAME_.
 - Caps no higher than they were, *-n* and *--strict*.
-- *--format*, and *--tenant* or *--request-id* if not yet given.
+- *--format*, and *--tenant* or *--request-id* if not yet given. With a *--secret-cmd*, which
+  is told of both, *--tenant* must come before the lock, and the request id is the agent's word.
 
 Anything else ends in the error code *locked*, and nothing runs. Nothing after the lock reads a path or
 variable of the host or chooses a toolchain: the command is looked for in the base system and in
 each *--tool* that came before. Calls to *agentrun mcp* are always locked.
 
 With or without a lock, the policy's files, the audit log, its keys and the links that lead to them
-are held against every *--trust*. In a workspace the log and the secret key are masked too, and any
-other grant that would show that key is refused.
+are held against every *--trust*, as is a new link in the place of any path that an option names. In a workspace the log and the secret key are masked too, and any
+other grant that would show that key is refused. A locked run is refused if a *--secret-cmd* runs in, or
+names a path in, a folder that *--apply* or *--out* writes to; what its script reads in turn is not known.
 
 # SEE ALSO
 

@@ -117,7 +117,8 @@ A compiler runs under the same caps, and its use counts.
 ## Input
 
 *-e*, *--env* _NAME_[=_VALUE_]
-	Sets a variable. With no value it passes yours, which must be set.
+	Sets a variable. With no value it passes yours, which must be set. A run can have
+	2000, with names of up to 256 bytes.
 
 *--stdin* _FILE_
 	The program's standard input. The default is yours, unless that is a

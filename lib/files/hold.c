@@ -27,7 +27,8 @@ static const struct {
 	[HOLD_SPECIAL] = { "special_file", "only files, folders and links are written" },
 	[HOLD_MASKED] = { "masked", "it would replace something that the program never saw" },
 	[HOLD_SIZE] = { "too_large", "with its holes it is beyond --disk, or the run was cancelled" },
-	[HOLD_GUARDED] = { "protected", "it is the run's own policy, log or key, or leads to one" },
+	[HOLD_GUARDED] = { "protected", "it would replace the run's own policy, log or key, or "
+	                                "redirect a path that it was given" },
 };
 
 struct rules {
@@ -317,20 +318,26 @@ void hold_judge(struct change_set *set, int target, const struct policy *policy,
 	buffer_free(&rules.cleared);
 }
 
-void hold_guard(struct change_set *set, const char *folder, const struct strlist *guarded) {
-	auto_free char *top = guarded->count > 0 ? realpath(folder, NULL) : NULL;
-	for (size_t i = 0; top && i < guarded->count; i++) {
-		const char *path = path_beneath(top, guarded->items[i]);
-		auto_free char *own = path ? fold(path, strlen(path)) : NULL;
-		for (struct change *change = set->items; own && change < set->items + set->count;
-		     change++) {
-			auto_free char *changed = fold(change->path, strlen(change->path));
-			const size_t length = strlen(changed);
-			if (strncasecmp(own, changed, length) == 0 &&
-			    (own[length] == '\0' || (own[length] == '/' && !S_ISDIR(change->after.mode))))
-				change->held = HOLD_GUARDED;
-		}
+static void guard_path(struct change_set *set, const char *path, bool only_links) {
+	auto_free char *own = path ? fold(path, strlen(path)) : NULL;
+	for (struct change *change = set->items; own && change < set->items + set->count; change++) {
+		if (only_links && !change->link)
+			continue;
+		auto_free char *changed = fold(change->path, strlen(change->path));
+		const size_t length = strlen(changed);
+		if (strncasecmp(own, changed, length) == 0 &&
+		    (own[length] == '\0' || (own[length] == '/' && !S_ISDIR(change->after.mode))))
+			change->held = HOLD_GUARDED;
 	}
+}
+
+void hold_guard(struct change_set *set, const char *folder, const struct strlist *guarded,
+                const struct strlist *named) {
+	auto_free char *top = set->count > 0 ? realpath(folder, NULL) : NULL;
+	for (size_t i = 0; top && i < guarded->count; i++)
+		guard_path(set, path_beneath(top, guarded->items[i]), false);
+	for (size_t i = 0; top && i < named->count; i++)
+		guard_path(set, path_beneath(top, named->items[i]), true);
 }
 
 /* The folder that is held as a whole, or else the one that holds the file. */

@@ -1,5 +1,6 @@
 #include "report/log_append.h"
 
+#include <ctype.h>
 #include <libgen.h>
 #include <string.h>
 #include <sys/file.h>
@@ -13,12 +14,22 @@
 #define PATIENCE (60 * SECOND)
 enum { CHUNK_SIZE = 16384, RETRY_US = 500 };
 
-/* A crash can leave zeroes where the first record was to be. */
+/* A crash can leave part of the first record, or zeroes in its place. */
 static bool starts_as_log(int fd) {
-	char start[sizeof LOG_LINE_START] = "";
-	return pread(fd, start, sizeof start - 1, 0) >= 0 &&
-	       strncmp(start, LOG_LINE_START, *start == '{' ? strcspn(start, "\n") : strlen(start)) ==
-	           0;
+	static const char model[] = LOG_LINE_START "1,\"seq\":", zeroes[LOG_HEAD_SIZE];
+	char start[LOG_HEAD_SIZE + 1] = "";
+	if (pread(fd, start, LOG_HEAD_SIZE, 0) < 0)
+		return false;
+	size_t same = 0;
+	for (const char *at = start; *at != '\0' && model[same] != '\0'; at++) {
+		if (*at == '\n' && same > 0)
+			same = 0;
+		else if (*at == model[same] || (model[same] == '1' && isdigit((unsigned char)*at)))
+			same++;
+		else
+			return false;
+	}
+	return *start != '\0' || memcmp(start, zeroes, sizeof zeroes) == 0;
 }
 
 static int sync_folder(const char *path) {
@@ -34,6 +45,8 @@ int log_open(const char *path, struct error *err) {
 	const bool is_open = fd >= 0 && fstat(fd, &info) == 0;
 	if (is_open && (!S_ISREG(info.st_mode) || !starts_as_log(fd)))
 		error_set(err, ERROR_IO, "%.400s is not an audit log", path);
+	else if (is_open && info.st_uid != geteuid())
+		error_set(err, ERROR_IO, "the audit log %.400s belongs to another user", path);
 	else if (!is_open || ((info.st_mode & (S_IRWXG | S_IRWXO)) && fchmod(fd, 0600) < 0) ||
 	         (info.st_size == 0 && sync_folder(path) < 0))
 		error_errno(err, ERROR_IO, "open the audit log %s", path);

@@ -53,7 +53,19 @@ void log_scan_start(struct log_scanner *scanner) {
 	hasher_start(&scanner->hasher);
 }
 
+static void follow_nesting(struct log_scanner *scanner, const char *bytes, size_t size) {
+	for (size_t i = 0; i < size && !scanner->has_closed; i++) {
+		const char byte = bytes[i];
+		const bool was_escaped = scanner->is_escaped;
+		scanner->is_escaped = !was_escaped && byte == '\\';
+		scanner->is_in_string ^= !was_escaped && byte == '"';
+		if (!scanner->is_in_string && (byte == '{' || byte == '}'))
+			scanner->has_closed = (scanner->depth += byte == '{' ? 1 : -1) <= 0;
+	}
+}
+
 void log_scan_add(struct log_scanner *scanner, const char *bytes, size_t size) {
+	follow_nesting(scanner, bytes, size);
 	const size_t for_head = MIN(size, LOG_HEAD_SIZE - scanner->head_size);
 	const size_t for_tail = MIN(size, LOG_TAIL_SIZE);
 	const size_t kept = MIN(scanner->tail_size, LOG_TAIL_SIZE - for_tail);
@@ -111,7 +123,7 @@ struct log_line log_scan_finish(struct log_scanner *scanner) {
 	const bool has_sum =
 		take_text(&sum, SUM) && take_hex(&sum, stated.hex, HEX_SIZE) && *sum == '}';
 	line.is_sealed =
-		has_sum || scanner->head_size == 0 ||
+		has_sum || scanner->has_closed || scanner->head_size == 0 ||
 		strncmp(scanner->head, LOG_LINE_START, strnlen(scanner->head, strlen(LOG_LINE_START))) != 0;
 	line.is_whole = has_sum && text_equal(stated.hex, digest_so_far(scanner->hasher).hex) &&
 	                read_link(scanner->head, &line);

@@ -20,7 +20,7 @@ struct log_link {
 
 struct log_line {
 	struct digest sha256;
-	bool is_sealed; /* it has what ends a record, or does not start as one: no crash leaves that */
+	bool is_sealed; /* it is not just the start of a record, which is all that a crash leaves */
 	bool is_whole;  /* a record whose sum is right; only then do the rest hold */
 	uint64_t format;
 	struct log_link link;
@@ -32,6 +32,8 @@ struct log_scanner {
 	struct hasher hasher; /* of all but the tail */
 	char head[LOG_HEAD_SIZE + 1], tail[LOG_TAIL_SIZE + 1];
 	size_t head_size, tail_size;
+	int64_t depth;
+	bool is_in_string, is_escaped, has_closed;
 };
 
 /* What the first record's `prev` is. */

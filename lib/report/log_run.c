@@ -16,6 +16,15 @@ static int append(const struct run_log *log, const struct request *request, cons
 	                  request->audit_key ? &key : NULL, receipt, err);
 }
 
+static cJSON *writes_json(const struct request *request) {
+	cJSON *object = json_object();
+	json_put(object, "apply", json_bool(request->applies));
+	json_put(object, "out", json_text(request->out_path));
+	json_put(object, "save", json_text(request->save_path));
+	json_put(object, "trust", json_texts(&request->trusted));
+	return object;
+}
+
 int log_run_start(struct run_log *log, const struct request *request, const struct result *result,
                   struct error *err) {
 	struct receipt receipt;
@@ -24,11 +33,21 @@ int log_run_start(struct run_log *log, const struct request *request, const stru
 	auto_json cJSON *members = json_object();
 	json_put(members, "id", json_text(result->id));
 	json_put(members, "audit", audit_json(request, result, &(uint64_t){ 0 }));
+	json_put(members, "env", json_texts(&request->env_past_lock));
+	json_put(members, "writes", writes_json(request));
 	log->fd = log_open(request->audit_log, err);
 	if (log->fd < 0 || append(log, request, members, &receipt, err) < 0)
 		return -1;
 	log->start = receipt.seq;
 	return 0;
+}
+
+int log_run_check(const struct request *request, struct error *err) {
+	__attribute__((cleanup(keys_wipe))) struct secret_key key = { 0 };
+	auto_close int fd = request->audit_log ? log_open(request->audit_log, err) : -1;
+	if (request->audit_log && fd < 0)
+		return -1;
+	return request->audit_key ? keys_read_secret(request->audit_key, &key, err) : 0;
 }
 
 static void put_code(cJSON *members, const struct source *source) {

@@ -1,4 +1,4 @@
-/* log_run.h: a run's two records. Runs in: the supervisor. Both do nothing without --audit-log. */
+/* log_run.h: a run's two records. Runs in: the supervisor. These do nothing without --audit-log. */
 #pragma once
 
 #include "report/result.h"
@@ -14,3 +14,5 @@ int log_run_start(struct run_log *log, const struct request *request, const stru
 /* Gives the result its receipt, and closes the log. */
 int log_run_end(struct run_log *log, const struct request *request, struct result *result,
                 struct error *err);
+/* For a server, before its first run: whether the log and the key can be used. */
+int log_run_check(const struct request *request, struct error *err);

@@ -79,7 +79,14 @@ static struct find find_private_key(const char *text) {
 	if (!memmem(text + strlen(begin), label, "PRIVATE KEY", strlen("PRIVATE KEY")))
 		return (struct find){ 0 };
 	const size_t lead = strlen(begin) + label + strspn(text + strlen(begin) + label, "-");
-	const size_t size = strspn(text + lead, BASE64 "\n\\ \t");
+	const char *next = strstr(text + lead, "-----");
+	const bool has_end = next && text_starts_with(next, "-----END");
+	const char *at = text + lead; /* It takes no quote, and no backslash from before one. */
+	while (at != next && *at != '\0' &&
+	       (strchr(BASE64 "\n \t", *at) || (has_end && strchr(":,-", *at)) ||
+	        text_starts_with(at, "\\n") || text_starts_with(at, "\\r")))
+		at++;
+	const size_t size = (size_t)(at - text) - lead;
 	return (struct find){ size >= 16 ? "private key" : NULL, lead, size };
 }
 

@@ -97,10 +97,32 @@ static void take_options(struct parser *parser) {
 		} else if ((word[1] == '-' ? take_long(parser, word + 2, &fault)
 		                           : take_letters(parser, word + 1, &fault)) < 0) {
 			note_fault(parser, &fault);
+			/* A harness that approved a prefix has approved --lockedx and --locked=1 too. */
+			if (text_starts_with(word, "--locked"))
+				take_setting(parser, option_by_name("locked"), NULL, &fault);
 			if (*parser->next && **parser->next != '-' && !is_file(*parser->next))
 				parser->next++; /* Most likely the unknown option's value. */
 		}
 	}
+}
+
+static bool is_given(const struct parser *parser, const char *name) {
+	for (size_t i = 0; i < parser->count; i++)
+		if (text_equal(parser->settings[i].option->name, name))
+			return true;
+	return false;
+}
+
+/* What the policy says, and the command line says otherwise in other words. */
+static void drop_overridden(const struct parser *parser, struct request *request) {
+	if (request->is_shell)
+		request->limits.timeout_ms = 0;
+	if (request->is_shell || (*parser->next && text_equal(*parser->next, "--")))
+		request->language = request->code = NULL;
+	if (request->is_shell || is_given(parser, "no-stdin"))
+		request->stdin_path = NULL;
+	if (request->is_shell || is_given(parser, "stdin"))
+		request->no_stdin = false;
 }
 
 /* The policy goes first wherever -p stands before the lock, so that every option overrides it. */
@@ -115,8 +137,7 @@ static void apply_settings(struct parser *parser, struct request *request) {
 	if (policy_open(&request->policy, builtin_policies, policy_name, &fault) < 0 ||
 	    settings_from_policy(request, &fault) < 0)
 		note_fault(parser, &fault);
-	if (request->is_shell)
-		request->limits.timeout_ms = 0;
+	drop_overridden(parser, request);
 	for (size_t i = 0; i < parser->count; i++) {
 		const struct setting *setting = &parser->settings[i];
 		if (option_apply(setting->option, request, setting->value, &fault) < 0)

@@ -3,9 +3,11 @@
 #include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "files/beneath.h"
+#include "request/options.h"
 
 enum { LINKS_MAX = 40 };
 
@@ -50,8 +52,12 @@ static void mask(struct request *request, const char *real) {
 int guard_check_key(const struct request *request, struct error *err) {
 	auto_free char *key = request->audit_key ? realpath(request->audit_key, NULL) : NULL;
 	auto_strlist struct strlist shown = { 0 };
+	struct stat file, input;
 	if (!key)
 		return 0;
+	if (stat(key, &file) == 0 && fstat(request->stdin_fd, &input) == 0 &&
+	    file.st_dev == input.st_dev && file.st_ino == input.st_ino)
+		strlist_add(&shown, key);
 	strlist_add(&shown, "/usr");
 	policy_collect(&request->policy, "base", "show", &shown);
 	for (size_t i = 0; i < request->grants.count; i++)
@@ -80,6 +86,60 @@ static int check_spared(const struct request *request, const char *option, const
 	return error_hint(err, "name another file");
 }
 
+/* A link in the place of one would make the next run read or write something else. */
+static void note_named_paths(struct request *request) {
+	for (const struct option_row *option = option_rows; option->name; option++) {
+		auto_strlist struct strlist values = { 0 };
+		if (option->path != PATH_NONE && option->path != PATH_IF_SLASH)
+			option_values(option, request, &values);
+		for (size_t i = 0; i < values.count; i++) {
+			char *path = values.items[i], *colon = strrchr(path, ':');
+			strlist_adopt(&request->named, resolve(&request->named, path));
+			if (colon && option->path == PATH_AND_DEST) {
+				*colon = '\0';
+				strlist_adopt(&request->named, resolve(&request->named, path));
+			}
+		}
+	}
+}
+
+/* Whether any word of a shell command, taken as a path, lies in `written`. */
+static bool reaches_into(const char *command, const char *written) {
+	auto_strlist struct strlist words = { 0 }, links = { 0 };
+	auto_free char *here = realpath(".", NULL);
+	auto_free char *quoted = xasprintf("'%s'", written);
+	const char *folder = here ?: "/";
+	strlist_split(&words, command, " \t\n'\";&|<>()=");
+	for (size_t i = 0; i < words.count; i++) {
+		if (text_equal(words.items[i], "cd") && words.items[i + 1] && *words.items[i + 1] == '/')
+			folder = words.items[++i];
+		auto_free char *real = follow(&links, folder, words.items[i], &(int){ LINKS_MAX });
+		if (path_is_within(written, real))
+			return true;
+	}
+	return strstr(command, quoted) != NULL;
+}
+
+static int check_commands(const struct request *request, struct error *err) {
+	auto_strlist struct strlist written = { 0 }, links = { 0 };
+	const struct strlist *minted = &request->network_options.minted;
+	if (request->is_locked && request->applies && request->workspace)
+		strlist_add(&written, request->workdir);
+	if (request->is_locked && request->out_path)
+		strlist_adopt(&written, resolve(&links, request->out_path));
+	for (size_t i = 0; i < minted->count * written.count; i++) {
+		const char *folder = written.items[i % written.count];
+		if (reaches_into(strchrnul(minted->items[i / written.count], '='), folder)) {
+			error_set(err, ERROR_LOCKED,
+			          "a --secret-cmd would run in or from %.300s, which the run can change",
+			          folder);
+			return error_hint(
+				err, "keep its script elsewhere, and start the command with cd /FOLDER &&");
+		}
+	}
+	return 0;
+}
+
 int guard_prepare(struct request *request, struct error *err) {
 	for (size_t i = 0; i < request->policy.depth; i++)
 		if (request->policy.layers[i].path)
@@ -95,7 +155,10 @@ int guard_prepare(struct request *request, struct error *err) {
 		guard(request, public_key);
 		mask(request, guard(request, request->audit_key));
 	}
-	if (check_spared(request, "--result", request->result_path, err) < 0)
+	if (request->workspace || request->out_path)
+		note_named_paths(request);
+	if (check_commands(request, err) < 0 ||
+	    check_spared(request, "--result", request->result_path, err) < 0)
 		return -1;
 	return check_spared(request, "--save", request->save_path, err);
 }

@@ -25,17 +25,18 @@ static const cJSON *latest(const struct policy *policy, const cJSON *row) {
 	return row;
 }
 
-/* `key` is "aliases" or "extensions". A later layer's row wins. */
+/* `key` is "aliases" or "extensions". The last row to claim the word wins. */
 static const cJSON *find_row(const struct policy *policy, const char *key, const char *word) {
-	for (size_t i = policy->depth; i-- > 0;) {
+	const cJSON *found = NULL;
+	for (size_t i = 0; i < policy->depth; i++) {
 		const cJSON *table = json_member(policy->layers[i].settings, "languages"), *row;
 		cJSON_ArrayForEach(row, table) {
 			if (row_lists(row, key, word, strcasecmp) ||
 			    (text_equal(key, "aliases") && strcasecmp(row->string, word) == 0))
-				return latest(policy, row);
+				found = row;
 		}
 	}
-	return NULL;
+	return found ? latest(policy, found) : NULL;
 }
 
 char *language_names(const struct policy *policy) {

@@ -77,6 +77,15 @@ static int add_word(const struct option_row *option, struct request *request, co
 	return 0;
 }
 
+/* Checked now, so that a policy's fault has its line. */
+static int add_host(const struct option_row *option, struct request *request, const char *value,
+                    struct error *err) {
+	struct host_pattern unused;
+	return host_parse_pattern(option->name, value, &unused, err) < 0
+	           ? -1
+	           : add_word(option, request, value, err);
+}
+
 /* A glob is matched against a path from the top, which has neither of these. */
 static int add_glob(const struct option_row *option, struct request *request, const char *value,
                     struct error *err) {
@@ -103,8 +112,9 @@ static int set_choice(const struct option_row *option, struct request *request, 
 
 static int set_env(const struct option_row *option, struct request *request, const char *value,
                    struct error *err) {
-	if (request->env.count == VARIABLES_MAX) {
-		error_set(err, ERROR_USAGE, "a run can have %d variables", VARIABLES_MAX);
+	if (request->env.count == VARIABLES_MAX || strcspn(value, "=") > ID_MAX_BYTES) {
+		error_set(err, ERROR_USAGE, "a run can have %d variables, with names of %d bytes",
+		          VARIABLES_MAX, ID_MAX_BYTES);
 		return error_hint(err, "pass data in a file, or on standard input");
 	}
 	if (*value == '\0' || *value == '=') {
@@ -198,7 +208,7 @@ const struct option_row option_rows[] = {
 	{ NULL, "trust", 0, "GLOB", "let a held file through", INTO(OPTION_LIST, add_glob, trusted) },
 
 	{ "Network", "allow-net", 0, "HOST[:PORT]", "TCP to a name, *.name, address, [v6] or CIDR",
-	  LIST(network_options.hosts) },
+	  INTO(OPTION_LIST, add_host, network_options.hosts) },
 	{ NULL, "allow-http", 0, "'METHOD HOST[:PORT]/PATH*'", "a grant narrowed to some HTTP requests",
 	  LIST(network_options.requests) },
 	{ NULL, "host-port", 0, "PORT", "your loopback PORT, as localhost:PORT inside",
@@ -297,6 +307,11 @@ int option_apply(const struct option_row *option, struct request *request, const
 		return refuse_past_lock(option, "needs NAME=VALUE", err);
 	if (lock == LOCK_IF_UNSET && *(const char *const *)value_of(option, request))
 		return refuse_past_lock(option, "is already set", err);
+	if (request->is_locked && text_equal(option->name, "tenant") &&
+	    request->network_options.minted.count > 0)
+		return refuse_past_lock(option, "would choose whose secret is minted", err);
+	if (lock == LOCK_LITERAL)
+		strlist_add(&request->env_past_lock, value);
 	return (lock == LOCK_LOWER ? lower : option->set)(option, request, value, err);
 }
 

@@ -38,6 +38,14 @@ static int prepare_commands(struct request *request, struct error *err) {
 		if (load_code(request, err) < 0 || language_plan(request, err) < 0)
 			return -1;
 	}
+	for (size_t i = 0; i < request->given_count && request->source.place == SOURCE_IN_WORKDIR;
+	     i++) {
+		if (text_equal(request->given[i].path, request->source.name)) {
+			error_set(err, ERROR_USAGE, "the code is saved as %s, and so is one of the files",
+			          request->source.name);
+			return error_hint(err, "give that file another name, or run it as a command");
+		}
+	}
 	for (size_t i = 0; i < request->arguments.count; i++)
 		strlist_add(&request->argv, request->arguments.items[i]);
 	return 0;
@@ -145,7 +153,7 @@ void request_free(struct request *request) {
 		&request->arguments, &request->env,       &request->compile, &request->argv,
 		&request->inputs,    &request->read_only, &request->tools,   &request->hidden,
 		&request->shown,     &request->trusted,   &request->masks,   &request->inherited,
-		&request->owned,     &request->guarded,
+		&request->owned,     &request->guarded,   &request->named,   &request->env_past_lock,
 	};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		strlist_free(lists[i]);

@@ -22,9 +22,10 @@ struct request {
 	const char *language;
 	const char *code;
 	const char *file;
-	struct strlist arguments; /* FILE's, or else the whole command */
-	struct strlist env;       /* NAME=VALUE, each name once */
-	struct strlist inherited; /* the names whose values are the caller's */
+	struct strlist arguments;     /* FILE's, or else the whole command */
+	struct strlist env;           /* NAME=VALUE, each name once */
+	struct strlist inherited;     /* the names whose values are the caller's */
+	struct strlist env_past_lock; /* as it was given */
 	struct given_file *given;
 	size_t given_count;
 	struct limits limits;
@@ -62,6 +63,7 @@ struct request {
 	struct grants grants;
 	struct strlist masks;   /* from the top of the workspace */
 	struct strlist guarded; /* host paths that no change may replace */
+	struct strlist named;   /* and those that none may turn into a link */
 	struct network network;
 	int stdin_fd; /* -1 for no input */
 };

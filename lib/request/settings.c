@@ -22,7 +22,8 @@ struct intake {
 static char *command_in(const char *folder, const char *value) {
 	const char *command = strchr(value, '=');
 	struct buffer text = { 0 };
-	if (!command++ || *command == '\0' || text_starts_with(command, "cd '/"))
+	if (!command++ || *command == '\0' || text_starts_with(command, "cd '/") ||
+	    text_starts_with(command, "cd /"))
 		return xstrdup(value);
 	buffer_printf(&text, "%.*scd '", (int)(command - value), value);
 	for (; *folder != '\0'; folder++)
@@ -39,9 +40,10 @@ static char *anchor(const struct option_row *option, const char *folder, const c
 	    (option->path == PATH_IF_SLASH && !strchr(value, '/')) ||
 	    (text_equal(option->name, "stdin") && text_equal(value, "-")))
 		return xstrdup(value);
-	if (text_equal(option->name, "in") && text_has_word(". ./", " ", value))
-		return xasprintf("%s:.", folder);
-	return path_from(folder, value);
+	if (!text_equal(option->name, "in") || strchr(value, ':'))
+		return path_from(folder, value);
+	auto_free char *path = path_from(folder, value), *named = path_absolute(folder, path);
+	return xasprintf("%s:%s", path, text_equal(named, folder) ? "." : basename(named));
 }
 
 static int refuse_type(const struct intake *in, struct error *err) {
@@ -64,15 +66,25 @@ static char *text_of(const cJSON *value) {
 	return json_string(value) ? xstrdup(value->valuestring) : NULL;
 }
 
+/* Past the lock, only what is not set can be left so. */
+static int unset(const struct intake *in, struct error *err) {
+	auto_strlist struct strlist values = { 0 };
+	if (!in->request->is_locked)
+		option_clear(in->option, in->request);
+	option_values(in->option, in->request, &values);
+	if (values.count == 0)
+		return 0;
+	error_set(err, ERROR_LOCKED, "the run is locked, and --%s cannot be undone", in->option->name);
+	return error_hint(err, "leave that key out");
+}
+
 static int take_scalar(struct intake *in, const cJSON *value, const char *name, struct error *err) {
 	struct request *request = in->request;
 	auto_free char *text = text_of(value);
 	const bool is_switch = in->option->kind == OPTION_SWITCH;
 	in->fault = value;
-	if (is_switch && text && strcasecmp(text, "false") == 0 && !request->is_locked) {
-		option_clear(in->option, request);
-		return 0;
-	}
+	if (is_switch && text && strcasecmp(text, "false") == 0)
+		return unset(in, err);
 	if (!text || (is_switch ? strcasecmp(text, "true") != 0 : cJSON_IsBool(value) && !name))
 		return refuse_type(in, err);
 	strlist_adopt(&request->owned,
@@ -262,15 +274,35 @@ static cJSON *section_json(const struct policy *policy, const struct section *se
 	return object;
 }
 
+/* A language that is defined anew keeps the aliases and extensions of the `earlier` one. */
+static cJSON *language_json(const cJSON *row, const cJSON *earlier) {
+	static const char *const keys[] = { "aliases", "extensions" };
+	cJSON *copy = xcheck(cJSON_Duplicate(row, true));
+	for (size_t key = 0; earlier && key < COUNT_OF(keys); key++) {
+		auto_strlist struct strlist words = { 0 };
+		json_read_texts(earlier, keys[key], &words);
+		json_read_texts(row, keys[key], &words);
+		cJSON *list = json_array();
+		for (size_t i = 0; i < words.count; i++)
+			json_push(list, xcheck(cJSON_CreateString(words.items[i])));
+		json_put_copied(copy, keys[key], list);
+	}
+	return copy;
+}
+
 cJSON *settings_to_policy(const struct request *request) {
 	const struct policy *policy = &request->policy;
 	auto_free char *here = realpath(".", NULL);
+	auto_free char *workspace = request->workspace ? realpath(request->workspace, NULL) : NULL;
 	cJSON *root = json_object();
 	json_put(root, "version", json_count(POLICY_VERSION));
 	json_put(root, "extends", json_null());
 	for (const struct option_row *option = option_rows; option->name; option++) {
 		auto_free char *key = option_key(option);
-		cJSON *value = option->is_not_for_policies ? NULL : option_json(option, request, here);
+		cJSON *value =
+			option->is_not_for_policies
+				? NULL
+				: option_json(option, request, option->path == PATH_IF_SLASH ? workspace : here);
 		if (value)
 			json_put_copied(root, key, value);
 	}
@@ -278,7 +310,8 @@ cJSON *settings_to_policy(const struct request *request) {
 	for (size_t i = 0; i < policy->depth; i++) {
 		const cJSON *table = json_member(policy->layers[i].settings, "languages"), *row;
 		cJSON_ArrayForEach(row, table) {
-			json_put_copied(languages, row->string, xcheck(cJSON_Duplicate(row, true)));
+			json_put_copied(languages, row->string,
+			                language_json(row, json_member(languages, row->string)));
 		}
 	}
 	for (const struct section *section = sections; section->name; section++)

@@ -71,7 +71,7 @@ static int copy_out(const struct request *request, struct change_set *set, struc
 	                            : open(request->out_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (folder < 0)
 		return error_errno(err, ERROR_IO, "make the --out folder %s", request->out_path);
-	hold_guard(set, request->out_path, &request->guarded);
+	hold_guard(set, request->out_path, &request->guarded, &request->named);
 	hold_judge(set, folder, &request->policy, &request->trusted);
 	return apply_changes(set, folder, APPLY_COPIES, err);
 }
@@ -115,7 +115,7 @@ int deliver_changes(const struct request *request, struct baseline *baseline, st
 		return -1;
 	}
 	if (request->workspace)
-		hold_guard(set, request->workdir, &request->guarded);
+		hold_guard(set, request->workdir, &request->guarded, &request->named);
 	hold_judge(set, baseline->workspace, &request->policy, &request->trusted);
 	if (request->inline_bytes > 0 && inline_files(request, set, err) < 0)
 		return -1;

@@ -134,7 +134,7 @@ Test(command, bad_input_names_its_cause_and_its_fix) {
 	}
 	cr_assert_str_eq(read_file(notes), "echo ran");
 	const struct run policy = AGENTRUN("-p", "lax", "--", "echo");
-	expect_error(&policy, 125, "policy", "'lax'", "default, build, debug");
+	expect_error(&policy, 125, "policy", "'lax'", "default, strict, build, debug");
 	const struct run file = AGENTRUN("--result", "/nonexistent/r", "--", "echo");
 	expect_error(&file, 125, "io", "No such file", "folder that exists");
 }

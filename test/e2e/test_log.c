@@ -36,7 +36,7 @@ Test(log, sixty_four_runs_at_once_keep_one_chain) {
 }
 
 Test(log, without_a_start_record_nothing_runs) {
-	scratch_file("notes", "my notes\n");
+	scratch_file("notes", "{\n  \"my\": 1}\n");
 	shell("agentrun keygen key; agentrun keygen loose; chmod 640 loose; ln -s other link; agentrun "
 	      "--audit-log full -- true");
 	static const char *const cases[][2] = {
@@ -54,7 +54,7 @@ Test(log, without_a_start_record_nothing_runs) {
 		expect_that(run, text_equal(run.status, "error") && *run.out == '\0');
 		expect_in(run, text_at(&run, "error.message"), cases[i][1]);
 	}
-	expect_printed(shell("agentrun verify full >/dev/null && cat notes"), "my notes\n");
+	expect_printed(shell("agentrun verify full >/dev/null && cat notes"), "{\n  \"my\": 1}\n");
 }
 
 Test(log, an_end_record_that_cannot_be_written_is_an_error) {
@@ -114,6 +114,20 @@ Test(log, a_cut_tail_takes_a_receipt_to_find_and_a_new_chain_the_key) {
 		shell("agentrun --audit-log log -- true >/dev/null; agentrun verify log --key key.pub");
 	expect_in(forged, forged.complained, "line 7: it is not signed");
 	cr_assert_eq(shell("cp key was; agentrun keygen key; test $? = 125 && cmp key was").exit, 0);
+}
+
+Test(log, a_record_with_its_sum_taken_off_does_not_pass_for_torn) {
+	const struct run run =
+		shell("agentrun --audit-log log -- true >/dev/null; sed -i '2s/,\"sum\":.*/}/' log; "
+	          "agentrun --audit-log log -- true >/dev/null; agentrun verify log --allow-crashes");
+	expect_that(run, run.exit == 1 && strstr(run.complained, "line 2: it was changed"));
+}
+
+Test(log, keeps_the_values_of_an_agents_variables_and_of_no_others) {
+	expect_printed(
+		shell("agentrun --audit-log log -e A=canary --locked -e B=code -- true >/dev/null; "
+	          "head -1 log | jq -c .env; grep -c canary log"),
+		"[\"B=code\"]\n0\n");
 }
 
 Test(log, the_fixture_of_version_1_verifies_and_grows) {

@@ -57,40 +57,19 @@ Test(mcp, answers_each_bad_message_with_the_protocols_error_and_goes_on) {
 }
 
 Test(mcp, arguments_cannot_widen_the_run_or_reach_the_host) {
-	scratch_file(
-		"in",
-		CALL("1", "run_command", "{\"argv\":[\"true\"],\"ro\":[\"/etc\"]}") "\n" CALL("2", "run_command", "{\"argv\":[\"env\"],\"env\":[\"HOME\"]}") "\n" CALL(
-			"3", "run_command",
-			"{\"argv\":[\"true\"],\"files\":{\"../x\":\"\"}}") "\n" CALL("4", "run_command",
-	                                                                     "{\"argv\":[\"true\"],"
-	                                                                     "\"files\":{\"out/"
-	                                                                     "x\":\"\"}}") "\n" CALL("5",
-	                                                                                             "r"
-	                                                                                             "u"
-	                                                                                             "n"
-	                                                                                             "_"
-	                                                                                             "c"
-	                                                                                             "o"
-	                                                                                             "m"
-	                                                                                             "m"
-	                                                                                             "a"
-	                                                                                             "n"
-	                                                                                             "d",
-	                                                                                             "{"
-	                                                                                             "\"argv\":["
-	                                                                                             "\"true\\u0000x\"]"
-	                                                                                             "}") "\n" CALL("6",
-	                                                                                                            "run"
-	                                                                                                            "_co"
-	                                                                                                            "de",
-	                                                                                                            "{\""
-	                                                                                                            "cod"
-	                                                                                                            "e\""
-	                                                                                                            ":\""
-	                                                                                                            "\""
-	                                                                                                            "}") "\n" CALL("7",
-	                                                                                                                           "run_command",
-	                                                                                                                           "{\"argv\":[\"od\",\"-An\",\"-c\"],\"stdin\":\"a\\u0000\"}"));
+	static const char *const calls[] = {
+		CALL("1", "run_command", "{\"argv\":[\"true\"],\"ro\":[\"/etc\"]}"),
+		CALL("2", "run_command", "{\"argv\":[\"env\"],\"env\":[\"HOME\"]}"),
+		CALL("3", "run_command", "{\"argv\":[\"true\"],\"files\":{\"../x\":\"\"}}"),
+		CALL("4", "run_command", "{\"argv\":[\"true\"],\"files\":{\"out/x\":\"\"}}"),
+		CALL("5", "run_command", "{\"argv\":[\"true\\u0000x\"]}"),
+		CALL("6", "run_code", "{\"code\":\"\"}"),
+		CALL("7", "run_command", "{\"argv\":[\"od\",\"-An\",\"-c\"],\"stdin\":\"a\\u0000\"}"),
+	};
+	const char *input = "";
+	for (size_t i = 0; i < COUNT_OF(calls); i++)
+		input = xasprintf("%s%s\n", input, calls[i]);
+	scratch_file("in", input);
 	const struct run run =
 		shell("mkdir ws outside; ln -s $PWD/outside ws/out; agentrun mcp -w ws <in | jq -rs "
 	          "'sort_by(.id)[] | "
@@ -123,8 +102,9 @@ Test(mcp, its_runs_end_with_it) {
 }
 
 Test(mcp, bad_options_end_it_before_it_serves) {
-	for (const char *const *options = WORDS("-w missing", "--result r", "-t x", "x.py"); *options;
-	     options++) {
+	for (const char *const *options =
+	         WORDS("-w missing", "--audit-log missing/log", "--result r", "-t x", "x.py");
+	     *options; options++) {
 		const struct run run = shell("agentrun mcp %s", *options);
 		expect_that(run, run.exit == 125 && run.printed_size == 0 && *run.complained != '\0');
 	}

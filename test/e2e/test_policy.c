@@ -201,3 +201,54 @@ Test(lock, the_policy_log_and_key_are_held_against_trust_and_the_key_is_unseen) 
 	}
 	cr_assert_eq(shell("agentrun verify ws/log && grep -q PRIVATE ws/key").exit, 0);
 }
+
+Test(lock, a_word_that_only_starts_like_it_opens_nothing) {
+	scratch_file("victim", "mine");
+	expect_printed(shell("for word in --lockedx --locked=1; do agentrun $word --result victim -- "
+	                     "true >/dev/null; "
+	                     "printf '%%s ' $?; done; cat victim"),
+	               "125 125 mine");
+}
+
+Test(lock, no_run_can_redirect_a_path_that_the_next_one_is_given) {
+	scratch_file("ws/input", "in\n");
+	scratch_file("ws/data/f", "");
+	scratch_file(
+		"ws/p.json",
+		"{\"workspace\": \".\", \"apply\": true, \"stdin\": \"input\", \"ro\": \"data:/mnt/d\"}");
+	const struct run run = shell("agentrun -p ws/p.json --locked -l sh -c 'ln -sf secret input; rm "
+	                             "-r data; ln -s . data; ln -s . free'");
+	expect_printed(shell("cd ws; find . -type l; cat input"), "./free\nin\n");
+	expect_in(run, summary(&run), "symlink input (protected)");
+	const struct run edited = shell("agentrun -p ws/p.json --locked -n -l sh -c 'echo new >input'");
+	expect_files(edited, "modified file input;");
+	const struct run key =
+		shell("agentrun keygen k >/dev/null; agentrun --audit-log l --audit-key k -- cat <k");
+	expect_in(key, text_at(&key, "error.message"), "could read the audit key");
+}
+
+Test(lock, keeps_the_mint_command_and_its_tenant_from_the_agent) {
+	static const char *const cases[][3] = {
+		{ "--secret-cmd T@a.test=ws/mint", "", "125" },
+		{ "-p ws/p.json", "", "125" },
+		{ "--secret-cmd 'T@a.test=cd / && ./mint'", "--tenant admin", "125" },
+		{ "--secret-cmd 'T@a.test=cd / && ./mint'", "", "0" },
+	};
+	scratch_file("ws/p.json", "{\"secret_cmd\": \"T@a.test=./mint\"}");
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		const struct run run =
+			shell("agentrun -w ws --apply --allow-net a.test %s --locked %s -- true", cases[i][0],
+		          cases[i][1]);
+		expect_that(run, text_equal(xasprintf("%d", run.exit), cases[i][2]));
+		expect_that(run, run.exit == 0 || text_equal(text_at(&run, "error.code"), "locked"));
+	}
+}
+
+Test(policy, a_redefined_language_and_an_input_mean_the_same_when_printed) {
+	scratch_file("d/f", "");
+	scratch_file("p.json", "{\"in\": \"d\", \"languages\": {\"python\": {\"file\": \"m\", \"run\": "
+	                       "[\"find\", \"-name\", \"f\"]}}}");
+	expect_printed(shell("agentrun policy -p p.json >all.json; cd d; for p in p all; do agentrun "
+	                     "-p ../$p.json -f raw -l py -c x; done"),
+	               "./d/f\n./d/f\n");
+}

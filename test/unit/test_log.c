@@ -80,8 +80,13 @@ Test(chain, any_edit_removal_insertion_or_reordering_is_found) {
 		for (int i = 0; i < 150; i++) {
 			auto_buffer struct buffer changed = { 0 };
 			tamper(&log, &changed);
-			cr_assert_gt(verify(&changed, is_signed && below(2), NULL).count, 0, "round %d, %d",
-			             round, i);
+			const struct verifier found = verify(&changed, is_signed && below(2), NULL);
+			const size_t before_last =
+				(size_t)((char *)memrchr(log.data, '\n', log.size - 1) - log.data);
+			/* Only a change to the last line can look like a crash. */
+			cr_assert(found.count > 0 && (found.findings[0].flaw < FLAW_TORN ||
+			                              strncmp(log.data, changed.data, before_last) == 0),
+			          "round %d, %d", round, i);
 		}
 	}
 }
@@ -155,6 +160,10 @@ Test(redact, masks_known_shapes_and_leaves_their_look_alikes) {
 		{ "eyJhbGciOiJIUzI1NiJ9.eyJ", ".a-b c", "[masked JSON web token] c" },
 		{ "-----BEGIN RSA PRIVATE KEY-----\n", "\n-----END",
 		  "-----BEGIN RSA PRIVATE KEY-----[masked private key]-----END" },
+		{ "-----BEGIN PRIVATE KEY-----", "\\\"",
+		  "-----BEGIN PRIVATE KEY-----[masked private key]\\\"" },
+		{ "-----BEGIN PRIVATE KEY-----\nDEK-Info: A,B\n", "-----END",
+		  "-----BEGIN PRIVATE KEY-----[masked private key]-----END" },
 		{ "task-", "", NULL },
 		{ "sk-learn-", "", NULL },
 		{ "http://host:80/", "@x", NULL },

@@ -97,6 +97,7 @@ Test(policy, a_fault_has_its_line_column_cause_and_fix) {
 		{ "{\"languages\": {\"x\": {\"file\": \"../m\", \"run\": [\"x\"]}}}", "file's name",
 		  "example" },
 		{ "{\"base\": {\"show\": [\"etc\"]}}", "absolute", ".." },
+		{ "{\"allow_net\": [\"http://a.test\"]}", "column 16", "--allow-net a.test" },
 		{ "{\"version\": 2}", "later agentrun", "" },
 		{ "{\"extends\": \"strikt\"}", "column 2: there is no policy", "strict" },
 		{ "{\"extends\": \"no.json\"}", "No such file", "JSON file" },
