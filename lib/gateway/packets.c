@@ -34,18 +34,26 @@ static struct sock_filter v6_tcp_filter[] = {
 /* clang-format on */
 
 int packets_open(int family, int protocol) {
+	return socket(family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+}
+
+static int option_of(int fd, int name) {
+	int value = -1;
+	getsockopt(fd, SOL_SOCKET, name, &value, &(socklen_t){ sizeof value });
+	return value;
+}
+
+int packets_arm(int fd) {
 	const int on = 1;
-	const bool is_v4 = family == AF_INET;
+	const bool is_v4 = option_of(fd, SO_DOMAIN) == AF_INET;
 	const struct sock_fprog filter = { is_v4 ? COUNT_OF(v4_filter) : COUNT_OF(v6_tcp_filter),
 		                               is_v4 ? v4_filter : v6_tcp_filter };
-	auto_close int fd = socket(family, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
-	if (fd < 0 ||
-	    setsockopt(fd, is_v4 ? SOL_IP : SOL_IPV6, is_v4 ? IP_HDRINCL : IPV6_RECVPKTINFO, &on,
-	               sizeof on) < 0 ||
-	    ((is_v4 || protocol == IPPROTO_TCP) &&
-	     setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) < 0))
+	if (setsockopt(fd, is_v4 ? SOL_IP : SOL_IPV6, is_v4 ? IP_HDRINCL : IPV6_RECVPKTINFO, &on,
+	               sizeof on) < 0)
 		return -1;
-	return take_fd(&fd);
+	if (!is_v4 && option_of(fd, SO_PROTOCOL) == IPPROTO_UDP)
+		return 0;
+	return setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter);
 }
 
 static bool parse_transport(struct reader in, struct packet *packet) {
@@ -79,10 +87,9 @@ bool packets_parse(struct reader in, struct packet *packet) {
 static bool parse_v6(int fd, struct reader in, struct cmsghdr *note, struct packet *packet) {
 	struct in6_pktinfo info;
 	memcpy(&info, CMSG_DATA(note), sizeof info);
-	*packet = (struct packet){ .target = address_of(AF_INET6, &info.ipi6_addr) };
-	return getsockopt(fd, SOL_SOCKET, SO_PROTOCOL, &packet->protocol,
-	                  &(socklen_t){ sizeof packet->protocol }) == 0 &&
-	       parse_transport(in, packet);
+	*packet = (struct packet){ option_of(fd, SO_PROTOCOL),
+		                       .target = address_of(AF_INET6, &info.ipi6_addr) };
+	return parse_transport(in, packet);
 }
 
 bool packets_receive(int fd, struct packet *packet) {

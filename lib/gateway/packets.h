@@ -15,8 +15,10 @@ struct packet {
 	struct reader payload; /* of UDP; its start, until the next packets_receive */
 };
 
-/* For IPPROTO_TCP or IPPROTO_UDP. Returns -1 with errno set. */
+/* For IPPROTO_TCP or IPPROTO_UDP. Its reader arms it, while init gets on with the sandbox. Both
+ * return -1 with errno set. */
 int packets_open(int family, int protocol);
+int packets_arm(int fd);
 /* False once none is waiting. One that makes no sense comes with a protocol of 0. */
 must_check bool packets_receive(int fd, struct packet *packet);
 /* How many came too fast to be queued. */

@@ -131,7 +131,9 @@ int posts_add(struct gateway *gateway, enum post_kind kind, int fd, struct error
 		.end_of_rest = xcheck(evtimer_new(gateway->events, take_turn, post)),
 	};
 	SLIST_INSERT_HEAD(&gateway->posts, post, link);
-	return event_add(post->arrival, NULL) < 0 ? error_host(err, "watch the gateway's sockets") : 0;
+	if ((kind == POST_PACKETS && packets_arm(fd) < 0) || event_add(post->arrival, NULL) < 0)
+		return error_host(err, "watch the gateway's sockets");
+	return 0;
 }
 
 void posts_finish(struct gateway *gateway) {

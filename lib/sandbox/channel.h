@@ -4,7 +4,7 @@
  *     supervisor   BUILD ->            (FURNISHED ->)          START ->          (STOP ->)
  *     init                  (<- STAGED)               <- READY     (<- COMPILED)           <- ENDED
  *
- * While the program runs, each REBUILD is answered by a REBUILT.
+ * TRIPWIRES crosses with BUILD. While the program runs, each REBUILD is answered by a REBUILT.
  *
  * Init may answer FAILED at any point, and then exits.
  *
@@ -20,8 +20,9 @@
 #include "request/grants.h"
 
 enum message_kind {
-	MESSAGE_BUILD,  /* with the `tasks` file of each v1 cgroup to join */
-	MESSAGE_STAGED, /* with the scratch space; only if the request brings files */
+	MESSAGE_TRIPWIRES, /* with those sockets; only if no network is granted */
+	MESSAGE_BUILD,     /* with the `tasks` file of each v1 cgroup to join */
+	MESSAGE_STAGED,    /* with the scratch space; only if the request brings files */
 	MESSAGE_FURNISHED,
 	MESSAGE_READY, /* with the descriptors of enum ready_fd */
 	MESSAGE_START,
@@ -35,7 +36,7 @@ enum message_kind {
 	MESSAGE_LINKED, /* with the files of enum roots_fd, if the run adds roots */
 };
 
-/* After these come the tripwires, a shell's pty and the listener, each if the run has it. */
+/* After these come a shell's pty and then the listener, each if there is one. */
 enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_FIXED };
 enum { TRIPWIRE_COUNT = 2 }; /* for TCP and for UDP */
 
@@ -103,7 +104,7 @@ struct message {
 	};
 };
 
-enum { PARCEL_MAX_FDS = READY_FIXED + TRIPWIRE_COUNT + 2 };
+enum { PARCEL_MAX_FDS = READY_FIXED + 2 };
 
 /* Descriptors that travel with a message. */
 struct parcel {

@@ -144,8 +144,6 @@ static int hand_over(struct sandbox *box, int64_t *deadline, struct error *err) 
 		  [READY_PROC] = box->proc },
 		READY_FIXED,
 	};
-	for (size_t i = 0; i < COUNT_OF(box->tripwires) && box->tripwires[i] >= 0; i++)
-		parcel.fds[parcel.count++] = box->tripwires[i];
 	if (box->request->is_shell && (parcel.fds[parcel.count++] = program_open_pty(err)) < 0)
 		return -1;
 	if (box->listener >= 0)

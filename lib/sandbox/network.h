@@ -4,4 +4,4 @@
 
 #include "sandbox/sandbox.h"
 
-int network_isolate(struct sandbox *box, struct error *err);
+int network_isolate(const struct sandbox *box, struct error *err);

@@ -27,7 +27,6 @@ struct sandbox {
 	int workdir; /* there too; under an overlay, its upper layer */
 	int proc;
 	int listener;
-	int tripwires[TRIPWIRE_COUNT]; /* -1 with a network grant */
 };
 
 /* Init's whole life. */

@@ -8,6 +8,7 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "gateway/packets.h"
 #include "supervise/cgroup_caps.h"
 #include "supervise/cpus.h"
 #include "supervise/furnish.h"
@@ -91,7 +92,7 @@ static int start_init(struct supervisor *run, struct sandbox *box, struct error 
 
 static int create_init(struct supervisor *run, struct error *err) {
 	auto_close int gateway = take_fd(&run->escort.inits_end);
-	struct sandbox box = { .request = run->request, .gateway = gateway, .tripwires = { -1, -1 } };
+	struct sandbox box = { .request = run->request, .gateway = gateway };
 	auto_parcel struct parcel inner = { 0 };
 	if (cpus_choose(&run->result->limits.millicpus, &box.cpus, err) < 0 ||
 	    cgroup_find_version(&run->cgroup.is_v2, err) < 0 ||
@@ -171,8 +172,12 @@ static int adopt_failure(struct supervisor *run, const struct failure *failure, 
 static int prefer_inits_cause(struct supervisor *run, struct error *err) {
 	struct message message = { 0 };
 	struct error ignored;
-	if (await_report(run, 0, &message, NULL, &ignored) == 0 && message.kind == MESSAGE_FAILED)
-		adopt_failure(run, &message.failure, err);
+	for (bool has_more = true; has_more;) {
+		auto_parcel struct parcel unused = { 0 };
+		has_more = await_report(run, 0, &message, &unused, &ignored) == 0;
+		if (has_more && message.kind == MESSAGE_FAILED)
+			return adopt_failure(run, &message.failure, err);
+	}
 	return -1;
 }
 
@@ -184,6 +189,20 @@ static int await(struct supervisor *run, enum message_kind kind, size_t fds,
 		return adopt_failure(run, &message->failure, err);
 	if (message->kind != kind || parcel->count < fds)
 		return error_set(err, ERROR_HOST, "the sandbox's init broke its protocol");
+	return 0;
+}
+
+static int arm_tripwires(struct supervisor *run, struct error *err) {
+	auto_parcel struct parcel wires = { 0 };
+	struct message message = { 0 };
+	run->result->enforced.has_gateway = network_is_granted(&run->request->network);
+	if (run->result->enforced.has_gateway)
+		return 0;
+	if (await(run, MESSAGE_TRIPWIRES, TRIPWIRE_COUNT, &message, &wires, err) < 0)
+		return -1;
+	for (size_t i = 0; i < TRIPWIRE_COUNT; i++)
+		if (packets_arm(run->tripwires[i] = take_fd(&wires.fds[i])) < 0)
+			return error_host(err, "watch the sandbox's packets");
 	return 0;
 }
 
@@ -212,9 +231,7 @@ static int connect_terminal(struct supervisor *run, int pty, struct error *err) 
 
 static int await_ready(struct supervisor *run, struct error *err) {
 	struct enforcement *enforced = &run->result->enforced;
-	enforced->has_gateway = network_is_granted(&run->request->network);
-	const size_t before_pty = READY_FIXED + (enforced->has_gateway ? 0 : TRIPWIRE_COUNT);
-	const size_t before_listener = before_pty + (size_t)run->request->is_shell;
+	const size_t before_listener = READY_FIXED + (size_t)run->request->is_shell;
 	auto_parcel struct parcel parcel = { 0 };
 	struct message message = { 0 };
 	if (await(run, MESSAGE_READY, before_listener, &message, &parcel, err) < 0)
@@ -222,14 +239,12 @@ static int await_ready(struct supervisor *run, struct error *err) {
 	run->notifier.emulator.scratch = run->meter.scratch = take_fd(&parcel.fds[READY_SCRATCH]);
 	run->result->changes.source = take_fd(&parcel.fds[READY_WORKDIR]);
 	run->meter.proc = take_fd(&parcel.fds[READY_PROC]);
-	for (size_t i = READY_FIXED; i < before_pty; i++)
-		run->tripwires[i - READY_FIXED] = take_fd(&parcel.fds[i]);
 	if (parcel.count > before_listener)
 		run->notifier.listener = take_fd(&parcel.fds[before_listener]);
 	run->notifier.rebuilder = message.ready.needs_rebuilds ? run->channel : -1;
 	enforced->records_syscalls = run->notifier.listener >= 0;
 	enforced->sandbox = message.ready;
-	return run->request->is_shell ? connect_terminal(run, take_fd(&parcel.fds[before_pty]), err)
+	return run->request->is_shell ? connect_terminal(run, take_fd(&parcel.fds[READY_FIXED]), err)
 	                              : 0;
 }
 
@@ -278,8 +293,9 @@ int supervisor_launch(struct supervisor *run, struct error *err) {
 		return -1;
 	if (order_build(run, err) < 0)
 		return prefer_inits_cause(run, err);
-	if (furnish(run, err) < 0 || await_ready(run, err) < 0 || seal_baseline(run, err) < 0 ||
-	    check_strictness(run, err) < 0 || meter_start(&run->meter, err) < 0)
+	if (arm_tripwires(run, err) < 0 || furnish(run, err) < 0 || await_ready(run, err) < 0 ||
+	    seal_baseline(run, err) < 0 || check_strictness(run, err) < 0 ||
+	    meter_start(&run->meter, err) < 0)
 		return -1;
 	return start_program(run, err);
 }
