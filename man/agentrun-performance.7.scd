@@ -45,6 +45,15 @@ Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12.
 |  A download's time, over direct loopback's
 :  1.36; 1.14 as plain HTTP
 :  2
+|  What --audit-log adds to a run
+:  1.0 ms
+:  -
+|  A run at a million records, over a new log
+:  0.99
+:  1.2
+|  verify's memory there, over the same
+:  0.98
+:  1.2
 
 A systemd scope took set-up from 101 ms to 246 ms, so to 2.4 times, in the emulated
 guest of *./dev test --hosts*. It has not been measured on real hardware.
@@ -81,6 +90,10 @@ guest of *./dev test --hosts*. It has not been measured on real hardware.
 	Starts are medians of 500 runs with the option, less those without, taken in turns. The
 	download is 1 GiB with the rate lifted, timed by its client, the median of 15: through
 	*--host-port*, and as HTTP to a pinned name.
+
+*Log*
+	Medians of 101 runs each, taken in turns, with no key. The cost is mostly two waits for the
+	disk, so it depends on that.
 
 # SEE ALSO
 

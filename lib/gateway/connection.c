@@ -1,7 +1,6 @@
 #include "gateway/connection.h"
 
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
@@ -373,8 +372,7 @@ void connection_rouse_all(struct gateway *gateway) {
 
 static bool has_undelivered(const struct connection *connection) {
 	const enum request_state state = connection->exchange.state;
-	int unread = 0;
-	ioctl(connection->client.fd, FIONREAD, &unread);
+	const ssize_t unread = recv(connection->client.fd, &(char){ 0 }, 1, MSG_PEEK);
 	return connection->mode < MODE_CLOSING &&
 	       (unread > 0 || !wire_is_flushed(&connection->server) || state == REQUEST_HELD ||
 	        state == REQUEST_ORDERED ||

@@ -48,10 +48,12 @@ Test(gateway, what_was_sent_just_before_the_exit_arrives) {
 	cr_assert_str_eq(await_tally(), "tally 1000000\n");
 }
 
+/* By address nothing is sniffed, so what waits is all in the program's socket. */
 Test(gateway, what_cannot_go_out_by_the_deadline_ends_in_a_reset_and_is_recorded) {
-	const struct run run = AGENTRUN("--allow-net", "a.test:9", "--net-rate", "1K", "-t", "3", "--",
-	                                "bash", "-c", "head -c 50000 /dev/zero >/dev/tcp/a.test/9");
-	expect_egress(run, "+a.test:9 undelivered;");
+	const struct run run =
+		AGENTRUN("--allow-net", "203.0.113.10:9", "--net-rate", "1K", "-t", "3", "--", "bash", "-c",
+	             "exec >/dev/tcp/203.0.113.10/9; sleep .3; head -c 50000 /dev/zero");
+	expect_egress(run, "+203.0.113.10:9 undelivered;");
 	cr_assert_str_eq(await_tally(), "tally reset\n");
 }
 

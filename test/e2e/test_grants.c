@@ -55,9 +55,10 @@ Test(network, a_call_as_the_very_first_act_succeeds) {
 		"for i in $(seq %d); do for host in a.test 2001:db8::10; do agentrun -f raw -n "
 		"--allow-net a.test:25 --allow-net '[2001:db8::/64]:25' -- bash -c \"read -r line "
 		"</dev/tcp/$host/25 && echo \\$line && "
-		"awk '/^Tcp: [0-9]/ { print \\$13 }' /proc/net/snmp\"; done; done | sort | uniq -c | xargs",
+		"awk '/^TcpExt/ { for (i = 1; i <= NF; i++) if (\\$i ~ /TCPSynRetrans/) n = i } "
+		"/^TcpExt: [0-9]/ { print \\$n }' /proc/net/netstat\"; done; done | sort | uniq -c | xargs",
 		runs);
-	/* The other figure is of segments sent again, which emulation can cause by being slow. */
+	/* The other figure is of SYNs sent again, which emulation can cause by being slow. */
 	expect_in(run, run.printed, xasprintf("%d 220 hello\n", 2 * runs));
 	expect_that(run, *setting("EMULATED") || text_starts_with(run.printed, "100 0 "));
 }
