@@ -132,8 +132,8 @@ struct job job_start(const char *const *words, const char *input) {
 	dup2(job.printed, STDOUT_FILENO);
 	dup2(job.complained, STDERR_FILENO);
 	close_range(3, ~0U, 0);
-	signal(SIGHUP, SIG_DFL);
-	signal(SIGPIPE, SIG_DFL);
+	for (int number = 1; number < NSIG; number++) /* nohup and a shell's & ignore some. */
+		signal(number, SIG_DFL);
 	execvp(argv.items[0], argv.items);
 	_exit(127);
 }
