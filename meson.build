@@ -96,6 +96,7 @@ agentrun = executable(
   files(
     'cmd/apply.c',
     'cmd/audit.c',
+    'cmd/batch.c',
     'cmd/completion.c',
     'cmd/doctor.c',
     'cmd/help.c',
@@ -106,8 +107,9 @@ agentrun = executable(
     'cmd/policy.c',
     'cmd/preview.c',
     'cmd/print.c',
+    'cmd/progress.c',
     'cmd/run.c',
-    'cmd/worker.c',
+    'cmd/server.c',
   ),
   c_args: source_args,
   dependencies: core,
@@ -132,7 +134,7 @@ if meson.can_run_host_binaries()
     )
   endforeach
 endif
-install_data('man/result.schema.json', install_dir: get_option('datadir') / 'agentrun')
+install_data('man/array.sbatch', 'man/result.schema.json', install_dir: get_option('datadir') / 'agentrun')
 
 subdir('man')
 subdir('test')

@@ -11,6 +11,7 @@ extern const struct command commands[];
 
 int command_run(char *const *words);
 int command_shell(char *const *words);
+int command_batch(char *const *words);
 int command_apply(char *const *words);
 int command_doctor(char *const *words);
 int command_mcp(char *const *words);

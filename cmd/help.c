@@ -16,6 +16,7 @@ static const char introduction[] =
 	"  agentrun [run] [OPTIONS] FILE [ARG...]\n"
 	"  agentrun [run] [OPTIONS] -l LANG [-c CODE]    without -c, code is standard input\n"
 	"  agentrun shell [OPTIONS]                      a shell in the same sandbox\n"
+	"  agentrun batch [OPTIONS] [FILE]               JSON Lines requests in, results out\n"
 	"  agentrun mcp [OPTIONS]                        an MCP server on standard input\n"
 	"  agentrun apply [--dry-run] [-p POLICY] [--trust GLOB] FILE DIR\n"
 	"                                                write changes that --save kept\n"
@@ -33,6 +34,7 @@ static const char introduction[] =
 	"  agentrun -p build -w . --apply -- make\n"
 	"  agentrun --in data.csv --out plots plot.py\n"
 	"  agentrun --allow-net api.example.com --secret TOKEN@api.example.com job.py\n"
+	"  agentrun batch --resume results.jsonl requests.jsonl >> results.jsonl\n"
 	"  seq 10 | agentrun -f raw -- sort -rn\n";
 
 static const char conclusion[] =
@@ -51,7 +53,7 @@ static void describe(const struct option_row *option, const struct request *defa
 		buffer_printf(out, "\n%s:\n", option->heading);
 	buffer_printf(out, "  %-*s%s %s", FORM_WIDTH, form,
 	              strlen(form) > FORM_WIDTH ? "\n                          " : "", option->help);
-	if (option->kind == OPTION_QUANTITY) {
+	if (option->kind == OPTION_QUANTITY && !option->commands) {
 		auto_strlist struct strlist values = { 0 };
 		option_values(option, defaults, &values);
 		buffer_printf(out, " (%s)", values.count > 0 ? values.items[0] : "none");

@@ -9,6 +9,7 @@
 const struct command commands[] = {
 	{ "run", command_run },
 	{ "shell", command_shell },
+	{ "batch", command_batch },
 	{ "apply", command_apply },
 	{ "doctor", command_doctor },
 	{ "mcp", command_mcp },

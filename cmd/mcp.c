@@ -1,6 +1,6 @@
 /* mcp: serves the Model Context Protocol on standard input and output. One poll loop; each call
  * runs in a worker. The command line is trusted, and locks every call. */
-#include <poll.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/cancel.h"
@@ -12,44 +12,44 @@
 #include "mcp_tools.h"
 #include "print.h"
 #include "request/cmdline.h"
-#include "request/options.h"
-#include "worker.h"
+#include "server.h"
 
-enum { MESSAGE_MAX = 32 << 20, RUNNING_MAX = 16, CALLS_MAX = 1024, BACKLOG_MAX = 128 << 20 };
-enum { RECHECK_MS = 500 }; /* A signal may come just before the poll. */
+enum { RUNNING_MAX = 16, CALLS_MAX = 1024, BACKLOG_MAX = 128 << 20 };
+enum { SLOT_INPUT, SLOT_OUTPUT, SLOT_WORKERS };
 
 struct call {
-	struct request *request;
 	struct mcp_message message;
-	size_t size;
+	struct job job;
 	struct worker worker; /* none while it waits its turn */
 	bool is_cancelled;
 };
 
 struct server {
 	struct request request;
-	struct buffer tools;
+	struct pool pool;
+	char *tools;
 	struct lines lines;
 	bool has_input;
-	struct buffer out;
-	size_t sent;
+	struct outbox out;
 	struct call *calls; /* the running ones first, in order of arrival */
 	size_t count, running;
 };
 
-static void run_call(void *context, struct buffer *answer) {
-	const struct call *call = context;
-	const struct mcp_message *message = &call->message;
-	const char *id = json_string(json_member(message->root, "id")) ?: message->id;
-	struct error too_long;
-	if (!call->request->request_id && !json_member(message->arguments, "request_id"))
-		option_apply(option_by_name("request-id"), call->request, id, &too_long);
-	mcp_answer(message, mcp_tools_call(call->request, message->tool, message->arguments), answer);
+static const cJSON *find_arguments(const cJSON *message) {
+	return json_member(json_member(message, "params"), "arguments");
+}
+
+static void answer(struct server *server, const struct mcp_message *message, const char *content,
+                   bool is_error) {
+	cJSON *result = json_object();
+	json_put(result, "content", json_raw(content));
+	json_put(result, "isError", json_bool(is_error));
+	mcp_answer(message, result, &server->out.bytes);
 }
 
 static void remove_call(struct server *server, struct call *call) {
 	mcp_message_free(&call->message);
-	buffer_free(&call->worker.answer);
+	buffer_free(&call->job.message);
 	memmove(call, call + 1, (size_t)(server->calls + --server->count - call) * sizeof *call);
 }
 
@@ -57,21 +57,23 @@ static void start_calls(struct server *server) {
 	while (server->running < server->count && server->running < RUNNING_MAX) {
 		struct call *call = &server->calls[server->running];
 		struct error err;
-		if (worker_start(&call->worker, run_call, call, &err) == 0) {
+		if (pool_assign(&server->pool, &call->job, &call->worker, &err) == 0) {
 			server->running++;
 		} else {
-			mcp_refuse(call->message.id, MCP_INTERNAL_ERROR, err.message, &server->out);
+			mcp_refuse(call->message.id, MCP_INTERNAL_ERROR, err.message, &server->out.bytes);
 			remove_call(server, call);
 		}
 	}
 }
 
 static void finish_call(struct server *server, struct call *call) {
-	const bool is_whole = worker_finish(&call->worker);
-	if (is_whole && !call->is_cancelled)
-		buffer_add(&server->out, call->worker.answer.data, call->worker.answer.size);
+	auto_buffer struct buffer content = { 0 };
+	struct gist gist;
+	if (worker_finish(&call->worker, &gist, &content) && !call->is_cancelled)
+		answer(server, &call->message, content.data, gist.exit_status != EXIT_SUCCESS);
 	else if (!call->is_cancelled)
-		mcp_refuse(call->message.id, MCP_INTERNAL_ERROR, "The run's supervisor died", &server->out);
+		mcp_refuse(call->message.id, MCP_INTERNAL_ERROR, "The run's supervisor died",
+		           &server->out.bytes);
 	remove_call(server, call);
 	server->running--;
 }
@@ -90,21 +92,42 @@ static void cancel_call(struct server *server, struct call *call) {
 		remove_call(server, call);
 }
 
+static void answer_misuse(struct server *server, const struct mcp_message *message,
+                          const struct error *cause) {
+	auto_buffer struct buffer content = { 0 };
+	auto_result struct result result;
+	result_start(&result);
+	result.error = *cause;
+	mcp_tools_answer(&server->request, &result, &content);
+	answer(server, message, content.data, true);
+}
+
+static void add_call(struct server *server, struct mcp_message *message) {
+	const char *id = json_string(json_member(message->root, "id")) ?: message->id;
+	server->calls = xgrow(server->calls, server->count, sizeof *server->calls);
+	struct call *call = &server->calls[server->count++];
+	*call = (struct call){ *message, .job.message = server->lines.line };
+	if (strlen(id) <= REQUEST_ID_MAX)
+		snprintf(call->job.label.request_id, sizeof call->job.label.request_id, "%s", id);
+	*message = (struct mcp_message){ 0 };
+	server->lines.line = (struct buffer){ 0 };
+}
+
 static void accept_call(struct server *server, struct mcp_message *message) {
+	struct error cause;
 	size_t backlog = server->lines.line.size;
 	for (size_t i = 0; i < server->count; i++)
-		backlog += server->calls[i].size;
+		backlog += server->calls[i].job.message.size;
 	if (find_call(server, message->id)) {
 		mcp_refuse(message->id, MCP_INVALID_REQUEST, "A call with that id is under way",
-		           &server->out);
+		           &server->out.bytes);
 	} else if (server->count == CALLS_MAX || backlog > BACKLOG_MAX) {
 		mcp_refuse(message->id, MCP_INTERNAL_ERROR, "Too many calls are waiting; try again later",
-		           &server->out);
+		           &server->out.bytes);
+	} else if (mcp_tools_check(message->tool, message->arguments, &cause) < 0) {
+		answer_misuse(server, message, &cause);
 	} else {
-		server->calls = xgrow(server->calls, server->count, sizeof *server->calls);
-		server->calls[server->count++] =
-			(struct call){ &server->request, *message, .size = server->lines.line.size };
-		*message = (struct mcp_message){ 0 };
+		add_call(server, message);
 	}
 }
 
@@ -113,10 +136,10 @@ static void take_line(struct server *server) {
 	struct mcp_message message;
 	if (server->lines.is_too_long)
 		mcp_refuse(NULL, MCP_INVALID_REQUEST, "The message is over the limit of 32 MiB",
-		           &server->out);
-	if (strspn(buffer_text(line), " \t\r") == line->size)
+		           &server->out.bytes);
+	if (lines_is_blank(line))
 		return;
-	const enum mcp_duty duty = mcp_receive(line, server->tools.data, &message, &server->out);
+	const enum mcp_duty duty = mcp_receive(line, server->tools, &message, &server->out.bytes);
 	if (duty == MCP_CALL)
 		accept_call(server, &message);
 	else if (duty == MCP_CANCEL && find_call(server, message.id))
@@ -139,43 +162,37 @@ static void read_input(struct server *server) {
 	}
 }
 
-/* False once the client is gone. */
-static bool write_output(struct server *server) {
-	const ssize_t size = stream_write(STDOUT_FILENO, server->out.data + server->sent,
-	                                  server->out.size - server->sent);
-	server->sent += size > 0 ? (size_t)size : 0;
-	if (server->sent == server->out.size) {
-		buffer_free(&server->out);
-		server->sent = 0;
-	}
-	return size >= 0 || errno == EAGAIN;
-}
-
 /* A client that does not read slows its own calls. False once it is gone. */
 static bool take_turn(struct server *server) {
-	const bool has_room = server->out.size < BACKLOG_MAX;
-	struct pollfd slots[2 + RUNNING_MAX] = {
-		{ server->has_input && has_room ? STDIN_FILENO : -1, POLLIN, 0 },
-		{ STDOUT_FILENO, server->out.size > 0 ? POLLOUT : 0, 0 },
-	};
+	const size_t spares = SLOT_WORKERS + server->running, count = spares + server->pool.spare_count;
+	const bool has_room = server->out.bytes.size < BACKLOG_MAX;
+	auto_free struct pollfd *slots = xrealloc(NULL, count, sizeof *slots);
+	slots[SLOT_INPUT] =
+		(struct pollfd){ server->has_input && has_room ? STDIN_FILENO : -1, POLLIN, 0 };
+	slots[SLOT_OUTPUT] = server_output_interest(&server->out);
 	for (size_t i = 0; i < server->running; i++)
-		slots[2 + i] = (struct pollfd){ server->calls[i].worker.pipe, POLLIN, 0 };
-	if (poll(slots, 2 + server->running, RECHECK_MS) < 0)
+		slots[SLOT_WORKERS + i] = (struct pollfd){ server->calls[i].worker.socket, POLLIN, 0 };
+	pool_interest(&server->pool, slots + spares);
+	if (poll(slots, count, SERVER_RECHECK_MS) < 0)
 		return errno == EINTR;
+	pool_hear(&server->pool, slots + spares);
 	for (size_t i = server->running; i-- > 0;)
-		if (slots[2 + i].revents && !worker_read(&server->calls[i].worker))
+		if (slots[SLOT_WORKERS + i].revents && !worker_read(&server->calls[i].worker))
 			finish_call(server, &server->calls[i]);
-	if (slots[0].revents)
+	if (slots[SLOT_INPUT].revents)
 		read_input(server);
-	if (server->out.size < BACKLOG_MAX)
+	if (server->out.bytes.size < BACKLOG_MAX)
 		start_calls(server);
-	return !slots[1].revents || (slots[1].revents == POLLOUT && write_output(server));
+	if (server->has_input)
+		pool_refill(&server->pool);
+	server_report_trouble(&server->pool);
+	return server_write(&server->out, slots[SLOT_OUTPUT].revents) == 0;
 }
 
 /* At the end of the input, the calls that are under way are still answered. */
 static void serve(struct server *server) {
-	while ((server->has_input || server->count > 0 || server->out.size > 0) && !cancel_signal() &&
-	       take_turn(server))
+	while ((server->has_input || server->count > 0 || server->out.bytes.size > 0) &&
+	       !cancel_signal() && take_turn(server))
 		;
 	for (size_t i = server->count; i-- > 0;)
 		cancel_call(server, &server->calls[i]);
@@ -183,53 +200,40 @@ static void serve(struct server *server) {
 		finish_call(server, server->calls);
 }
 
-static void describe_tools(void *context, struct buffer *answer) {
-	struct error err;
-	auto_json cJSON *tools = mcp_tools_describe(context, &err);
-	auto_free char *text = tools ? json_print(tools, false) : NULL;
-	if (text)
-		buffer_add_text(answer, text);
-	else
-		print_error(&err);
-}
-
-static int check_options(const struct request *request, struct error *err) {
-	static const char *const unfit[] = { "language", "code",         "stdin",
-		                                 "save",     "inline-files", "result" };
-	const char *name = request->format == FORMAT_RAW ? "format raw" : NULL;
-	for (size_t i = 0; i < COUNT_OF(unfit); i++) {
-		auto_strlist struct strlist values = { 0 };
-		option_values(option_by_name(unfit[i]), request, &values);
-		name = values.count > 0 ? unfit[i] : name;
-	}
-	if (!name)
-		return 0;
-	error_set(err, ERROR_USAGE, "agentrun mcp cannot take --%s, which is for a single run", name);
-	return error_hint(err, "leave it out; --audit-log FILE keeps every call's result");
+static int open_server(struct server *server, struct error *err) {
+	static const struct service service = { find_arguments, mcp_tools_answer };
+	if (server_check_options(&server->request, "language code stdin save inline-files result",
+	                         err) < 0)
+		return -1;
+	mcp_tools_fit(&server->request);
+	auto_json cJSON *tools = mcp_tools_describe(&server->request, err);
+	if (!tools)
+		return -1;
+	server->tools = json_print(tools, false);
+	return pool_start(&server->pool, &server->request, &service, err);
 }
 
 int command_mcp(char *const *words) {
 	struct server server = { .request = REQUEST_INIT,
-		                     .lines.limit = MESSAGE_MAX,
+		                     .lines.limit = JOB_MESSAGE_MAX,
 		                     .has_input = true };
-	struct worker describer = { 0 };
 	enum cmdline_wish wish;
 	struct error err;
-	const int outcome = cmdline_parse_options(words, &server.request, &wish, &err);
 	int status = EXIT_AGENTRUN_ERROR;
+	server.request.service.name = "mcp";
+	const int outcome = cmdline_parse_options(words, &server.request, &wish, &err);
 	if (wish != WISH_RUN) {
 		status = wish == WISH_HELP ? command_help() : command_version();
-	} else if (outcome < 0 || check_options(&server.request, &err) < 0 ||
-	           worker_start(&describer, describe_tools, &server.request, &err) < 0) {
+	} else if (outcome < 0 || open_server(&server, &err) < 0) {
 		print_error(&err);
-	} else if (worker_finish(&describer) && describer.answer.size > 0) {
-		server.tools = describer.answer;
+	} else {
 		serve(&server);
 		status = cancel_signal() ? EXIT_SIGNALED + cancel_signal() : EXIT_SUCCESS;
 	}
-	buffer_free(&describer.answer);
+	pool_stop(&server.pool);
 	buffer_free(&server.lines.line);
-	buffer_free(&server.out);
+	buffer_free(&server.out.bytes);
+	free(server.tools);
 	free(server.calls);
 	request_free(&server.request);
 	return status;

@@ -4,12 +4,10 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "report/log_run.h"
 #include "report/result_text.h"
 #include "request/language.h"
 #include "request/settings.h"
 #include "supervise/cpus.h"
-#include "supervise/run.h"
 
 enum { IMAGES_MAX = 10, IMAGE_BYTES = 3 << 20 }; /* Clients take some megabytes in a message. */
 
@@ -126,12 +124,12 @@ static cJSON *input_schema(const struct tool *tool, const struct strlist *langua
 	return schema;
 }
 
-cJSON *mcp_tools_describe(struct request *request, struct error *err) {
+cJSON *mcp_tools_describe(const struct request *original, struct error *err) {
 	auto_strlist struct strlist languages = { 0 };
 	auto_buffer struct buffer terms = { 0 };
-	auto_json cJSON *trial = xcheck(cJSON_Parse("{\"argv\":[\"true\"]}"));
-	if (settings_from_request(request, trial, err) < 0 || request_prepare(request, err) < 0 ||
-	    log_run_check(request, err) < 0)
+	auto_request struct request trial = request_copy(original);
+	const struct request *request = &trial;
+	if (settings_for_trial(&trial, err) < 0)
 		return NULL;
 	language_list_usable(request, &languages);
 	describe_limits(request, &terms);
@@ -198,7 +196,8 @@ static cJSON *content_of(const struct request *request, const struct result *res
 	return content;
 }
 
-static int check_needs(const struct tool *tool, const cJSON *arguments, struct error *err) {
+int mcp_tools_check(const char *name, const cJSON *arguments, struct error *err) {
+	const struct tool *tool = find_tool(name);
 	auto_strlist struct strlist needs = { 0 };
 	strlist_split(&needs, tool->needs, " ");
 	for (size_t i = 0; i < needs.count; i++) {
@@ -210,22 +209,15 @@ static int check_needs(const struct tool *tool, const cJSON *arguments, struct e
 	return 0;
 }
 
-cJSON *mcp_tools_call(struct request *request, const char *name, const cJSON *arguments) {
-	auto_result struct result result;
-	struct error err;
-	result_start(&result);
+void mcp_tools_fit(struct request *request) {
 	request->inline_bytes = IMAGE_BYTES;
 	request->inlines_only_images = true;
-	const bool is_valid = check_needs(find_tool(name), arguments, &err) == 0 &&
-	                      settings_from_request(request, arguments, &err) == 0 &&
-	                      request_prepare(request, &err) == 0;
 	request->format = FORMAT_TEXT;
-	if (is_valid)
-		run_execute(request, &result);
-	else
-		result_fail(&result, &err);
-	cJSON *answer = json_object();
-	json_put(answer, "content", content_of(request, &result));
-	json_put(answer, "isError", json_bool(result_exit_status(&result) != EXIT_SUCCESS));
-	return answer;
+}
+
+void mcp_tools_answer(const struct request *request, const struct result *result,
+                      struct buffer *answer) {
+	auto_json cJSON *content = content_of(request, result);
+	auto_free char *text = json_print(content, false);
+	buffer_add_text(answer, text);
 }

@@ -1,11 +1,16 @@
-/* mcp_tools.h: run_code and run_command. Runs in: a worker, since each uses up its `request`, which
- * is the command line's and not yet prepared. A call's arguments are a model's. */
+/* mcp_tools.h: run_code and run_command. A call's arguments are a model's. */
 #pragma once
 
+#include "report/result.h"
 #include "request/request.h"
 
 bool mcp_tools_has(const char *name);
+/* Gives the command line's request what every call needs. */
+void mcp_tools_fit(struct request *request);
 /* The array for tools/list; NULL if no run could be made with these options. */
-cJSON *mcp_tools_describe(struct request *request, struct error *err);
-/* The result of tools/call. `arguments` may be NULL. */
-cJSON *mcp_tools_call(struct request *request, const char *name, const cJSON *arguments);
+cJSON *mcp_tools_describe(const struct request *original, struct error *err);
+/* `arguments` may be NULL. */
+int mcp_tools_check(const char *name, const cJSON *arguments, struct error *err);
+/* Appends the array that is a call's `content`. */
+void mcp_tools_answer(const struct request *request, const struct result *result,
+                      struct buffer *answer);

@@ -13,17 +13,8 @@ such as a venv's, needs *--tool*. Options that name one run's code, input or res
 
 # TOOLS
 
-*run_code* takes *language* and *code*, and *run_command* takes *argv*. Both also take:
-
-*stdin*
-	Text, or *{"base64": ...}*.
-
-*files*
-	Up to 1000 relative paths, each with its contents in either of those forms. They are put in the
-	working directory first, as *--in* does, so *--apply* does not write them back. One that starts with *#!* is executable.
-
-*timeout*
-	No longer than the command line's. The other keys of a policy that may follow a lock work too.
+*run_code* takes *language* and *code*, and *run_command* takes *argv*. Both also take *stdin*, *files*, a shorter
+*timeout* and the other keys of a request to *agentrun-batch*(7). That page also has *--warm* and *--preload*.
 
 The tools' descriptions state the limits, grants and installed languages that really apply.
 
@@ -44,4 +35,4 @@ the output, ends them instead.
 
 # SEE ALSO
 
-*agentrun*(1), *agentrun-policy*(5)
+*agentrun*(1), *agentrun-batch*(7), *agentrun-policy*(5)

@@ -154,6 +154,9 @@ These are the keys of *audit*.
 *locked*
 	Whether the run was locked.
 
+*warm*, *preload*
+	Whether the sandbox was started before the request came, and what it had then imported.
+
 *isolation*, *rootfs*
 	*"namespace"* and *"host"*.
 

@@ -10,6 +10,7 @@ agentrun - run untrusted code once in a throwaway sandbox
 *agentrun* [*run*] [_OPTIONS_] _FILE_ [_ARG_...]++
 *agentrun* [*run*] [_OPTIONS_] *-l* _LANG_ [*-c* _CODE_]++
 *agentrun shell* [_OPTIONS_]++
+*agentrun batch* [_OPTIONS_] [_FILE_]++
 *agentrun mcp* [_OPTIONS_]++
 *agentrun policy* [_OPTIONS_] | *--schema*++
 *agentrun keygen* _FILE_++
@@ -46,6 +47,9 @@ _FILE_
 	Writes a change set that *--save* kept into _DIR_, and prints *status*,
 	*files*, *hints*, *omitted* and *error* as a result has them. *--dry-run*
 	writes nothing and prints a diff instead. It exits with 0 or 125.
+
+*batch*
+	Answers JSON Lines requests: see *agentrun-batch*(7).
 
 *mcp*
 	Serves the sandbox as tools: see *agentrun-mcp*(7).
@@ -237,6 +241,27 @@ A compiler runs under the same caps, and its use counts.
 *-h*, *--help*; *-V*, *--version*
 	Print a summary, or the version.
 
+## For batch
+
+*agentrun-batch*(7) has the details of this group and the next. A policy cannot set them.
+
+*-j*, *--jobs* _N_
+	Requests at once, up to 4096. Default: the number of CPUs.
+
+*--shard* _I_/_N_
+	Takes every _N_th line from line _I_, counted from 0.
+
+*--resume* _FILE_
+	Skips the requests that _FILE_ already answers.
+
+## For batch and mcp
+
+*--warm* _N_
+	Keeps _N_ unused sandboxes started, up to 256. Default: none, or 1 with *--preload*.
+
+*--preload* *python:*_MODULE_,...
+	Has their interpreter import these first.
+
 # TEXT FOR MODELS
 
 *--format text* gives a status line, the streams, up to 40 changed files, and the hints:
@@ -384,5 +409,5 @@ agentrun -p debug -- strace -c ls
 # SEE ALSO
 
 *agentrun-examples*(7), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-log*(5),
-*agentrun-files*(7), *agentrun-network*(7), *agentrun-mcp*(7), *agentrun-security*(7),
+*agentrun-files*(7), *agentrun-network*(7), *agentrun-batch*(7), *agentrun-mcp*(7), *agentrun-security*(7),
 *agentrun-hosts*(7), *agentrun-performance*(7)

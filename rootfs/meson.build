@@ -2,6 +2,7 @@ skeleton = files(
   'skeleton/etc/agentrun/lines.h',
   'skeleton/etc/agentrun/lines.rb',
   'skeleton/etc/agentrun/python/agentrun_plots.py',
+  'skeleton/etc/agentrun/warm/sitecustomize.py',
   'skeleton/etc/gitconfig',
   'skeleton/etc/group',
   'skeleton/etc/hostname',

@@ -56,6 +56,7 @@ executable(
   files(
     'e2e/harness.c',
     'e2e/test_apply.c',
+    'e2e/test_batch.c',
     'e2e/test_broker.c',
     'e2e/test_caps.c',
     'e2e/test_cases.c',
@@ -78,6 +79,7 @@ executable(
     'e2e/test_stress.c',
     'e2e/test_text.c',
     'e2e/test_toolchains.c',
+    'e2e/test_warm.c',
     'e2e/test_workspace.c',
   ),
   dependencies: [core, criterion],

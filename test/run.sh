@@ -30,6 +30,8 @@ if [ -d "$build/mcp/node_modules" ]; then
 	chmod -R a+rX "$AGENTRUN_TEST_MCP_SDK"
 fi
 
+[ ! -e "$build/parallel" ] || cp "$build/parallel/usr/bin/parallel" "$AGENTRUN_TEST_BIN"
+
 check_results() {
 	/usr/bin/python3 "$here/check_results.py" "$here/../man/result.schema.json" "$AGENTRUN_TEST_RESULTS"
 }

@@ -13,7 +13,7 @@ mkdir "$folder/source"
 cat >"$folder/wrapped/agentrun" <<'END'
 #!/bin/sh
 case ${1-} in
-run | shell | mcp | policy | doctor) first=$1 && shift && set -- "$first" $AGENTRUN_TEST_OPTIONS "$@" ;;
+run | shell | batch | mcp | policy | doctor) first=$1 && shift && set -- "$first" $AGENTRUN_TEST_OPTIONS "$@" ;;
 apply | keygen | verify | completion) ;;
 *) set -- $AGENTRUN_TEST_OPTIONS "$@" ;;
 esac

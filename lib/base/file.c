@@ -97,6 +97,13 @@ int file_open_nameless(void) {
 	return fd >= 0 ? fd : open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 }
 
+int file_open_holding(const char *bytes, size_t size) {
+	auto_close int fd = file_open_nameless();
+	if (fd < 0 || file_write_all(fd, bytes, size) < 0 || lseek(fd, 0, SEEK_SET) < 0)
+		return -1;
+	return take_fd(&fd);
+}
+
 int file_close_all_but(const int *kept, size_t count) {
 	for (unsigned first = 3, next = 0; next != ~0U; first = next + 1) {
 		next = ~0U;

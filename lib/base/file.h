@@ -23,6 +23,8 @@ printf_like(3) int file_control(int dir, const char *path, const char *format, .
 int file_create(int dir, const char *path, const void *bytes, size_t size);
 /* An empty file that goes with its last descriptor. */
 int file_open_nameless(void);
+/* A nameless file with these bytes, to be read from its start. */
+int file_open_holding(const char *bytes, size_t size);
 /* Makes a folder and the folders that lead to it, unless it exists. */
 int file_make_folder(int dir, const char *path);
 

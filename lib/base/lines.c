@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/text.h"
+
 size_t lines_take(struct lines *lines, const char *bytes, size_t size) {
 	const char *end = memchr(bytes, '\n', size);
 	const size_t length = end ? (size_t)(end - bytes) : size;
@@ -16,4 +18,16 @@ size_t lines_take(struct lines *lines, const char *bytes, size_t size) {
 		buffer_add(&lines->line, bytes, length);
 	lines->is_whole = end != NULL;
 	return length + lines->is_whole;
+}
+
+bool lines_is_blank(const struct buffer *line) {
+	return strspn(buffer_text(line), " \t\r") == line->size;
+}
+
+void lines_drop_mark(struct buffer *line) {
+	static const char mark[] = "\xef\xbb\xbf";
+	if (!text_starts_with(buffer_text(line), mark))
+		return;
+	memmove(line->data, line->data + strlen(mark), line->size - strlen(mark));
+	buffer_cut(line, line->size - strlen(mark));
 }

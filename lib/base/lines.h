@@ -13,3 +13,6 @@ struct lines {
 /* Takes bytes up to the next line end, and returns how many. If that makes the line whole, it stays
  * until the next call. */
 size_t lines_take(struct lines *lines, const char *bytes, size_t size);
+bool lines_is_blank(const struct buffer *line);
+/* Takes a byte-order mark off its start. Files that were joined have one in the middle. */
+void lines_drop_mark(struct buffer *line);

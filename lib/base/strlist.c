@@ -40,6 +40,20 @@ bool strlist_has(const struct strlist *list, const char *text) {
 	return false;
 }
 
+bool strlist_equal(const struct strlist *a, const struct strlist *b) {
+	for (size_t i = 0; i < a->count && a->count == b->count; i++)
+		if (strcmp(a->items[i], b->items[i]) != 0)
+			return false;
+	return a->count == b->count;
+}
+
+struct strlist strlist_copy(const struct strlist *list) {
+	struct strlist copy = { 0 };
+	for (size_t i = 0; i < list->count; i++)
+		strlist_add(&copy, list->items[i]);
+	return copy;
+}
+
 char *strlist_join(const struct strlist *list, const char *separator) {
 	struct buffer joined = { 0 };
 	buffer_add_text(&joined, "");

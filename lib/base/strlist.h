@@ -18,6 +18,8 @@ void strlist_split(struct strlist *list, const char *text, const char *separator
 /* Takes out the first item that equals `text`, if there is one. */
 void strlist_remove(struct strlist *list, const char *text);
 bool strlist_has(const struct strlist *list, const char *text);
+bool strlist_equal(const struct strlist *a, const struct strlist *b);
+struct strlist strlist_copy(const struct strlist *list);
 /* The caller frees the result. */
 char *strlist_join(const struct strlist *list, const char *separator);
 void strlist_free(struct strlist *list);

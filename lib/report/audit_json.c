@@ -152,6 +152,9 @@ cJSON *audit_json(const struct request *request, const struct result *result,
 	json_put(audit, "env", variable_names(&request->env));
 	json_put(audit, "policy", policy_json(&request->policy));
 	json_put(audit, "locked", json_bool(request->is_locked));
+	json_put(audit, "warm", json_bool(result->is_warm));
+	json_put(audit, "preload",
+	         json_texts(result->is_warm ? &request->service.preload : &(struct strlist){ 0 }));
 	json_put(audit, "isolation", json_text("namespace"));
 	json_put(audit, "rootfs", json_text("host"));
 	json_put(audit, "mounts", mounts_json(request, result));

@@ -26,6 +26,7 @@ enum status {
 	STATUS_MEMORY_LIMIT,
 	STATUS_CANCELLED,
 	STATUS_EXEC_FAILED,
+	STATUS_COUNT,
 };
 
 enum phase { PHASE_SETUP, PHASE_COMPILE, PHASE_RUN };
@@ -87,6 +88,7 @@ struct result {
 	enum phase phase;
 	struct error error;
 	enum stage failed_stage;
+	bool is_warm;
 
 	struct stream_record out, err;
 	int output_lost_for; /* the errno for which raw output did not reach the caller, or 0 */

@@ -196,6 +196,21 @@ static int refuse_operands(char *const *words, struct request *request, struct e
 	return error_hint(err, "a policy goes after -p");
 }
 
+static int take_requests_path(char *const *words, struct request *request, struct error *err) {
+	words += words[0] && text_equal(words[0], "--");
+	request->service.requests_path = words[0];
+	if (words[0] && words[1]) {
+		error_set(err, ERROR_USAGE, "agentrun batch takes one FILE, and '%.100s' follows it",
+		          words[1]);
+		return error_hint(err, "put the options before the file; for several files, pipe them in");
+	}
+	if (!words[0] || !request->is_locked || text_equal(words[0], "-"))
+		return 0;
+	error_set(err, ERROR_LOCKED, "no FILE can be named after --locked");
+	return error_hint(err,
+	                  "use < FILE, or leave --locked out: a batch's requests are always locked");
+}
+
 static int parse(char *const *words, struct request *request, enum cmdline_wish *wish,
                  int (*take_rest)(char *const *, struct request *, struct error *),
                  struct error *err) {
@@ -218,6 +233,11 @@ int cmdline_parse(char *const *words, struct request *request, enum cmdline_wish
 int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_wish *wish,
                           struct error *err) {
 	return parse(words, request, wish, refuse_operands, err);
+}
+
+int cmdline_parse_batch(char *const *words, struct request *request, enum cmdline_wish *wish,
+                        struct error *err) {
+	return parse(words, request, wish, take_requests_path, err);
 }
 
 bool cmdline_take_value(char *const **words, const char *name, const char **value) {

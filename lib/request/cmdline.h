@@ -13,6 +13,9 @@ int cmdline_parse(char *const *words, struct request *request, enum cmdline_wish
 /* The same, for a subcommand that has nothing to run. */
 int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_wish *wish,
                           struct error *err);
+/* The same, with a file of requests at most. */
+int cmdline_parse_batch(char *const *words, struct request *request, enum cmdline_wish *wish,
+                        struct error *err);
 /* For a subcommand's own options: takes `name` VALUE or `name`=VALUE, if that is what **words is,
  * and leaves *words at the last word that it took. */
 bool cmdline_take_value(char *const **words, const char *name, const char **value);

@@ -51,6 +51,11 @@ char *language_names(const struct policy *policy) {
 	return strlist_join(&names, ", ");
 }
 
+const char *language_name(const struct policy *policy, const char *alias) {
+	const cJSON *row = find_row(policy, "aliases", alias);
+	return row ? row->string : NULL;
+}
+
 int language_check(const struct policy *policy, const char *name, struct error *err) {
 	if (find_row(policy, "aliases", name))
 		return 0;

@@ -4,6 +4,8 @@
 
 #include "request/request.h"
 
+/* NULL if no language has that name or alias. */
+const char *language_name(const struct policy *policy, const char *alias);
 /* Fails unless `name` is a language or an alias of one. */
 int language_check(const struct policy *policy, const char *name, struct error *err);
 /* From -l, else #!, else the extension: names the source and fills in compile and argv. */

@@ -43,6 +43,7 @@ struct network {
 	size_t secret_count;
 	struct buffer added_roots; /* the text of --ca-file */
 	struct proxy proxy;
+	const struct network *twin; /* if set beforehand, its stand-ins are used */
 };
 
 enum access { ACCESS_NONE, ACCESS_WHOLE, ACCESS_SOME_REQUESTS };

@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "request/language.h"
 
-enum { ID_MAX_BYTES = 256, VARIABLES_MAX = 2000 };
+enum { VARIABLE_NAME_MAX = 256, VARIABLES_MAX = 2000 };
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)
 #define TIB (MIB * MIB)
@@ -40,10 +41,10 @@ static int set_word(const struct option_row *option, struct request *request, co
 /* An id must come back in the audit record exactly as it was given. */
 static int set_id(const struct option_row *option, struct request *request, const char *value,
                   struct error *err) {
-	if (strlen(value) <= ID_MAX_BYTES && utf8_is_valid(value, strlen(value)))
+	if (strlen(value) <= REQUEST_ID_MAX && utf8_is_valid(value, strlen(value)))
 		return set_word(option, request, value, err);
 	error_set(err, ERROR_USAGE, "--%s is too long, or is not UTF-8", option->name);
-	return error_hint(err, "use text of at most %d bytes", ID_MAX_BYTES);
+	return error_hint(err, "use text of at most %d bytes", REQUEST_ID_MAX);
 }
 
 static int set_quantity(const struct option_row *option, struct request *request, const char *value,
@@ -112,9 +113,9 @@ static int set_choice(const struct option_row *option, struct request *request, 
 
 static int set_env(const struct option_row *option, struct request *request, const char *value,
                    struct error *err) {
-	if (request->env.count == VARIABLES_MAX || strcspn(value, "=") > ID_MAX_BYTES) {
+	if (request->env.count == VARIABLES_MAX || strcspn(value, "=") > VARIABLE_NAME_MAX) {
 		error_set(err, ERROR_USAGE, "a run can have %d variables, with names of %d bytes",
-		          VARIABLES_MAX, ID_MAX_BYTES);
+		          VARIABLES_MAX, VARIABLE_NAME_MAX);
 		return error_hint(err, "pass data in a file, or on standard input");
 	}
 	if (*value == '\0' || *value == '=') {
@@ -137,6 +138,22 @@ static int set_env(const struct option_row *option, struct request *request, con
 	return 0;
 }
 
+static int add_preload(const struct option_row *option, struct request *request, const char *value,
+                       struct error *err) {
+	static const char letters[] =
+		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_., ";
+	auto_free char *language = xcheck(strndup(value, strcspn(value, ":")));
+	const char *modules = strchr(value, ':') ? strchr(value, ':') + 1 : "";
+	if (modules[strspn(modules, ", ")] == '\0' || modules[strspn(modules, letters)] != '\0')
+		error_set(err, ERROR_USAGE, "--%s '%.100s' is not understood", option->name, value);
+	else if (!text_equal(language_name(&request->policy, language) ?: "", "python"))
+		error_set(err, ERROR_USAGE, "--%s serves only python, and not '%.100s'", option->name,
+		          language);
+	else
+		return strlist_split(&request->service.preload, modules, ", "), 0;
+	return error_hint(err, "write --preload python:pandas,numpy; --warm alone serves any language");
+}
+
 static int set_lock(const struct option_row *option, struct request *request, const char *value,
                     struct error *err) {
 	(void)option, (void)value, (void)err;
@@ -153,6 +170,8 @@ static int set_lock(const struct option_row *option, struct request *request, co
 #define QUANTITY(member, in, from, to) \
 	INTO(OPTION_QUANTITY, set_quantity, member), .unit = (in), .least = (from), .most = (to)
 #define CAP(member, ...) QUANTITY(limits.member, __VA_ARGS__), .lock = LOCK_LOWER, .is_needed = true
+
+#define ONLY_FOR(names) .commands = (names), .is_not_for_policies = true
 
 /* clang-format off */
 const struct option_row option_rows[] = {
@@ -247,6 +266,18 @@ const struct option_row option_rows[] = {
 	  WORD(audit_log), .path = PATH_FILE },
 	{ NULL, "audit-key", 0, "FILE", "sign that log with a key from agentrun keygen",
 	  WORD(audit_key), .path = PATH_FILE },
+
+	{ "For batch", "jobs", 'j', "N", "requests at once; one for each CPU if not given",
+	  QUANTITY(service.jobs, UNIT_COUNT, 1, 4096), ONLY_FOR("batch") },
+	{ NULL, "shard", 0, "I/N", "take every Nth line from line I, counted from 0",
+	  WORD(service.shard), ONLY_FOR("batch") },
+	{ NULL, "resume", 0, "FILE", "skip the requests that FILE already answers",
+	  WORD(service.resume_path), .path = PATH_FILE, ONLY_FOR("batch") },
+
+	{ "For batch and mcp", "warm", 0, "N", "keep N unused sandboxes started",
+	  QUANTITY(service.warm, UNIT_COUNT, 1, 256), ONLY_FOR("batch mcp") },
+	{ NULL, "preload", 0, "python:MODULE,...", "have their interpreter import these first",
+	  INTO(OPTION_LIST, add_preload, service.preload), ONLY_FOR("batch mcp") },
 	{ 0 },
 };
 /* clang-format on */
@@ -303,6 +334,11 @@ int option_apply(const struct option_row *option, struct request *request, const
 	const enum option_lock lock = request->is_locked ? option->lock : LOCK_FREE;
 	if (lock == LOCK_REFUSED)
 		return refuse_past_lock(option, "is not allowed", err);
+	if (option->commands && !text_has_word(option->commands, " ", request->service.name ?: "run")) {
+		error_set(err, ERROR_USAGE, "--%s is an option of agentrun %s", option->name,
+		          strchr(option->commands, ' ') ? "batch and agentrun mcp" : option->commands);
+		return error_hint(err, "leave it out, or put that subcommand first");
+	}
 	if (lock == LOCK_LITERAL && !strchr(value, '='))
 		return refuse_past_lock(option, "needs NAME=VALUE", err);
 	if (lock == LOCK_IF_UNSET && *(const char *const *)value_of(option, request))

@@ -44,6 +44,7 @@ struct option_row {
 	enum option_path path;
 	enum option_lock lock;
 	bool is_not_for_policies;
+	const char *commands; /* if only some subcommands take it, their names between spaces */
 };
 
 /* Ends with a zeroed row. */

@@ -7,10 +7,25 @@
 #include "base/text.h"
 #include "request/guard.h"
 #include "request/language.h"
+#include "request/options.h"
 #include "request/secrets.h"
 #include "request/toolchain.h"
 #include "request/workspace.h"
 #include "sandbox/layout.h"
+
+struct request request_copy(const struct request *original) {
+	struct request copy = *original;
+	copy.is_copy = true;
+	copy.owned = (struct strlist){ 0 };
+	copy.inherited = strlist_copy(&original->inherited);
+	copy.env_past_lock = strlist_copy(&original->env_past_lock);
+	for (const struct option_row *option = option_rows; option->name; option++) {
+		struct strlist *list = (void *)((char *)&copy + option->field);
+		if (option->kind == OPTION_LIST)
+			*list = strlist_copy(list);
+	}
+	return copy;
+}
 
 void request_lock(struct request *request) {
 	if (!request->is_locked)
@@ -167,6 +182,8 @@ void request_free(struct request *request) {
 	network_free(&request->network, &request->network_options);
 	grants_free(&request->grants);
 	source_free(&request->source);
-	policy_free(&request->policy);
+	strlist_free(&request->service.preload);
+	if (!request->is_copy)
+		policy_free(&request->policy);
 	drop_fd(&request->stdin_fd);
 }

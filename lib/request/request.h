@@ -11,6 +11,16 @@
 enum workspace_mode { WORKSPACE_AUTO, WORKSPACE_COPY, WORKSPACE_OVERLAY };
 enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_RAW };
 
+enum { REQUEST_ID_MAX = 256 };
+
+/* The options of a server: batch or mcp. */
+struct service_options {
+	const char *name; /* of its subcommand; NULL for any other */
+	uint64_t jobs, warm;
+	struct strlist preload;
+	const char *shard, *resume_path, *requests_path;
+};
+
 /* A file whose bytes came in a JSON request. */
 struct given_file {
 	char *path;
@@ -52,7 +62,10 @@ struct request {
 	const char *audit_log, *audit_key;
 	bool is_locked;
 	struct limits ceiling; /* as they were at the lock */
+	struct service_options service;
 	struct strlist owned;
+	bool is_copy; /* so its policy is the original's */
+	bool is_warm; /* it only stands in for a request that has yet to come */
 
 	/* What request_prepare makes of it. */
 	struct source source;
@@ -74,6 +87,8 @@ static inline bool request_brings_files(const struct request *request) {
 	return request->grants.count + request->given_count > 0;
 }
 
+/* Of one that is not yet prepared, and that outlives the copy. */
+struct request request_copy(const struct request *original);
 /* From now on, options may only narrow it. */
 void request_lock(struct request *request);
 /* Reads the code, opens the input and settles the commands. */

@@ -57,9 +57,10 @@ static bool is_granted(const struct network *network, const struct host_pattern 
 static int choose_stand_in(const struct network *network, struct secret *secret,
                            struct error *err) {
 	unsigned char noise[32];
-	for (size_t i = 0; i < network->secret_count; i++) {
-		if (text_equal(network->secrets[i].variable, secret->variable)) {
-			memcpy(secret->stand_in, network->secrets[i].stand_in, sizeof secret->stand_in);
+	const struct network *known = network->twin ?: network;
+	for (size_t i = 0; i < known->secret_count; i++) {
+		if (text_equal(known->secrets[i].variable, secret->variable)) {
+			memcpy(secret->stand_in, known->secrets[i].stand_in, sizeof secret->stand_in);
 			return 0;
 		}
 	}

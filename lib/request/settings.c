@@ -118,6 +118,9 @@ static const struct option_row *option_by_key(const char *key) {
 static int refuse_key(const char *key, struct strlist *known, bool is_locked, struct error *err) {
 	if (!is_locked && option_by_name(key) && option_by_name(key)->is_not_for_policies) {
 		error_set(err, ERROR_POLICY, "--%s belongs on the command line", key);
+		if (option_by_name(key)->commands)
+			return error_hint(err, "write agentrun batch -p FILE --%s %s", key,
+			                  option_by_name(key)->value_name);
 		return error_hint(err,
 		                  "write agentrun -p FILE --locked; a policy names another in \"extends\"");
 	}
@@ -183,11 +186,8 @@ static int take_stdin(struct request *request, const cJSON *value, struct error 
 	if (!read_contents(value, &bytes))
 		return refuse_member("\"stdin\" is not understood", "give text, or {\"base64\": \"...\"}",
 		                     err);
-	request->stdin_fd = file_open_nameless();
-	if (request->stdin_fd < 0 || file_write_all(request->stdin_fd, bytes.data, bytes.size) < 0 ||
-	    lseek(request->stdin_fd, 0, SEEK_SET) < 0)
-		return error_host(err, "keep the request's input");
-	return 0;
+	request->stdin_fd = file_open_holding(bytes.data, bytes.size);
+	return request->stdin_fd < 0 ? error_host(err, "keep the request's input") : 0;
 }
 
 static int take_files(struct request *request, const cJSON *value, struct error *err) {
@@ -239,6 +239,22 @@ int settings_from_request(struct request *request, const cJSON *object, struct e
 	if (request->code ? !request->language : request->arguments.count == 0 || request->language)
 		return refuse_member("the request does not say what to run", forms, err);
 	return 0;
+}
+
+int settings_for_trial(struct request *request, struct error *err) {
+	auto_json cJSON *trial = xcheck(cJSON_Parse(request->service.preload.count > 0
+	                                                ? "{\"language\":\"python\",\"code\":\"\"}"
+	                                                : "{\"argv\":[\"true\"]}"));
+	return settings_from_request(request, trial, err) < 0 ? -1 : request_prepare(request, err);
+}
+
+char *settings_peek_id(const cJSON *object, const char *key) {
+	const cJSON *value = cJSON_IsObject(object) ? json_member(object, key) : NULL;
+	char *text = value && !cJSON_IsBool(value) ? text_of(value) : NULL;
+	if (text && *text != '\0' && strlen(text) <= REQUEST_ID_MAX)
+		return text;
+	free(text);
+	return NULL;
 }
 
 static cJSON *option_json(const struct option_row *option, const struct request *request,

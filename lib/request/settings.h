@@ -8,5 +8,9 @@
 int settings_from_policy(struct request *request, struct error *err);
 /* Locks the request, and takes from `object` its options, argv, stdin and files. */
 int settings_from_request(struct request *request, const cJSON *object, struct error *err);
+/* Gives a server's request something to run, and prepares it. */
+int settings_for_trial(struct request *request, struct error *err);
+/* What the id at `key` of a request would be set to, or NULL. The caller frees it. */
+char *settings_peek_id(const cJSON *object, const char *key);
 /* A policy that extends none, and gives the same run from any folder. */
 cJSON *settings_to_policy(const struct request *request);

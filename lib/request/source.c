@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/text.h"
 
 static int refuse_size(const char *origin, struct error *err) {
@@ -55,10 +56,7 @@ static int clean(struct source *source, const char *origin, struct error *err) {
 	}
 	if (text_starts_with(text->data, mark) || memchr(text->data, '\r', text->size))
 		buffer_add(&source->given, text->data, text->size);
-	if (text_starts_with(text->data, mark)) {
-		memmove(text->data, text->data + strlen(mark), text->size - strlen(mark));
-		buffer_cut(text, text->size - strlen(mark));
-	}
+	lines_drop_mark(text);
 	drop_carriage_returns(text);
 	return 0;
 }

@@ -10,7 +10,7 @@
 #include "base/text.h"
 
 #define CPU_SYSFS "sys/devices/system/cpu/"
-#define CGROUP_SYSFS "sys/fs/cgroup/"
+#define CGROUP_SYSFS "cgroup/"
 
 typedef void describer(const struct sandbox *box, struct buffer *out);
 
@@ -122,7 +122,7 @@ static const struct view {
 	{ CPU_SYSFS "online", online_cpus, ALWAYS },
 	{ CPU_SYSFS "present", possible_cpus, ALWAYS },
 	{ CPU_SYSFS "possible", possible_cpus, ALWAYS },
-	{ CGROUP_SYSFS "cgroup.controllers", controllers, ALWAYS },
+	{ CGROUP_SYSFS "cgroup.controllers", controllers, WITHOUT_CGROUP2 },
 	{ CGROUP_SYSFS "cpu.max", cpu_max, WITHOUT_CGROUP2 },
 	{ CGROUP_SYSFS "memory.max", memory_max, WITHOUT_CGROUP2 },
 	{ CGROUP_SYSFS "memory.high", memory_max, WITHOUT_CGROUP2 },
@@ -145,13 +145,27 @@ int budget_describe(const struct sandbox *box, int base, int covers, struct strl
 	for (const struct view *view = views; view < views + COUNT_OF(views); view++) {
 		if (!needed[view->need])
 			continue;
-		const bool is_cover = !strchr(view->path, '/');
+		const bool is_in_base = text_starts_with(view->path, CPU_SYSFS);
 		auto_buffer struct buffer text = { 0 };
 		view->describe(box, &text);
-		if (file_create(is_cover ? covers : base, view->path, text.data, text.size) < 0)
+		if (file_create(is_in_base ? base : covers, view->path, text.data, text.size) < 0)
 			return error_host(err, "write the sandbox's %s", view->path);
-		if (is_cover)
+		if (!strchr(view->path, '/'))
 			strlist_add(covered, view->path);
+	}
+	return 0;
+}
+
+int budget_revise(const struct limits *limits, int covers, struct error *err) {
+	const struct sandbox box = { .limits = *limits };
+	for (const struct view *view = views; view < views + COUNT_OF(views); view++) {
+		if (view->describe != memory_max && view->describe != proc_meminfo)
+			continue;
+		auto_buffer struct buffer text = { 0 };
+		auto_close int fd = openat(covers, view->path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+		view->describe(&box, &text);
+		if (fd < 0 ? errno != ENOENT : file_write_all(fd, text.data, text.size) < 0)
+			return error_host(err, "rewrite the sandbox's %s", view->path);
 	}
 	return 0;
 }

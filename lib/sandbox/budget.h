@@ -5,7 +5,9 @@
 
 #include "sandbox/sandbox.h"
 
-/* Fills sys/ in the folder `base`. Writes stand-ins for files of /proc into the folder `covers`,
- * and adds their names to `covered`. */
+/* Fills sys/ in the folder `base`. Writes cgroup/ and stand-ins for files of /proc into the folder
+ * `covers`, and adds the names of those to `covered`. */
 int budget_describe(const struct sandbox *box, int base, int covers, struct strlist *covered,
                     struct error *err);
+/* Rewrites those that tell of memory. Runs in: the supervisor of a warm sandbox. */
+int budget_revise(const struct limits *limits, int covers, struct error *err);

@@ -36,15 +36,27 @@ static const struct {
 };
 
 /* A hard limit of the caller's cannot be raised, so it stays where it is lower. */
-static int set_rlimit(unsigned resource, rlim_t soft, rlim_t hard, struct error *err) {
+static int set_rlimit(pid_t process, unsigned resource, rlim_t soft, rlim_t hard,
+                      struct error *err) {
 	struct rlimit limit;
-	if (getrlimit(resource, &limit) == 0) {
+	if (prlimit(process, resource, NULL, &limit) == 0) {
 		limit.rlim_max = MIN(hard, limit.rlim_max);
 		limit.rlim_cur = MIN(soft, limit.rlim_max);
-		if (setrlimit(resource, &limit) == 0)
+		if (prlimit(process, resource, &limit, NULL) == 0)
 			return 0;
 	}
 	return error_host(err, "set resource limit %u", resource);
+}
+
+int ceilings_fit(const struct sandbox *box, pid_t process, uint64_t cpu_time_ms, uint64_t pids,
+                 struct error *err) {
+	/* A backstop for each process, should the supervisor be stopped. */
+	const rlim_t seconds = cpu_time_ms > 0 ? cpu_time_ms / 1000 + 2 : RLIM_INFINITY;
+	if (set_rlimit(process, RLIMIT_CPU, seconds, seconds, err) < 0)
+		return -1;
+	/* Counted per user namespace, and init is one of them. */
+	return box->order.limits_processes ? set_rlimit(process, RLIMIT_NPROC, pids + 1, pids + 1, err)
+	                                   : 0;
 }
 
 /* '|' starts a helper and '@' names a socket. Only the first heeds a limit of 1. */
@@ -60,16 +72,9 @@ static bool blocks_core_dumps(void) {
 
 int ceilings_set(struct sandbox *box, struct error *err) {
 	for (size_t i = 0; i < COUNT_OF(rlimits); i++)
-		if (set_rlimit(rlimits[i].resource, rlimits[i].soft, rlimits[i].hard, err) < 0)
+		if (set_rlimit(0, rlimits[i].resource, rlimits[i].soft, rlimits[i].hard, err) < 0)
 			return -1;
-	/* A backstop for each process, should the supervisor be stopped. */
-	const rlim_t seconds =
-		box->limits.cpu_time_ms > 0 ? box->limits.cpu_time_ms / 1000 + 2 : RLIM_INFINITY;
-	if (set_rlimit(RLIMIT_CPU, seconds, seconds, err) < 0)
-		return -1;
-	/* Counted per user namespace, and init is one of them. */
-	const rlim_t tasks = box->limits.pids + 1;
-	if (box->order.limits_processes && set_rlimit(RLIMIT_NPROC, tasks, tasks, err) < 0)
+	if (ceilings_fit(box, 0, box->limits.cpu_time_ms, box->limits.pids, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(sysctls); i++)
 		if (file_control(AT_FDCWD, sysctls[i].path, "%d", sysctls[i].value) < 0 && errno != ENOENT)

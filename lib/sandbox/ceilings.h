@@ -5,3 +5,6 @@
 #include "sandbox/sandbox.h"
 
 int ceilings_set(struct sandbox *box, struct error *err);
+/* Those that follow from a request's caps, on `process`, or with 0 on init. */
+int ceilings_fit(const struct sandbox *box, pid_t process, uint64_t cpu_time_ms, uint64_t pids,
+                 struct error *err);

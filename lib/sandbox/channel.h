@@ -6,6 +6,9 @@
  *
  * TRIPWIRES crosses with BUILD. While the program runs, each REBUILD is answered by a REBUILT.
  *
+ * A warm sandbox sends HANDLES in STAGED's place, and does not wait for files. If it preloads, a
+ * first START is answered by PRELOADED, and a second one starts the request.
+ *
  * Init may answer FAILED at any point, and then exits.
  *
  * With a network grant, init sends the gateway each POST and then LINKED, over a second pair, and
@@ -17,6 +20,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/parcel.h"
 #include "request/grants.h"
 
 enum message_kind {
@@ -24,8 +28,10 @@ enum message_kind {
 	MESSAGE_BUILD,     /* with the `tasks` file of each v1 cgroup to join */
 	MESSAGE_STAGED,    /* with the scratch space; only if the request brings files */
 	MESSAGE_FURNISHED,
-	MESSAGE_READY, /* with the descriptors of enum ready_fd */
-	MESSAGE_START,
+	MESSAGE_HANDLES, /* with the descriptors of enum handle_fd */
+	MESSAGE_READY,   /* with the descriptors of enum ready_fd */
+	MESSAGE_START,   /* for a warm sandbox's request, with the file of orders.h */
+	MESSAGE_PRELOADED,
 	MESSAGE_COMPILED,
 	MESSAGE_REBUILD, /* with the folder that holds `name` */
 	MESSAGE_REBUILT,
@@ -38,6 +44,7 @@ enum message_kind {
 
 /* After these come a shell's pty and then the listener, each if there is one. */
 enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_FIXED };
+enum handle_fd { HANDLE_SCRATCH, HANDLE_SCRATCH_CONTROL, HANDLE_COVERS, HANDLE_ROOT, HANDLE_COUNT };
 enum { TRIPWIRE_COUNT = 2 }; /* for TCP and for UDP */
 
 enum post_kind { POST_LISTENER, POST_NAMESERVER, POST_PACKETS };
@@ -78,6 +85,11 @@ struct readiness {
 	bool needs_rebuilds; /* the program can write to an overlay of a host folder */
 };
 
+struct start {
+	int64_t deadline;
+	uint64_t cpu_time_ms, pids;
+};
+
 struct ending {
 	int wait_status;
 	int64_t at;
@@ -98,22 +110,12 @@ struct message {
 		enum share_method methods[GRANTS_MAX];
 		char name[NAME_MAX + 1];
 		enum post_kind post;
+		struct start start;
 		int64_t deadline;
 		struct ending ending;
 		struct failure failure;
 	};
 };
-
-enum { PARCEL_MAX_FDS = READY_FIXED + 2 };
-
-/* Descriptors that travel with a message. */
-struct parcel {
-	int fds[PARCEL_MAX_FDS];
-	size_t count;
-};
-
-void parcel_close(struct parcel *parcel);
-#define auto_parcel __attribute__((cleanup(parcel_close)))
 
 /* `parcel` may be NULL. Both fail with errnum EPIPE once the other side is gone. */
 int channel_send(int channel, const struct message *message, const struct parcel *parcel,

@@ -68,7 +68,7 @@ static int enter_cgroups(struct sandbox *box, struct error *err) {
 
 /* Only the supervisor can read the caller's files, so it makes the copies. */
 static int await_furnishing(const struct sandbox *box, struct error *err) {
-	if (!request_brings_files(box->request))
+	if (!request_brings_files(box->request) || box->request->is_warm)
 		return 0;
 	auto_parcel struct parcel scratch = { { open("scratch", O_PATH | O_CLOEXEC) }, 1 };
 	struct message message = { .kind = MESSAGE_STAGED };
@@ -136,8 +136,16 @@ static int build(struct sandbox *box, struct error *err) {
 	return at(box, STAGE_OTHER);
 }
 
-/* Nothing runs until the supervisor holds what it needs to watch the run, and says so. */
-static int hand_over(struct sandbox *box, int64_t *deadline, struct error *err) {
+/* Init keeps none of them while anything runs. */
+static int send_handles(struct sandbox *box, struct error *err) {
+	struct message message = { .kind = MESSAGE_HANDLES };
+	memcpy(message.methods, box->methods, sizeof box->methods);
+	const int outcome = channel_send(box->channel, &message, &box->handles, err);
+	parcel_close(&box->handles);
+	return outcome;
+}
+
+static int hand_over(struct sandbox *box, struct error *err) {
 	auto_parcel struct parcel parcel = {
 		{ [READY_SCRATCH] = box->scratch,
 		  [READY_WORKDIR] = box->workdir,
@@ -148,20 +156,17 @@ static int hand_over(struct sandbox *box, int64_t *deadline, struct error *err) 
 		return -1;
 	if (box->listener >= 0)
 		parcel.fds[parcel.count++] = box->listener;
-	struct message message = { MESSAGE_READY, .ready = box->readiness };
-	if (channel_send(box->channel, &message, &parcel, err) < 0 ||
-	    await(box, MESSAGE_START, &message, NULL, err) < 0)
+	if (box->request->is_warm && send_handles(box, err) < 0)
 		return -1;
-	*deadline = message.deadline;
-	return 0;
+	return channel_send(box->channel, &(struct message){ MESSAGE_READY, .ready = box->readiness },
+	                    &parcel, err);
 }
 
 void init_main(struct sandbox *box) {
 	struct message last = { .kind = MESSAGE_ENDED };
 	struct error err;
-	int64_t deadline = 0;
-	if (build(box, &err) < 0 || hand_over(box, &deadline, &err) < 0 ||
-	    program_run(box, deadline, &last.ending, &err) < 0)
+	if (build(box, &err) < 0 || hand_over(box, &err) < 0 ||
+	    program_run(box, &last.ending, &err) < 0)
 		last = (struct message){ MESSAGE_FAILED, .failure = { box->stage, err } };
 	channel_send(box->channel, &last, NULL, &err);
 	_exit(last.kind == MESSAGE_ENDED ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR);

@@ -1,14 +1,13 @@
 #include "sandbox/mounts.h"
 
-#include <inttypes.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 
 #include "base/file.h"
 #include "files/beneath.h"
 #include "sandbox/budget.h"
 #include "sandbox/layout.h"
 #include "sandbox/mount_api.h"
+#include "sandbox/scratch.h"
 #include "sandbox/shares.h"
 #include "sandbox/uplink.h"
 
@@ -66,17 +65,34 @@ static int enter_stage(struct error *err) {
 	return 0;
 }
 
+/* A warm sandbox's supervisor may have to rewrite them, so it gets a writable mount of its own. */
+static int open_covers(struct sandbox *box, struct error *err) {
+	if (box->request->is_warm && mount_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
+		return -1;
+	const int covers = open("covers", O_PATH | O_CLOEXEC);
+	if (covers < 0 || (box->request->is_warm && mount("covers", "covers", NULL, MS_BIND, NULL) < 0))
+		return error_host(err, "open the staging folders");
+	if (box->request->is_warm &&
+	    set_attributes("covers", 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY }, err) < 0)
+		return -1;
+	return covers;
+}
+
 static int fill_stage(struct sandbox *box, struct host_parts *parts, struct strlist *covered,
                       struct error *err) {
+	auto_close int covers = open_covers(box, err);
+	if (covers < 0)
+		return -1;
 	auto_close int base = open("base", O_PATH | O_CLOEXEC);
-	auto_close int covers = base < 0 ? -1 : open("covers", O_PATH | O_CLOEXEC);
-	if (covers < 0 || file_create(AT_FDCWD, "blank", "", 0) < 0)
+	if (base < 0 || file_create(AT_FDCWD, "blank", "", 0) < 0)
 		return error_host(err, "open the staging folders");
-	if (skeleton_build(base, &box->request->policy, parts, err) < 0 ||
+	if (skeleton_build(base, box->request, parts, err) < 0 ||
 	    budget_describe(box, base, covers, covered, err) < 0 || uplink_finish(box, base, err) < 0)
 		return -1;
 	if (mount(NULL, ".", NULL, MS_REMOUNT | MS_RDONLY | INERT, NULL) < 0)
 		return error_host(err, "make the base read-only");
+	if (box->request->is_warm)
+		box->handles.fds[HANDLE_COVERS] = take_fd(&covers);
 	return 0;
 }
 
@@ -102,18 +118,21 @@ static int place_code(const struct source *source, struct error *err) {
 	return 0;
 }
 
-/* On top of what set-up has used, so that the program gets exactly what was asked for. */
 static int cap_scratch(struct sandbox *box, struct error *err) {
-	struct statfs used;
+	int *handles = box->handles.fds;
 	box->workdir = open("scratch/sandbox", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (box->workdir < 0 || fstatfs(box->workdir, &used) < 0)
-		return error_host(err, "measure the scratch space");
-	auto_free char *caps =
-		xasprintf("size=%" PRIu64 ",nr_inodes=%" PRIu64,
-	              box->limits.disk + (used.f_blocks - used.f_bfree) * (uint64_t)used.f_bsize,
-	              box->limits.inodes + (used.f_files - used.f_ffree));
-	if (mount(NULL, "scratch", NULL, MS_REMOUNT | INERT, caps) < 0)
-		return error_host(err, "cap the scratch space");
+	if (box->workdir < 0)
+		return error_host(err, "open the working directory");
+	auto_close int control = scratch_open_control("scratch", err);
+	if (control < 0 || scratch_cap(control, box->workdir, &box->limits, err) < 0)
+		return -1;
+	if (!box->request->is_warm)
+		return 0;
+	handles[HANDLE_SCRATCH_CONTROL] = take_fd(&control);
+	if ((handles[HANDLE_SCRATCH] = open("scratch", O_PATH | O_CLOEXEC)) < 0 ||
+	    (handles[HANDLE_ROOT] = open("root", O_PATH | O_CLOEXEC)) < 0)
+		return error_host(err, "open the sandbox for its supervisor");
+	box->handles.count = HANDLE_COUNT;
 	return 0;
 }
 
@@ -183,7 +202,7 @@ static int mount_writable(struct sandbox *box, struct error *err) {
 static int mount_cgroup_view(const struct sandbox *box, struct error *err) {
 	if (mount_new("cgroup2", "root/sys/fs/cgroup", MS_RDONLY | MS_NOEXEC | INERT, NULL, err) < 0)
 		return 0;
-	return box->order.has_cgroup2 ? 0 : bind_inside("base/sys/fs/cgroup", "/sys/fs/cgroup", err);
+	return box->order.has_cgroup2 ? 0 : bind_inside("covers/cgroup", "/sys/fs/cgroup", err);
 }
 
 static int mount_proc(struct sandbox *box, const struct strlist *covered, struct error *err) {
@@ -227,7 +246,7 @@ int mounts_assemble(struct sandbox *box, const struct mounts_draft *draft, struc
 	static const char layers[] =
 		"userxattr,lowerdir=base,upperdir=scratch/upper,workdir=scratch/work";
 	/* clang-format off */
-	if (place_code(&box->request->source, err) < 0 ||
+	if ((!box->request->is_warm && place_code(&box->request->source, err) < 0) ||
 	    mount_new("overlay", "root", INERT, layers, err) < 0 ||
 	    mount_host_parts(box, &draft->parts, err) < 0 || /* Seals all that is mounted so far. */
 	    mount_writable(box, err) < 0 ||

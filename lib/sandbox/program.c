@@ -5,11 +5,15 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "sandbox/ceilings.h"
+#include "sandbox/layout.h"
+#include "sandbox/orders.h"
 #include "sandbox/rebuild.h"
 
 /* As a shell finds it: the first that can be run, else the first that exists, else NULL. */
@@ -118,13 +122,15 @@ static bool serve_message(int channel) {
 }
 
 /* Returns the child's wait status; at the deadline, or if told to stop, that of a SIGKILL. */
-static int await_child(int channel, pid_t child, int64_t deadline) {
+static int await_child(int channel, pid_t child, int64_t deadline, bool until_stopped,
+                       struct rusage *used) {
 	sigset_t none;
 	sigemptyset(&none);
 	for (;;) {
 		int status = 0;
-		const pid_t reaped = waitpid(-1, &status, WNOHANG | __WALL);
-		if (reaped == child && (WIFEXITED(status) || WIFSIGNALED(status)))
+		const pid_t reaped =
+			wait4(-1, &status, WNOHANG | __WALL | (until_stopped ? WUNTRACED : 0), used);
+		if (reaped == child && (until_stopped || !WIFSTOPPED(status)))
 			return status;
 		if (clock_now() >= deadline)
 			return SIGKILL;
@@ -142,39 +148,89 @@ static void end_the_rest(void) {
 		;
 }
 
-static int run_step(const struct sandbox *box, const struct strlist *argv, int input,
-                    int64_t deadline, struct ending *ending, struct error *err) {
-	const pid_t child = spawn(box->request, argv->items, input, err);
-	if (child < 0)
-		return -1;
-	ending->wait_status = await_child(box->channel, child, deadline);
+static int64_t cpu_time_of(const struct rusage *used) {
+	return (used->ru_utime.tv_sec + used->ru_stime.tv_sec) * SECOND +
+	       (used->ru_utime.tv_usec + used->ru_stime.tv_usec) * MICROSECOND;
+}
+
+static void see_out(int channel, pid_t child, int64_t deadline, struct ending *ending) {
+	struct rusage used;
+	ending->wait_status = await_child(channel, child, deadline, false, NULL);
 	ending->at = clock_now();
 	end_the_rest();
-
-	struct rusage used;
 	ending->cpu_time = ending->max_rss = -1;
 	if (getrusage(RUSAGE_CHILDREN, &used) == 0) {
-		ending->cpu_time = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * SECOND +
-		                   (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * MICROSECOND;
+		ending->cpu_time = cpu_time_of(&used);
 		ending->max_rss = used.ru_maxrss * 1024;
 	}
+}
+
+static int run_step(const struct sandbox *box, const struct request *request,
+                    const struct strlist *argv, int input, int64_t deadline, struct ending *ending,
+                    struct error *err) {
+	const pid_t child = spawn(request, argv->items, input, err);
+	if (child < 0)
+		return -1;
+	see_out(box->channel, child, deadline, ending);
 	return 0;
 }
 
-static int compile(const struct sandbox *box, int64_t deadline, struct ending *ending,
-                   struct error *err) {
+static int compile(const struct sandbox *box, const struct request *request, int64_t deadline,
+                   struct ending *ending, struct error *err) {
 	auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC); /* The input is not its. */
 	if (nothing < 0)
 		return error_host(err, "open /dev/null");
-	if (run_step(box, &box->request->compile, nothing, deadline, ending, err) < 0)
+	if (run_step(box, request, &request->compile, nothing, deadline, ending, err) < 0)
 		return -1;
 	if (ending->wait_status != 0)
 		return 0;
 	return channel_send(box->channel, &(struct message){ .kind = MESSAGE_COMPILED }, NULL, err);
 }
 
-int program_run(const struct sandbox *box, int64_t deadline, struct ending *ending,
-                struct error *err) {
+/* Nothing runs until the supervisor holds what it needs to watch the run, and says so. */
+static int await_start(int channel, struct start *start, struct request *request,
+                       struct error *err) {
+	auto_parcel struct parcel orders = { 0 };
+	struct message message;
+	if (channel_receive(channel, &message, &orders, err) < 0)
+		return -1;
+	if (message.kind != MESSAGE_START)
+		return error_set(err, ERROR_HOST, "set-up was called off");
+	*start = message.start;
+	return orders.count > 0 ? orders_read(orders.fds[0], request, err) : 0;
+}
+
+/* The preloader stops the interpreter once it has imported, and before it opens its program. */
+static int run_preloaded(const struct sandbox *box, struct request *request, struct start start,
+                         struct ending *ending, struct error *err) {
+	auto_free char *modules = strlist_join(&request->service.preload, ",");
+	request_set_variable(request, xasprintf("AGENTRUN_PRELOAD=%s", modules));
+	request_set_variable(request, xasprintf("PYTHONPATH=" LAYOUT_PRELOADER ":%s",
+	                                        request_variable(request, "PYTHONPATH")));
+	struct rusage used = { 0 };
+	const pid_t child = spawn(request, request->argv.items, STDIN_FILENO, err);
+	if (child < 0)
+		return -1;
+	ending->wait_status = await_child(box->channel, child, start.deadline, true, &used);
+	if (!WIFSTOPPED(ending->wait_status))
+		return 0;
+	if (channel_send(box->channel, &(struct message){ .kind = MESSAGE_PRELOADED }, NULL, err) < 0 ||
+	    await_start(box->channel, &start, request, err) < 0)
+		return -1;
+	const uint64_t spent_ms =
+		start.cpu_time_ms > 0 ? (uint64_t)(cpu_time_of(&used) / MILLISECOND) : 0;
+	if (ceilings_fit(box, child, start.cpu_time_ms + spent_ms, start.pids, err) < 0)
+		return -1;
+	if (kill(child, SIGCONT) < 0)
+		return error_host(err, "wake the interpreter");
+	see_out(box->channel, child, start.deadline, ending);
+	ending->cpu_time = MAX(ending->cpu_time - cpu_time_of(&used), -1);
+	return 0;
+}
+
+int program_run(const struct sandbox *box, struct ending *ending, struct error *err) {
+	struct request request = *box->request;
+	struct start start = { 0 };
 	sigset_t children;
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
@@ -183,11 +239,16 @@ int program_run(const struct sandbox *box, int64_t deadline, struct ending *endi
 		return error_host(err, "watch for children");
 
 	*ending = (struct ending){ 0 };
-	if (box->request->compile.count > 0 && compile(box, deadline, ending, err) < 0)
+	if (await_start(box->channel, &start, &request, err) < 0)
+		return -1;
+	if (request.is_warm && request.service.preload.count > 0)
+		return run_preloaded(box, &request, start, ending, err);
+	if ((request.is_warm && ceilings_fit(box, 0, start.cpu_time_ms, start.pids, err) < 0) ||
+	    (request.compile.count > 0 && compile(box, &request, start.deadline, ending, err) < 0))
 		return -1;
 	if (ending->wait_status != 0)
 		return 0;
-	return run_step(box, &box->request->argv, STDIN_FILENO, deadline, ending, err);
+	return run_step(box, &request, &request.argv, STDIN_FILENO, start.deadline, ending, err);
 }
 
 int program_open_pty(struct error *err) {

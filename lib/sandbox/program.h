@@ -6,7 +6,6 @@
 #include "sandbox/sandbox.h"
 
 /* Returns once init is the only process left. */
-int program_run(const struct sandbox *box, int64_t deadline, struct ending *ending,
-                struct error *err);
+int program_run(const struct sandbox *box, struct ending *ending, struct error *err);
 /* Makes a new pty the standard streams, and returns its master side. */
 int program_open_pty(struct error *err);

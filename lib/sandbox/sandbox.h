@@ -27,6 +27,7 @@ struct sandbox {
 	int workdir; /* there too; under an overlay, its upper layer */
 	int proc;
 	int listener;
+	struct parcel handles; /* of a warm sandbox */
 };
 
 /* Init's whole life. */

@@ -6,13 +6,14 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "sandbox/layout.h"
 
 enum { SMALL_FILE_BYTES = 8192 };
 
 static const char *const folders[] = {
 	"/dev", "/dev/pts", "/dev/shm", "/proc",     "/run",         "/mnt",
-	"/opt", "/tmp",     "/var/tmp", LAYOUT_HOME, LAYOUT_WORKDIR,
+	"/opt", "/tmp",     "/var/tmp", LAYOUT_HOME, LAYOUT_WORKDIR, "/sys/fs/cgroup",
 };
 
 static const struct {
@@ -36,9 +37,10 @@ static const char *const system_trees[] = {
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
 };
 
-static int add_own_files(int base, struct error *err) {
+static int add_own_files(int base, bool preloads, struct error *err) {
 	for (const struct builtin_file *file = builtin_skeleton; file->path; file++)
-		if (file_create(base, file->path, file->text, strlen(file->text)) < 0)
+		if ((preloads || !text_starts_with(file->path, LAYOUT_PRELOADER + 1)) &&
+		    file_create(base, file->path, file->text, strlen(file->text)) < 0)
 			return error_host(err, "write the sandbox's /%s", file->path);
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
 		if (file_make_folder(base, folders[i] + 1) < 0)
@@ -93,11 +95,11 @@ static int add_matches(int base, const char *pattern, struct strlist *binds, str
 	return 0;
 }
 
-int skeleton_build(int base, const struct policy *policy, struct host_parts *parts,
+int skeleton_build(int base, const struct request *request, struct host_parts *parts,
                    struct error *err) {
 	auto_strlist struct strlist shown = { 0 };
-	policy_collect(policy, "base", "show", &shown);
-	if (add_own_files(base, err) < 0)
+	policy_collect(&request->policy, "base", "show", &shown);
+	if (add_own_files(base, request->is_warm && request->service.preload.count > 0, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(system_trees); i++)
 		if (add_system_tree(base, system_trees[i], &parts->trees, err) < 0)

@@ -11,5 +11,5 @@ struct host_parts {
 };
 
 /* Fills the folder `base`. */
-int skeleton_build(int base, const struct policy *policy, struct host_parts *parts,
+int skeleton_build(int base, const struct request *request, struct host_parts *parts,
                    struct error *err);

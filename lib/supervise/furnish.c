@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "files/beneath.h"
 #include "files/copy.h"
+#include "sandbox/layout.h"
 #include "sandbox/shares.h"
 
 struct furnishing {
@@ -160,6 +161,33 @@ int furnish_scratch(int scratch, const struct request *request,
 			xasprintf("%" PRIu64
 		              " files or folders that you cannot read were left out of the sandbox.",
 		              work.unreadable));
+	return outcome;
+}
+
+/* Only the preload has run inside, but still no link is followed. */
+static int place_code(int root, const struct source *source) {
+	auto_free char *path = path_absolute(LAYOUT_WORKDIR, source->name);
+	const char *name;
+	auto_close int above = beneath_open_parent(root, LAYOUT_CODE + 1, &name);
+	if (source->place == SOURCE_APART && file_make_folder(above, name) < 0)
+		return -1;
+	auto_close int folder = beneath_open_parent(root, path + 1, &name);
+	unlinkat(folder, name, 0); /* The code wins over an --in file of its name. */
+	return file_create(folder, name, source->text.data, source->text.size);
+}
+
+int furnish_code(int root, const struct request *request, const struct host_identity *identity,
+                 struct error *err) {
+	const struct source *source = &request->source;
+	if (source->place == SOURCE_NOWHERE)
+		return 0;
+	if (idmap_own_new_files(identity, err) < 0)
+		return -1;
+	const int outcome =
+		place_code(root, source) < 0
+			? error_errno(err, ERROR_IO, "copy the code into the sandbox as %s", source->name)
+			: 0;
+	idmap_restore(identity);
 	return outcome;
 }
 

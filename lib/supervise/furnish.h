@@ -11,5 +11,8 @@
 int furnish_scratch(int scratch, const struct request *request,
                     const struct host_identity *identity, struct baseline *baseline,
                     struct result *result, struct error *err);
+/* For a warm sandbox, whose init has already placed none. `root` is its root. */
+int furnish_code(int root, const struct request *request, const struct host_identity *identity,
+                 struct error *err);
 /* Once the manifest is sealed: hashes the copies that are not the workspace's, for the log. */
 int furnish_hash_inputs(const struct manifest *manifest, struct result *result, struct error *err);

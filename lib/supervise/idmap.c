@@ -63,7 +63,10 @@ int idmap_write(pid_t init, const struct host_identity *identity, struct error *
 	return 0;
 }
 
+static mode_t callers_umask;
+
 int idmap_own_new_files(const struct host_identity *identity, struct error *err) {
+	callers_umask = umask(022);
 	if (identity->is_callers)
 		return 0;
 	/* The change costs root its power over files, which it then takes back. */
@@ -77,6 +80,7 @@ int idmap_own_new_files(const struct host_identity *identity, struct error *err)
 }
 
 void idmap_restore(const struct host_identity *identity) {
+	umask(callers_umask);
 	if (identity->is_callers)
 		return;
 	setfsuid(geteuid());

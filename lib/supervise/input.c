@@ -11,26 +11,33 @@
 
 enum { OFFER_SIZE = 4096, PIPE_SIZE = 65536, WINDOW_SIZE = 2 * PIPE_SIZE };
 
-void input_start(struct input *input, int source) {
-	struct stat info = { 0 };
-	/* nohup leaves a descriptor that cannot be read. */
-	if (source >= 0 &&
-	    (fstat(source, &info) < 0 || (fcntl(source, F_GETFL) & O_ACCMODE) == O_WRONLY))
-		source = -1;
+void input_start(struct input *input) {
 	*input = (struct input){
-		.source = source,
+		.source = -1,
 		.pipe = { -1, -1 },
-		.type = info.st_mode & S_IFMT,
-		.is_offer = S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode),
-		.rewindable = S_ISREG(info.st_mode) ? source : -1,
+		.rewindable = -1,
 		.window = xrealloc(NULL, WINDOW_SIZE, 1),
 	};
 	hasher_start(&input->delivered);
 }
 
 static void close_if_done(struct input *input) {
-	if (input->source < 0 && input->sent == input->size)
+	if (input->is_connected && input->source < 0 && input->sent == input->size)
 		drop_fd(&input->pipe[1]);
+}
+
+void input_connect(struct input *input, int source) {
+	struct stat info = { 0 };
+	/* nohup leaves a descriptor that cannot be read. */
+	if (source >= 0 &&
+	    (fstat(source, &info) < 0 || (fcntl(source, F_GETFL) & O_ACCMODE) == O_WRONLY))
+		source = -1;
+	input->is_connected = true;
+	input->source = source;
+	input->type = info.st_mode & S_IFMT;
+	input->is_offer = S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode);
+	input->rewindable = S_ISREG(info.st_mode) ? source : -1;
+	close_if_done(input);
 }
 
 int input_open_pipe(struct input *input, struct error *err) {

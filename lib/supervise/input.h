@@ -12,6 +12,7 @@
 #include "base/error.h"
 
 struct input {
+	bool is_connected;
 	int source;     /* the caller's; -1 once it has ended */
 	int pipe[2];    /* the reading end stays open here, to show how much is unread */
 	mode_t type;    /* of the source */
@@ -24,8 +25,9 @@ struct input {
 	struct hasher delivered;
 };
 
-/* `source` is borrowed, and may be -1 for no input. */
-void input_start(struct input *input, int source);
+void input_start(struct input *input);
+/* `source` is borrowed, and may be -1 for no input. Only a file can come after the pipe is open. */
+void input_connect(struct input *input, int source);
 int input_open_pipe(struct input *input, struct error *err);
 /* What input_move waits for; a negative descriptor if nothing. */
 struct pollfd input_interest(const struct input *input);

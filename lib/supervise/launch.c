@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/cancel.h"
@@ -25,8 +26,10 @@ static int make_cgroups(struct supervisor *run, struct error *err) {
 	struct result *result = run->result;
 	struct enforcement *enforced = &result->enforced;
 	const struct cgroup *cgroup = &run->cgroup;
-	if (cgroup_create(&run->cgroup, run->request->cgroup, result->id, err) < 0 ||
-	    cgroup_caps_set(cgroup, &result->limits, err) < 0)
+	const mode_t callers_umask = umask(022);
+	const int made = cgroup_create(&run->cgroup, run->request->cgroup, result->id, err);
+	umask(callers_umask);
+	if (made < 0 || cgroup_caps_set(cgroup, &result->limits, err) < 0)
 		return -1;
 	cgroup_describe(cgroup, enforced);
 	if (enforced->cpu != BY_WATCHDOG || result->limits.millicpus % 1000 == 0)
@@ -90,6 +93,22 @@ static int start_init(struct supervisor *run, struct sandbox *box, struct error 
 	return 0;
 }
 
+/* Only the workspace can be copied as late as the request comes. */
+static int check_mounts(const struct request *request, const enum share_method *methods,
+                        struct error *err) {
+	for (size_t i = 0; i < request->grants.count && request->is_warm; i++) {
+		const struct grant *grant = &request->grants.items[i];
+		if (grant->kind != GRANT_WORKSPACE &&
+		    (methods[i] == SHARE_COPY || methods[i] == SHARE_FILE_COPY)) {
+			error_set(err, ERROR_HOST,
+			          "a warm sandbox cannot have %.300s, which this host can only copy",
+			          grant->source);
+			return error_hint(err, "give it with --in, or leave --warm out");
+		}
+	}
+	return 0;
+}
+
 static int create_init(struct supervisor *run, struct error *err) {
 	auto_close int gateway = take_fd(&run->escort.inits_end);
 	struct sandbox box = { .request = run->request, .gateway = gateway };
@@ -105,7 +124,10 @@ static int create_init(struct supervisor *run, struct error *err) {
 		run->result->failed_stage = STAGE_IDENTITY;
 		return -1;
 	}
-	const int outcome = lend_grants(&box, identity, err) < 0 ? -1 : start_init(run, &box, err);
+	const int outcome =
+		lend_grants(&box, identity, err) < 0 || check_mounts(run->request, box.methods, err) < 0
+			? -1
+			: start_init(run, &box, err);
 	lend_close(&box);
 	return outcome;
 }
@@ -206,9 +228,19 @@ static int arm_tripwires(struct supervisor *run, struct error *err) {
 	return 0;
 }
 
+static int take_handles(struct supervisor *run, struct error *err) {
+	struct message message = { 0 };
+	if (await(run, MESSAGE_HANDLES, HANDLE_COUNT, &message, &run->handles, err) < 0)
+		return -1;
+	memcpy(run->result->methods, message.methods, sizeof message.methods);
+	return check_mounts(run->request, message.methods, err);
+}
+
 static int furnish(struct supervisor *run, struct error *err) {
 	auto_parcel struct parcel scratch = { 0 };
 	struct message message = { 0 };
+	if (run->request->is_warm)
+		return take_handles(run, err);
 	if (!request_brings_files(run->request))
 		return 0;
 	if (await(run, MESSAGE_STAGED, 1, &message, &scratch, err) < 0)
@@ -267,18 +299,23 @@ static int check_strictness(const struct supervisor *run, struct error *err) {
 	return error_hint(err, "%s", cause.hint);
 }
 
-static int start_program(struct supervisor *run, struct error *err) {
+int supervisor_start_program(struct supervisor *run, const struct parcel *orders,
+                             struct error *err) {
 	struct result *result = run->result;
+	const struct limits *limits = &result->limits;
+	if ((!run->request->is_warm && seal_baseline(run, err) < 0) || check_strictness(run, err) < 0 ||
+	    meter_start(&run->meter, err) < 0)
+		return -1;
 	if (cancel_signal())
 		return error_set(err, ERROR_HOST, "cancelled during set-up");
 	const int64_t now = clock_now();
-	const struct message start = {
-		MESSAGE_START,
-		.deadline = result->limits.timeout_ms > 0
-		                ? now + (int64_t)result->limits.timeout_ms * MILLISECOND
-		                : INT64_MAX,
+	const struct start start = {
+		limits->timeout_ms > 0 ? now + (int64_t)limits->timeout_ms * MILLISECOND : INT64_MAX,
+		limits->cpu_time_ms,
+		limits->pids,
 	};
-	if (channel_send(run->channel, &start, NULL, err) < 0)
+	if (channel_send(run->channel, &(struct message){ MESSAGE_START, .start = start }, orders,
+	                 err) < 0)
 		return -1;
 	run->started_at = now;
 	result->deadline = start.deadline;
@@ -288,14 +325,10 @@ static int start_program(struct supervisor *run, struct error *err) {
 	return 0;
 }
 
-int supervisor_launch(struct supervisor *run, struct error *err) {
+int supervisor_build(struct supervisor *run, struct error *err) {
 	if (create_init(run, err) < 0)
 		return -1;
 	if (order_build(run, err) < 0)
 		return prefer_inits_cause(run, err);
-	if (arm_tripwires(run, err) < 0 || furnish(run, err) < 0 || await_ready(run, err) < 0 ||
-	    seal_baseline(run, err) < 0 || check_strictness(run, err) < 0 ||
-	    meter_start(&run->meter, err) < 0)
-		return -1;
-	return start_program(run, err);
+	return arm_tripwires(run, err) < 0 || furnish(run, err) < 0 ? -1 : await_ready(run, err);
 }

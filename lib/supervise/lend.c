@@ -91,6 +91,23 @@ static int open_as_root(const struct grant *grant, const struct stat *info,
 	return grant->kind == GRANT_READ_ONLY && is_public(info) ? take_fd(&tree) : -1;
 }
 
+static int wants_overlay(const struct request *request, const struct grant *grant,
+                         const struct host_identity *identity, struct stat *info,
+                         struct error *err) {
+	const struct stat callers = { .st_uid = identity->uid, .st_gid = identity->gid };
+	if (stat(grant->source, info) < 0)
+		return error_errno(err, ERROR_IO, "look at %s", grant->source);
+	return suits_an_overlay(request, grant, identity->is_callers ? &callers : info, err);
+}
+
+bool lend_would_copy(const struct request *request, const struct grant *grant) {
+	struct host_identity identity;
+	struct stat info;
+	struct error err;
+	return idmap_choose(&identity, &err) == 0 &&
+	       wants_overlay(request, grant, &identity, &info, &err) == 0;
+}
+
 static int lend_one(struct sandbox *box, size_t index, const struct host_identity *identity,
                     const char *mountinfo, struct error *err) {
 	const struct grant *grant = &box->request->grants.items[index];
@@ -99,11 +116,7 @@ static int lend_one(struct sandbox *box, size_t index, const struct host_identit
 		box->methods[index] = grant->kind == GRANT_LINK ? SHARE_LINK : SHARE_NONE;
 		return 0;
 	}
-	if (stat(grant->source, &info) < 0)
-		return error_errno(err, ERROR_IO, "look at %s", grant->source);
-	const struct stat callers = { .st_uid = identity->uid, .st_gid = identity->gid };
-	const int suits =
-		suits_an_overlay(box->request, grant, identity->is_callers ? &callers : &info, err);
+	const int suits = wants_overlay(box->request, grant, identity, &info, err);
 	box->methods[index] = SHARE_COPY;
 	if (suits <= 0 || mountinfo_has_mount_in(mountinfo, grant->source))
 		return suits < 0 ? -1 : 0;

@@ -7,4 +7,6 @@
 
 /* Fills in box->methods and box->trees. */
 int lend_grants(struct sandbox *box, const struct host_identity *identity, struct error *err);
+/* Whether a workspace would be copied by choice. */
+bool lend_would_copy(const struct request *request, const struct grant *grant);
 void lend_close(struct sandbox *box);

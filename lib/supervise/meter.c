@@ -104,7 +104,7 @@ static int watch_cpu_time(struct meter *meter, struct error *err) {
 		int64_t cpu = 0;
 		if (tree_cpu_time(meter->proc, &cpu, err) < 0)
 			return -1;
-		result->usage.cpu = MAX(result->usage.cpu, cpu);
+		result->usage.cpu = MAX(result->usage.cpu, cpu - meter->cpu_at_start);
 	} else if (result->usage.cpu == NOT_MEASURED) {
 		return error_set(err, ERROR_HOST, "cannot read the CPU time of the run's cgroup");
 	}
@@ -117,7 +117,10 @@ int meter_start(struct meter *meter, struct error *err) {
 	if (fstat(meter->scratch, &info) < 0)
 		return error_host(err, "look at the scratch space");
 	meter->device = info.st_dev;
-	const int64_t cpu = cgroup_cpu_time(meter->cgroup);
+	int64_t cpu = cgroup_cpu_time(meter->cgroup);
+	if (!has(meter, CG_CPUACCT) && meter->result->is_warm &&
+	    tree_cpu_time(meter->proc, &cpu, err) < 0)
+		return -1;
 	meter->cpu_at_start = MAX(cpu, 0);
 	meter->next_sample = clock_now() + interval(meter);
 	return sample_disk(meter, &meter->disk_at_start, err);

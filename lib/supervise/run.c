@@ -2,13 +2,11 @@
 
 #include <signal.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "report/hints.h"
-#include "report/log_run.h"
 #include "request/toolchain.h"
 #include "supervise/cgroup_caps.h"
 #include "supervise/deliver.h"
@@ -129,14 +127,16 @@ static void add_hints(const struct request *request, struct result *result) {
 		strlist_adopt(&result->hints, missing);
 }
 
-void run_execute(const struct request *request, struct result *result) {
+void supervisor_prepare(struct supervisor *run, const struct request *request,
+                        struct result *result) {
 	const bool is_raw = request->format == FORMAT_RAW;
-	struct supervisor run = {
+	*run = (struct supervisor){
 		.request = request,
 		.result = result,
 		.cgroup = CGROUP_INIT,
-		.meter = { .cgroup = &run.cgroup, .result = result, .scratch = -1, .proc = -1 },
+		.meter = { .cgroup = &run->cgroup, .result = result, .scratch = -1, .proc = -1 },
 		.escort = ESCORT_INIT,
+		.log = { .fd = -1 },
 		.channel = -1,
 		.tripwires = { -1, -1 },
 		.notifier = { .listener = -1,
@@ -148,41 +148,51 @@ void run_execute(const struct request *request, struct result *result) {
 		              .disk_cap = request->limits.disk },
 	};
 	result->limits = request->limits;
-	input_start(&run.input, request->stdin_fd);
-	output_start(&run.outputs[0], is_raw ? STDOUT_FILENO : -1, request->limits.max_output);
-	output_start(&run.outputs[1], is_raw ? STDERR_FILENO : -1, request->limits.max_output);
+	input_start(&run->input);
+	output_start(&run->outputs[0], is_raw ? STDOUT_FILENO : -1, request->limits.max_output);
+	output_start(&run->outputs[1], is_raw ? STDERR_FILENO : -1, request->limits.max_output);
+}
 
+void supervisor_conclude(struct supervisor *run, struct error *failure) {
+	struct result *result = run->result;
 	struct error err;
-	struct run_log log = { .fd = -1 };
-	bool ran = deliver_check(request, &err) == 0 &&
-	           log_run_start(&log, request, result, &err) == 0 &&
-	           escort_start(&run.escort, request, result, &err) == 0;
-	const mode_t callers_umask = umask(022); /* It would apply to the cgroups. */
-	ran = ran && supervisor_launch(&run, &err) == 0 && supervisor_watch(&run, &err) == 0;
-	end_program(&run);
-	drop_fd(&run.channel);
-	drop_fd(&run.notifier.listener);
-	drop_fd(&run.meter.proc);
-	if (run.started_at)
-		measure(&run);
-	if (ran)
-		judge(&run);
+	end_program(run);
+	drop_fd(&run->channel);
+	drop_fd(&run->notifier.listener);
+	drop_fd(&run->meter.proc);
+	parcel_close(&run->handles);
+	if (run->started_at)
+		measure(run);
+	if (failure)
+		judge_failure(run, failure);
 	else
-		judge_failure(&run, &err);
-	umask(callers_umask);
+		judge(run);
 
-	collect_attempts(&run);
-	collect_streams(&run);
-	terminal_restore(&run.terminal);
-	if (run.started_at)
-		collect_files(&run);
-	drop_fd(&run.meter.scratch);
-	drop_fd(&run.baseline.workspace);
-	manifest_free(&run.baseline.manifest);
+	collect_attempts(run);
+	collect_streams(run);
+	terminal_restore(&run->terminal);
+	if (run->started_at)
+		collect_files(run);
+	drop_fd(&run->meter.scratch);
+	drop_fd(&run->baseline.workspace);
+	manifest_free(&run->baseline.manifest);
 	drop_fd(&result->changes.source);
-	add_hints(request, result);
-	if (log_run_end(&log, request, result, &err) < 0)
+	add_hints(run->request, result);
+	if (log_run_end(&run->log, run->request, result, &err) < 0)
 		note_late_failure(result, &err);
-	reap_init(&run);
-	cgroup_remove(&run.cgroup);
+	reap_init(run);
+	cgroup_remove(&run->cgroup);
+}
+
+void run_execute(const struct request *request, struct result *result) {
+	struct supervisor run;
+	struct error err;
+	supervisor_prepare(&run, request, result);
+	input_connect(&run.input, request->stdin_fd);
+	const bool ran =
+		deliver_check(request, &err) == 0 && log_run_start(&run.log, request, result, &err) == 0 &&
+		escort_start(&run.escort, request, result, &err) == 0 &&
+		supervisor_build(&run, &err) == 0 && supervisor_start_program(&run, NULL, &err) == 0 &&
+		supervisor_watch(&run, &err) == 0;
+	supervisor_conclude(&run, ran ? NULL : &err);
 }

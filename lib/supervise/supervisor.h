@@ -3,6 +3,7 @@
 #pragma once
 
 #include "files/compare.h"
+#include "report/log_run.h"
 #include "sandbox/sandbox.h"
 #include "supervise/escort.h"
 #include "supervise/input.h"
@@ -20,20 +21,29 @@ struct supervisor {
 	struct terminal terminal;
 	struct escort escort;
 	struct baseline baseline;
+	struct run_log log;
 	struct input input;
 	struct output outputs[2];
 	pid_t init; /* 0 when there is none; unreaped, so the number stays its own */
 	int channel;
 	int tripwires[TRIPWIRE_COUNT];
+	struct parcel handles; /* on a warm sandbox, until its request has moved in */
 
 	int64_t started_at;  /* 0 until the program has been started */
 	int64_t stopped_at;  /* when the supervisor decided to end it, or 0 */
 	int64_t next_answer; /* the listener and the tripwires rest until then */
+	bool is_preloaded;
 	bool has_ending;
 	struct ending ending;
 };
 
-/* launch.c: builds the sandbox and starts the program in it. */
-int supervisor_launch(struct supervisor *run, struct error *err);
-/* watch.c: relays, answers and samples until init has reported or is gone. */
+/* run.c: the first step and the last. `failure` is NULL if the program was watched to its end. */
+void supervisor_prepare(struct supervisor *run, const struct request *request,
+                        struct result *result);
+void supervisor_conclude(struct supervisor *run, struct error *failure);
+/* launch.c: builds the sandbox, and starts the program in it. `orders` may be NULL. */
+int supervisor_build(struct supervisor *run, struct error *err);
+int supervisor_start_program(struct supervisor *run, const struct parcel *orders,
+                             struct error *err);
+/* watch.c: relays, answers and samples until init has reported, or is gone. */
 int supervisor_watch(struct supervisor *run, struct error *err);

@@ -59,6 +59,10 @@ static int hear_init(struct supervisor *run, struct error *err) {
 		run->result->phase = PHASE_RUN;
 		return 0;
 	}
+	if (message.kind == MESSAGE_PRELOADED) {
+		run->is_preloaded = true;
+		return 1;
+	}
 	if (message.kind == MESSAGE_REBUILT)
 		return notify_resume(&run->notifier, err);
 	if (message.kind == MESSAGE_ENDED) {

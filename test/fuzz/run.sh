@@ -17,7 +17,8 @@ for target in "${targets[@]}"; do
 	mkdir -p "$corpus"
 	count=0
 	while IFS= read -r line; do
-		printf %b "$line" >"$corpus/seed-$((count += 1))"
+		count=$((count + 1))
+		printf %b "$line" >"$corpus/seed-$count"
 	done <"$here/$target.seeds"
 	"$build/test/fuzz-$target" "$limit" -seed=$seed -timeout=20 -artifact_prefix="$build/$target-" \
 		"$corpus" >"$log" 2>&1 || { tail -n 40 "$log" && exit 1; }

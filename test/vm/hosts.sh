@@ -3,13 +3,14 @@
 #   6.1, 6.12  Debian's kernels with cgroup v2, as root and as a user with a delegated subtree
 #   systemd    an ordinary user's login
 #   listener   this machine, under another seccomp listener
+#   slurm      a cluster of two nodes on this machine, for the array job alone
 # The guests are emulated. To save time, each kernel runs the suites that do not depend on the kind
 # of host as one of its two users only; AGENTRUN_TEST_FILTER='*' runs them on every host.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 build=$1 cache=$1-guests
 shift
-[ $# != 0 ] || set -- listener 6.1 6.12 systemd
+[ $# != 0 ] || set -- listener slurm 6.1 6.12 systemd
 all=${AGENTRUN_TEST_FILTER:-*}
 some=${AGENTRUN_TEST_FILTER:-@(caps|exhaustion|faults|filter|hosts|isolation|network|stress)/*}
 everything=${AGENTRUN_TEST_EVERYTHING-}
@@ -33,6 +34,7 @@ prepare() {
 
 # boot NAME KERNEL ARGUMENTS ROOTS_FILTER USERS_FILTER
 boot() {
+	prepare
 	root=$work/$1
 	"$here/../stage.sh" "$build" "$root/job"
 	cp "$here/guest.sh" "$here/tests.service" "$busybox" "$root/job"
@@ -52,11 +54,11 @@ boot() {
 
 failed=0
 for host; do
-	[ "$host" = listener ] || prepare
 	case $host in
 	listener)
 		AGENTRUN_TEST_LISTENER=1 "$here/../run.sh" "$build" --filter "$some" || failed=1
 		;;
+	slurm) "$here/../slurm.sh" "$build" || failed=1 ;;
 	6.1) boot 6.1 6.1 next=/job/guest.sh "$some" "$all" || failed=1 ;;
 	6.12) boot 6.12 6.12 next=/job/guest.sh "$all" "$some" || failed=1 ;;
 	systemd)

@@ -1,0 +1,168 @@
+#include "serve/answers.h"
+
+#include <sodium/crypto_shorthash_siphash24.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/param.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/cancel.h"
+#include "base/file.h"
+#include "base/lines.h"
+
+#define RESULT_START "{\"schema\":"
+
+/* Sorted by key, each once. */
+struct answer {
+	unsigned char key[12];
+	uint32_t left;
+};
+
+/* Keyed, so that no tenant can make an id that stands for another's. */
+static struct answer answer_for(const char *tenant, const char *request_id) {
+	static unsigned char secret[crypto_shorthash_siphashx24_KEYBYTES];
+	static bool has_secret;
+	unsigned char hash[crypto_shorthash_siphashx24_BYTES];
+	auto_free char *both = xasprintf("%zu %s%s", strlen(tenant), tenant, request_id);
+	struct answer answer = { .left = 1 };
+	if (!has_secret)
+		(void)!getrandom(secret, sizeof secret, GRND_INSECURE);
+	has_secret = true;
+	crypto_shorthash_siphashx24(hash, (const unsigned char *)both, strlen(both), secret);
+	memcpy(answer.key, hash, sizeof answer.key);
+	return answer;
+}
+
+static int by_key(const void *a, const void *b) {
+	return memcmp(a, b, sizeof((struct answer){ 0 }).key);
+}
+
+static bool add_result(struct answers *answers, struct buffer *line) {
+	struct error ignored;
+	size_t fault_at;
+	lines_drop_mark(line);
+	auto_json cJSON *result = json_read(line, JSON_MESSAGE, &fault_at, &ignored);
+	const cJSON *audit = json_member(result, "audit");
+	const char *request_id = json_string(json_member(audit, "request_id"));
+	if (!request_id)
+		return false;
+	answers->items = xgrow(answers->items, answers->count, sizeof *answers->items);
+	answers->items[answers->count++] =
+		answer_for(json_string(json_member(audit, "tenant")) ?: "", request_id);
+	return true;
+}
+
+/* Leaves what follows the last line end in `lines`. */
+static int read_lines(struct answers *answers, struct lines *lines) {
+	char chunk[65536];
+	ssize_t size;
+	while ((size = read(answers->file, chunk, sizeof chunk)) > 0 && !cancel_signal()) {
+		for (size_t at = 0; at < (size_t)size;) {
+			at += lines_take(lines, chunk + at, (size_t)size - at);
+			if (lines->is_whole && !lines_is_blank(&lines->line))
+				answers->strays += !add_result(answers, &lines->line);
+		}
+	}
+	if (lines->is_whole)
+		buffer_free(&lines->line);
+	return size == 0 ? 0 : -1;
+}
+
+/* A machine that lost power can leave NULs there instead. */
+static bool is_torn_result(const struct buffer *tail) {
+	return strncmp(tail->data, RESULT_START, MIN(strlen(tail->data), strlen(RESULT_START))) == 0;
+}
+
+static bool is_standard_output(const struct stat *file) {
+	struct stat output;
+	return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file->st_dev &&
+	       output.st_ino == file->st_ino;
+}
+
+static int mend_tail(struct answers *answers, struct buffer *tail, const char *path,
+                     struct error *err) {
+	const off_t tail_at = lseek(answers->file, 0, SEEK_CUR) - (off_t)tail->size;
+	const bool is_stray = tail->size > 0 && !add_result(answers, tail);
+	const bool is_torn = is_stray && is_torn_result(tail);
+	answers->strays += is_stray && !is_torn && !lines_is_blank(tail);
+	if (answers->count == 0 && answers->strays > 0) {
+		error_set(err, ERROR_USAGE, "the --resume file %.300s holds no result of a batch", path);
+		return error_hint(err, "name the file that the earlier batch's output went to");
+	}
+	/* Nothing will be appended to a file that cannot be written. */
+	if (tail->size == 0 || (fcntl(answers->file, F_GETFL) & O_ACCMODE) == O_RDONLY)
+		return 0;
+	if (is_torn ? ftruncate(answers->file, tail_at) < 0 : write(answers->file, "\n", 1) != 1)
+		return error_errno(err, ERROR_IO, "mend the last line of %s", path);
+	return 0;
+}
+
+static void merge_equals(struct answers *answers) {
+	size_t kept = 0;
+	if (answers->count > 0)
+		qsort(answers->items, answers->count, sizeof *answers->items, by_key);
+	for (size_t i = 0; i < answers->count; i++) {
+		if (kept > 0 && by_key(&answers->items[kept - 1], &answers->items[i]) == 0)
+			answers->items[kept - 1].left++;
+		else
+			answers->items[kept++] = answers->items[i];
+	}
+	answers->count = kept;
+}
+
+static int open_locked(struct answers *answers, const char *path, struct stat *info,
+                       struct error *err) {
+	const int flags = O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+	answers->file = open(path, O_RDWR | flags);
+	if (answers->file < 0)
+		answers->file = open(path, O_RDONLY | flags);
+	if (answers->file < 0 && errno == ENOENT)
+		return 0;
+	if (answers->file < 0 || fstat(answers->file, info) < 0)
+		return error_errno(err, ERROR_IO, "open the --resume file %s", path);
+	if (!S_ISREG(info->st_mode)) {
+		error_set(err, ERROR_USAGE, "the --resume file %.300s is not a regular file", path);
+		return error_hint(err, "name the file that the earlier batch's output went to");
+	}
+	/* Some network file systems have no locks, and that is no reason to stop. */
+	if (flock(answers->file, (is_standard_output(info) ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0 ||
+	    errno != EWOULDBLOCK)
+		return 0;
+	error_set(err, ERROR_CONFLICT, "another batch is still using the --resume file %.300s", path);
+	return error_hint(err, "wait for it to end, or give each batch a file of its own");
+}
+
+int answers_load(struct answers *answers, const char *path, struct error *err) {
+	struct lines lines = { .limit = SIZE_MAX };
+	struct stat info;
+	if (open_locked(answers, path, &info, err) < 0)
+		return -1;
+	if (answers->file < 0)
+		return 0;
+	const int outcome = read_lines(answers, &lines) < 0
+	                        ? error_errno(err, ERROR_IO, "read the --resume file %s", path)
+	                        : mend_tail(answers, &lines.line, path, err);
+	buffer_free(&lines.line);
+	merge_equals(answers);
+	if (is_standard_output(&info))
+		lseek(STDOUT_FILENO, 0, SEEK_END);
+	return outcome;
+}
+
+bool answers_take(struct answers *answers, const struct label *label) {
+	if (answers->count == 0)
+		return false;
+	const struct answer wanted = answer_for(label->tenant, label->request_id);
+	struct answer *found = bsearch(&wanted, answers->items, answers->count, sizeof wanted, by_key);
+	if (!found || found->left == 0)
+		return false;
+	found->left--;
+	return true;
+}
+
+void answers_free(struct answers *answers) {
+	drop_fd(&answers->file);
+	free(answers->items);
+	*answers = ANSWERS_INIT;
+}

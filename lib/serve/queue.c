@@ -1,0 +1,63 @@
+#include "serve/queue.h"
+
+#include "base/text.h"
+
+struct tenant {
+	char *name;
+	STAILQ_HEAD(, ticket) waiting;
+	size_t under_way;
+	TAILQ_ENTRY(tenant) link;
+};
+
+void queue_start(struct queue *queue) {
+	*queue = (struct queue){ 0 };
+	TAILQ_INIT(&queue->tenants);
+}
+
+static struct tenant *find_or_add(struct queue *queue, const char *name) {
+	struct tenant *tenant;
+	TAILQ_FOREACH(tenant, &queue->tenants, link)
+	if (text_equal(tenant->name, name))
+		return tenant;
+	tenant = xrealloc(NULL, 1, sizeof *tenant);
+	*tenant = (struct tenant){ .name = xstrdup(name) };
+	STAILQ_INIT(&tenant->waiting);
+	TAILQ_INSERT_TAIL(&queue->tenants, tenant, link);
+	return tenant;
+}
+
+void queue_add(struct queue *queue, struct ticket *ticket) {
+	ticket->tenant = find_or_add(queue, ticket->job.label.tenant);
+	STAILQ_INSERT_TAIL(&ticket->tenant->waiting, ticket, link);
+	queue->count++;
+	queue->bytes += ticket->job.message.size;
+}
+
+struct ticket *queue_take(struct queue *queue) {
+	struct tenant *tenant, *next = NULL;
+	TAILQ_FOREACH(tenant, &queue->tenants, link)
+	if (!STAILQ_EMPTY(&tenant->waiting) && (!next || tenant->under_way < next->under_way))
+		next = tenant;
+	if (!next)
+		return NULL;
+	struct ticket *ticket = STAILQ_FIRST(&next->waiting);
+	STAILQ_REMOVE_HEAD(&next->waiting, link);
+	TAILQ_REMOVE(&queue->tenants, next, link);
+	TAILQ_INSERT_TAIL(&queue->tenants, next, link);
+	next->under_way++;
+	queue->count--;
+	queue->bytes -= ticket->job.message.size;
+	return ticket;
+}
+
+void queue_release(struct queue *queue, struct ticket *ticket) {
+	struct tenant *tenant = ticket->tenant;
+	buffer_free(&ticket->job.message);
+	free(ticket->fault);
+	free(ticket);
+	if (--tenant->under_way > 0 || !STAILQ_EMPTY(&tenant->waiting))
+		return;
+	TAILQ_REMOVE(&queue->tenants, tenant, link);
+	free(tenant->name);
+	free(tenant);
+}

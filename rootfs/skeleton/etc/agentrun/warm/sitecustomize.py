@@ -1,0 +1,111 @@
+"""Imports the modules of --preload, and stops the interpreter until its program has arrived.
+
+Python runs this as it starts, before it opens the program. So the program is run by the
+interpreter itself, as in a cold start, and no frame of this file is in its tracebacks.
+"""
+
+import _signal
+import _weakref
+import atexit
+import gc
+import os
+import sys
+
+Module = type(sys)
+LAST_MODULE = Module("agentrun_thaw")
+WORKDIR = os.getcwd() + "/"
+
+
+class Recorder:
+    """An import hook that only notes each name that is looked for, found or not."""
+
+    def __init__(self) -> None:
+        self.names = {name.partition(".")[0] for name in sys.modules}
+
+    def find_spec(self, name: str, *_rest: object) -> None:
+        self.names.add(name.partition(".")[0])
+
+
+class Thaw:
+    """Collects the frozen objects too, if one of them still holds the program's variables.
+
+    Those may include a file that was never closed. Python drops this just after the collection
+    that should have freed them, as the first of the modules that are left.
+    """
+
+    def __init__(self) -> None:
+        self.marks = []
+        for name, module in list(sys.modules.items()):
+            variables = vars(module) if type(module) is Module else {}
+            if name == "__main__" or str(variables.get("__file__")).startswith(WORKDIR):
+                variables["__mark__"] = mark = Module("mark")
+                self.marks.append(_weakref.ref(mark))
+
+    def __del__(self) -> None:
+        if any(mark() for mark in self.marks):
+            gc.unfreeze()
+            gc.collect()
+
+
+def arm_thaw() -> None:
+    LAST_MODULE.thaw = Thaw()
+    sys.modules[LAST_MODULE.__name__] = LAST_MODULE
+
+
+def freeze() -> None:
+    """Spares the collections at the exit, which for pandas would take a fifth of a cold run."""
+    gc.collect()
+    gc.freeze()
+    variables = vars(sys.modules["__main__"])
+    sys.modules["__main__"] = Module("__main__")  # The old one is frozen.
+    vars(sys.modules["__main__"]).update(variables)
+
+
+def remove_traces() -> None:
+    here, _, rest = os.environ.pop("PYTHONPATH").partition(":")
+    if rest:
+        os.environ["PYTHONPATH"] = rest
+    sys.path.remove(here)
+    sys.path_importer_cache.pop(here, None)
+    del sys.modules[__name__]
+
+
+def preload(modules: "list[str]") -> "set[str]":
+    recorder = Recorder()
+    sys.meta_path.insert(0, recorder)
+    for name in [__name__, *modules]:  # First the sitecustomize that this one hides.
+        try:
+            __import__(name)
+        except BaseException as error:
+            if not (isinstance(error, ImportError) and error.name == name == __name__):
+                print(f"import {name}: {type(error).__name__}: {error}", file=sys.stderr)
+                os._exit(1)
+    sys.meta_path.remove(recorder)
+    return recorder.names
+
+
+def would_be_imported(entry: str, names: "set[str]") -> bool:
+    stem, _, suffix = entry.partition(".")
+    if stem not in names:
+        return entry == "matplotlibrc" and "matplotlib" in names
+    return suffix.endswith(("py", "pyc", "so")) or os.path.exists(f"{entry}/__init__.py")
+
+
+def wait_for_program() -> None:
+    modules = os.environ.pop("AGENTRUN_PRELOAD").split(",")
+    remove_traces()
+    environment = dict(os.environ)
+    atexit.register(arm_thaw)  # Before any other, to be called after them.
+    names = preload(modules)
+    freeze()
+    os.kill(os.getpid(), _signal.SIGSTOP)
+
+    sys.path_importer_cache.pop(os.getcwd(), None)
+    if any(would_be_imported(entry, names) for entry in os.listdir()):
+        with open("/proc/self/cmdline", "rb") as command:
+            os.execve(sys.executable, command.read().split(b"\0")[:-1], environment)
+    if __name__ not in sys.modules:
+        raise ImportError(name=__name__)  # What Python expects where there is none.
+
+
+wait_for_program()
