@@ -1,12 +1,12 @@
 /* channel.h: the messages between the supervisor and init, over a SOCK_SEQPACKET pair.
  * Runs in: both. The program never holds an end.
  *
- *     supervisor   BUILD ->            (FURNISHED ->)          START ->          (STOP ->)
- *     init                  (<- STAGED)               <- READY     (<- COMPILED)           <- ENDED
+ *     supervisor   MAPPED            LAID_OUT            (FURNISHED) BUILD       START      (STOP)
+ *     init                STAGE (TRIPWIRES)      (STAGED)                  READY   (COMPILED) ENDED
  *
- * TRIPWIRES crosses with BUILD. While the program runs, each REBUILD is answered by a REBUILT.
+ * Each works while the other does. While the program runs, each REBUILD is answered by a REBUILT.
  *
- * A warm sandbox sends HANDLES in STAGED's place, and does not wait for files. If it preloads, a
+ * A warm sandbox waits for no files, and sends HANDLES before READY. If it preloads, a
  * first START is answered by PRELOADED, and a second one starts the request.
  *
  * Init may answer FAILED at any point, and then exits.
@@ -24,6 +24,9 @@
 #include "request/grants.h"
 
 enum message_kind {
+	MESSAGE_MAPPED,
+	MESSAGE_STAGE, /* with the staging folder */
+	MESSAGE_LAID_OUT,
 	MESSAGE_TRIPWIRES, /* with those sockets; only if no network is granted */
 	MESSAGE_BUILD,     /* with the `tasks` file of each v1 cgroup to join */
 	MESSAGE_STAGED,    /* with the scratch space; only if the request brings files */
@@ -43,7 +46,7 @@ enum message_kind {
 };
 
 /* After these come a shell's pty and then the listener, each if there is one. */
-enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_FIXED };
+enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_MOUNTS, READY_FIXED };
 enum handle_fd { HANDLE_SCRATCH, HANDLE_SCRATCH_CONTROL, HANDLE_COVERS, HANDLE_ROOT, HANDLE_COUNT };
 enum { TRIPWIRE_COUNT = 2 }; /* for TCP and for UDP */
 
@@ -72,7 +75,6 @@ enum stage {
 
 struct build_order {
 	unsigned filter_mode;
-	bool drops_groups;     /* only a root caller's can be dropped */
 	bool limits_processes; /* by RLIMIT_NPROC, for want of a cgroup */
 	bool is_watched;       /* the supervisor needs a /proc that hides nothing from it */
 	bool has_cgroup2;

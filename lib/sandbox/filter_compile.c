@@ -1,5 +1,6 @@
-/* libseccomp has one default action and no exceptions to a rule. So there are three programs, each
- * falling through to the next: the exceptions, the allowlist, and the answers for the rest. */
+/* libseccomp has one default action and no exceptions to a rule. So there are four programs, each
+ * falling through to the next: the calls that are simply allowed, the exceptions, the rest of the
+ * allowlist, and the answers for all else. */
 #include "sandbox/filter_compile.h"
 
 #include <stdbool.h>
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "sandbox/narrowings.h"
+#include "sandbox/ranges.h"
 #include "sandbox/rebuild.h"
 #include "sandbox/refusals.h"
 #include "sandbox/syscalls.h"
@@ -85,12 +87,48 @@ static int add_errno(struct program *program, const struct syscall_lists *lists,
 	return add_rules(program, &names, SCMP_ACT_ERRNO((uint32_t)errnum), err);
 }
 
-static int allow_call(struct program *program, const char *name, unsigned mode, struct error *err) {
+static bool is_withdrawn(const char *name, unsigned mode) {
 	for (size_t i = 0; i < COUNT_OF(withdrawn); i++)
 		if ((mode & withdrawn[i].mode) && text_has_word(withdrawn[i].calls, " ", name))
-			return 0;
-	if ((mode & (FILTER_RENAMES | FILTER_NO_LISTENER)) == FILTER_RENAMES &&
-	    text_starts_with(name, "rename")) {
+			return true;
+	return false;
+}
+
+static bool is_helped_rename(const char *name, unsigned mode) {
+	return (mode & (FILTER_RENAMES | FILTER_NO_LISTENER)) == FILTER_RENAMES &&
+	       text_starts_with(name, "rename");
+}
+
+static bool is_in(const struct narrowing *rows, const char *name) {
+	while (rows->calls && !text_has_word(rows->calls, " ", name))
+		rows++;
+	return rows->calls != NULL;
+}
+
+/* Leaves in `rest` the calls that the ranges do not settle. */
+static void compile_ranges(const struct strlist *allowed, unsigned mode, struct strlist *rest,
+                           struct buffer *code) {
+	bool is_plain[RANGES_NUMBERS] = { false };
+	for (size_t i = 0; i < allowed->count; i++) {
+		const char *name = allowed->items[i];
+		const int number = syscalls_number(name);
+		if (number < 0 || number >= RANGES_NUMBERS || is_withdrawn(name, mode) ||
+		    is_helped_rename(name, mode) || is_in(narrowings, name) ||
+		    is_in(narrowings_first, name))
+			strlist_add(rest, name);
+		else
+			is_plain[number] = true;
+	}
+	if (ranges_compile(is_plain, code))
+		return;
+	strlist_free(rest);
+	*rest = strlist_copy(allowed);
+}
+
+static int allow_call(struct program *program, const char *name, unsigned mode, struct error *err) {
+	if (is_withdrawn(name, mode))
+		return 0;
+	if (is_helped_rename(name, mode)) {
 		const struct scmp_arg_cmp is_inits[NARROWING_MAX_TESTS] = {
 			{ 4, SCMP_CMP_MASKED_EQ, REBUILD_OWN_RENAME, REBUILD_OWN_RENAME },
 		};
@@ -134,13 +172,13 @@ static int compile_exceptions(struct buffer *code, struct error *err) {
 	return export(&program, code, err);
 }
 
-static int compile_allowlist(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
+static int compile_allowlist(const struct strlist *names, unsigned mode, struct buffer *code,
                              struct error *err) {
 	auto_program struct program program = { 0 };
 	if (program_start(&program, ACT_FALL_THROUGH, err) < 0)
 		return -1;
-	for (size_t i = 0; i < lists->allow.count; i++)
-		if (allow_call(&program, lists->allow.items[i], mode, err) < 0)
+	for (size_t i = 0; i < names->count; i++)
+		if (allow_call(&program, names->items[i], mode, err) < 0)
 			return -1;
 	return export(&program, code, err);
 }
@@ -175,9 +213,11 @@ static void chain(const struct buffer *part, struct buffer *code) {
 int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
                    struct error *err) {
 	auto_buffer struct buffer exceptions = { 0 }, allowlist = { 0 }, answers = { 0 };
+	auto_strlist struct strlist rest = { 0 };
+	compile_ranges(&lists->allow, mode, &rest, code);
 	seccomp_api_set(API_WITH_NOTIFY); /* The kernel that builds is not the one that runs. */
 	if (compile_exceptions(&exceptions, err) < 0 ||
-	    compile_allowlist(lists, mode, &allowlist, err) < 0 ||
+	    compile_allowlist(&rest, mode, &allowlist, err) < 0 ||
 	    compile_answers(lists, mode, &answers, err) < 0)
 		return -1;
 	chain(&exceptions, code);

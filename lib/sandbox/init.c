@@ -50,7 +50,19 @@ static int await(const struct sandbox *box, enum message_kind kind, struct messa
 	return message->kind == kind ? 0 : error_set(err, ERROR_HOST, "set-up was called off");
 }
 
-/* The order comes once the id maps and the cgroups exist. */
+static int await_word(const struct sandbox *box, enum message_kind kind, struct error *err) {
+	struct message message;
+	return await(box, kind, &message, NULL, err);
+}
+
+static int offer_stage(struct sandbox *box, struct error *err) {
+	auto_parcel struct parcel stage = { { mounts_enter_stage(box, err) }, 1 };
+	if (stage.fds[0] < 0)
+		return -1;
+	return channel_send(box->channel, &(struct message){ .kind = MESSAGE_STAGE }, &stage, err);
+}
+
+/* The order comes once the cgroups exist. */
 static int enter_cgroups(struct sandbox *box, struct error *err) {
 	auto_parcel struct parcel tasks = { 0 };
 	struct message message;
@@ -75,7 +87,7 @@ static int await_furnishing(const struct sandbox *box, struct error *err) {
 	memcpy(message.methods, box->methods, sizeof box->methods);
 	if (channel_send(box->channel, &message, &scratch, err) < 0)
 		return -1;
-	return await(box, MESSAGE_FURNISHED, &message, NULL, err);
+	return await_word(box, MESSAGE_FURNISHED, err);
 }
 
 static int compile_filter(const struct policy *policy, unsigned mode, struct filter *filter,
@@ -110,24 +122,34 @@ static int at(struct sandbox *box, enum stage stage) {
 }
 
 static int build(struct sandbox *box, struct error *err) {
-	struct mounts_draft draft = { 0 };
 	secrets_forget(&box->request->network);
 	/* clang-format off */
 	if (shed_descriptors(box, err) < 0 ||
 	    at(box, STAGE_NAMESPACES) ||
 	    shed_session(err) < 0 ||
-	    network_isolate(box, err) < 0 || /* The slowest step, so the supervisor works meanwhile. */
-	    enter_cgroups(box, err) < 0 ||
+	    await_word(box, MESSAGE_MAPPED, err) < 0 ||
 	    at(box, STAGE_IDENTITY) ||
-	    privileges_become_user(box->order.drops_groups, err) < 0 ||
+	    privileges_become_user(box->drops_groups, err) < 0 ||
 	    at(box, STAGE_MOUNTS) ||
-	    mounts_stage(box, &draft, err) < 0 ||
+	    offer_stage(box, err) < 0 ||
+	    at(box, STAGE_NAMESPACES) ||
+	    network_isolate(box, err) < 0 || /* The supervisor lays the skeleton out meanwhile. */
+	    at(box, STAGE_OTHER) ||
+	    privileges_bound(err) < 0 ||     /* Sets no_new_privs, for Landlock and the filter. */
+	    at(box, STAGE_MOUNTS) ||
+	    mounts_make_scratch(box, err) < 0 ||
+	    await_word(box, MESSAGE_LAID_OUT, err) < 0 ||
+	    mounts_seal_stage(box, err) < 0 ||
 	    await_furnishing(box, err) < 0 ||
-	    mounts_assemble(box, &draft, err) < 0 || /* A new proc needs a full one in sight. */
+	    mounts_make_root(box, err) < 0 || /* And now it makes the cgroups. */
+	    at(box, STAGE_NAMESPACES) ||
+	    enter_cgroups(box, err) < 0 ||
+	    at(box, STAGE_MOUNTS) ||
+	    mounts_finish_root(box, err) < 0 || /* A new proc needs a full one in sight. */
 	    mounts_pivot(box->request->workdir, err) < 0 ||
 	    at(box, STAGE_OTHER) ||
 	    ceilings_set(box, err) < 0 ||   /* A namespace's sysctls take its capabilities. */
-	    privileges_drop(err) < 0 ||     /* Sets no_new_privs, which the next two need. */
+	    privileges_drop(err) < 0 ||
 	    landlock_confine(&box->readiness.landlock_abi, err) < 0 ||
 	    at(box, STAGE_FILTER) ||        /* Last, so the filter need not allow set-up's calls. */
 	    load_filter(box, err) < 0)
@@ -149,7 +171,8 @@ static int hand_over(struct sandbox *box, struct error *err) {
 	auto_parcel struct parcel parcel = {
 		{ [READY_SCRATCH] = box->scratch,
 		  [READY_WORKDIR] = box->workdir,
-		  [READY_PROC] = box->proc },
+		  [READY_PROC] = box->proc,
+		  [READY_MOUNTS] = box->mounts },
 		READY_FIXED,
 	};
 	if (box->request->is_shell && (parcel.fds[parcel.count++] = program_open_pty(err)) < 0)

@@ -3,10 +3,11 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/tagged.h"
 #include "files/beneath.h"
-#include "sandbox/budget.h"
 #include "sandbox/layout.h"
 #include "sandbox/mount_api.h"
+#include "sandbox/parts.h"
 #include "sandbox/scratch.h"
 #include "sandbox/shares.h"
 #include "sandbox/uplink.h"
@@ -51,58 +52,53 @@ static int set_attributes(const char *path, unsigned flags, struct mount_attr at
 	return 0;
 }
 
-static int enter_stage(struct error *err) {
-	static const char *const folders[] = { "base", "covers", "empty", "scratch", "root", "proc" };
+int mounts_enter_stage(struct sandbox *box, struct error *err) {
+	if (shares_open(box, err) < 0)
+		return -1;
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return error_host(err, "make the mounts private");
 	if (mount_new("tmpfs", STAGE, INERT, "mode=755", err) < 0)
 		return -1;
-	if (chdir(STAGE) < 0)
+	auto_close int stage = chdir(STAGE) < 0 ? -1 : open(".", O_PATH | O_CLOEXEC);
+	if (stage < 0 || mkdir("covers", 0755) < 0)
 		return error_host(err, "enter the staging folder");
+	/* A warm sandbox's supervisor may have to rewrite them once the stage is read-only. */
+	if (box->request->is_warm && mount_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
+		return -1;
+	return take_fd(&stage);
+}
+
+int mounts_make_scratch(struct sandbox *box, struct error *err) {
+	static const char *const folders[] = { "empty", "scratch", "root", "proc" };
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
 		if (mkdir(folders[i], 0755) < 0)
 			return error_host(err, "make the staging folder %s", folders[i]);
-	return 0;
-}
-
-/* A warm sandbox's supervisor may have to rewrite them, so it gets a writable mount of its own. */
-static int open_covers(struct sandbox *box, struct error *err) {
-	if (box->request->is_warm && mount_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
-		return -1;
-	const int covers = open("covers", O_PATH | O_CLOEXEC);
-	if (covers < 0 || (box->request->is_warm && mount("covers", "covers", NULL, MS_BIND, NULL) < 0))
-		return error_host(err, "open the staging folders");
-	if (box->request->is_warm &&
-	    set_attributes("covers", 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY }, err) < 0)
-		return -1;
-	return covers;
-}
-
-static int fill_stage(struct sandbox *box, struct host_parts *parts, struct strlist *covered,
-                      struct error *err) {
-	auto_close int covers = open_covers(box, err);
-	if (covers < 0)
-		return -1;
-	auto_close int base = open("base", O_PATH | O_CLOEXEC);
-	if (base < 0 || file_create(AT_FDCWD, "blank", "", 0) < 0)
-		return error_host(err, "open the staging folders");
-	if (skeleton_build(base, box->request, parts, err) < 0 ||
-	    budget_describe(box, base, covers, covered, err) < 0 || uplink_finish(box, base, err) < 0)
-		return -1;
-	if (mount(NULL, ".", NULL, MS_REMOUNT | MS_RDONLY | INERT, NULL) < 0)
-		return error_host(err, "make the base read-only");
-	if (box->request->is_warm)
-		box->handles.fds[HANDLE_COVERS] = take_fd(&covers);
-	return 0;
-}
-
-static int make_scratch(struct error *err) {
+	if (file_create(AT_FDCWD, "blank", "", 0) < 0)
+		return error_host(err, "make an empty file");
 	if (mount_new("tmpfs", "scratch", INERT, "mode=755", err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(writable); i++)
 		if (mkdir(writable[i].folder, 0755) < 0 ||
 		    (writable[i].mode != 0755 && chmod(writable[i].folder, writable[i].mode) < 0))
 			return error_host(err, "make %s", writable[i].folder);
+	return shares_stage(box, err);
+}
+
+/* The supervisor gets the writable mount, and all else comes from a read-only one on top. */
+static int lend_covers(struct sandbox *box, struct error *err) {
+	box->handles.fds[HANDLE_COVERS] = open("covers", O_PATH | O_CLOEXEC);
+	if (box->handles.fds[HANDLE_COVERS] < 0 || mount("covers", "covers", NULL, MS_BIND, NULL) < 0)
+		return error_host(err, "open the sandbox for its supervisor");
+	return set_attributes("covers", 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY }, err);
+}
+
+int mounts_seal_stage(struct sandbox *box, struct error *err) {
+	if (file_load(AT_FDCWD, PARTS_FILE, &box->parts) < 0)
+		return error_host(err, "read the list of mounts");
+	if (uplink_finish(box, err) < 0 || (box->request->is_warm && lend_covers(box, err) < 0))
+		return -1;
+	if (mount(NULL, ".", NULL, MS_REMOUNT | MS_RDONLY | INERT, NULL) < 0)
+		return error_host(err, "make the base read-only");
 	return 0;
 }
 
@@ -170,13 +166,15 @@ static int hide(const struct grants *grants, const char *path, struct error *err
 	return bind_inside(S_ISDIR(info.st_mode) ? "empty" : "blank", path, err);
 }
 
-static int mount_host_parts(struct sandbox *box, const struct host_parts *parts,
-                            struct error *err) {
-	for (size_t i = 0; i < parts->trees.count; i++)
-		if (mount_tree(box, parts->trees.items[i], err) < 0)
+/* What the sandbox's user cannot reach stays an empty mount point. */
+static int mount_host_parts(struct sandbox *box, struct error *err) {
+	auto_strlist struct strlist trees = tagged_list(&box->parts, PART_TREE),
+								binds = tagged_list(&box->parts, PART_BIND);
+	for (size_t i = 0; i < trees.count; i++)
+		if (mount_tree(box, trees.items[i], err) < 0)
 			return -1;
-	for (size_t i = 0; i < parts->binds.count; i++)
-		if (bind_inside(parts->binds.items[i], parts->binds.items[i], err) < 0)
+	for (size_t i = 0; i < binds.count; i++)
+		if (bind_inside(binds.items[i], binds.items[i], err) < 0 && err->errnum != EACCES)
 			return -1;
 	const struct mount_attr sealed = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
 	if (set_attributes("root", AT_RECURSIVE, sealed, err) < 0)
@@ -205,7 +203,8 @@ static int mount_cgroup_view(const struct sandbox *box, struct error *err) {
 	return box->order.has_cgroup2 ? 0 : bind_inside("covers/cgroup", "/sys/fs/cgroup", err);
 }
 
-static int mount_proc(struct sandbox *box, const struct strlist *covered, struct error *err) {
+static int mount_proc(struct sandbox *box, struct error *err) {
+	auto_strlist struct strlist covered = tagged_list(&box->parts, PART_COVER);
 	/* Init is untraceable, so this hides it, and from members of group 0 too. A watchdog must
 	 * miss no process, so it gets a view of its own. */
 	const bool is_watched = box->order.is_watched;
@@ -215,11 +214,11 @@ static int mount_proc(struct sandbox *box, const struct strlist *covered, struct
 		return -1;
 	box->stage = STAGE_MOUNTS;
 	box->proc = open(is_watched ? "proc" : "root/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (box->proc < 0)
+	if (box->proc < 0 || (box->mounts = openat(box->proc, "self/ns/mnt", O_RDONLY | O_CLOEXEC)) < 0)
 		return error_host(err, "open the sandbox's /proc");
-	for (size_t i = 0; i < covered->count; i++) {
-		auto_free char *source = xasprintf("covers/%s", covered->items[i]);
-		auto_free char *path = xasprintf("/proc/%s", covered->items[i]);
+	for (size_t i = 0; i < covered.count; i++) {
+		auto_free char *source = xasprintf("covers/%s", covered.items[i]);
+		auto_free char *path = xasprintf("/proc/%s", covered.items[i]);
 		if (cover(source, path, err) < 0)
 			return -1;
 	}
@@ -235,27 +234,20 @@ static int hide_private_paths(const struct request *request, struct error *err) 
 	return 0;
 }
 
-int mounts_stage(struct sandbox *box, struct mounts_draft *draft, struct error *err) {
-	if (shares_open(box, err) < 0 || enter_stage(err) < 0 || make_scratch(err) < 0 ||
-	    shares_stage(box, err) < 0)
-		return -1;
-	return fill_stage(box, &draft->parts, &draft->covered, err);
-}
-
-int mounts_assemble(struct sandbox *box, const struct mounts_draft *draft, struct error *err) {
+int mounts_make_root(struct sandbox *box, struct error *err) {
 	static const char layers[] =
 		"userxattr,lowerdir=base,upperdir=scratch/upper,workdir=scratch/work";
-	/* clang-format off */
 	if ((!box->request->is_warm && place_code(&box->request->source, err) < 0) ||
 	    mount_new("overlay", "root", INERT, layers, err) < 0 ||
-	    mount_host_parts(box, &draft->parts, err) < 0 || /* Seals all that is mounted so far. */
-	    mount_writable(box, err) < 0 ||
-	    mount_proc(box, &draft->covered, err) < 0 ||
-	    mount_cgroup_view(box, err) < 0 ||
-	    hide_private_paths(box->request, err) < 0 ||
-	    shares_place(box, err) < 0)
+	    mount_host_parts(box, err) < 0) /* Seals all that is mounted so far. */
 		return -1;
-	/* clang-format on */
+	return mount_writable(box, err);
+}
+
+int mounts_finish_root(struct sandbox *box, struct error *err) {
+	if (mount_proc(box, err) < 0 || mount_cgroup_view(box, err) < 0 ||
+	    hide_private_paths(box->request, err) < 0 || shares_place(box, err) < 0)
+		return -1;
 	return cap_scratch(box, err);
 }
 

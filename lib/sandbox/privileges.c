@@ -23,22 +23,28 @@ int privileges_become_user(bool drop_groups, struct error *err) {
 	return 0;
 }
 
-int privileges_drop(struct error *err) {
+int privileges_bound(struct error *err) {
 	const unsigned long no_root = SECBIT_NOROOT | SECBIT_NOROOT_LOCKED;
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_SECUREBITS, no_root) < 0)
 		return error_host(err, "set no_new_privs");
-	capng_clear(CAPNG_SELECT_ALL);
-	if (capng_apply(CAPNG_SELECT_ALL) < 0)
+	/* libcap-ng would leave the set alone, and read it as empty, if a probe of its own had failed.
+	 */
+	unsigned long capability = 0;
+	while (prctl(PR_CAPBSET_DROP, capability) == 0)
+		capability++;
+	if (errno != EINVAL || capability <= CAP_AUDIT_READ)
+		return error_host(err, "empty the bounding set");
+	return 0;
+}
+
+/* A new user namespace has no ambient capabilities. */
+int privileges_drop(struct error *err) {
+	capng_clear(CAPNG_SELECT_CAPS);
+	if (capng_apply(CAPNG_SELECT_CAPS) < 0)
 		return error_host(err, "drop capabilities");
-	/* libcap-ng leaves the bounding set alone, and reads it as empty, if a probe of its own has
-	 * failed. So the kernel is asked directly. */
-	int is_bounded = 0;
-	for (unsigned long capability = 0; is_bounded == 0; capability++)
-		is_bounded = prctl(PR_CAPBSET_READ, capability);
 	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	if (is_bounded > 0 || errno != EINVAL || syscall(SYS_capget, &self, sets) < 0 ||
-	    (sets[0].permitted | sets[1].permitted) != 0)
+	if (syscall(SYS_capget, &self, sets) < 0 || (sets[0].permitted | sets[1].permitted) != 0)
 		return error_set(err, ERROR_HOST, "some capabilities could not be dropped");
 	return 0;
 }

@@ -7,5 +7,7 @@
 
 /* Takes the sandbox's ids, hides init's memory, and ties init's life to the supervisor's. */
 int privileges_become_user(bool drop_groups, struct error *err);
-/* Empties every capability set, for good. */
+/* Rules out gaining anything by execve, and leaves init what it has. */
+int privileges_bound(struct error *err);
+/* Empties the other capability sets, for good. */
 int privileges_drop(struct error *err);

@@ -12,6 +12,7 @@ struct sandbox {
 	const struct request *request;
 	struct limits limits; /* the request's, fitted to the host */
 	cpu_set_t cpus;
+	bool drops_groups; /* only a root caller's can be dropped */
 	int stdio[3];
 	int channel;
 	int gateway; /* the channel to it, or -1 */
@@ -22,10 +23,12 @@ struct sandbox {
 	/* Init fills in the rest. */
 	enum stage stage;
 	struct build_order order;
+	struct buffer parts; /* as parts.h has them */
 	struct readiness readiness;
 	int scratch; /* a folder of the capped tmpfs that the program can reach */
 	int workdir; /* there too; under an overlay, its upper layer */
 	int proc;
+	int mounts; /* their namespace */
 	int listener;
 	struct parcel handles; /* of a warm sandbox */
 };

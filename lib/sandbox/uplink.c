@@ -134,26 +134,26 @@ int uplink_build(const struct sandbox *box, struct error *err) {
 	return uplink.has_ipv6 ? address_program(&uplink, AF_INET6, err) : 0;
 }
 
-static int open_roots(int base, struct parcel *files, struct error *err) {
+static int open_roots(struct parcel *files, struct error *err) {
 	static const char *const paths[] = {
-		[ROOTS_ALL] = LAYOUT_ALL_ROOTS,
-		[ROOTS_ADDED] = LAYOUT_ADDED_ROOTS,
-		[ROOTS_JAVA] = LAYOUT_JAVA_ROOTS,
+		[ROOTS_ALL] = "base" LAYOUT_ALL_ROOTS,
+		[ROOTS_ADDED] = "base" LAYOUT_ADDED_ROOTS,
+		[ROOTS_JAVA] = "base" LAYOUT_JAVA_ROOTS,
 	};
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
 		if ((files->fds[files->count++] =
-		         openat(base, paths[i] + 1, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444)) < 0)
+		         open(paths[i], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444)) < 0)
 			return error_host(err, "make the sandbox's %s", paths[i]);
 	return 0;
 }
 
-int uplink_finish(struct sandbox *box, int base, struct error *err) {
+int uplink_finish(struct sandbox *box, struct error *err) {
 	auto_close int gateway = take_fd(&box->gateway);
 	auto_parcel struct parcel files = { 0 };
 	struct message message = { .kind = MESSAGE_LINKED };
 	if (gateway < 0)
 		return 0;
-	if (network_adds_roots(&box->request->network) && open_roots(base, &files, err) < 0)
+	if (network_adds_roots(&box->request->network) && open_roots(&files, err) < 0)
 		return -1;
 	if (channel_send(gateway, &message, &files, err) < 0 ||
 	    channel_receive(gateway, &message, NULL, err) < 0)

@@ -9,5 +9,5 @@
 
 /* Makes both namespaces, stays in the program's, and sends the gateway its sockets. */
 int uplink_build(const struct sandbox *box, struct error *err);
-/* Waits until the gateway is ready, and has written any TLS roots beneath `base`. */
-int uplink_finish(struct sandbox *box, int base, struct error *err);
+/* Waits until the gateway is ready, and has written any TLS roots beneath the stage's base/. */
+int uplink_finish(struct sandbox *box, struct error *err);

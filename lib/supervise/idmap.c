@@ -1,7 +1,9 @@
 #include "supervise/idmap.h"
 
 #include <cap-ng.h>
+#include <signal.h>
 #include <sys/fsuid.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -63,26 +65,40 @@ int idmap_write(pid_t init, const struct host_identity *identity, struct error *
 	return 0;
 }
 
-static mode_t callers_umask;
+/* What idmap_restore puts back. A change of ids clears the signal for the parent's death. */
+static struct {
+	mode_t umask;
+	pid_t parent;
+	int death_signal;
+} callers;
 
-int idmap_own_new_files(const struct host_identity *identity, struct error *err) {
-	callers_umask = umask(022);
+void idmap_act_as_sandbox(const struct host_identity *identity) {
+	callers.umask = umask(022);
 	if (identity->is_callers)
-		return 0;
-	/* The change costs root its power over files, which it then takes back. */
-	const int noted = capng_get_caps_process();
+		return;
+	callers.parent = getppid();
+	prctl(PR_GET_PDEATHSIG, &callers.death_signal);
 	setfsuid(identity->uid);
 	setfsgid(identity->gid);
-	if (noted == 0 && capng_apply(CAPNG_SELECT_CAPS) == 0)
+}
+
+int idmap_own_new_files(const struct host_identity *identity, struct error *err) {
+	/* The change costs root its power over files, which it then takes back. */
+	const int noted = identity->is_callers ? 0 : capng_get_caps_process();
+	idmap_act_as_sandbox(identity);
+	if (identity->is_callers || (noted == 0 && capng_apply(CAPNG_SELECT_CAPS) == 0))
 		return 0;
 	idmap_restore(identity);
 	return error_host(err, "make files for the sandbox's user");
 }
 
 void idmap_restore(const struct host_identity *identity) {
-	umask(callers_umask);
+	umask(callers.umask);
 	if (identity->is_callers)
 		return;
 	setfsuid(geteuid());
 	setfsgid(getegid());
+	if (callers.death_signal != 0 &&
+	    (prctl(PR_SET_PDEATHSIG, callers.death_signal) < 0 || getppid() != callers.parent))
+		kill(getpid(), callers.death_signal);
 }

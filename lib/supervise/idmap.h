@@ -19,7 +19,9 @@ int idmap_choose(struct host_identity *identity, struct error *err);
 int idmap_write(pid_t init, const struct host_identity *identity, struct error *err);
 
 /* The sandbox's tmpfs takes files only from its own user. Until idmap_restore, the supervisor's new
- * files are that user's, and it reads with the caller's rights. */
+ * files are that user's. */
+void idmap_act_as_sandbox(const struct host_identity *identity);
+/* The same, but it still reads with the caller's rights. */
 int idmap_own_new_files(const struct host_identity *identity, struct error *err);
 void idmap_restore(const struct host_identity *identity);
 

@@ -15,6 +15,7 @@
 #include "supervise/furnish.h"
 #include "supervise/idmap.h"
 #include "supervise/lend.h"
+#include "supervise/skeleton.h"
 #include "supervise/supervisor.h"
 
 /* Init makes the network and cgroup namespaces itself, at better moments. */
@@ -124,6 +125,7 @@ static int create_init(struct supervisor *run, struct error *err) {
 		run->result->failed_stage = STAGE_IDENTITY;
 		return -1;
 	}
+	box.drops_groups = !identity->is_callers;
 	const int outcome =
 		lend_grants(&box, identity, err) < 0 || check_mounts(run->request, box.methods, err) < 0
 			? -1
@@ -138,29 +140,29 @@ static int give_identity(struct supervisor *run, struct error *err) {
 		run->result->failed_stage = STAGE_IDENTITY;
 		return -1;
 	}
+	/* The host's first victim; and a caller's immunity would make the memory cap a hang. */
+	auto_free char *score = xasprintf("/proc/%d/oom_score_adj", run->init);
+	if (file_control(AT_FDCWD, score, "1000") < 0)
+		return error_host(err, "offer the sandbox to the OOM killer");
+	if (channel_send(run->channel, &(struct message){ .kind = MESSAGE_MAPPED }, NULL, err) < 0)
+		return -1;
 	/* So that /dev/stdout and its like can be opened. */
 	const int pipes[] = { run->input.pipe[0], run->outputs[0].pipe, run->outputs[1].pipe };
 	for (size_t i = 0; i < COUNT_OF(pipes) && !identity->is_callers; i++)
 		if (fchown(pipes[i], identity->uid, identity->gid) < 0)
 			return error_host(err, "hand the standard streams to the sandbox's user");
-	/* The host's first victim; and a caller's immunity would make the memory cap a hang. */
-	auto_free char *score = xasprintf("/proc/%d/oom_score_adj", run->init);
-	if (file_control(AT_FDCWD, score, "1000") < 0)
-		return error_host(err, "offer the sandbox to the OOM killer");
 	return 0;
 }
 
-/* All of this overlaps init's making of the network namespace. */
 static int order_build(struct supervisor *run, struct error *err) {
 	const struct enforcement *enforced = &run->result->enforced;
 	auto_parcel struct parcel tasks = { 0 };
-	if (give_identity(run, err) < 0 || (!run->cgroup.is_v2 && make_cgroups(run, err) < 0) ||
+	if ((!run->cgroup.is_v2 && make_cgroups(run, err) < 0) ||
 	    cgroup_open_tasks(&run->cgroup, &tasks, err) < 0)
 		return -1;
 	const struct build_order order = {
 		.filter_mode = (enforced->memory == BY_WATCHDOG ? FILTER_WATCHDOG : 0U) |
 		               (enforced->cpu == BY_WATCHDOG ? FILTER_PINNED : 0U),
-		.drops_groups = !run->notifier.emulator.identity.is_callers,
 		.limits_processes = enforced->pids == BY_RLIMIT,
 		.is_watched =
 			enforced->why_no_cgroup.code != ERROR_NONE ||
@@ -214,6 +216,22 @@ static int await(struct supervisor *run, enum message_kind kind, size_t fds,
 	return 0;
 }
 
+static int lay_out(struct supervisor *run, struct error *err) {
+	const struct host_identity *identity = &run->notifier.emulator.identity;
+	const struct budget budget = { run->result->limits, run->notifier.emulator.cpus,
+		                           run->cgroup.is_v2 && run->cgroup.dir[CG_MEMORY] >= 0 };
+	auto_parcel struct parcel stage = { 0 };
+	struct message message = { 0 };
+	if (await(run, MESSAGE_STAGE, 1, &message, &stage, err) < 0)
+		return -1;
+	idmap_act_as_sandbox(identity);
+	const int outcome = skeleton_build(stage.fds[0], run->request, &budget, err);
+	idmap_restore(identity);
+	if (outcome < 0)
+		return -1;
+	return channel_send(run->channel, &(struct message){ .kind = MESSAGE_LAID_OUT }, NULL, err);
+}
+
 static int arm_tripwires(struct supervisor *run, struct error *err) {
 	auto_parcel struct parcel wires = { 0 };
 	struct message message = { 0 };
@@ -239,9 +257,7 @@ static int take_handles(struct supervisor *run, struct error *err) {
 static int furnish(struct supervisor *run, struct error *err) {
 	auto_parcel struct parcel scratch = { 0 };
 	struct message message = { 0 };
-	if (run->request->is_warm)
-		return take_handles(run, err);
-	if (!request_brings_files(run->request))
+	if (!request_brings_files(run->request) || run->request->is_warm)
 		return 0;
 	if (await(run, MESSAGE_STAGED, 1, &message, &scratch, err) < 0)
 		return -1;
@@ -271,6 +287,7 @@ static int await_ready(struct supervisor *run, struct error *err) {
 	run->notifier.emulator.scratch = run->meter.scratch = take_fd(&parcel.fds[READY_SCRATCH]);
 	run->result->changes.source = take_fd(&parcel.fds[READY_WORKDIR]);
 	run->meter.proc = take_fd(&parcel.fds[READY_PROC]);
+	run->mounts = take_fd(&parcel.fds[READY_MOUNTS]);
 	if (parcel.count > before_listener)
 		run->notifier.listener = take_fd(&parcel.fds[before_listener]);
 	run->notifier.rebuilder = message.ready.needs_rebuilds ? run->channel : -1;
@@ -328,7 +345,9 @@ int supervisor_start_program(struct supervisor *run, const struct parcel *orders
 int supervisor_build(struct supervisor *run, struct error *err) {
 	if (create_init(run, err) < 0)
 		return -1;
-	if (order_build(run, err) < 0)
+	if (give_identity(run, err) < 0 || lay_out(run, err) < 0 || arm_tripwires(run, err) < 0 ||
+	    furnish(run, err) < 0 || order_build(run, err) < 0)
 		return prefer_inits_cause(run, err);
-	return arm_tripwires(run, err) < 0 || furnish(run, err) < 0 ? -1 : await_ready(run, err);
+	cgroup_sweep(&run->cgroup); /* There is nothing else to do until init is ready. */
+	return run->request->is_warm && take_handles(run, err) < 0 ? -1 : await_ready(run, err);
 }

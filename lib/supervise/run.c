@@ -6,6 +6,7 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "base/farewell.h"
 #include "report/hints.h"
 #include "request/toolchain.h"
 #include "supervise/cgroup_caps.h"
@@ -18,7 +19,6 @@
 static void reap_init(struct supervisor *run) {
 	if (run->init == 0)
 		return;
-	cgroup_sweep(&run->cgroup); /* While init's namespaces come down. */
 	(void)TEMP_FAILURE_RETRY(waitpid(run->init, NULL, 0));
 	run->init = 0;
 }
@@ -138,6 +138,7 @@ void supervisor_prepare(struct supervisor *run, const struct request *request,
 		.escort = ESCORT_INIT,
 		.log = { .fd = -1 },
 		.channel = -1,
+		.mounts = -1,
 		.tripwires = { -1, -1 },
 		.notifier = { .listener = -1,
 		              .denied = request->policy.filters.denied,
@@ -182,6 +183,7 @@ void supervisor_conclude(struct supervisor *run, struct error *failure) {
 		note_late_failure(result, &err);
 	reap_init(run);
 	cgroup_remove(&run->cgroup);
+	farewell_close(&run->mounts);
 }
 
 void run_execute(const struct request *request, struct result *result) {

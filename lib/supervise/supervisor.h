@@ -26,6 +26,7 @@ struct supervisor {
 	struct output outputs[2];
 	pid_t init; /* 0 when there is none; unreaped, so the number stays its own */
 	int channel;
+	int mounts; /* their namespace, held so that init's exit need not take it down */
 	int tripwires[TRIPWIRE_COUNT];
 	struct parcel handles; /* on a warm sandbox, until its request has moved in */
 

@@ -1,4 +1,4 @@
-#include "sandbox/skeleton.h"
+#include "supervise/skeleton.h"
 
 #include <glob.h>
 #include <limits.h>
@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/tagged.h"
 #include "base/text.h"
 #include "sandbox/layout.h"
-
-enum { SMALL_FILE_BYTES = 8192 };
+#include "sandbox/parts.h"
 
 static const char *const folders[] = {
 	"/dev", "/dev/pts", "/dev/shm", "/proc",     "/run",         "/mnt",
@@ -51,64 +51,69 @@ static int add_own_files(int base, bool preloads, struct error *err) {
 	return 0;
 }
 
-/* That is quicker than mounting it. */
-static int add_small_copy(int base, const char *path, struct error *err) {
-	auto_buffer struct buffer text = { 0 };
-	if (file_load(AT_FDCWD, path, &text) < 0)
-		return errno == EACCES ? 0 : error_host(err, "read %s", path);
-	return file_create(base, path + 1, text.data, text.size) < 0 ? error_host(err, "copy %s", path)
-	                                                             : 0;
-}
-
-static int add_mount_point(int base, const char *path, struct strlist *list, struct error *err) {
+static int add_mount_point(int base, const char *path, enum part_kind kind, struct buffer *parts,
+                           struct error *err) {
 	struct stat info;
 	if (stat(path, &info) < 0)
 		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
 	if (S_ISSOCK(info.st_mode) || S_ISFIFO(info.st_mode)) /* These would lead out. */
 		return 0;
-	if (S_ISREG(info.st_mode) && info.st_size <= SMALL_FILE_BYTES)
-		return add_small_copy(base, path, err);
 	const int made = S_ISDIR(info.st_mode) ? file_make_folder(base, path + 1)
 	                                       : file_create(base, path + 1, "", 0);
 	if (made < 0)
 		return error_host(err, "make a mount point for %s", path);
-	strlist_add(list, path);
+	tagged_add(parts, (char)kind, path);
 	return 0;
 }
 
-static int add_system_tree(int base, const char *path, struct strlist *trees, struct error *err) {
+static int add_system_tree(int base, const char *path, struct buffer *parts, struct error *err) {
 	char target[PATH_MAX] = "";
 	if (readlink(path, target, sizeof target - 1) < 0)
-		return add_mount_point(base, path, trees, err);
+		return add_mount_point(base, path, PART_TREE, parts, err);
 	return symlinkat(target, base, path + 1) < 0 ? error_host(err, "link %s", path) : 0;
 }
 
-static int add_matches(int base, const char *pattern, struct strlist *binds, struct error *err) {
+static int add_matches(int base, const char *pattern, struct buffer *parts, struct error *err) {
 	if (!strpbrk(pattern, "*?["))
-		return add_mount_point(base, pattern, binds, err);
+		return add_mount_point(base, pattern, PART_BIND, parts, err);
 	__attribute__((cleanup(globfree))) glob_t found = { 0 };
 	if (glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
 		return error_host(err, "expand %s", pattern);
 	for (size_t i = 0; i < found.gl_pathc; i++)
-		if (add_mount_point(base, found.gl_pathv[i], binds, err) < 0)
+		if (add_mount_point(base, found.gl_pathv[i], PART_BIND, parts, err) < 0)
 			return -1;
 	return 0;
 }
 
-int skeleton_build(int base, const struct request *request, struct host_parts *parts,
-                   struct error *err) {
+static int fill_base(int base, const struct request *request, struct buffer *parts,
+                     struct error *err) {
 	auto_strlist struct strlist shown = { 0 };
 	policy_collect(&request->policy, "base", "show", &shown);
 	if (add_own_files(base, request->is_warm && request->service.preload.count > 0, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(system_trees); i++)
-		if (add_system_tree(base, system_trees[i], &parts->trees, err) < 0)
+		if (add_system_tree(base, system_trees[i], parts, err) < 0)
 			return -1;
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		if (add_mount_point(base, devices[i], &parts->binds, err) < 0)
+		if (add_mount_point(base, devices[i], PART_BIND, parts, err) < 0)
 			return -1;
 	for (size_t i = 0; i < shown.count; i++)
-		if (add_matches(base, shown.items[i], &parts->binds, err) < 0)
+		if (add_matches(base, shown.items[i], parts, err) < 0)
 			return -1;
+	return 0;
+}
+
+int skeleton_build(int stage, const struct request *request, const struct budget *budget,
+                   struct error *err) {
+	auto_buffer struct buffer parts = { 0 };
+	auto_close int base =
+		mkdirat(stage, "base", 0755) < 0 ? -1 : openat(stage, "base", O_PATH | O_CLOEXEC);
+	if (base < 0)
+		return error_host(err, "make the sandbox's base");
+	if (fill_base(base, request, &parts, err) < 0 ||
+	    budget_describe(budget, stage, &parts, err) < 0)
+		return -1;
+	if (file_create(stage, PARTS_FILE, parts.data, parts.size) < 0)
+		return error_host(err, "list the sandbox's mounts");
 	return 0;
 }

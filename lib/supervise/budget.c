@@ -1,4 +1,4 @@
-#include "sandbox/budget.h"
+#include "supervise/budget.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -7,89 +7,91 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/tagged.h"
 #include "base/text.h"
+#include "sandbox/parts.h"
 
-#define CPU_SYSFS "sys/devices/system/cpu/"
+#define CPU_SYSFS "base/sys/devices/system/cpu/"
 #define CGROUP_SYSFS "cgroup/"
 
-typedef void describer(const struct sandbox *box, struct buffer *out);
+typedef void describer(const struct budget *budget, struct buffer *out);
 
 /* The first visible CPU from `cpu` on, or -1. */
-static int next_cpu(const struct sandbox *box, int cpu) {
-	while (cpu < CPU_SETSIZE && !CPU_ISSET((size_t)cpu, &box->cpus))
+static int next_cpu(const struct budget *budget, int cpu) {
+	while (cpu < CPU_SETSIZE && !CPU_ISSET((size_t)cpu, &budget->cpus))
 		cpu++;
 	return cpu < CPU_SETSIZE ? cpu : -1;
 }
 
-#define FOR_EACH_CPU(cpu, box) \
-	for (int(cpu) = next_cpu(box, 0); (cpu) >= 0; (cpu) = next_cpu(box, (cpu) + 1))
+#define FOR_EACH_CPU(cpu, budget) \
+	for (int(cpu) = next_cpu(budget, 0); (cpu) >= 0; (cpu) = next_cpu(budget, (cpu) + 1))
 
-static void online_cpus(const struct sandbox *box, struct buffer *out) {
-	for (int first = next_cpu(box, 0); first >= 0;) {
+static void online_cpus(const struct budget *budget, struct buffer *out) {
+	for (int first = next_cpu(budget, 0); first >= 0;) {
 		int last = first;
-		while (next_cpu(box, last + 1) == last + 1)
+		while (next_cpu(budget, last + 1) == last + 1)
 			last++;
 		buffer_printf(out, last > first ? "%d-%d" : "%d", first, last);
-		first = next_cpu(box, last + 1);
+		first = next_cpu(budget, last + 1);
 		buffer_add_text(out, first < 0 ? "\n" : ",");
 	}
 }
 
 /* Allocators size per-CPU arrays by this, so it reaches the highest number they can run on. */
-static void possible_cpus(const struct sandbox *box, struct buffer *out) {
+static void possible_cpus(const struct budget *budget, struct buffer *out) {
 	int highest = 0;
-	FOR_EACH_CPU(cpu, box)
+	FOR_EACH_CPU(cpu, budget)
 		highest = cpu;
 	buffer_printf(out, highest > 0 ? "0-%d\n" : "%d\n", highest);
 }
 
-static void memory_max(const struct sandbox *box, struct buffer *out) {
-	buffer_printf(out, "%" PRIu64 "\n", box->limits.memory);
+static void memory_max(const struct budget *budget, struct buffer *out) {
+	buffer_printf(out, "%" PRIu64 "\n", budget->limits.memory);
 }
 
-static void cpu_max(const struct sandbox *box, struct buffer *out) {
-	buffer_printf(out, "%" PRIu64 " 100000\n", box->limits.millicpus * 100);
+static void cpu_max(const struct budget *budget, struct buffer *out) {
+	buffer_printf(out, "%" PRIu64 " 100000\n", budget->limits.millicpus * 100);
 }
 
-static void controllers(const struct sandbox *box, struct buffer *out) {
-	(void)box;
+static void controllers(const struct budget *budget, struct buffer *out) {
+	(void)budget;
 	buffer_add_text(out, "cpu memory\n");
 }
 
 /* Hierarchy 0 tells the JVM that these are cgroup v2's, whatever the host uses. */
-static void proc_cgroups(const struct sandbox *box, struct buffer *out) {
-	(void)box;
+static void proc_cgroups(const struct budget *budget, struct buffer *out) {
+	(void)budget;
 	buffer_add_text(out, "#subsys_name\thierarchy\tnum_cgroups\tenabled\n"
 	                     "cpuset\t0\t1\t1\ncpu\t0\t1\t1\ncpuacct\t0\t1\t1\n"
 	                     "blkio\t0\t1\t1\nmemory\t0\t1\t1\npids\t0\t1\t1\n");
 }
 
-static void proc_meminfo(const struct sandbox *box, struct buffer *out) {
+static void proc_meminfo(const struct budget *budget, struct buffer *out) {
 	static const char *const keys[] = {
 		"MemTotal:", "MemFree:",  "MemAvailable:", "Buffers:",  "Cached:", "SwapCached:",
 		"Active:",   "Inactive:", "SwapTotal:",    "SwapFree:", "Shmem:",  "SReclaimable:",
 	};
 	const uint64_t host = (uint64_t)get_phys_pages() * (uint64_t)getpagesize();
-	const uint64_t total = MIN(host, box->limits.memory) / 1024;
+	const uint64_t total = MIN(host, budget->limits.memory) / 1024;
 	for (size_t i = 0; i < COUNT_OF(keys); i++)
 		buffer_printf(out, "%-15s %8" PRIu64 " kB\n", keys[i],
 		              text_starts_with(keys[i], "Mem") ? total : 0);
 }
 
-static void proc_stat(const struct sandbox *box, struct buffer *out) {
+static void proc_stat(const struct budget *budget, struct buffer *out) {
 	static const char idle[] = " 0 0 0 1 0 0 0 0 0 0\n";
 	struct timespec now = { 0 }, up = { 0 };
 	clock_gettime(CLOCK_REALTIME, &now);
 	clock_gettime(CLOCK_BOOTTIME, &up);
 	buffer_printf(out, "cpu %s", idle);
-	FOR_EACH_CPU(cpu, box)
+	FOR_EACH_CPU(cpu, budget)
 		buffer_printf(out, "cpu%d%s", cpu, idle);
 	buffer_printf(out, "intr 0\nctxt 0\nbtime %jd\nprocesses 1\nprocs_running 1\nprocs_blocked 0\n",
 	              (intmax_t)(now.tv_sec - up.tv_sec - (now.tv_nsec < up.tv_nsec)));
 }
 
 /* The host's first CPU stands for each: reading them all takes milliseconds on a large host. */
-static void proc_cpuinfo(const struct sandbox *box, struct buffer *out) {
+static void proc_cpuinfo(const struct budget *budget, struct buffer *out) {
 	char first[4096] = "";
 	auto_close int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
 	char *end = fd >= 0 && read(fd, first, sizeof first - 1) > 0 ? strstr(first, "\n\n") : NULL;
@@ -97,14 +99,14 @@ static void proc_cpuinfo(const struct sandbox *box, struct buffer *out) {
 		*end = '\0';
 	auto_strlist struct strlist lines = { 0 };
 	strlist_split(&lines, first, "\n");
-	FOR_EACH_CPU(cpu, box) {
+	FOR_EACH_CPU(cpu, budget) {
 		for (size_t i = 0; i < lines.count; i++) {
 			const char *line = lines.items[i];
 			const int label = (int)strcspn(line, ":");
 			if (text_starts_with(line, "processor") || text_starts_with(line, "core id"))
 				buffer_printf(out, "%.*s: %d\n", label, line, cpu);
 			else if (text_starts_with(line, "siblings") || text_starts_with(line, "cpu cores"))
-				buffer_printf(out, "%.*s: %d\n", label, line, CPU_COUNT(&box->cpus));
+				buffer_printf(out, "%.*s: %d\n", label, line, CPU_COUNT(&budget->cpus));
 			else
 				buffer_printf(out, "%s\n", line);
 		}
@@ -135,35 +137,36 @@ static const struct view {
 	{ "cpuinfo", proc_cpuinfo, WITH_HIDDEN_CPUS },
 };
 
-int budget_describe(const struct sandbox *box, int base, int covers, struct strlist *covered,
+int budget_describe(const struct budget *budget, int stage, struct buffer *parts,
                     struct error *err) {
 	const bool needed[] = {
 		[ALWAYS] = true,
-		[WITHOUT_CGROUP2] = !box->order.has_cgroup2,
-		[WITH_HIDDEN_CPUS] = get_nprocs() > CPU_COUNT(&box->cpus),
+		[WITHOUT_CGROUP2] = !budget->has_cgroup2,
+		[WITH_HIDDEN_CPUS] = get_nprocs() > CPU_COUNT(&budget->cpus),
 	};
 	for (const struct view *view = views; view < views + COUNT_OF(views); view++) {
 		if (!needed[view->need])
 			continue;
-		const bool is_in_base = text_starts_with(view->path, CPU_SYSFS);
+		auto_free char *path =
+			xasprintf("%s%s", text_starts_with(view->path, CPU_SYSFS) ? "" : "covers/", view->path);
 		auto_buffer struct buffer text = { 0 };
-		view->describe(box, &text);
-		if (file_create(is_in_base ? base : covers, view->path, text.data, text.size) < 0)
+		view->describe(budget, &text);
+		if (file_create(stage, path, text.data, text.size) < 0)
 			return error_host(err, "write the sandbox's %s", view->path);
 		if (!strchr(view->path, '/'))
-			strlist_add(covered, view->path);
+			tagged_add(parts, PART_COVER, view->path);
 	}
 	return 0;
 }
 
 int budget_revise(const struct limits *limits, int covers, struct error *err) {
-	const struct sandbox box = { .limits = *limits };
+	const struct budget budget = { .limits = *limits };
 	for (const struct view *view = views; view < views + COUNT_OF(views); view++) {
 		if (view->describe != memory_max && view->describe != proc_meminfo)
 			continue;
 		auto_buffer struct buffer text = { 0 };
 		auto_close int fd = openat(covers, view->path, O_WRONLY | O_TRUNC | O_CLOEXEC);
-		view->describe(&box, &text);
+		view->describe(&budget, &text);
 		if (fd < 0 ? errno != ENOENT : file_write_all(fd, text.data, text.size) < 0)
 			return error_host(err, "rewrite the sandbox's %s", view->path);
 	}
