@@ -4,7 +4,12 @@ executable(
   dependencies: core,
   link_whole: builtin,
 )
-executable('measure', 'bench/bench.c', dependencies: core)
+executable(
+  'measure',
+  files('bench/bench.c', 'bench/measure.c', 'bench/peers.c'),
+  c_args: '-DWORKLOADS="@0@"'.format(meson.current_source_dir() / 'workloads'),
+  dependencies: core,
+)
 
 # Without libFuzzer they are only compiled, so that the linter sees them.
 fuzzers = []

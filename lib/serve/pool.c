@@ -11,7 +11,7 @@
 #include "report/log_run.h"
 #include "request/settings.h"
 #include "serve/worker.h"
-#include "supervise/cgroup_find.h"
+#include "supervise/cgroup.h"
 #include "supervise/deliver.h"
 #include "supervise/warm.h"
 
@@ -169,7 +169,8 @@ int pool_start(struct pool *pool, struct request *request, const struct service 
 	struct service_options *options = &request->service;
 	if (options->preload.count > 0 && options->warm == 0)
 		options->warm = 1;
-	if (try_options(request, &pool->trouble, err) < 0 || cgroup_find_once(request, err) < 0 ||
+	if (try_options(request, &pool->trouble, err) < 0 ||
+	    cgroup_start_serving(request->cgroup, err) < 0 ||
 	    nursery_start(&pool->nursery, request, service, err) < 0)
 		return -1;
 	return options->warm > 0 && pool->trouble.code == ERROR_NONE ? fill(pool, options->warm, err)
@@ -183,5 +184,6 @@ void pool_stop(struct pool *pool) {
 		reap(&pool->spares[i]);
 	free(pool->spares);
 	nursery_stop(&pool->nursery);
+	cgroup_stop_serving();
 	*pool = (struct pool){ 0 };
 }

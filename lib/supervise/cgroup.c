@@ -11,6 +11,10 @@
 #define PREFIX "agentrun-"
 enum { ID_LENGTH = sizeof((struct result){ 0 }).id - 1, CREATE_ATTEMPTS = 100 };
 
+/* Set once in a server, and inherited by its workers. */
+static struct cgroup servers;
+static bool is_serving;
+
 /* The first controller whose folder `controller` shares, which may be itself. */
 static enum controller owner_of(const struct cgroup *cgroup, enum controller controller) {
 	char *const *path = cgroup->parents.path;
@@ -47,9 +51,13 @@ static int create_locked(const char *folder) {
 
 int cgroup_create(struct cgroup *cgroup, const char *wanted, const char *id, struct error *err) {
 	snprintf(cgroup->name, sizeof cgroup->name, PREFIX "%s", id);
-	if (cgroup_find(cgroup->is_v2, wanted, &cgroup->parents, err) < 0)
+	if (is_serving)
+		cgroup->parents.why_not = servers.parents.why_not;
+	else if (cgroup_find(cgroup->is_v2, wanted, &cgroup->parents, err) < 0)
 		return -1;
 	for (enum controller i = 0; i < CG_COUNT; i++) {
+		if (servers.parents.path[i])
+			cgroup->parents.path[i] = xstrdup(servers.parents.path[i]);
 		if (!cgroup->parents.path[i])
 			continue;
 		if (!has_own_folder(cgroup, i)) {
@@ -95,11 +103,10 @@ static bool is_run_name(const char *name) {
 	       strspn(name + strlen(PREFIX), "0123456789abcdef") == ID_LENGTH;
 }
 
-void cgroup_sweep(const struct cgroup *cgroup) {
+static void sweep(const struct cgroup *cgroup) {
 	for (enum controller i = 0; i < CG_COUNT; i++) {
-		auto_closedir DIR *parent = has_own_folder(cgroup, i) && cgroup->dir[i] >= 0
-		                                ? file_open_folder(cgroup->dir[i], "..")
-		                                : NULL;
+		auto_closedir DIR *parent =
+			has_own_folder(cgroup, i) ? opendir(cgroup->parents.path[i]) : NULL;
 		for (const struct dirent *entry; parent && (entry = file_next_entry(parent));) {
 			if (!is_run_name(entry->d_name) || text_equal(entry->d_name, cgroup->name))
 				continue;
@@ -108,6 +115,26 @@ void cgroup_sweep(const struct cgroup *cgroup) {
 				unlinkat(dirfd(parent), entry->d_name, AT_REMOVEDIR);
 		}
 	}
+}
+
+void cgroup_sweep(const struct cgroup *cgroup) {
+	if (!is_serving)
+		sweep(cgroup);
+}
+
+int cgroup_start_serving(const char *wanted, struct error *err) {
+	if (cgroup_find_version(&servers.is_v2, err) < 0 ||
+	    cgroup_find(servers.is_v2, wanted, &servers.parents, err) < 0)
+		return -1;
+	is_serving = true;
+	sweep(&servers);
+	return 0;
+}
+
+void cgroup_stop_serving(void) {
+	sweep(&servers);
+	cgroup_parents_free(&servers.parents);
+	is_serving = false;
 }
 
 void cgroup_remove(struct cgroup *cgroup) {

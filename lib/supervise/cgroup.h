@@ -24,3 +24,8 @@ int cgroup_open_tasks(const struct cgroup *cgroup, struct parcel *tasks, struct 
 /* Removes the empty cgroups that killed supervisors left beside this one. */
 void cgroup_sweep(const struct cgroup *cgroup);
 void cgroup_remove(struct cgroup *cgroup);
+
+/* Between these, a server's runs share one search for the parents, and so one systemd scope. They
+ * do not sweep, which would cost each a look at all the others: these two do. */
+int cgroup_start_serving(const char *wanted, struct error *err);
+void cgroup_stop_serving(void);

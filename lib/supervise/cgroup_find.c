@@ -206,19 +206,6 @@ int cgroup_find(bool is_v2, const char *wanted, struct cgroup_parents *parents, 
 	return -1;
 }
 
-int cgroup_find_once(struct request *request, struct error *err) {
-	__attribute__((cleanup(cgroup_parents_free))) struct cgroup_parents parents = { 0 };
-	bool is_v2 = false;
-	if (cgroup_find_version(&is_v2, err) < 0 ||
-	    cgroup_find(is_v2, request->cgroup, &parents, err) < 0)
-		return -1;
-	if (is_v2 && parents.path[CG_MEMORY]) {
-		strlist_add(&request->owned, parents.path[CG_MEMORY]);
-		request->cgroup = request->owned.items[request->owned.count - 1];
-	}
-	return 0;
-}
-
 void cgroup_parents_free(struct cgroup_parents *parents) {
 	for (enum controller i = 0; i < CG_COUNT; i++) {
 		free(parents->path[i]);

@@ -2,7 +2,8 @@
  * --cgroup, or in a systemd scope asked for the purpose. Runs in: the supervisor. */
 #pragma once
 
-#include "request/request.h"
+#include "base/buffer.h"
+#include "base/error.h"
 
 /* CPUACCT counts CPU time, which every v2 cgroup does. */
 enum controller { CG_MEMORY, CG_PIDS, CG_CPU, CG_CPUACCT, CG_COUNT };
@@ -16,8 +17,6 @@ struct cgroup_parents {
 int cgroup_find_version(bool *is_v2, struct error *err);
 /* `wanted` is the value of --cgroup, or NULL. Finding none is an error only if one was named. */
 int cgroup_find(bool is_v2, const char *wanted, struct cgroup_parents *parents, struct error *err);
-/* For a server: finds the parent now, so that its runs do not each ask systemd for a scope. */
-int cgroup_find_once(struct request *request, struct error *err);
 void cgroup_parents_free(struct cgroup_parents *parents);
 
 /* The folder of the cgroup that `membership`, the text of /proc/PID/cgroup, gives for a v1

@@ -7,115 +7,11 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "base/json.h"
 #include "base/text.h"
+#include "measure.h"
 #include "report/log_line.h"
 
-#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define MIB (1024.0 * 1024)
-enum { WARM_UP = 30, STARTS = 500, TRIALS = 15 };
-
-static const char *agentrun;
-static bool all_met = true;
-
-static const char *const bubblewrap[] = {
-	"bwrap",     "--unshare-all", "--ro-bind", "/usr",    "/usr",  "--symlink",
-	"usr/bin",   "/bin",          "--symlink", "usr/lib", "/lib",  "--symlink",
-	"usr/lib64", "/lib64",        "--proc",    "/proc",   "--dev", "/dev",
-	"--tmpfs",   "/tmp",          "/bin/true", NULL,
-};
-
 static const char spinners[] = "for i in $(seq 200); do while :; do :; done & done; wait";
-
-static _Noreturn void die(const char *what) {
-	fprintf(stderr, "bench: %s failed\n", what);
-	exit(2);
-}
-
-static pid_t start(const char *const *argv, int output) {
-	const pid_t child = fork();
-	if (child != 0)
-		return child;
-	const int nothing = open("/dev/null", O_RDWR);
-	dup2(nothing, STDIN_FILENO);
-	dup2(output < 0 ? nothing : output, STDOUT_FILENO);
-	execvp(argv[0], (char *const *)argv);
-	_exit(127);
-}
-
-static double milliseconds_since(int64_t moment) {
-	return (double)(clock_now() - moment) / MILLISECOND;
-}
-
-static double time_command(const char *const *argv, int wanted_exit) {
-	const int64_t began = clock_now();
-	int status = 0;
-	if (waitpid(start(argv, -1), &status, 0) < 0 || status != W_EXITCODE(wanted_exit, 0))
-		die(argv[0]);
-	return milliseconds_since(began);
-}
-
-static void read_output(const char *const *argv, struct buffer *text) {
-	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		die("pipe");
-	const pid_t child = start(argv, ends[1]);
-	close(ends[1]);
-	file_read_all(ends[0], SIZE_MAX, text);
-	close(ends[0]);
-	waitpid(child, NULL, 0);
-}
-
-/* Runs agentrun, and returns one of the result's `usage` figures. */
-static double usage_of(const char *const *argv, const char *figure) {
-	auto_buffer struct buffer text = { 0 };
-	read_output(argv, &text);
-	auto_json cJSON *result = cJSON_Parse(buffer_text(&text));
-	const cJSON *value = cJSON_GetObjectItem(cJSON_GetObjectItem(result, "usage"), figure);
-	if (!cJSON_IsNumber(value))
-		die(figure);
-	return value->valuedouble;
-}
-
-static int compare(const void *a, const void *b) {
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double percentile(double *values, size_t count, size_t percent) {
-	qsort(values, count, sizeof *values, compare);
-	return values[(count - 1) * percent / 100];
-}
-
-static void report(const char *what, double figure, const char *unit) {
-	printf("%-58s %8.2f %s\n", what, figure, unit);
-}
-
-static void judge(const char *what, double figure, const char *unit, double most) {
-	printf("%-58s %8.2f %-4s target %g: %s\n", what, figure, unit, most,
-	       figure <= most ? "met" : "MISSED");
-	all_met &= figure <= most;
-}
-
-static void cold_start(void) {
-	static double ours[STARTS], theirs[STARTS];
-	for (int i = -WARM_UP; i < STARTS; i++) {
-		ours[MAX(i, 0)] = time_command(WORDS(agentrun, "--", "/bin/true"), 0);
-		theirs[MAX(i, 0)] = time_command(bubblewrap, 0);
-	}
-	const double median = percentile(ours, STARTS, 50), peer = percentile(theirs, STARTS, 50);
-	report("start of /bin/true, median: agentrun", median, "ms");
-	report("start of /bin/true, median: bubblewrap", peer, "ms");
-	judge("  ratio of medians", median / peer, "", 1.5);
-	report("  agentrun's 99th percentile over its median", percentile(ours, STARTS, 99) / median,
-	       "");
-}
-
-static int64_t field_of(pid_t pid, const char *file, const char *key) {
-	auto_free char *path = xasprintf("/proc/%d/%s", pid, file);
-	return file_field(AT_FDCWD, path, key);
-}
 
 static void own_memory(const char *format) {
 	const pid_t supervisor = start(
@@ -341,8 +237,9 @@ int main(int argc, char **argv) {
 		const char *name;
 		void (*measure)(void);
 	} parts[] = {
-		{ "start", cold_start }, { "memory", memory },         { "timeouts", timeouts },
-		{ "share", fair_share }, { "workspaces", workspaces }, { "network", network },
+		{ "start", measure_start }, { "steady", measure_steady }, { "batch", measure_batch },
+		{ "warm", measure_warm },   { "memory", memory },         { "timeouts", timeouts },
+		{ "share", fair_share },    { "workspaces", workspaces }, { "network", network },
 		{ "log", audit_log },
 	};
 	if (argc < 2)

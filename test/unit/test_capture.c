@@ -1,4 +1,5 @@
 #include <criterion/criterion.h>
+#include <sodium/utils.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -42,4 +43,26 @@ Test(capture, keeps_whole_characters_from_both_ends_however_the_bytes_arrive) {
 Test(digest, is_sha256) {
 	cr_assert_str_eq(digest_of("abc", 3).hex,
 	                 "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+}
+
+Test(digest, is_the_same_however_a_long_input_is_cut) {
+	enum { SIZE = 3 << 20 };
+	static unsigned char bytes[SIZE];
+	unsigned char sum[crypto_hash_sha256_BYTES];
+	struct digest wanted;
+	unsigned seed = 1;
+	for (size_t i = 0; i < SIZE; i++)
+		bytes[i] = (unsigned char)rand_r(&seed);
+	crypto_hash_sha256(sum, bytes, SIZE);
+	sodium_bin2hex(wanted.hex, sizeof wanted.hex, sum, sizeof sum);
+	for (size_t longest = 200; longest < SIZE; longest *= 20) {
+		struct hasher hasher;
+		hasher_start(&hasher);
+		for (size_t at = 0, size; at < SIZE; at += size) {
+			size = (size_t)rand_r(&seed) % longest;
+			size = size < SIZE - at ? size : SIZE - at;
+			hasher_add(&hasher, bytes + at, size);
+		}
+		cr_assert_str_eq(hasher_finish(&hasher).hex, wanted.hex);
+	}
 }

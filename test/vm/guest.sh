@@ -101,6 +101,8 @@ with_systemd() {
 	expect "root in a service gets a scope too" '"memory":"cgroup2"' $agentrun -- true
 	expect "a cleared environment still does" '"cpu":"cgroup2"' \
 		runuser -l user -c "env -i $agentrun -- true"
+	expect "a batch and its warm sandbox get a scope" '^cgroup2 cgroup2$' runuser -l user -c \
+		"yes '{\"argv\":[\"true\"]}' | head -2 | $agentrun batch --warm 1 2>/dev/null | jq -r .audit.enforced.memory | xargs"
 	expect "no scope is left" '^0$' runuser -l user -c \
 		"$agentrun -- true >/dev/null; sleep 3; find $cgroups -name 'agentrun-*' | wc -l"
 	# The manual's way to pay for one scope and not one a run.

@@ -1,0 +1,33 @@
+/* measure.h: what the parts of the benchmark share. Times are in milliseconds. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define MIB (1024.0 * 1024)
+enum { WARM_UP = 30, STARTS = 500, TRIALS = 15 };
+
+extern const char *agentrun;
+extern bool all_met;
+
+_Noreturn void die(const char *what);
+/* With -1, the output is dropped. */
+pid_t start(const char *const *argv, int output);
+double milliseconds_since(int64_t moment);
+double time_command(const char *const *argv, int wanted_exit);
+void read_output(const char *const *argv, struct buffer *text);
+/* Runs agentrun, and returns one of the result's `usage` figures. */
+double usage_of(const char *const *argv, const char *figure);
+int64_t field_of(pid_t pid, const char *file, const char *key);
+double percentile(double *values, size_t count, size_t percent);
+
+void report(const char *what, double figure, const char *unit);
+void judge(const char *what, double figure, const char *unit, double most);
+void judge_least(const char *what, double figure, const char *unit, double least);
+
+/* peers.c */
+void measure_start(void);
+void measure_steady(void);
+void measure_batch(void);
+void measure_warm(void);
