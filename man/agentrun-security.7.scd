@@ -18,7 +18,8 @@ run is:
   bandwidth.
 . *Offline,* but for what was granted. Nothing comes in, and it is handed stand-ins, never
   secrets.
-. *Ephemeral.* However *agentrun* ends, no process, mount or file stays. SIGKILL can
+. *Ephemeral.* However *agentrun* ends, no process, mount or file stays; the kernel may take a
+  moment more over mounts that nothing can reach. SIGKILL can
   leave an empty cgroup, which the next run removes.
 . *Fast* enough that nobody reuses a sandbox: see *agentrun-performance*(7).
 . *Truthful.* A guard that cannot be set up ends the run. The only fallbacks are
@@ -51,7 +52,7 @@ caller -- supervisor -- init (PID 1) -- compiler, then program
           +-- minter    only with --secret-cmd
 ```
 
-The *supervisor* has one thread and one poll loop. It makes the cgroups, relays the
+The *supervisor* has one thread and one poll loop. It lays out the skeleton, makes the cgroups, relays the
 streams through fresh pipes, answers refused calls, samples usage, and reads the
 working directory once every process is dead, following no link.
 
@@ -65,6 +66,9 @@ The *gateway* alone relays network bytes and uses secrets. It is not root, canno
 has a seccomp filter that leaves it its descriptors and new TCP sockets: no file, process or Unix
 socket. It writes its record into memory that the supervisor shares. The *minter* runs the
 caller's commands for it, and no others. Both end with the run.
+
+Under *batch* and *mcp*, each run's supervisor is a *worker*. Workers are forked from a copy of the server
+that was made before any request was read, so no init holds another request or result.
 
 # WALLS
 
@@ -122,6 +126,8 @@ header says which process runs it and what it distrusts.
 :  what runs inside; start at build() in init.c
 |  lib/supervise/
 :  what runs outside; start at run_execute() in run.c
+|  lib/serve/
+:  workers, the warm pool, turns and resuming
 |  lib/files/
 :  copies in; the change set, held files, apply
 |  lib/gateway/
