@@ -63,8 +63,8 @@ if not llhttp.found()
   )
 endif
 
-# Loading a library costs every start, so these are linked in, and OpenSSL is loaded when needed.
-# Meson uses the shared one where it finds no other.
+# Loading a library costs every start, so these are linked in, and OpenSSL and libarchive are
+# loaded when needed. Meson uses the shared one where it finds no other.
 libraries = [
   dependency('libcjson', include_type: 'system'),
   dependency('libseccomp', version: '>= 2.5', static: static),
@@ -73,6 +73,7 @@ libraries = [
   dependency('libsodium', static: static),
   dependency('libevent', version: '>= 2.1', static: static),
   dependency('libssl', version: '>= 3.0').partial_dependency(compile_args: true, includes: true),
+  dependency('libarchive').partial_dependency(compile_args: true, includes: true),
   llhttp,
 ]
 
@@ -100,6 +101,7 @@ agentrun = executable(
     'cmd/completion.c',
     'cmd/doctor.c',
     'cmd/help.c',
+    'cmd/image.c',
     'cmd/main.c',
     'cmd/mcp.c',
     'cmd/mcp_protocol.c',
@@ -134,7 +136,14 @@ if meson.can_run_host_binaries()
     )
   endforeach
 endif
-install_data('man/array.sbatch', 'man/result.schema.json', install_dir: get_option('datadir') / 'agentrun')
+install_data(
+  'man/array.sbatch',
+  'man/result.schema.json',
+  'rootfs/busybox.sh',
+  'rootfs/datascience.sh',
+  'rootfs/recipe.sh',
+  install_dir: get_option('datadir') / 'agentrun',
+)
 
 subdir('man')
 subdir('test')

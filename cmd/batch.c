@@ -83,7 +83,7 @@ static int start_requests(struct batch *batch, struct error *err) {
 	return 0;
 }
 
-static void finish_request(const struct batch *batch, struct seat *seat) {
+static int finish_request(const struct batch *batch, struct seat *seat, struct error *err) {
 	struct gist gist = { .signal = SIGKILL };
 	struct error cause;
 	if (worker_finish(&seat->worker, &gist, &seat->answer)) {
@@ -96,6 +96,10 @@ static void finish_request(const struct batch *batch, struct seat *seat) {
 	}
 	if (gist.status == STATUS_CANCELLED || gist.signal == SIGTERM || gist.signal == SIGKILL)
 		seat->doubted_until = clock_now() + SIGNAL_DOUBT;
+	if (pool_check_host(&batch->request, &gist, err) == 0)
+		return 0;
+	seat->doubted_until = INT64_MAX;
+	return -1;
 }
 
 /* --resume counts on their order. */
@@ -173,8 +177,9 @@ static int take_turn(struct batch *batch, struct error *err) {
 	if (server_write(&batch->out, slots[SLOT_OUTPUT].revents) < 0)
 		return error_errno(err, ERROR_IO, "write the results");
 	for (size_t i = 0; i < batch->seat_count; i++)
-		if (slots[SLOT_WORKERS + i].revents && !worker_read(&batch->seats[i].worker))
-			finish_request(batch, &batch->seats[i]);
+		if (slots[SLOT_WORKERS + i].revents && !worker_read(&batch->seats[i].worker) &&
+		    finish_request(batch, &batch->seats[i], err) < 0)
+			return -1;
 	pool_hear(&batch->pool, slots + SLOT_WORKERS + batch->seat_count);
 	if (slots[SLOT_INPUT].revents && intake_read(&batch->intake, &batch->queue, err) < 0)
 		return -1;
@@ -201,7 +206,7 @@ static void wind_up(struct batch *batch, bool can_write) {
 		worker_cancel(&batch->seats[i].worker);
 	for (size_t i = 0; i < batch->seat_count; i++)
 		if (batch->seats[i].worker.pid)
-			finish_request(batch, &batch->seats[i]);
+			finish_request(batch, &batch->seats[i], &(struct error){ 0 });
 	post_answers(batch, 0);
 	if (can_write && batch->out.bytes.size > 0)
 		stream_write_all(STDOUT_FILENO, batch->out.bytes.data + batch->out.sent,
@@ -231,6 +236,10 @@ static void summarize(const struct batch *batch, bool is_whole) {
 	if (batch->intake.answers.strays > 0)
 		buffer_printf(&text, "; %" PRIu64 " lines of the --resume file are no results",
 		              batch->intake.answers.strays);
+	if (is_whole && batch->intake.shards == 1 && batch->intake.answers.left > 0)
+		buffer_printf(&text,
+		              "; %" PRIu64 " results of the --resume file answer none of these requests",
+		              batch->intake.answers.left);
 	if (!is_whole)
 		buffer_add_text(&text, "; stopped early, and --resume answers the rest");
 	print_notice(text.data);
@@ -292,10 +301,12 @@ int command_batch(char *const *words) {
 	const int outcome = cmdline_parse_batch(words, &batch.request, &wish, &err);
 	if (wish != WISH_RUN)
 		status = wish == WISH_HELP ? command_help() : command_version();
-	else if (outcome < 0 || open_batch(&batch, &err) < 0)
-		print_error(&err);
-	else
+	else if (outcome == 0 && open_batch(&batch, &err) == 0)
 		status = serve(&batch);
+	else if (cancel_signal())
+		status = EXIT_SIGNALED + cancel_signal();
+	else
+		print_error(&err);
 	pool_stop(&batch.pool);
 	intake_close(&batch.intake);
 	buffer_free(&batch.out.bytes);

@@ -14,6 +14,7 @@ int command_shell(char *const *words);
 int command_batch(char *const *words);
 int command_apply(char *const *words);
 int command_doctor(char *const *words);
+int command_image(char *const *words);
 int command_mcp(char *const *words);
 int command_policy(char *const *words);
 int command_keygen(char *const *words);

@@ -22,7 +22,8 @@ static char *choices_of(const struct option_row *option, const struct policy *po
 }
 
 static bool takes_file(const struct option_row *option) {
-	return option->path == PATH_FILE || option->path == PATH_AND_DEST;
+	return option->path == PATH_FILE || option->path == PATH_AND_DEST ||
+	       option->path == PATH_NAME_OR_FOLDER;
 }
 
 static void add_bash(const struct option_row *option, const char *choices, struct buffer *out) {

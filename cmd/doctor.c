@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "commands.h"
+#include "isolation/kind.h"
 #include "print.h"
 #include "request/cmdline.h"
 #include "supervise/cgroup_caps.h"
@@ -22,6 +23,7 @@ struct finding {
 struct checkup {
 	struct finding findings[24];
 	size_t count;
+	struct finding kinds[ISOLATION_COUNT];
 };
 
 static void add(struct checkup *checkup, const char *control, enum state state,
@@ -90,41 +92,52 @@ static void check_controls(struct checkup *checkup, const struct request *reques
 	}
 }
 
+static cJSON *findings_json(const struct finding *findings, size_t count) {
+	cJSON *object = json_object();
+	for (const struct finding *finding = findings; finding < findings + count; finding++) {
+		cJSON *item = json_put(object, finding->control, json_object());
+		json_put(item, "state", json_text(state_names[finding->state]));
+		json_put(item, "enforced_by", json_text(finding->mechanism));
+		json_put(item, "cause", json_text_or_null(finding->problem.message));
+		json_put(item, "fix", json_text_or_null(finding->problem.hint));
+	}
+	return object;
+}
+
 static int print_as_json(const struct checkup *checkup, bool can_run, bool is_strict) {
 	auto_json cJSON *root = json_object();
 	json_put(root, "schema", json_count(1));
 	json_put(root, "version", json_text(AGENTRUN_VERSION));
 	json_put(root, "ok", json_bool(can_run));
 	json_put(root, "strict", json_bool(is_strict));
-	cJSON *controls = json_put(root, "controls", json_object());
-	for (size_t i = 0; i < checkup->count; i++) {
-		const struct finding *finding = &checkup->findings[i];
-		cJSON *item = json_put(controls, finding->control, json_object());
-		json_put(item, "state", json_text(state_names[finding->state]));
-		json_put(item, "enforced_by", json_text(finding->mechanism));
-		json_put(item, "cause", json_text_or_null(finding->problem.message));
-		json_put(item, "fix", json_text_or_null(finding->problem.hint));
-	}
+	json_put(root, "controls", findings_json(checkup->findings, checkup->count));
+	json_put(root, "isolation", findings_json(checkup->kinds, ISOLATION_COUNT));
 	return print_json(STDOUT_FILENO, root, INT64_MAX) == 0 ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR;
+}
+
+static void add_findings(const struct finding *findings, size_t count, struct buffer *text) {
+	for (size_t i = 0; i < count; i++) {
+		const struct finding *finding = &findings[i];
+		const struct error *problem = &finding->problem;
+		buffer_printf(text, "%-11s %-9s %s\n", finding->control, state_names[finding->state],
+		              finding->mechanism ? finding->mechanism : "-");
+		/* Controls that share a cause stand together, and it is told once, after the last. */
+		if (problem->code == ERROR_NONE ||
+		    (i + 1 < count && text_equal(problem->message, finding[1].problem.message)))
+			continue;
+		buffer_add_text(text, "    cause: ");
+		escape_line(text, problem->message);
+		buffer_add_text(text, "\n    fix:   ");
+		escape_line(text, problem->hint);
+		buffer_add_text(text, "\n");
+	}
 }
 
 static int print_as_text(const struct checkup *checkup, bool can_run, bool is_strict) {
 	auto_buffer struct buffer text = { 0 };
-	for (size_t i = 0; i < checkup->count; i++) {
-		const struct finding *finding = &checkup->findings[i];
-		const struct error *problem = &finding->problem;
-		buffer_printf(&text, "%-11s %-9s %s\n", finding->control, state_names[finding->state],
-		              finding->mechanism ? finding->mechanism : "-");
-		/* Controls that share a cause stand together, and it is told once, after the last. */
-		if (problem->code == ERROR_NONE ||
-		    (i + 1 < checkup->count && text_equal(problem->message, finding[1].problem.message)))
-			continue;
-		buffer_add_text(&text, "    cause: ");
-		escape_line(&text, problem->message);
-		buffer_add_text(&text, "\n    fix:   ");
-		escape_line(&text, problem->hint);
-		buffer_add_text(&text, "\n");
-	}
+	add_findings(checkup->findings, checkup->count, &text);
+	buffer_add_text(&text, "\n--isolation:\n");
+	add_findings(checkup->kinds, ISOLATION_COUNT, &text);
 	buffer_printf(&text, "\n%s\n",
 	              !can_run    ? "agentrun cannot run code here."
 	              : is_strict ? "agentrun runs here, with --strict too."
@@ -132,15 +145,35 @@ static int print_as_text(const struct checkup *checkup, bool can_run, bool is_st
 	return print_text(text.data);
 }
 
-static int examine(char *const *trial_words, bool as_json) {
-	auto_request struct request request = REQUEST_INIT;
+/* A kind that lacks its runtime is absent, and one that has it is given a real run. */
+static struct finding try_kind(const struct request *original, enum isolation isolation) {
+	auto_request struct request request = request_copy(original);
 	auto_result struct result trial;
+	result_start(&trial);
+	request.isolation = isolation;
+	request.kernel = isolation == ISOLATION_VM ? request.kernel : NULL;
+	struct finding finding = { .control = isolation_of(&request)->name, STATE_ABSENT };
+	if (request_prepare(&request, &finding.problem) < 0)
+		return finding;
+	run_execute(&request, &trial);
+	finding.state = trial.status == STATUS_OK ? STATE_OK : STATE_FAILED;
+	finding.mechanism =
+		trial.status == STATUS_OK ? enforcement_mechanism(&trial.enforced, CONTROL_KERNEL) : NULL;
+	finding.problem = trial.error;
+	return finding;
+}
+
+static int examine(char *const *trial_words, bool as_json) {
+	auto_request struct request original = REQUEST_INIT;
 	struct checkup checkup = { 0 };
 	enum cmdline_wish wish;
 	struct error err;
+	const int parsed = cmdline_parse(trial_words, &original, &wish, &err);
+	auto_request struct request request = request_copy(&original);
+	auto_result struct result trial;
 	result_start(&trial);
-	if (cmdline_parse(trial_words, &request, &wish, &err) < 0 ||
-	    request_prepare(&request, &err) < 0) {
+	request.kernel = NULL;
+	if (parsed < 0 || request_prepare(&request, &err) < 0) {
 		print_error(&err);
 		return EXIT_AGENTRUN_ERROR;
 	}
@@ -151,6 +184,13 @@ static int examine(char *const *trial_words, bool as_json) {
 
 	check_stages(&checkup, &trial);
 	check_controls(&checkup, &request, &trial);
+	for (enum isolation kind = 0; kind < ISOLATION_COUNT; kind++)
+		checkup.kinds[kind] =
+			can_run
+				? try_kind(&original, kind)
+				: (struct finding){ .control =
+			                            isolation_of(&(struct request){ .isolation = kind })->name,
+			                        STATE_UNTRIED };
 	const bool is_strict = can_run && enforcement_is_strict(&trial.enforced, &err);
 	const int status = (as_json ? print_as_json : print_as_text)(&checkup, can_run, is_strict);
 	return status == EXIT_SUCCESS && !can_run ? EXIT_FAILURE : status;
@@ -173,7 +213,7 @@ static int print_apparmor_profile(void) {
 
 int command_doctor(char *const *words) {
 	auto_strlist struct strlist trial_words = { 0 };
-	const char *cgroup;
+	const char *value;
 	bool as_json = false;
 	for (; *words; words++) {
 		if (text_has_word("-h --help", " ", *words))
@@ -182,10 +222,13 @@ int command_doctor(char *const *words) {
 			return print_apparmor_profile();
 		if (text_equal(*words, "--json")) {
 			as_json = true;
-		} else if (cmdline_take_value(&words, "--cgroup", &cgroup)) {
-			strlist_adopt(&trial_words, xasprintf("--cgroup=%s", cgroup));
+		} else if (cmdline_take_value(&words, "--cgroup", &value)) {
+			strlist_adopt(&trial_words, xasprintf("--cgroup=%s", value));
+		} else if (cmdline_take_value(&words, "--kernel", &value)) {
+			strlist_adopt(&trial_words, xasprintf("--kernel=%s", value));
 		} else {
-			print_notice("usage: agentrun doctor [--json] [--cgroup PATH] [--apparmor-profile]");
+			print_notice("usage: agentrun doctor [--json] [--cgroup PATH] [--kernel FILE] "
+			             "[--apparmor-profile]");
 			return EXIT_AGENTRUN_ERROR;
 		}
 	}

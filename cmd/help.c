@@ -20,6 +20,7 @@ static const char introduction[] =
 	"  agentrun mcp [OPTIONS]                        an MCP server on standard input\n"
 	"  agentrun apply [--dry-run] [-p POLICY] [--trust GLOB] FILE DIR\n"
 	"                                                write changes that --save kept\n"
+	"  agentrun image import [--max-size SIZE] NAME FILE | list | remove NAME\n"
 	"  agentrun policy [OPTIONS] | --schema          the effective policy; runs nothing\n"
 	"  agentrun keygen FILE                          make a key for --audit-key\n"
 	"  agentrun verify LOG [--key FILE.pub] [--head SHA256] [--allow-crashes]\n"

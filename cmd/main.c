@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "commands.h"
+#include "guest/guest.h"
 
 const struct command commands[] = {
 	{ "run", command_run },
@@ -12,6 +13,7 @@ const struct command commands[] = {
 	{ "batch", command_batch },
 	{ "apply", command_apply },
 	{ "doctor", command_doctor },
+	{ "image", command_image },
 	{ "mcp", command_mcp },
 	{ "policy", command_policy },
 	{ "keygen", command_keygen },
@@ -45,6 +47,8 @@ static int dispatch(char *const *words) {
 }
 
 int main(int argc, char **argv) {
+	if (argc == 3 && text_equal(argv[1], GUEST_WORD) && getpid() == 1)
+		guest_main(argv[2]);
 	allow_all_descriptors();
 	if (argc < 1 || open_standard_streams() < 0)
 		return EXIT_AGENTRUN_ERROR;

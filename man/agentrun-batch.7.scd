@@ -31,7 +31,8 @@ A request has *language* and *code*, or else *argv*. It may also have:
 	working directory first, as *--in* does, so *--apply* does not write them back. One that starts with *#!* is executable.
 
 *request_id*, *tenant*, *env*, *timeout*, *memory*, ...
-	Any key of a policy that may follow a lock, but *format*. No cap can exceed the command line's.
+	Any key of a policy that may follow a lock, but *format*. No cap can exceed the command line's. An id
+	that is a number must be below 2^53.
 
 Blank lines, CRLF and byte-order marks are fine. A line that is no request, or is over 32 MiB, gets an
 *error* result, and the rest go on.
@@ -60,9 +61,13 @@ agentrun batch --resume results.jsonl requests.jsonl >> results.jsonl
 Repeat that command until it exits with 0. However it was stopped, each request then has exactly one result.
 A program whose result was not yet written runs again, so it may run twice.
 
-A result in the file answers one request with its tenant and id. Delete a result to have its request run again.
+A result in the file answers one request with its tenant and id, so the requests must not change or move if they share
+an id or have none. Where ids are unique, delete a result to have its request run again.
 A missing file answers nothing, and a last line that was cut short is removed from the file. A second batch on the
-same file is refused while the first runs. Each result in it takes 16 bytes of memory.
+same file is refused while the first runs, unless both are shards that only read it. Each result in it takes 16 bytes of memory.
+
+If the host runs out of processes, files or disk, or loses the log or a granted path, the batch stops rather than answer
+each request with that error.
 
 A run that SIGINT, SIGTERM or SIGHUP cuts off gets no result, so that it is resumed. Schedulers signal a job's
 processes one by one, so a result of SIGTERM or SIGKILL is held for 200 ms, and dropped if the batch is then stopped too.
@@ -75,14 +80,16 @@ replaced. An unused one is replaced after 10 minutes.
 
 The request's files, caps and clock apply from when it arrives, and the workspace and *--in* are copied then.
 *audit.warm* is true, and *audit.preload* names the modules. Python opens the program itself, so tracebacks, the
-exit status, *\_\_main\_\_* and random seeds are those of a cold run. If a file in the working directory would hide
-a module that is already imported, Python starts again.
+exit status, *\_\_main\_\_* and random seeds are those of a cold run. If a file in the working directory, or up to three
+folders down, could hide a module that is already imported, Python starts again.
 
 What does differ: the modules' memory and threads count toward the caps even if the code does not import them,
-and a variable that the code sets comes too late for their import.
+a variable that the code sets comes too late for their import, and the process's own CPU clock and _/proc/self/environ_
+show the preload.
 
 A request runs cold if no sandbox is ready, if it lowers *cpus*, *net_rate* or *net_max*, or, with *--preload*, if
 it is not Python code, sets *env*, or lowers *memory* or *pids* to less than about twice what the preload holds.
+Under gVisor or in a VM, it must also keep *memory*, *pids*, *disk* and *inodes* as they are.
 
 All requests run cold, and standard error says why, with *--secret-cmd*, a workspace that would come through an
 overlay, a git worktree, a mount in the working directory, or *--preload* from a venv in the workspace.

@@ -21,10 +21,11 @@ filter tables are checked, but no sandbox has been run.
 *agentrun doctor* makes one real run. For each control it prints a state (*ok*,
 *fallback*, *absent*, *failed* or *untried*) and what enforces it, or the cause and
 the narrowest fix. A failed run gives the same diagnosis. It exits with 0 if code can
-run, and 1 if not. *--cgroup* _PATH_ tries that cgroup.
+run, and 1 if not. *--cgroup* _PATH_ tries that cgroup. It then tries each kind of isolation, the VM with
+*--kernel* _FILE_ if that is given.
 
-*--json* prints *schema*, *version*, *ok*, *strict* (whether *--strict* would run) and
-*controls*, which maps each name to its *state*, *enforced_by*, *cause* and *fix*.
+*--json* prints *schema*, *version*, *ok*, *strict* (whether *--strict* would run),
+*controls* and *isolation*, which map each name to its *state*, *enforced_by*, *cause* and *fix*.
 
 # CGROUPS
 

@@ -72,8 +72,8 @@ Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12, firejail 0.9.72 and runs
 |  A run at a million records, over a new log
 :  0.96
 :  1.2
-|  verify's memory there, over the same
-:  1.70
+|  verify's memory there, over that at 10,000
+:  1.00
 :  1.2
 
 A systemd scope took set-up from 101 ms to 246 ms, so to 2.4 times, in the emulated

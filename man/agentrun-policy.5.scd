@@ -66,7 +66,8 @@ and *~/* is your home. Those of *hide*, *show* and *trust* start at the workspac
 *languages*
 	Each member adds a language, or replaces one and keeps its aliases and extensions: the *file* name that code is given, and the words of
 	*run* and perhaps *compile*, in which *{file}* and *{program}* stand for the source and the
-	compiled program. *aliases* and *extensions* select it, and *needs_extension* renames a source
+	compiled program, and *{path}* for the source with a slash in it. *fallback* replaces *run* where only its
+	command is there. *aliases* and *extensions* select it, and *needs_extension* renames a source
 	file that has none of those.
 
 *syscalls*

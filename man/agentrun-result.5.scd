@@ -158,7 +158,7 @@ These are the keys of *audit*.
 	Whether the sandbox was started before the request came, and what it had then imported.
 
 *isolation*, *rootfs*
-	*"namespace"* and *"host"*.
+	*namespace*, *gvisor* or *vm*; and *host*, a folder, or an image's _NAME_*@sha256:*_HEX_.
 
 *log*
 	With *--audit-log*, the receipt: *{"seq", "sha256"}* of the run's end record.
@@ -227,6 +227,8 @@ These are the keys of *audit*.
 :  landlock-v2 to landlock-v6, or null
 |  network
 :  namespace, or gateway with a grant
+|  kernel
+:  host, gvisor, qemu-kvm or qemu-tcg
 |  workspace
 :  overlay, copy, or null without one
 

@@ -27,9 +27,8 @@ run is:
 
 ## What it does not stop
 
-- *A kernel bug.* The program shares the host's kernel. The filter narrows what it
-  can reach there; where that is not enough, run *agentrun* inside gVisor or a
-  virtual machine.
+- *A kernel bug.* By default the program shares the host's kernel. The filter narrows what it
+  can reach there; where that is not enough, see *agentrun-isolation*(7).
 - *Reading the base system.* All of _/usr_ that the sandbox's user may read is
   visible, less the policy's _base.hide_, as are the parts of _/etc_ and _/var_ in
   _base.show_. _/proc_ tells the kernel's version, uptime and load.
@@ -128,6 +127,10 @@ header says which process runs it and what it distrusts.
 :  what runs outside; start at run_execute() in run.c
 |  lib/serve/
 :  workers, the warm pool, turns and resuming
+|  lib/isolation/, lib/guest/
+:  gVisor and the VM, and their init; start at kind.h
+|  lib/image/
+:  importing and storing images
 |  lib/files/
 :  copies in; the change set, held files, apply
 |  lib/gateway/

@@ -12,12 +12,13 @@ agentrun - run untrusted code once in a throwaway sandbox
 *agentrun shell* [_OPTIONS_]++
 *agentrun batch* [_OPTIONS_] [_FILE_]++
 *agentrun mcp* [_OPTIONS_]++
+*agentrun image* *import* [*--max-size* _SIZE_] _NAME_ _FILE_ | *list* | *remove* _NAME_++
 *agentrun policy* [_OPTIONS_] | *--schema*++
 *agentrun keygen* _FILE_++
 *agentrun verify* _LOG_ [*--key* _FILE_] [*--head* _SHA256_] [*--allow-crashes*]++
 *agentrun completion* *bash*|*zsh*|*fish*++
 *agentrun apply* [*--dry-run*] [*-p* _POLICY_] [*--trust* _GLOB_]... _FILE_ _DIR_++
-*agentrun doctor* [*--json*] [*--cgroup* _PATH_] [*--apparmor-profile*]
+*agentrun doctor* [*--json*] [*--cgroup* _PATH_] [*--kernel* _FILE_] [*--apparmor-profile*]
 
 # DESCRIPTION
 
@@ -53,6 +54,9 @@ _FILE_
 
 *mcp*
 	Serves the sandbox as tools: see *agentrun-mcp*(7).
+
+*image*
+	Imports, lists and removes base systems: see *agentrun-images*(7).
 
 *policy*
 	Prints the effective policy: see *agentrun-policy*(5).
@@ -218,6 +222,15 @@ A compiler runs under the same caps, and its use counts.
 	Refuses to run where a cap, the record of refused calls or the guard
 	against core dumps would use a fallback. See *agentrun-hosts*(7).
 
+*--rootfs* _NAME_|_DIR_
+	The base system: *host*, an imported image or a folder. See *agentrun-images*(7).
+
+*--isolation* *namespace*|*gvisor*|*vm*
+	The wall between the program and this kernel. See *agentrun-isolation*(7).
+
+*--kernel* _FILE_, *--accel* *auto*|*kvm*|*tcg*
+	For *vm*: the guest's kernel, and whether KVM or emulation runs it.
+
 *--cgroup* _PATH_
 	A delegated cgroup to make the run's own beneath. *none* uses the watchdog.
 
@@ -337,6 +350,10 @@ Names and extensions match in any letter case.
 :  rscript
 :  r
 :  Rscript
+|  wasm
+:  wasi webassembly
+:  wasm
+:  wasmtime or wasmer
 
 A *#!* line keeps its options, and may name any interpreter in the sandbox. If it
 names one of these languages by a path that is not there, the usual command runs
@@ -352,7 +369,7 @@ The program is the user *sandbox* (1000) on the host *sandbox*. It gets *PATH*,
 zone is UTC. *MPLBACKEND* and *PYTHONPATH* make matplotlib's *show()* save
 _figure-1.png_ and so on; under *python -I*, set *-e MPLBACKEND=agg*.
 
-It sees the host's _/usr_, read-only, and a small _/etc_. It may write almost
+Without *--rootfs* it sees the host's _/usr_, read-only, and a small _/etc_. It may write almost
 anywhere else, and all of that is discarded; what it changes in its working
 directory is listed
 in the result. _/tmp_ is another mount, as on most hosts, so *rename*(2) out of it gives
@@ -410,4 +427,4 @@ agentrun -p debug -- strace -c ls
 
 *agentrun-examples*(7), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-log*(5),
 *agentrun-files*(7), *agentrun-network*(7), *agentrun-batch*(7), *agentrun-mcp*(7), *agentrun-security*(7),
-*agentrun-hosts*(7), *agentrun-performance*(7)
+*agentrun-images*(7), *agentrun-isolation*(7), *agentrun-hosts*(7), *agentrun-performance*(7)

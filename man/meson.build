@@ -13,6 +13,8 @@ foreach page : [
   'agentrun-examples.7',
   'agentrun-files.7',
   'agentrun-hosts.7',
+  'agentrun-images.7',
+  'agentrun-isolation.7',
   'agentrun-mcp.7',
   'agentrun-network.7',
   'agentrun-performance.7',

@@ -43,6 +43,7 @@ test(
       'unit/test_capture.c',
       'unit/test_filter.c',
       'unit/test_gateway.c',
+      'unit/test_guest.c',
       'unit/test_host.c',
       'unit/test_log.c',
       'unit/test_network.c',
@@ -74,7 +75,9 @@ executable(
     'e2e/test_grants.c',
     'e2e/test_hosts.c',
     'e2e/test_http.c',
+    'e2e/test_images.c',
     'e2e/test_isolation.c',
+    'e2e/test_kinds.c',
     'e2e/test_log.c',
     'e2e/test_mcp.c',
     'e2e/test_policy.c',
@@ -90,6 +93,7 @@ executable(
   dependencies: [core, criterion],
 )
 executable('sabotage', 'e2e/sabotage.c')
+executable('wasi', 'e2e/wasi.c', build_by_default: false) # for the linter; kinds.sh builds it
 executable('probe', 'e2e/probe.c')
 executable('hog', 'e2e/hog.c', dependencies: dependency('threads'))
 executable('pretend', 'e2e/pretend.c', dependencies: core)

@@ -12,6 +12,9 @@
 #   LISTENER    set to run them once, under another seccomp listener
 #   RESULTS     a file that every JSON result is appended to
 #   MCP_SDK     a folder that has the official MCP client in its node_modules
+#   KIND        the kind of isolation that OPTIONS selects, if it is not the default
+#   WASM        a folder that has a WebAssembly runtime
+#   USERS_FILTER  which tests root runs as an ordinary user too, if not the same
 #   STRESS      set for the long versions of the stress tests
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
@@ -39,7 +42,7 @@ check_results() {
 # An unknown host has to be asked; vm/hosts.sh states what each known one must use.
 enforced() {
 	# shellcheck disable=SC2086 # several words each
-	$as "$AGENTRUN_TEST_BIN/agentrun" doctor $AGENTRUN_TEST_OPTIONS | awk "/^$1 / { print \$3 }"
+	PATH=/usr/bin:/bin $as "$AGENTRUN_TEST_BIN/agentrun" doctor ${AGENTRUN_TEST_OPTIONS%%--isolation*} | awk "/^$1 / { print \$3 }"
 }
 
 end_to_end() {
@@ -68,6 +71,7 @@ failed=0
 end_to_end "$@" || failed=1
 if [ "$(id -u)" = 0 ]; then
 	as="setpriv --reuid 65534 --regid 65534 --clear-groups"
+	[ -z "${AGENTRUN_TEST_USERS_FILTER-}" ] || set -- --filter "$AGENTRUN_TEST_USERS_FILTER"
 	end_to_end "$@" || failed=1
 fi
 check_results || failed=1

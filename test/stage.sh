@@ -8,13 +8,14 @@ cp "$build/agentrun" "$build/test/e2e-tests" "$build/test/probe" "$build/test/ho
 	"$build/test/pretend" "$build/test/sabotage" "$folder"
 cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/criterion.sh" \
 	"$(dirname "$0")/e2e/shuffle.pl" "$(dirname "$0")"/e2e/*.py "$(dirname "$0")"/e2e/*.mjs "$folder"
+[ ! -e "$build/test/wasi.wasm" ] || cp "$build/test/wasi.wasm" "$folder"
 mkdir "$folder/source"
 (cd "$(dirname "$0")/.." && cp -r cmd lib man policies rootfs test meson* "$folder/source")
 cat >"$folder/wrapped/agentrun" <<'END'
 #!/bin/sh
 case ${1-} in
 run | shell | batch | mcp | policy | doctor) first=$1 && shift && set -- "$first" $AGENTRUN_TEST_OPTIONS "$@" ;;
-apply | keygen | verify | completion) ;;
+apply | image | keygen | verify | completion) ;;
 *) set -- $AGENTRUN_TEST_OPTIONS "$@" ;;
 esac
 exec "$AGENTRUN_TEST_BIN/agentrun" "$@"

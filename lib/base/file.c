@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -89,6 +90,17 @@ int file_create(int dir, const char *path, const void *bytes, size_t size) {
 	if (fd < 0 && errno == ENOENT && make_parent(dir, path) == 0)
 		fd = openat(dir, path, flags, 0644);
 	return fd < 0 ? -1 : file_write_all(fd, bytes, size);
+}
+
+int file_copy_program(const char *source, int dir, const char *path) {
+	auto_close int from = open(source, O_RDONLY | O_CLOEXEC);
+	auto_close int to = from < 0 || file_create(dir, path, "", 0) < 0
+	                        ? -1
+	                        : openat(dir, path, O_WRONLY | O_CLOEXEC);
+	ssize_t size = -1;
+	while (to >= 0 && (size = sendfile(to, from, NULL, INT32_MAX)) > 0)
+		;
+	return size < 0 ? -1 : fchmod(to, 0755);
 }
 
 /* There are no memfds inside agentrun's own watchdog mode. */

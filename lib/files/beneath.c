@@ -20,6 +20,16 @@ int beneath_open(int top, const char *path, int flags) {
 	return (int)syscall(SYS_openat2, top, *path != '\0' ? path : ".", &how, sizeof how);
 }
 
+int beneath_open_as_root(int top, const char *path, int flags) {
+	const struct open_how how = { .flags = (unsigned)(flags | O_CLOEXEC),
+		                          .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	long fd;
+	do
+		fd = syscall(SYS_openat2, top, *path != '\0' ? path : "/", &how, sizeof how);
+	while (fd < 0 && errno == EAGAIN); /* Some rename on the host met a "..". */
+	return (int)fd;
+}
+
 int beneath_open_parent(int top, const char *path, const char **name) {
 	const char *slash = strrchr(path, '/');
 	auto_free char *parent = xcheck(strndup(path, slash ? (size_t)(slash - path) : 0));

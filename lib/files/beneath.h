@@ -9,6 +9,8 @@
 #include "base/strlist.h"
 
 int beneath_open(int top, const char *path, int flags);
+/* The one exception: follows links, as if `top` were the root. The path may be absolute. */
+int beneath_open_as_root(int top, const char *path, int flags);
 /* The folder that holds `path`, as O_PATH. *name points at the last piece. */
 int beneath_open_parent(int top, const char *path, const char **name);
 /* As lstat. What is missing, or lies behind a link or a file, gives a zeroed *info and no error. */

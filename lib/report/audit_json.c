@@ -3,7 +3,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "isolation/kind.h"
 #include "report/egress.h"
+#include "request/rootfs.h"
 
 static cJSON *timestamp(struct timespec at) {
 	char seconds[32] = "";
@@ -75,7 +77,7 @@ static void add_mount(cJSON *list, const char *kind, const char *source, const c
 }
 
 static cJSON *mounts_json(const struct request *request, const struct result *result) {
-	static const char *const kinds[] = { "workspace", "in", "ro", "tool", "tool", "git" };
+	static const char *const kinds[] = { "workspace", "in", "ro", "tool", "tool", "git", "rootfs" };
 	cJSON *list = json_array();
 	for (size_t i = 0; i < request->grants.count; i++) {
 		const struct grant *grant = &request->grants.items[i];
@@ -155,8 +157,9 @@ cJSON *audit_json(const struct request *request, const struct result *result,
 	json_put(audit, "warm", json_bool(result->is_warm));
 	json_put(audit, "preload",
 	         json_texts(result->is_warm ? &request->service.preload : &(struct strlist){ 0 }));
-	json_put(audit, "isolation", json_text("namespace"));
-	json_put(audit, "rootfs", json_text("host"));
+	json_put(audit, "isolation", json_text(isolation_of(request)->name));
+	auto_free char *rootfs = rootfs_describe(request);
+	json_put(audit, "rootfs", json_text(rootfs));
 	json_put(audit, "mounts", mounts_json(request, result));
 	json_put(audit, "inputs", inputs_json(&result->inputs));
 	/* A refused option may be a URL with a password in it. */

@@ -22,6 +22,7 @@ static const struct {
 	[CONTROL_LANDLOCK] = { "landlock", "the kernel offers no Landlock of version 2 or later",
 	                       "use Linux 5.19 or later, with landlock in its lsm= list" },
 	[CONTROL_NETWORK] = { "network", NULL, NULL },
+	[CONTROL_KERNEL] = { "kernel", NULL, NULL },
 };
 
 const char *enforcement_control_name(enum control control) {
@@ -41,6 +42,9 @@ const char *enforcement_mechanism(const struct enforcement *enforced, enum contr
 	};
 	const struct readiness *sandbox = &enforced->sandbox;
 	const size_t abi = (size_t)sandbox->landlock_abi;
+	if (control == CONTROL_PIDS && enforced->isolation == ISOLATION_GVISOR)
+		return cap_names[BY_RLIMIT]; /* gVisor's own, which is exact. The host's stands behind it.
+		                              */
 	switch (control) {
 	case CONTROL_DISK:
 		return "tmpfs";
@@ -54,6 +58,10 @@ const char *enforcement_mechanism(const struct enforcement *enforced, enum contr
 		return abi < COUNT_OF(landlock_names) ? landlock_names[abi] : NULL;
 	case CONTROL_NETWORK:
 		return enforced->has_gateway ? "gateway" : "namespace";
+	case CONTROL_KERNEL:
+		if (enforced->isolation == ISOLATION_VM)
+			return enforced->accelerator == ACCELERATOR_KVM ? "qemu-kvm" : "qemu-tcg";
+		return enforced->isolation == ISOLATION_GVISOR ? "gvisor" : "host";
 	default:
 		return cap_names[cap_mechanism(enforced, control)];
 	}
@@ -67,7 +75,8 @@ bool enforcement_is_weak(const struct enforcement *enforced, enum control contro
 		return true;
 	}
 	const bool is_weak[CONTROL_COUNT] = {
-		[CONTROL_SYSCALLS] = !enforced->records_syscalls,
+		[CONTROL_SYSCALLS] =
+			!enforced->records_syscalls && enforced->isolation == ISOLATION_NAMESPACE,
 		[CONTROL_CORE_DUMPS] = !enforced->sandbox.blocks_core_dumps,
 		[CONTROL_BASE] = enforced->sandbox.base_is_bound,
 		[CONTROL_LANDLOCK] = enforced->sandbox.landlock_abi == 0,

@@ -2,6 +2,7 @@
  * audit.enforced, --strict and `doctor` all read it here, so they cannot disagree. */
 #pragma once
 
+#include "request/request.h"
 #include "sandbox/channel.h"
 
 enum control {
@@ -15,6 +16,7 @@ enum control {
 	CONTROL_BASE,
 	CONTROL_LANDLOCK,
 	CONTROL_NETWORK,
+	CONTROL_KERNEL,
 	CONTROL_COUNT,
 };
 
@@ -26,6 +28,8 @@ struct enforcement {
 	struct error why_no_cgroup; /* set if any of those is a fallback */
 	bool records_syscalls;
 	bool has_gateway;
+	enum isolation isolation;
+	enum accelerator accelerator;
 	struct readiness sandbox;
 };
 

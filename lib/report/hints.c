@@ -70,6 +70,11 @@ static bool complains(const struct result *result, const char *words) {
 /* Sampling misses a cap that is touched only just before the exit. The program's words are no
  * evidence, so they earn a hint and no entry in limits_hit. */
 static void add_suspicions(struct result *result) {
+	const bool is_gvisor = result->enforced.isolation == ISOLATION_GVISOR;
+	if (is_gvisor && complains(result, "ls: cannot access") &&
+	    complains(result, "Invalid argument"))
+		strlist_add(&result->hints, "ls cannot look at files under a runsc as old as Debian 12's; "
+		                            "use find or echo *, or upgrade runsc.");
 	if (result->enforced.sandbox.needs_rebuilds &&
 	    (complains(result, "Value too large") || complains(result, "cross-device")))
 		strlist_add(&result->hints, "The workspace's overlay may have refused a file of another "
@@ -78,7 +83,7 @@ static void add_suspicions(struct result *result) {
 	    complains(result, "No space left"))
 		strlist_add(&result->hints,
 		            "The program reports a full disk; if that is so, raise --disk or --inodes.");
-	if (!result->hit[LIMIT_PIDS] && result->enforced.pids == BY_RLIMIT &&
+	if (!result->hit[LIMIT_PIDS] && (result->enforced.pids == BY_RLIMIT || is_gvisor) &&
 	    (complains(result, "temporarily unavailable") || complains(result, "Cannot fork") ||
 	     complains(result, "start new thread")))
 		strlist_add(

@@ -13,6 +13,7 @@ enum grant_kind {
 	GRANT_TOOL,
 	GRANT_LINK, /* a symlink on the way to a tool */
 	GRANT_GIT,  /* the repository of a workspace that is a git worktree */
+	GRANT_BASE, /* the folder of --rootfs */
 };
 
 struct grant {

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 #include "files/beneath.h"
+#include "request/rootfs.h"
+#include "request/shims.h"
 #include "sandbox/layout.h"
 
 enum { SHEBANG_MAX_BYTES = 256 }; /* The kernel reads no more. */
@@ -98,9 +100,10 @@ static const cJSON *find_interpreter(const struct policy *policy, const char *pa
 
 /* A line that names a version, or a file of the base system, gets just that. Any other name of
  * the language, such as `python` or a path in the author's home, gets the table's command. */
-static bool keeps_interpreter(const struct policy *policy, const char *path) {
+static bool keeps_interpreter(const struct request *request, const char *path) {
+	const struct policy *policy = &request->policy;
 	if (text_starts_with(path, "/usr/") || text_starts_with(path, "/bin/"))
-		if (path_is_plain(path + 1) && access(path, X_OK) == 0)
+		if (path_is_plain(path + 1) && rootfs_has_program(request, path))
 			return true;
 	return !find_row(policy, "aliases", basename(path));
 }
@@ -150,6 +153,9 @@ static void expand(const cJSON *words, int first, const char *name, struct strli
 	for (const cJSON *word = cJSON_GetArrayItem(words, first); word; word = word->next) {
 		if (text_equal(word->valuestring, "{file}"))
 			add_source_name(command, name);
+		else if (text_equal(word->valuestring,
+		                    "{path}")) /* for a tool that would take a name for a package's */
+			strlist_adopt(command, xasprintf("%s%s", *name == '/' ? "" : "./", name));
 		else if (text_equal(word->valuestring, "{program}"))
 			strlist_add(command, LAYOUT_COMPILED_PROGRAM);
 		else
@@ -157,12 +163,46 @@ static void expand(const cJSON *words, int first, const char *name, struct strli
 	}
 }
 
+static bool is_inside(const struct request *request, const char *command) {
+	auto_strlist struct strlist folders = { 0 };
+	strlist_split(&folders, strchr(command, '/') ? "/" : request_variable(request, "PATH"), ":");
+	for (size_t i = 0; i < folders.count; i++) {
+		auto_free char *path = path_absolute(folders.items[i], command);
+		auto_free char *real = access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
+		if (request->base ? rootfs_has_program(request, path)
+		                  : real && (path_is_within("/usr", real) || path_is_within("/bin", real) ||
+		                             grants_show(&request->grants, real)))
+			return true;
+	}
+	return false;
+}
+
+/* The toolchains have yet to be brought in. */
+static bool will_be_inside(const struct request *request, const char *command) {
+	auto_free char *found = NULL;
+	struct error ignored;
+	for (size_t i = 0; i < request->tools.count; i++)
+		if (text_equal(basename(request->tools.items[i]), command))
+			return true;
+	return is_inside(request, command) ||
+	       (!request->is_locked && !request->base &&
+	        shims_which(command, request->workdir, &found, &ignored) == 0 && found);
+}
+
+static const cJSON *run_command_of(const struct request *request, const cJSON *row) {
+	const cJSON *usual = json_member(row, "run"), *fallback = json_member(row, "fallback");
+	return fallback && fallback->child && !will_be_inside(request, usual->child->valuestring) &&
+	               will_be_inside(request, fallback->child->valuestring)
+	           ? fallback
+	           : usual;
+}
+
 static void plan_from_row(struct request *request, const cJSON *row) {
 	struct source *source = &request->source;
 	source->language = xstrdup(row->string);
 	place_source(request, row);
 	expand(json_member(row, "compile"), 0, source->name, &request->compile);
-	expand(json_member(row, "run"), 0, source->name, &request->argv);
+	expand(run_command_of(request, row), 0, source->name, &request->argv);
 }
 
 static void plan_from_shebang(struct request *request, const struct strlist *words) {
@@ -171,7 +211,7 @@ static void plan_from_shebang(struct request *request, const struct strlist *wor
 	const cJSON *row = find_interpreter(&request->policy, interpreter);
 	source->language = xstrdup(row ? row->string : basename(interpreter));
 	place_source(request, row);
-	if (row && !keeps_interpreter(&request->policy, interpreter))
+	if (row && !keeps_interpreter(request, interpreter))
 		interpreter = json_member(row, "run")->child->valuestring;
 	source->names_command = interpreter == words->items[0];
 	strlist_add(&request->argv, interpreter);
@@ -207,19 +247,6 @@ int language_plan(struct request *request, struct error *err) {
 	return error_hint(err, "put -l LANG before the file, with one of %s", names);
 }
 
-static bool is_inside(const struct request *request, const char *command) {
-	auto_strlist struct strlist folders = { 0 };
-	strlist_split(&folders, strchr(command, '/') ? "/" : request_variable(request, "PATH"), ":");
-	for (size_t i = 0; i < folders.count; i++) {
-		auto_free char *path = path_absolute(folders.items[i], command);
-		auto_free char *real = access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
-		if (real && (path_is_within("/usr", real) || path_is_within("/bin", real) ||
-		             grants_show(&request->grants, real)))
-			return true;
-	}
-	return false;
-}
-
 void language_list_usable(const struct request *request, struct strlist *names) {
 	auto_free char *all = language_names(&request->policy);
 	auto_strlist struct strlist known = { 0 };
@@ -227,7 +254,7 @@ void language_list_usable(const struct request *request, struct strlist *names) 
 	for (size_t i = 0; i < known.count; i++) {
 		const cJSON *row = find_row(&request->policy, "aliases", known.items[i]);
 		const cJSON *first = cJSON_GetArrayItem(json_member(row, "compile"), 0)
-		                         ?: cJSON_GetArrayItem(json_member(row, "run"), 0);
+		                         ?: cJSON_GetArrayItem(run_command_of(request, row), 0);
 		if (first && is_inside(request, first->valuestring))
 			strlist_add(names, known.items[i]);
 	}

@@ -14,7 +14,14 @@ enum option_kind {
 };
 
 /* Whether its value is a path on the host. */
-enum option_path { PATH_NONE, PATH_FILE, PATH_FOLDER, PATH_AND_DEST, PATH_IF_SLASH };
+enum option_path {
+	PATH_NONE,
+	PATH_FILE,
+	PATH_FOLDER,
+	PATH_AND_DEST,
+	PATH_IF_SLASH,
+	PATH_NAME_OR_FOLDER
+};
 
 /* What may follow --locked. A row that says nothing is refused. */
 enum option_lock {

@@ -5,9 +5,11 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "isolation/kind.h"
 #include "request/guard.h"
 #include "request/language.h"
 #include "request/options.h"
+#include "request/rootfs.h"
 #include "request/secrets.h"
 #include "request/toolchain.h"
 #include "request/workspace.h"
@@ -17,6 +19,7 @@ struct request request_copy(const struct request *original) {
 	struct request copy = *original;
 	copy.is_copy = true;
 	copy.owned = (struct strlist){ 0 };
+	copy.arguments = strlist_copy(&original->arguments);
 	copy.inherited = strlist_copy(&original->inherited);
 	copy.env_past_lock = strlist_copy(&original->env_past_lock);
 	for (const struct option_row *option = option_rows; option->name; option++) {
@@ -142,18 +145,19 @@ static int prepare_shell(struct request *request, struct error *err) {
 	}
 	if (text_equal(request_variable(request, "TERM"), "dumb") && getenv("TERM"))
 		request_set_variable(request, xasprintf("TERM=%s", getenv("TERM")));
-	strlist_add(&request->argv, access("/bin/bash", X_OK) == 0 ? "/bin/bash" : "/bin/sh");
+	strlist_add(&request->argv, rootfs_has_program(request, "/bin/bash") ? "/bin/bash" : "/bin/sh");
 	request->stdin_path = "-";
 	return 0;
 }
 
 int request_prepare(struct request *request, struct error *err) {
-	if ((request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
+	if (rootfs_prepare(request, err) < 0 ||
+	    (request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
 	    workspace_prepare(request, err) < 0 || guard_prepare(request, err) < 0 ||
 	    prepare_commands(request, err) < 0 || toolchain_prepare(request, err) < 0 ||
 	    guard_check_key(request, err) < 0 ||
 	    network_prepare(&request->network, &request->network_options, err) < 0 ||
-	    secrets_set_variables(request, err) < 0)
+	    secrets_set_variables(request, err) < 0 || isolation_prepare(request, err) < 0)
 		return -1;
 	prepare_variables(request);
 	if (request->grants.count <= GRANTS_MAX)
@@ -179,6 +183,9 @@ void request_free(struct request *request) {
 	free(request->given);
 	free(request->command_path);
 	free(request->workdir);
+	free(request->base);
+	free(request->runtime);
+	image_free(&request->image);
 	network_free(&request->network, &request->network_options);
 	grants_free(&request->grants);
 	source_free(&request->source);

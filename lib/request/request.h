@@ -2,6 +2,7 @@
  * trusted up to the lock. Plain strings point into the command line or `owned`. */
 #pragma once
 
+#include "image/store.h"
 #include "request/grants.h"
 #include "request/limits.h"
 #include "request/network.h"
@@ -9,6 +10,8 @@
 #include "request/source.h"
 
 enum workspace_mode { WORKSPACE_AUTO, WORKSPACE_COPY, WORKSPACE_OVERLAY };
+enum isolation { ISOLATION_NAMESPACE, ISOLATION_GVISOR, ISOLATION_VM, ISOLATION_COUNT };
+enum accelerator { ACCELERATOR_AUTO, ACCELERATOR_KVM, ACCELERATOR_TCG };
 enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_RAW };
 
 enum { REQUEST_ID_MAX = 256 };
@@ -41,6 +44,10 @@ struct request {
 	struct limits limits;
 	bool strict;
 	const char *cgroup;
+	const char *rootfs;
+	enum isolation isolation;
+	const char *kernel;
+	enum accelerator accelerator;
 	const char *stdin_path;
 	bool no_stdin;
 	bool is_shell;
@@ -73,6 +80,9 @@ struct request {
 	struct strlist argv;
 	char *command_path; /* of the first of those two, if the caller's PATH has it */
 	char *workdir;      /* inside; and with a workspace, on the host too */
+	char *base;         /* the folder of --rootfs; NULL for the host's own system */
+	struct image image;
+	char *runtime; /* the path of a stronger kind's; NULL for the default kind */
 	struct grants grants;
 	struct strlist masks;   /* from the top of the workspace */
 	struct strlist guarded; /* host paths that no change may replace */
@@ -81,10 +91,10 @@ struct request {
 	int stdin_fd; /* -1 for no input */
 };
 
-#define REQUEST_INIT ((struct request){ .stdin_fd = -1 })
+#define REQUEST_INIT ((struct request){ .image.lock = -1, .stdin_fd = -1 })
 
 static inline bool request_brings_files(const struct request *request) {
-	return request->grants.count + request->given_count > 0;
+	return request->grants.count + request->given_count > (request->base ? 1U : 0U);
 }
 
 /* Of one that is not yet prepared, and that outlives the copy. */

@@ -16,13 +16,10 @@ const struct section sections[] = {
 };
 
 const struct language_part language_parts[] = {
-	{ "aliases", PART_WORDS, false },
-	{ "extensions", PART_WORDS, false },
-	{ "file", PART_FILE_NAME, true },
-	{ "needs_extension", PART_SWITCH, false },
-	{ "compile", PART_WORDS, false },
-	{ "run", PART_WORDS, true },
-	{ 0 },
+	{ "aliases", PART_WORDS, false },  { "extensions", PART_WORDS, false },
+	{ "file", PART_FILE_NAME, true },  { "needs_extension", PART_SWITCH, false },
+	{ "compile", PART_WORDS, false },  { "run", PART_WORDS, true },
+	{ "fallback", PART_WORDS, false }, { 0 },
 };
 
 /* Init is under the filter too, while it starts, watches and ends the program. */

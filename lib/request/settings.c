@@ -37,6 +37,7 @@ static char *anchor(const struct option_row *option, const char *folder, const c
 	if (folder && text_equal(option->name, "secret-cmd"))
 		return command_in(folder, value);
 	if (!folder || option->path == PATH_NONE || *value == '\0' ||
+	    (option->path == PATH_NAME_OR_FOLDER && !strchr(value, '/') && *value != '.') ||
 	    (option->path == PATH_IF_SLASH && !strchr(value, '/')) ||
 	    (text_equal(option->name, "stdin") && text_equal(value, "-")))
 		return xstrdup(value);
@@ -55,6 +56,11 @@ static int refuse_type(const struct intake *in, struct error *err) {
 	auto_free char *key = option_key(in->option);
 	error_set(err, ERROR_USAGE, "\"%s\" must be %s, with no NUL", key, wanted[in->option->kind]);
 	return error_hint(err, "it is --%s %s", in->option->name, in->option->value_name ?: "");
+}
+
+/* Past this, a number has lost its last digits by the time it is read. */
+static bool is_inexact(const cJSON *value) {
+	return cJSON_IsNumber(value) && (value->valuedouble >= 0x1p53 || value->valuedouble <= -0x1p53);
 }
 
 /* NULL for what has no text. The caller frees it. */
@@ -83,6 +89,11 @@ static int take_scalar(struct intake *in, const cJSON *value, const char *name, 
 	auto_free char *text = text_of(value);
 	const bool is_switch = in->option->kind == OPTION_SWITCH;
 	in->fault = value;
+	if (is_inexact(value) && in->option->kind != OPTION_QUANTITY) {
+		error_set(err, ERROR_USAGE, "the number for --%s is too long to keep exactly",
+		          in->option->name);
+		return error_hint(err, "write it as a string");
+	}
 	if (is_switch && text && strcasecmp(text, "false") == 0)
 		return unset(in, err);
 	if (!text || (is_switch ? strcasecmp(text, "true") != 0 : cJSON_IsBool(value) && !name))
@@ -250,7 +261,7 @@ int settings_for_trial(struct request *request, struct error *err) {
 
 char *settings_peek_id(const cJSON *object, const char *key) {
 	const cJSON *value = cJSON_IsObject(object) ? json_member(object, key) : NULL;
-	char *text = value && !cJSON_IsBool(value) ? text_of(value) : NULL;
+	char *text = value && !cJSON_IsBool(value) && !is_inexact(value) ? text_of(value) : NULL;
 	if (text && *text != '\0' && strlen(text) <= REQUEST_ID_MAX)
 		return text;
 	free(text);

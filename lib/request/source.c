@@ -45,6 +45,8 @@ static int clean(struct source *source, const char *origin, struct error *err) {
 	buffer_add_text(text, "");
 	source->given_bytes = text->size;
 	source->sha256 = digest_of(text->data, text->size);
+	if (text->size >= 4 && memcmp(text->data, "\0asm", 4) == 0) /* WebAssembly is no text. */
+		return 0;
 	if (is_utf16(text)) {
 		error_set(err, ERROR_USAGE, "the code in %.400s is saved as UTF-16", origin);
 		return error_hint(err, "save it as UTF-8, or convert it: iconv -f UTF-16 -t UTF-8");

@@ -262,7 +262,7 @@ static int in_callers_order(const void *a, const void *b) {
 int toolchain_prepare(struct request *request, struct error *err) {
 	auto_free char *folder = request->workspace ? xstrdup(request->workdir) : realpath(".", NULL) ?: xstrdup("");
 	struct hunt hunt = { .request = request, .folder = folder };
-	int outcome = request->is_locked ? 0 : bring_command(&hunt, err);
+	int outcome = request->is_locked || request->base ? 0 : bring_command(&hunt, err);
 	for (size_t i = 0; i < request->tools.count && outcome == 0; i++)
 		outcome = bring_tool(&hunt, request->tools.items[i], err);
 	if (hunt.bins.count > 0) {
@@ -281,7 +281,7 @@ char *toolchain_hint(const struct request *request, const char *errors) {
 	static const char *const complaints[] = { ": not found", ": command not found",
 		                                      ": No such file or directory",
 		                                      "’: No such file or directory" };
-	for (size_t i = 0; i < COUNT_OF(complaints) && !request->is_locked; i++) {
+	for (size_t i = 0; i < COUNT_OF(complaints) && !request->is_locked && !request->base; i++) {
 		const char *end = strstr(errors, complaints[i]), *start = end;
 		while (end && start > errors && end - start < 64 && strchr(letters, start[-1]))
 			start--;

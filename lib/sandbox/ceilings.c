@@ -4,6 +4,9 @@
 #include <sys/resource.h>
 
 #include "base/file.h"
+#include "isolation/kind.h"
+
+enum { RUNTIMES_NAMESPACES = 4 };
 
 /* RLIMIT_AS is never lowered: Node, Java, Go and ASan reserve ranges that they do not use. */
 static const struct {
@@ -28,8 +31,7 @@ static const struct {
 	const char *path;
 	int value;
 } sysctls[] = {
-	{ "/proc/sys/user/max_user_namespaces", 0 }, /* Behind the filter. */
-	/* These are also taken out of the caller's allowance. */
+	/* These two are also taken out of the caller's allowance. */
 	{ "/proc/sys/user/max_inotify_instances", 32 },
 	{ "/proc/sys/user/max_inotify_watches", 16384 },
 	{ "/proc/sys/net/ipv4/ip_unprivileged_port_start", 0 }, /* Every port is the program's. */
@@ -70,15 +72,29 @@ static bool blocks_core_dumps(void) {
 	return pattern.data[0] != '@';
 }
 
-int ceilings_set(struct sandbox *box, struct error *err) {
+int ceilings_set_limits(const struct sandbox *box, bool is_guest, struct error *err) {
 	for (size_t i = 0; i < COUNT_OF(rlimits); i++)
-		if (set_rlimit(0, rlimits[i].resource, rlimits[i].soft, rlimits[i].hard, err) < 0)
+		if (set_rlimit(0, rlimits[i].resource, rlimits[i].soft, rlimits[i].hard, err) < 0 &&
+		    !(is_guest && errno == EPERM))
 			return -1;
-	if (ceilings_fit(box, 0, box->limits.cpu_time_ms, box->limits.pids, err) < 0)
+	return ceilings_fit(box, 0, box->limits.cpu_time_ms, box->limits.pids, err);
+}
+
+static int set_sysctl(const char *path, int value, struct error *err) {
+	return file_control(AT_FDCWD, path, "%d", value) < 0 && errno != ENOENT
+	           ? error_host(err, "write %s", path)
+	           : 0;
+}
+
+int ceilings_set(struct sandbox *box, struct error *err) {
+	/* For a program, this stands behind the filter. */
+	const int namespaces = isolation_of(box->request)->nests ? RUNTIMES_NAMESPACES : 0;
+	if (ceilings_set_limits(box, false, err) < 0 ||
+	    set_sysctl("/proc/sys/user/max_user_namespaces", namespaces, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(sysctls); i++)
-		if (file_control(AT_FDCWD, sysctls[i].path, "%d", sysctls[i].value) < 0 && errno != ENOENT)
-			return error_host(err, "write %s", sysctls[i].path);
+		if (set_sysctl(sysctls[i].path, sysctls[i].value, err) < 0)
+			return -1;
 	if (sched_setaffinity(0, sizeof box->cpus, &box->cpus) < 0)
 		return error_host(err, "choose the sandbox's CPUs");
 	box->readiness.blocks_core_dumps = blocks_core_dumps();

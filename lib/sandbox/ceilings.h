@@ -8,3 +8,5 @@ int ceilings_set(struct sandbox *box, struct error *err);
 /* Those that follow from a request's caps, on `process`, or with 0 on init. */
 int ceilings_fit(const struct sandbox *box, pid_t process, uint64_t cpu_time_ms, uint64_t pids,
                  struct error *err);
+/* Only the resource limits, as a guest needs. gVisor refuses those that it does not have. */
+int ceilings_set_limits(const struct sandbox *box, bool is_guest, struct error *err);

@@ -92,11 +92,18 @@ struct start {
 	uint64_t cpu_time_ms, pids;
 };
 
+/* What a virtual machine's kernel saw. Any byte is a sound value of a flag. */
+struct guest_caps {
+	uint8_t memory, pids, disk, inodes;
+	int64_t memory_peak; /* above 0 if it was measured */
+};
+
 struct ending {
 	int wait_status;
 	int64_t at;
 	int64_t cpu_time; /* of the processes that were waited for */
 	int64_t max_rss;
+	struct guest_caps guest;
 };
 
 struct failure {

@@ -1,10 +1,9 @@
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
+#include "isolation/kind.h"
 #include "request/secrets.h"
 #include "request/sections.h"
 #include "sandbox/ceilings.h"
@@ -14,6 +13,7 @@
 #include "sandbox/network.h"
 #include "sandbox/privileges.h"
 #include "sandbox/program.h"
+#include "sandbox/runtime.h"
 #include "sandbox/sandbox.h"
 
 /* This also closes init's copy of the supervisor's end, so that its death shows as a hang-up. */
@@ -21,20 +21,17 @@ static int shed_descriptors(struct sandbox *box, struct error *err) {
 	for (int fd = 0; fd < 3; fd++)
 		if (dup2(box->stdio[fd], fd) < 0)
 			return error_host(err, "connect the standard streams");
-	int kept[2 + GRANTS_MAX] = { box->channel, box->gateway };
+	int kept[3 + GRANTS_MAX] = { box->channel, box->gateway, box->kvm };
 	const size_t trees = box->request->grants.count;
-	memcpy(kept + 2, box->trees, trees * sizeof *kept);
-	if (file_close_all_but(kept, 2 + trees) < 0)
+	memcpy(kept + 3, box->trees, trees * sizeof *kept);
+	if (file_close_all_but(kept, 3 + trees) < 0)
 		return error_host(err, "close the caller's descriptors");
 	return 0;
 }
 
 static int shed_session(struct error *err) {
-	const uint64_t by_default[4] = { 0 }; /* The kernel's form: glibc guards two signals. */
-	for (int number = 1; number < NSIG; number++)
-		if (number != SIGKILL && number != SIGSTOP &&
-		    syscall(SYS_rt_sigaction, number, by_default, NULL, sizeof(uint64_t)) < 0)
-			return error_host(err, "reset signal %d", number);
+	if (privileges_reset_signals(err) < 0)
+		return -1;
 	umask(022);
 	if (setsid() < 0)
 		return error_host(err, "start a session");
@@ -102,16 +99,21 @@ static int compile_filter(const struct policy *policy, unsigned mode, struct fil
 	return 0;
 }
 
+/* A runtime brings its own, and the policy's goes to its guest, which has no listener. */
 static int load_filter(struct sandbox *box, struct error *err) {
 	const struct policy *policy = &box->request->policy;
 	struct filter_set set = policy->filters;
-	box->readiness.needs_rebuilds &= (set.helps & HELP_RENAMES) != 0;
+	box->readiness.needs_rebuilds &= (set.helps & HELP_RENAMES) && !box->request->runtime;
 	const unsigned mode =
-		box->order.filter_mode | (box->readiness.needs_rebuilds ? FILTER_RENAMES : 0U);
+		box->request->isolation == ISOLATION_VM
+			? 0 /* Its caps need no help. */
+			: box->order.filter_mode | (box->readiness.needs_rebuilds ? FILTER_RENAMES : 0U);
 	const unsigned twin = mode | FILTER_NO_LISTENER;
 	if (!set.by_mode[mode].code && (compile_filter(policy, mode, &set.by_mode[mode], err) < 0 ||
 	                                compile_filter(policy, twin, &set.by_mode[twin], err) < 0))
 		return -1;
+	if (box->request->runtime)
+		return runtime_start(box, &set.by_mode[twin], err);
 	return filter_load(set.by_mode, mode, &box->listener, err);
 }
 
@@ -146,11 +148,12 @@ static int build(struct sandbox *box, struct error *err) {
 	    enter_cgroups(box, err) < 0 ||
 	    at(box, STAGE_MOUNTS) ||
 	    mounts_finish_root(box, err) < 0 || /* A new proc needs a full one in sight. */
-	    mounts_pivot(box->request->workdir, err) < 0 ||
+	    mounts_pivot(box->request, err) < 0 ||
 	    at(box, STAGE_OTHER) ||
 	    ceilings_set(box, err) < 0 ||   /* A namespace's sysctls take its capabilities. */
 	    privileges_drop(err) < 0 ||
-	    landlock_confine(&box->readiness.landlock_abi, err) < 0 ||
+	    (!isolation_of(box->request)->nests && /* Landlock forbids mounts. */
+	     landlock_confine(&box->readiness.landlock_abi, err) < 0) ||
 	    at(box, STAGE_FILTER) ||        /* Last, so the filter need not allow set-up's calls. */
 	    load_filter(box, err) < 0)
 		return -1;
@@ -189,7 +192,7 @@ void init_main(struct sandbox *box) {
 	struct message last = { .kind = MESSAGE_ENDED };
 	struct error err;
 	if (build(box, &err) < 0 || hand_over(box, &err) < 0 ||
-	    program_run(box, &last.ending, &err) < 0)
+	    (box->request->runtime ? runtime_run : program_run)(box, &last.ending, &err) < 0)
 		last = (struct message){ MESSAGE_FAILED, .failure = { box->stage, err } };
 	channel_send(box->channel, &last, NULL, &err);
 	_exit(last.kind == MESSAGE_ENDED ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR);

@@ -4,10 +4,11 @@
 
 #include "base/file.h"
 #include "base/tagged.h"
-#include "files/beneath.h"
+#include "isolation/kind.h"
 #include "sandbox/layout.h"
-#include "sandbox/mount_api.h"
 #include "sandbox/parts.h"
+#include "sandbox/place.h"
+#include "sandbox/runtime_root.h"
 #include "sandbox/scratch.h"
 #include "sandbox/shares.h"
 #include "sandbox/uplink.h"
@@ -25,45 +26,18 @@ static const struct {
 	{ "scratch/shm", "/dev/shm", 01777 },
 };
 
-static int mount_new(const char *type, const char *target, unsigned long flags, const char *options,
-                     struct error *err) {
-	if (mount(type, target, type, flags, options) < 0)
-		return error_host(err, "mount %s on %s", type, target);
-	return 0;
-}
-
-/* `path` is absolute, as the program will see it. */
-static int bind_inside(const char *source, const char *path, struct error *err) {
-	auto_free char *target = xasprintf("root%s", path);
-	if (mount(source, target, NULL, MS_BIND | MS_REC, NULL) < 0)
-		return error_host(err, "mount the sandbox's %s", path);
-	return 0;
-}
-
-/* Puts `source` over a path, if this host has that path. */
-static int cover(const char *source, const char *path, struct error *err) {
-	return bind_inside(source, path, err) < 0 && err->errnum != ENOENT ? -1 : 0;
-}
-
-static int set_attributes(const char *path, unsigned flags, struct mount_attr attributes,
-                          struct error *err) {
-	if (mount_api_set(AT_FDCWD, path, flags, attributes) < 0)
-		return error_host(err, "set the flags of the mount %s", path);
-	return 0;
-}
-
 int mounts_enter_stage(struct sandbox *box, struct error *err) {
 	if (shares_open(box, err) < 0)
 		return -1;
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return error_host(err, "make the mounts private");
-	if (mount_new("tmpfs", STAGE, INERT, "mode=755", err) < 0)
+	if (place_new("tmpfs", STAGE, INERT, "mode=755", err) < 0)
 		return -1;
 	auto_close int stage = chdir(STAGE) < 0 ? -1 : open(".", O_PATH | O_CLOEXEC);
 	if (stage < 0 || mkdir("covers", 0755) < 0)
 		return error_host(err, "enter the staging folder");
 	/* A warm sandbox's supervisor may have to rewrite them once the stage is read-only. */
-	if (box->request->is_warm && mount_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
+	if (box->request->is_warm && place_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
 		return -1;
 	return take_fd(&stage);
 }
@@ -75,7 +49,7 @@ int mounts_make_scratch(struct sandbox *box, struct error *err) {
 			return error_host(err, "make the staging folder %s", folders[i]);
 	if (file_create(AT_FDCWD, "blank", "", 0) < 0)
 		return error_host(err, "make an empty file");
-	if (mount_new("tmpfs", "scratch", INERT, "mode=755", err) < 0)
+	if (place_new("tmpfs", "scratch", INERT, "mode=755", err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(writable); i++)
 		if (mkdir(writable[i].folder, 0755) < 0 ||
@@ -89,7 +63,7 @@ static int lend_covers(struct sandbox *box, struct error *err) {
 	box->handles.fds[HANDLE_COVERS] = open("covers", O_PATH | O_CLOEXEC);
 	if (box->handles.fds[HANDLE_COVERS] < 0 || mount("covers", "covers", NULL, MS_BIND, NULL) < 0)
 		return error_host(err, "open the sandbox for its supervisor");
-	return set_attributes("covers", 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY }, err);
+	return place_attributes("covers", 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY }, err);
 }
 
 int mounts_seal_stage(struct sandbox *box, struct error *err) {
@@ -126,134 +100,84 @@ static int cap_scratch(struct sandbox *box, struct error *err) {
 		return 0;
 	handles[HANDLE_SCRATCH_CONTROL] = take_fd(&control);
 	if ((handles[HANDLE_SCRATCH] = open("scratch", O_PATH | O_CLOEXEC)) < 0 ||
-	    (handles[HANDLE_ROOT] = open("root", O_PATH | O_CLOEXEC)) < 0)
+	    (handles[HANDLE_ROOT] =
+	         open(box->request->runtime ? RUNTIME_ROOT RUNTIME_GUEST_ROOT : "root",
+	              O_PATH | O_CLOEXEC)) < 0)
 		return error_host(err, "open the sandbox for its supervisor");
 	box->handles.count = HANDLE_COUNT;
 	return 0;
 }
 
-/* Through an overlay, the host's sockets lead nowhere and its file locks are not shared. The
- * kernel refuses one over a tree with mounts beneath it, as /usr has on WSL2: that is bound. */
-static int mount_tree(struct sandbox *box, const char *path, struct error *err) {
-	auto_free char *target = xasprintf("root%s", path);
-	auto_free char *layers = xasprintf("userxattr,lowerdir=%s:empty", path);
-	if (mount_new("overlay", target, MS_RDONLY | INERT, layers, err) == 0)
-		return 0;
-	if (err->errnum != EINVAL || bind_inside(path, path, err) < 0)
-		return -1;
-	box->readiness.base_is_bound = true;
-	return set_attributes(target, AT_RECURSIVE, (struct mount_attr){ .attr_set = MOUNT_ATTR_NODEV },
-	                      err);
-}
-
-/* The mount point of a hidden link would be resolved on the host, so links are left alone: what
- * they point at is hidden by its own name, or is not inside at all. */
-static int hide(const struct grants *grants, const char *path, struct error *err) {
-	auto_free char *target = xasprintf("root%s", path);
-	struct stat info;
-	if (lstat(target, &info) < 0)
-		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
-	if (S_ISLNK(info.st_mode))
-		return 0;
-	for (size_t i = 0; i < grants->count && S_ISDIR(info.st_mode); i++) {
-		if (!path_is_within(path, grants->items[i].target))
-			continue;
-		/* A workspace such as /usr/src/app needs a mount point in there. */
-		auto_free char *room = xasprintf("scratch/hidden%s", path);
-		return file_make_folder(AT_FDCWD, room) < 0 ? error_host(err, "hide %s", path)
-		                                            : bind_inside(room, path, err);
-	}
-	return bind_inside(S_ISDIR(info.st_mode) ? "empty" : "blank", path, err);
-}
-
-/* What the sandbox's user cannot reach stays an empty mount point. */
-static int mount_host_parts(struct sandbox *box, struct error *err) {
-	auto_strlist struct strlist trees = tagged_list(&box->parts, PART_TREE),
-								binds = tagged_list(&box->parts, PART_BIND);
-	for (size_t i = 0; i < trees.count; i++)
-		if (mount_tree(box, trees.items[i], err) < 0)
-			return -1;
-	for (size_t i = 0; i < binds.count; i++)
-		if (bind_inside(binds.items[i], binds.items[i], err) < 0 && err->errnum != EACCES)
-			return -1;
-	const struct mount_attr sealed = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
-	if (set_attributes("root", AT_RECURSIVE, sealed, err) < 0)
-		return -1;
-	return set_attributes("root", 0, (struct mount_attr){ .attr_clr = MOUNT_ATTR_RDONLY }, err);
-}
-
 static int mount_writable(struct sandbox *box, struct error *err) {
 	for (size_t i = 0; i < COUNT_OF(writable); i++)
-		if (writable[i].target && bind_inside(writable[i].folder, writable[i].target, err) < 0)
+		if (writable[i].target &&
+		    place_bind(writable[i].folder, "root", writable[i].target, err) < 0)
 			return -1;
-	if (!box->request->workspace && bind_inside("scratch/sandbox", LAYOUT_WORKDIR, err) < 0)
+	if (!box->request->workspace && place_bind("scratch/sandbox", "root", LAYOUT_WORKDIR, err) < 0)
 		return -1;
 	box->scratch = open("root/tmp", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (box->scratch < 0)
-		return error_host(err, "open the scratch space");
-	return mount_new("devpts", "root/dev/pts", MS_NOSUID | MS_NOEXEC,
-	                 "newinstance,ptmxmode=666,mode=620,max=64", err);
+	return box->scratch < 0 ? error_host(err, "open the scratch space") : 0;
 }
 
 /* The JVM reads its caps only where mountinfo shows a cgroup mount. Unless that cgroup is the
  * run's own, the files of budget.c go on top. A host that forbids the mount loses no guard. */
 static int mount_cgroup_view(const struct sandbox *box, struct error *err) {
-	if (mount_new("cgroup2", "root/sys/fs/cgroup", MS_RDONLY | MS_NOEXEC | INERT, NULL, err) < 0)
+	if (place_new("cgroup2", "root/sys/fs/cgroup", MS_RDONLY | MS_NOEXEC | INERT, NULL, err) < 0)
 		return 0;
-	return box->order.has_cgroup2 ? 0 : bind_inside("covers/cgroup", "/sys/fs/cgroup", err);
+	return box->order.has_cgroup2 ? 0 : place_bind("covers/cgroup", "root", "/sys/fs/cgroup", err);
 }
 
-static int mount_proc(struct sandbox *box, struct error *err) {
+static int mount_kernels_views(struct sandbox *box, struct error *err) {
 	auto_strlist struct strlist covered = tagged_list(&box->parts, PART_COVER);
-	/* Init is untraceable, so this hides it, and from members of group 0 too. A watchdog must
-	 * miss no process, so it gets a view of its own. */
-	const bool is_watched = box->order.is_watched;
-	box->stage = STAGE_PROC;
-	if (mount_new("proc", "root/proc", MS_NOEXEC | INERT, "hidepid=ptraceable", err) < 0 ||
-	    (is_watched && mount_new("proc", "proc", MS_NOEXEC | INERT, NULL, err) < 0))
+	if (place_new("devpts", "root/dev/pts", MS_NOSUID | MS_NOEXEC,
+	              "newinstance,ptmxmode=666,mode=620,max=64", err) < 0 ||
+	    place_proc(box, "root", err) < 0)
 		return -1;
-	box->stage = STAGE_MOUNTS;
-	box->proc = open(is_watched ? "proc" : "root/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (box->proc < 0 || (box->mounts = openat(box->proc, "self/ns/mnt", O_RDONLY | O_CLOEXEC)) < 0)
-		return error_host(err, "open the sandbox's /proc");
 	for (size_t i = 0; i < covered.count; i++) {
 		auto_free char *source = xasprintf("covers/%s", covered.items[i]);
 		auto_free char *path = xasprintf("/proc/%s", covered.items[i]);
-		if (cover(source, path, err) < 0)
+		if (place_bind(source, "root", path, err) < 0 && err->errnum != ENOENT)
 			return -1;
 	}
-	return 0;
-}
-
-static int hide_private_paths(const struct request *request, struct error *err) {
-	auto_strlist struct strlist paths = { 0 };
-	policy_collect(&request->policy, "base", "hide", &paths);
-	for (size_t i = 0; i < paths.count; i++)
-		if (hide(&request->grants, paths.items[i], err) < 0)
-			return -1;
-	return 0;
+	return mount_cgroup_view(box, err);
 }
 
 int mounts_make_root(struct sandbox *box, struct error *err) {
-	static const char layers[] =
-		"userxattr,lowerdir=base,upperdir=scratch/upper,workdir=scratch/work";
+	auto_strlist struct strlist trees = tagged_list(&box->parts, PART_TREE),
+								binds = tagged_list(&box->parts, PART_BIND);
+	/* The skeleton is on top, so no mount point is ever found through an image's link. */
+	auto_free char *layers =
+		xasprintf("userxattr,lowerdir=base%s,upperdir=scratch/upper,workdir=scratch/work",
+	              box->request->base ? ":" SHARES_BASE : "");
 	if ((!box->request->is_warm && place_code(&box->request->source, err) < 0) ||
-	    mount_new("overlay", "root", INERT, layers, err) < 0 ||
-	    mount_host_parts(box, err) < 0) /* Seals all that is mounted so far. */
+	    place_new("overlay", "root", INERT, layers, err) < 0 ||
+	    place_host_parts(box, "root", &trees, &binds, err) < 0 ||
+	    place_attributes("root", 0, (struct mount_attr){ .attr_clr = MOUNT_ATTR_RDONLY }, err) < 0)
 		return -1;
 	return mount_writable(box, err);
 }
 
+/* A guest has a kernel of its own to look at, and may put these over what that shows. */
+static int mount_stand_ins(struct error *err) {
+	if (place_bind("covers", "root", "/proc", err) < 0)
+		return -1;
+	return place_bind("covers/cgroup", "root", "/sys/fs/cgroup", err);
+}
+
 int mounts_finish_root(struct sandbox *box, struct error *err) {
-	if (mount_proc(box, err) < 0 || mount_cgroup_view(box, err) < 0 ||
-	    hide_private_paths(box->request, err) < 0 || shares_place(box, err) < 0)
+	const struct request *request = box->request;
+	if ((request->runtime ? mount_stand_ins(err) : mount_kernels_views(box, err)) < 0 ||
+	    place_hiders(request, "root", request->base ? "/proc" : "/", err) < 0 ||
+	    shares_place(box, err) < 0 || (request->runtime && runtime_root_make(box, err) < 0))
 		return -1;
 	return cap_scratch(box, err);
 }
 
-int mounts_pivot(const char *workdir, struct error *err) {
+int mounts_pivot(const struct request *request, struct error *err) {
+	const char *workdir = request->runtime ? "/" : request->workdir;
 	/* The old root lands on top of the new one, where it needs no folder to be unmounted from. */
-	if (chdir("root") < 0 || syscall(SYS_pivot_root, ".", ".") < 0)
+	if (chdir(request->runtime ? RUNTIME_ROOT : "root") < 0 ||
+	    syscall(SYS_pivot_root, ".", ".") < 0)
 		return error_host(err, "pivot into the sandbox's root");
 	if (umount2(".", MNT_DETACH) < 0)
 		return error_host(err, "detach the host's root");

@@ -6,6 +6,7 @@
  *     covers/   stand-ins for files of /proc and /sys
  *     scratch/  the run's one capped tmpfs, where every write lands
  *     root/     an overlay of base/ with its upper layer in scratch/, and the rest mounted in it
+ *     outer/    only under a stronger kind: see runtime_root.h
  */
 #pragma once
 
@@ -20,4 +21,4 @@ int mounts_make_root(struct sandbox *box, struct error *err);
 /* Needs box->order. Opens box->scratch, box->workdir and box->proc for the supervisor. */
 int mounts_finish_root(struct sandbox *box, struct error *err);
 /* Leaves the host's tree behind. */
-int mounts_pivot(const char *workdir, struct error *err);
+int mounts_pivot(const struct request *request, struct error *err);

@@ -109,13 +109,17 @@ int netlink_add_route(struct nl_sock *link, const struct route *route) {
 		                                          : 128,
 		.rtm_table = route->table,
 		.rtm_protocol = RTPROT_BOOT,
-		.rtm_scope = route->type == RTN_LOCAL ? RT_SCOPE_HOST : RT_SCOPE_LINK,
+		.rtm_scope = route->type == RTN_LOCAL ? RT_SCOPE_HOST
+		             : route->gateway         ? RT_SCOPE_UNIVERSE
+		                                      : RT_SCOPE_LINK,
 		.rtm_type = route->type,
 	};
 	struct nl_msg *message = start(RTM_NEWROUTE, NLM_F_CREATE, &header, sizeof header);
 	nla_put_u32(message, RTA_OIF, (uint32_t)route->index);
 	if (route->target)
 		put_address(message, RTA_DST, route->target);
+	if (route->gateway)
+		put_address(message, RTA_GATEWAY, route->gateway);
 	if (route->source)
 		put_address(message, RTA_PREFSRC, route->source);
 	if (route->congestion_control) {

@@ -20,7 +20,7 @@ struct route {
 	const char *target, *source; /* addresses; NULL for all, and for any */
 	int index;
 	uint8_t type, table;
-	const char *congestion_control; /* may be NULL */
+	const char *congestion_control, *gateway; /* each may be NULL */
 };
 
 /* Moves into a new network namespace with loopback up, and connects to it. */

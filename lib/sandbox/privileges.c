@@ -4,10 +4,28 @@
 #include <grp.h>
 #include <linux/securebits.h>
 #include <signal.h>
+#include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
+#include "base/file.h"
 #include "sandbox/layout.h"
+
+int privileges_reset_signals(struct error *err) {
+	const uint64_t by_default[4] = { 0 }; /* The kernel's form: glibc guards two signals. */
+	for (int number = 1; number < NSIG; number++)
+		if (number != SIGKILL && number != SIGSTOP &&
+		    syscall(SYS_rt_sigaction, number, by_default, NULL, sizeof(uint64_t)) < 0)
+			return error_host(err, "reset signal %d", number);
+	return 0;
+}
+
+int privileges_map_self(int inner_id, int outer_id) {
+	if (file_control(AT_FDCWD, "/proc/self/uid_map", "%d %d 1", inner_id, outer_id) < 0 ||
+	    (file_control(AT_FDCWD, "/proc/self/setgroups", "deny") < 0 && errno != ENOENT))
+		return -1;
+	return file_control(AT_FDCWD, "/proc/self/gid_map", "%d %d 1", inner_id, outer_id);
+}
 
 int privileges_become_user(bool drop_groups, struct error *err) {
 	if (drop_groups && setgroups(0, NULL) < 0)
@@ -46,5 +64,19 @@ int privileges_drop(struct error *err) {
 	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	if (syscall(SYS_capget, &self, sets) < 0 || (sets[0].permitted | sets[1].permitted) != 0)
 		return error_set(err, ERROR_HOST, "some capabilities could not be dropped");
+	return 0;
+}
+
+/* gVisor has no secure bits, and its programs gain nothing from a file's mode or attributes. */
+int privileges_leave_guests_root(bool is_machine, struct error *err) {
+	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	if (is_machine && (privileges_bound(err) < 0 || privileges_become_user(true, err) < 0))
+		return -1;
+	for (unsigned long capability = 0; !is_machine && prctl(PR_CAPBSET_DROP, capability) == 0;)
+		capability++;
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || syscall(SYS_capset, &self, none) < 0 ||
+	    prctl(PR_SET_DUMPABLE, 0) < 0)
+		return error_host(err, "drop the guest's privileges");
 	return 0;
 }

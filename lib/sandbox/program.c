@@ -39,6 +39,11 @@ static char *find_command(const char *name, const char *path) {
 }
 
 static int refuse_missing(const struct request *request, const char *name, struct error *err) {
+	if (request->base && !strpbrk(name, " |;&")) {
+		error_set(err, ERROR_NOT_FOUND, "command not found in the --rootfs: %.400s", name);
+		return error_hint(err, "only that system's own programs are there, on its PATH: %.300s",
+		                  request_variable(request, "PATH"));
+	}
 	if (request->is_locked && !strpbrk(name, " |;&/")) {
 		error_set(err, ERROR_NOT_FOUND, "command not found in the sandbox: %.400s", name);
 		return error_hint(err, "a locked run has only the base system, and each --tool that was "
@@ -142,7 +147,7 @@ static int await_child(int channel, pid_t child, int64_t deadline, bool until_st
 }
 
 /* Init's exit would do the same, but the kernel would then throw their usage away. */
-static void end_the_rest(void) {
+void program_end_the_rest(void) {
 	kill(-1, SIGKILL);
 	while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
 		;
@@ -157,7 +162,7 @@ static void see_out(int channel, pid_t child, int64_t deadline, struct ending *e
 	struct rusage used;
 	ending->wait_status = await_child(channel, child, deadline, false, NULL);
 	ending->at = clock_now();
-	end_the_rest();
+	program_end_the_rest();
 	ending->cpu_time = ending->max_rss = -1;
 	if (getrusage(RUSAGE_CHILDREN, &used) == 0) {
 		ending->cpu_time = cpu_time_of(&used);

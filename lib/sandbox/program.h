@@ -7,5 +7,7 @@
 
 /* Returns once init is the only process left. */
 int program_run(const struct sandbox *box, struct ending *ending, struct error *err);
+/* Kills and reaps every other process. */
+void program_end_the_rest(void);
 /* Makes a new pty the standard streams, and returns its master side. */
 int program_open_pty(struct error *err);

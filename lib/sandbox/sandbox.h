@@ -15,6 +15,7 @@ struct sandbox {
 	bool drops_groups; /* only a root caller's can be dropped */
 	int stdio[3];
 	int channel;
+	int kvm;     /* a mount with a node "kvm" that the sandbox's user can open, or -1 */
 	int gateway; /* the channel to it, or -1 */
 	/* By grant. Init may fall back to a copy, and opens the trees that are still -1. */
 	enum share_method methods[GRANTS_MAX];

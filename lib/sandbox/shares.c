@@ -1,11 +1,11 @@
 #include "sandbox/shares.h"
 
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "files/beneath.h"
 #include "sandbox/mount_api.h"
 
 struct share_folder shares_folder(const struct grants *grants, size_t index) {
@@ -54,6 +54,18 @@ static int try_overlay(const struct sandbox *box, size_t index, const char *stag
 	           : error_host(err, "overlay %s", grants->items[index].source);
 }
 
+/* It is a layer of the root's own overlay. */
+static int stage_base(struct sandbox *box, size_t index, struct error *err) {
+	auto_close int tree = take_fd(&box->trees[index]);
+	if (box->methods[index] != SHARE_OVERLAY) {
+		error_set(err, ERROR_HOST, "%.400s cannot be a layer of an overlay", box->request->base);
+		return error_hint(err, "keep it on a local disk, with nothing mounted in it");
+	}
+	if (mkdir(SHARES_BASE, 0755) < 0 || mount_api_attach(tree, AT_FDCWD, SHARES_BASE) < 0)
+		return error_host(err, "stage %s", box->request->base);
+	return 0;
+}
+
 static int stage_one(struct sandbox *box, size_t index, struct error *err) {
 	const struct grants *grants = &box->request->grants;
 	auto_free char *staged = xasprintf("share%zu", index);
@@ -74,20 +86,10 @@ static int stage_one(struct sandbox *box, size_t index, struct error *err) {
 
 int shares_stage(struct sandbox *box, struct error *err) {
 	for (size_t i = 0; i < box->request->grants.count; i++)
-		if (stage_one(box, i, err) < 0)
+		if ((box->request->grants.items[i].kind == GRANT_BASE ? stage_base : stage_one)(box, i,
+		                                                                                err) < 0)
 			return -1;
 	return 0;
-}
-
-/* The host's tree is still init's root, and a workspace's link must not lead there. */
-static int open_inside(int root, const char *path) {
-	const struct open_how how = { .flags = O_PATH | O_CLOEXEC,
-		                          .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	long fd;
-	do
-		fd = syscall(SYS_openat2, root, *path != '\0' ? path : "/", &how, sizeof how);
-	while (fd < 0 && errno == EAGAIN); /* Some rename on the host met a "..". */
-	return (int)fd;
 }
 
 static int find_or_make(int root, const char *path, mode_t type);
@@ -103,11 +105,12 @@ static int make_inside(int root, const char *path, mode_t type, const char *link
 	return S_ISDIR(type) ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0);
 }
 
+/* The host's tree is still init's root, and a workspace's link must not lead there. */
 static int find_or_make(int root, const char *path, mode_t type) {
-	const int fd = open_inside(root, path);
+	const int fd = beneath_open_as_root(root, path, O_PATH);
 	if (fd >= 0 || errno != ENOENT)
 		return fd;
-	return make_inside(root, path, type, NULL) < 0 ? -1 : open_inside(root, path);
+	return make_inside(root, path, type, NULL) < 0 ? -1 : beneath_open_as_root(root, path, O_PATH);
 }
 
 static int place_one(const struct sandbox *box, int root, size_t index) {
@@ -116,7 +119,7 @@ static int place_one(const struct sandbox *box, int root, size_t index) {
 	if (method == SHARE_LINK)
 		return make_inside(root, grant->target, S_IFLNK, grant->source) < 0 && errno != EEXIST ? -1
 		                                                                                       : 0;
-	if (method == SHARE_NONE)
+	if (method == SHARE_NONE || grant->kind == GRANT_BASE)
 		return 0;
 	const struct mount_attr flags = {
 		.attr_set =

@@ -11,7 +11,8 @@ int shares_stage(struct sandbox *box, struct error *err);
 /* Once the supervisor has made the copies: moves each share to its place in root/. */
 int shares_place(const struct sandbox *box, struct error *err);
 
-#define SHARES_FILE "file" /* a SHARE_FILE_COPY's name in its folder */
+#define SHARES_BASE "image" /* in the stage */
+#define SHARES_FILE "file"  /* a SHARE_FILE_COPY's name in its folder */
 
 /* The folder of the scratch space that holds a share's copy or upper layer. */
 struct share_folder {

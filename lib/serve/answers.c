@@ -100,6 +100,7 @@ static int mend_tail(struct answers *answers, struct buffer *tail, const char *p
 
 static void merge_equals(struct answers *answers) {
 	size_t kept = 0;
+	answers->left = answers->count;
 	if (answers->count > 0)
 		qsort(answers->items, answers->count, sizeof *answers->items, by_key);
 	for (size_t i = 0; i < answers->count; i++) {
@@ -111,7 +112,7 @@ static void merge_equals(struct answers *answers) {
 	answers->count = kept;
 }
 
-static int open_locked(struct answers *answers, const char *path, struct stat *info,
+static int open_locked(struct answers *answers, const char *path, bool is_shared, struct stat *info,
                        struct error *err) {
 	const int flags = O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 	answers->file = open(path, O_RDWR | flags);
@@ -126,17 +127,18 @@ static int open_locked(struct answers *answers, const char *path, struct stat *i
 		return error_hint(err, "name the file that the earlier batch's output went to");
 	}
 	/* Some network file systems have no locks, and that is no reason to stop. */
-	if (flock(answers->file, (is_standard_output(info) ? LOCK_EX : LOCK_SH) | LOCK_NB) == 0 ||
+	if (flock(answers->file,
+	          (is_shared && !is_standard_output(info) ? LOCK_SH : LOCK_EX) | LOCK_NB) == 0 ||
 	    errno != EWOULDBLOCK)
 		return 0;
 	error_set(err, ERROR_CONFLICT, "another batch is still using the --resume file %.300s", path);
 	return error_hint(err, "wait for it to end, or give each batch a file of its own");
 }
 
-int answers_load(struct answers *answers, const char *path, struct error *err) {
+int answers_load(struct answers *answers, const char *path, bool is_shared, struct error *err) {
 	struct lines lines = { .limit = SIZE_MAX };
 	struct stat info;
-	if (open_locked(answers, path, &info, err) < 0)
+	if (open_locked(answers, path, is_shared, &info, err) < 0)
 		return -1;
 	if (answers->file < 0)
 		return 0;
@@ -158,6 +160,7 @@ bool answers_take(struct answers *answers, const struct label *label) {
 	if (!found || found->left == 0)
 		return false;
 	found->left--;
+	answers->left--;
 	return true;
 }
 

@@ -54,7 +54,9 @@ int intake_open(struct intake *intake, const struct request *request, struct err
 	if ((options->shard && read_shard(intake, options->shard, err) < 0) ||
 	    open_source(intake, options->requests_path, err) < 0)
 		return -1;
-	return options->resume_path ? answers_load(&intake->answers, options->resume_path, err) : 0;
+	return options->resume_path
+	           ? answers_load(&intake->answers, options->resume_path, intake->shards > 1, err)
+	           : 0;
 }
 
 /* `index` counts from 0. */

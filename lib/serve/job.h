@@ -20,6 +20,7 @@ struct job {
 struct gist {
 	enum status status;
 	int signal, exit_status;
+	int setup_errnum; /* of a call that failed before the program could start, or 0 */
 };
 
 /* How one kind of server has its jobs read and answered. Both are called in the worker. */

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -152,6 +153,33 @@ static int try_options(const struct request *request, struct error *no_warmth, s
 	return 0;
 }
 
+/* No request can cause these, and the next would meet them too. */
+int pool_check_host(const struct request *request, const struct gist *gist, struct error *err) {
+	static const int shortages[] = { EAGAIN, ENOSPC, EDQUOT, EMFILE, ENFILE, EIO, EROFS, ESTALE };
+	struct error unused;
+	for (size_t i = 0; i < COUNT_OF(shortages); i++) {
+		if (gist->setup_errnum == shortages[i]) {
+			errno = gist->setup_errnum;
+			error_host(err, "set up a run");
+			return error_hint(err,
+			                  "make room on the host and on the log's disk, or use fewer --jobs");
+		}
+	}
+	return gist->setup_errnum != 0 ? try_options(request, &unused, err) : 0;
+}
+
+static int check_descriptors(const struct service_options *options, struct error *err) {
+	enum { OTHERS = 32 };
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
+	    options->jobs + options->warm + OTHERS <= limit.rlim_cur)
+		return 0;
+	error_set(err, ERROR_HOST,
+	          "--jobs and --warm need more than the %ju open files that are allowed",
+	          (uintmax_t)limit.rlim_cur);
+	return error_hint(err, "lower them, or raise ulimit -n");
+}
+
 static int fill(struct pool *pool, size_t count, struct error *err) {
 	pool->spares = xrealloc(NULL, count, sizeof *pool->spares);
 	while (pool->spare_count < count)
@@ -169,7 +197,7 @@ int pool_start(struct pool *pool, struct request *request, const struct service 
 	struct service_options *options = &request->service;
 	if (options->preload.count > 0 && options->warm == 0)
 		options->warm = 1;
-	if (try_options(request, &pool->trouble, err) < 0 ||
+	if (check_descriptors(options, err) < 0 || try_options(request, &pool->trouble, err) < 0 ||
 	    cgroup_start_serving(request->cgroup, err) < 0 ||
 	    nursery_start(&pool->nursery, request, service, err) < 0)
 		return -1;

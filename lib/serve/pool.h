@@ -32,6 +32,8 @@ void pool_hear(struct pool *pool, const struct pollfd *slots);
 void pool_refill(struct pool *pool);
 /* Gives the job to a warm worker that will have it, or else to a new one. */
 int pool_assign(struct pool *pool, const struct job *job, struct worker *worker, struct error *err);
+/* Fails if a job that ended so says nothing of its request, as the host is at fault. */
+int pool_check_host(const struct request *request, const struct gist *gist, struct error *err);
 void pool_stop(struct pool *pool);
 
 /* Reads what there is, or waits. Returns false once the reply has ended. */

@@ -22,6 +22,8 @@ static int furnish_share(struct furnishing *work, size_t index, enum share_metho
 	const struct grants *grants = &work->request->grants;
 	const struct grant *grant = &grants->items[index];
 	const bool is_workspace = grant->kind == GRANT_WORKSPACE;
+	if (grant->kind == GRANT_BASE)
+		return 0;
 	if (method != SHARE_COPY && method != SHARE_OVERLAY && method != SHARE_FILE_COPY)
 		return 0;
 	auto_close int top = beneath_open(work->scratch, shares_folder(grants, index).name, O_RDONLY);

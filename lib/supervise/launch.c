@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "gateway/packets.h"
+#include "isolation/kind.h"
 #include "supervise/cgroup_caps.h"
 #include "supervise/cpus.h"
 #include "supervise/furnish.h"
@@ -27,10 +28,11 @@ static int make_cgroups(struct supervisor *run, struct error *err) {
 	struct result *result = run->result;
 	struct enforcement *enforced = &result->enforced;
 	const struct cgroup *cgroup = &run->cgroup;
+	const struct limits outer = isolation_outer_limits(run->request, result->limits);
 	const mode_t callers_umask = umask(022);
 	const int made = cgroup_create(&run->cgroup, run->request->cgroup, result->id, err);
 	umask(callers_umask);
-	if (made < 0 || cgroup_caps_set(cgroup, &result->limits, err) < 0)
+	if (made < 0 || cgroup_caps_set(cgroup, &outer, err) < 0)
 		return -1;
 	cgroup_describe(cgroup, enforced);
 	if (enforced->cpu != BY_WATCHDOG || result->limits.millicpus % 1000 == 0)
@@ -112,13 +114,13 @@ static int check_mounts(const struct request *request, const enum share_method *
 
 static int create_init(struct supervisor *run, struct error *err) {
 	auto_close int gateway = take_fd(&run->escort.inits_end);
-	struct sandbox box = { .request = run->request, .gateway = gateway };
+	struct sandbox box = { .request = run->request, .kvm = -1, .gateway = gateway, .listener = -1 };
 	auto_parcel struct parcel inner = { 0 };
 	if (cpus_choose(&run->result->limits.millicpus, &box.cpus, err) < 0 ||
 	    cgroup_find_version(&run->cgroup.is_v2, err) < 0 ||
 	    (run->cgroup.is_v2 && make_cgroups(run, err) < 0) || open_pipes(run, &box, &inner, err) < 0)
 		return -1;
-	box.limits = run->result->limits;
+	box.limits = isolation_outer_limits(run->request, run->result->limits);
 	run->notifier.emulator.cpus = box.cpus;
 	struct host_identity *identity = &run->notifier.emulator.identity;
 	if (idmap_choose(identity, err) < 0) {
@@ -219,12 +221,16 @@ static int await(struct supervisor *run, enum message_kind kind, size_t fds,
 static int lay_out(struct supervisor *run, struct error *err) {
 	const struct host_identity *identity = &run->notifier.emulator.identity;
 	const struct budget budget = { run->result->limits, run->notifier.emulator.cpus,
-		                           run->cgroup.is_v2 && run->cgroup.dir[CG_MEMORY] >= 0 };
+		                           run->cgroup.is_v2 && run->cgroup.dir[CG_MEMORY] >= 0 &&
+		                               !run->request->runtime };
 	auto_parcel struct parcel stage = { 0 };
 	struct message message = { 0 };
 	if (await(run, MESSAGE_STAGE, 1, &message, &stage, err) < 0)
 		return -1;
-	idmap_act_as_sandbox(identity);
+	if (!run->request->runtime)
+		idmap_act_as_sandbox(identity);
+	else if (idmap_own_new_files(identity, err) < 0) /* A kernel may be for root alone to read. */
+		return -1;
 	const int outcome = skeleton_build(stage.fds[0], run->request, &budget, err);
 	idmap_restore(identity);
 	if (outcome < 0)
@@ -293,6 +299,8 @@ static int await_ready(struct supervisor *run, struct error *err) {
 	run->notifier.rebuilder = message.ready.needs_rebuilds ? run->channel : -1;
 	enforced->records_syscalls = run->notifier.listener >= 0;
 	enforced->sandbox = message.ready;
+	enforced->isolation = run->request->isolation;
+	enforced->accelerator = run->request->accelerator;
 	return run->request->is_shell ? connect_terminal(run, take_fd(&parcel.fds[READY_FIXED]), err)
 	                              : 0;
 }

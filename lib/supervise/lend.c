@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "files/copy.h"
+#include "sandbox/layout.h"
 #include "sandbox/mount_api.h"
 #include "supervise/mountinfo.h"
 
@@ -88,7 +89,9 @@ static int open_as_root(const struct grant *grant, const struct stat *info,
 		                               .userns_fd = (unsigned)mapping };
 	if (mapping >= 0 && mount_api_set(tree, "", AT_EMPTY_PATH, mapped) == 0)
 		return take_fd(&tree);
-	return grant->kind == GRANT_READ_ONLY && is_public(info) ? take_fd(&tree) : -1;
+	return (grant->kind == GRANT_READ_ONLY || grant->kind == GRANT_BASE) && is_public(info)
+	           ? take_fd(&tree)
+	           : -1;
 }
 
 static int wants_overlay(const struct request *request, const struct grant *grant,
@@ -127,6 +130,24 @@ static int lend_one(struct sandbox *box, size_t index, const struct host_identit
 	return 0;
 }
 
+/* The sandbox's user is in no group that could open the host's, so it gets a node of its own. */
+static int lend_kvm(struct sandbox *box, const struct host_identity *identity, struct error *err) {
+	struct stat device;
+	auto_close int context = (int)syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC);
+	auto_close int folder =
+		context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0
+			? -1
+			: (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
+	if (folder < 0 || stat(LAYOUT_KVM, &device) < 0 ||
+	    mknodat(folder, "kvm", S_IFCHR | 0600, device.st_rdev) < 0 ||
+	    fchownat(folder, "kvm", identity->uid, identity->gid, 0) < 0) {
+		error_host(err, "give the monitor " LAYOUT_KVM);
+		return error_hint(err, "add --accel tcg");
+	}
+	box->kvm = take_fd(&folder);
+	return 0;
+}
+
 int lend_grants(struct sandbox *box, const struct host_identity *identity, struct error *err) {
 	const size_t count = box->request->grants.count;
 	auto_buffer struct buffer mountinfo = { 0 };
@@ -136,10 +157,13 @@ int lend_grants(struct sandbox *box, const struct host_identity *identity, struc
 	for (size_t i = 0; i < count; i++)
 		if (lend_one(box, i, identity, mountinfo.data, err) < 0)
 			return -1;
-	return 0;
+	return box->request->accelerator == ACCELERATOR_KVM && !identity->is_callers
+	           ? lend_kvm(box, identity, err)
+	           : 0;
 }
 
 void lend_close(struct sandbox *box) {
+	drop_fd(&box->kvm);
 	for (size_t i = 0; i < box->request->grants.count; i++)
 		drop_fd(&box->trees[i]);
 }

@@ -5,6 +5,7 @@
 #include <sys/statfs.h>
 
 #include "base/clock.h"
+#include "isolation/kind.h"
 #include "supervise/cgroup_caps.h"
 #include "supervise/sockets.h"
 #include "supervise/tree.h"
@@ -26,6 +27,10 @@ static bool has(const struct meter *meter, enum controller controller) {
 
 static int64_t interval(const struct meter *meter) {
 	return has(meter, CG_MEMORY) ? INTERVAL : WATCHDOG_INTERVAL;
+}
+
+static struct limits outer_limits(const struct meter *meter) {
+	return isolation_outer_limits(meter->request, meter->result->limits);
 }
 
 static int sample_disk(struct meter *meter, int64_t *used, struct error *err) {
@@ -63,7 +68,7 @@ static int64_t total_of(const struct tree_memory *tree, const struct socket_memo
 
 static int watch_memory(struct meter *meter, struct tree_memory *tree, struct error *err) {
 	struct result *result = meter->result;
-	const int64_t cap = (int64_t)result->limits.memory, files = result->usage.disk;
+	const int64_t cap = (int64_t)outer_limits(meter).memory, files = result->usage.disk;
 	struct socket_memory sockets;
 	if (sockets_measure(meter->proc, cap / NEGLIGIBLE_SHARE, &sockets, err) < 0)
 		return -1;
@@ -89,7 +94,7 @@ static int watch_tree(struct meter *meter, struct error *err) {
 	    tree_memory(meter->proc, meter->device, false, &tree, err) < 0)
 		return -1;
 	if (!has(meter, CG_PIDS))
-		result->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)result->limits.pids;
+		result->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)outer_limits(meter).pids;
 	return result->enforced.memory == BY_CGROUP2 ? 0 : watch_memory(meter, &tree, err);
 }
 

@@ -8,6 +8,7 @@
 struct meter {
 	const struct cgroup *cgroup;
 	struct result *result; /* gives the limits, and takes the usage and the hits */
+	const struct request *request;
 	int scratch, proc;
 	dev_t device; /* of the capped tmpfs */
 	int64_t disk_at_start, cpu_at_start;

@@ -1,12 +1,14 @@
 #include "supervise/run.h"
 
 #include <signal.h>
+#include <string.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/farewell.h"
+#include "base/text.h"
 #include "report/hints.h"
 #include "request/toolchain.h"
 #include "supervise/cgroup_caps.h"
@@ -29,8 +31,18 @@ static void end_program(struct supervisor *run) {
 		return;
 	kill(run->init, SIGKILL);
 	cgroup_caps_lift_rate(&run->cgroup);
-	run->ending = (struct ending){ SIGKILL, clock_now(), NOT_MEASURED, NOT_MEASURED };
+	run->ending =
+		(struct ending){ .wait_status = SIGKILL, clock_now(), NOT_MEASURED, NOT_MEASURED };
 	reap_init(run);
+}
+
+static void add_guests_caps(const struct guest_caps *guest, struct result *result) {
+	result->hit[LIMIT_MEMORY] |= guest->memory != 0;
+	result->hit[LIMIT_PIDS] |= guest->pids != 0;
+	result->hit[LIMIT_DISK] |= guest->disk != 0;
+	result->hit[LIMIT_INODES] |= guest->inodes != 0;
+	if (guest->memory_peak > 0)
+		result->usage.memory_peak = guest->memory_peak;
 }
 
 static void measure(struct supervisor *run) {
@@ -40,6 +52,7 @@ static void measure(struct supervisor *run) {
 	usage->max_rss = run->ending.max_rss;
 	usage->cpu = MAX(usage->cpu, run->ending.cpu_time); /* A cgroup's count replaces this. */
 	meter_finish(&run->meter);
+	add_guests_caps(&run->ending.guest, run->result);
 }
 
 /* Only the kernel's evidence and the supervisor's own acts count, never what the program says. */
@@ -121,6 +134,12 @@ static void collect_files(struct supervisor *run) {
 
 static void add_hints(const struct request *request, struct result *result) {
 	hints_add(result);
+	if (result->enforced.built && request->source.language &&
+	    text_equal(request->argv.items[0], "wasmer") &&
+	    memmem(request->source.text.data, request->source.text.size, "path_open",
+	           strlen("path_open")))
+		strlist_add(&result->hints, "Under wasmer, a new file at the top of the working directory "
+		                            "is kept only if it is written as /sandbox/NAME.");
 	const struct buffer *errors = result->err.dropped > 0 ? &result->err.tail : &result->err.head;
 	char *missing = errors->size > 0 ? toolchain_hint(request, errors->data) : NULL;
 	if (missing)
@@ -134,7 +153,11 @@ void supervisor_prepare(struct supervisor *run, const struct request *request,
 		.request = request,
 		.result = result,
 		.cgroup = CGROUP_INIT,
-		.meter = { .cgroup = &run->cgroup, .result = result, .scratch = -1, .proc = -1 },
+		.meter = { .cgroup = &run->cgroup,
+		           .result = result,
+		           .request = request,
+		           .scratch = -1,
+		           .proc = -1 },
 		.escort = ESCORT_INIT,
 		.log = { .fd = -1 },
 		.channel = -1,

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/tagged.h"
 #include "base/text.h"
+#include "isolation/kind.h"
 #include "sandbox/layout.h"
 #include "sandbox/parts.h"
 
@@ -66,10 +67,11 @@ static int add_mount_point(int base, const char *path, enum part_kind kind, stru
 	return 0;
 }
 
-static int add_system_tree(int base, const char *path, struct buffer *parts, struct error *err) {
+static int add_system_tree(int base, const char *path, enum part_kind kind, struct buffer *parts,
+                           struct error *err) {
 	char target[PATH_MAX] = "";
 	if (readlink(path, target, sizeof target - 1) < 0)
-		return add_mount_point(base, path, PART_TREE, parts, err);
+		return add_mount_point(base, path, kind, parts, err);
 	return symlinkat(target, base, path + 1) < 0 ? error_host(err, "link %s", path) : 0;
 }
 
@@ -88,19 +90,45 @@ static int add_matches(int base, const char *pattern, struct buffer *parts, stru
 static int fill_base(int base, const struct request *request, struct buffer *parts,
                      struct error *err) {
 	auto_strlist struct strlist shown = { 0 };
-	policy_collect(&request->policy, "base", "show", &shown);
+	if (!request->base)
+		policy_collect(&request->policy, "base", "show", &shown);
 	if (add_own_files(base, request->is_warm && request->service.preload.count > 0, err) < 0)
 		return -1;
-	for (size_t i = 0; i < COUNT_OF(system_trees); i++)
-		if (add_system_tree(base, system_trees[i], parts, err) < 0)
+	for (size_t i = 0; i < COUNT_OF(system_trees) && !request->base; i++)
+		if (add_system_tree(base, system_trees[i], PART_TREE, parts, err) < 0)
 			return -1;
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		if (add_mount_point(base, devices[i], PART_BIND, parts, err) < 0)
+		if (add_mount_point(base, devices[i], request->runtime ? PART_RUNTIME_BIND : PART_BIND,
+		                    parts, err) < 0)
 			return -1;
 	for (size_t i = 0; i < shown.count; i++)
 		if (add_matches(base, shown.items[i], parts, err) < 0)
 			return -1;
 	return 0;
+}
+
+/* Its devices were listed with the guest's, for which they are only mount points. */
+static int fill_runtime_root(int stage, const struct request *request, const struct limits *limits,
+                             struct buffer *parts, struct error *err) {
+	static const char *const own_folders[] = { "proc", "tmp", RUNTIME_GUEST_ROOT + 1,
+		                                       RUNTIME_WORKDIR + 1 };
+	auto_close int top = mkdirat(stage, RUNTIME_ROOT, 0755) < 0
+	                         ? -1
+	                         : openat(stage, RUNTIME_ROOT, O_PATH | O_CLOEXEC);
+	for (size_t i = 0; i < COUNT_OF(own_folders); i++)
+		if (file_make_folder(top, own_folders[i]) < 0)
+			return error_host(err, "make the runtime's root");
+	for (size_t i = 0; i < COUNT_OF(devices); i++)
+		if (file_create(top, devices[i] + 1, "", 0) < 0)
+			return error_host(err, "make the runtime's %s", devices[i]);
+	for (size_t i = 0; i < COUNT_OF(system_trees); i++)
+		if (add_system_tree(top, system_trees[i], PART_RUNTIME_TREE, parts, err) < 0)
+			return -1;
+	if (add_mount_point(top, "/etc/ld.so.cache", PART_RUNTIME_BIND, parts, err) < 0 ||
+	    (request->accelerator == ACCELERATOR_KVM &&
+	     add_mount_point(top, LAYOUT_KVM, PART_RUNTIME_BIND, parts, err) < 0))
+		return -1;
+	return isolation_of(request)->lay_out(request, limits, stage, parts, err);
 }
 
 int skeleton_build(int stage, const struct request *request, const struct budget *budget,
@@ -111,7 +139,8 @@ int skeleton_build(int stage, const struct request *request, const struct budget
 	if (base < 0)
 		return error_host(err, "make the sandbox's base");
 	if (fill_base(base, request, &parts, err) < 0 ||
-	    budget_describe(budget, stage, &parts, err) < 0)
+	    budget_describe(budget, stage, &parts, err) < 0 ||
+	    (request->runtime && fill_runtime_root(stage, request, &budget->limits, &parts, err) < 0))
 		return -1;
 	if (file_create(stage, PARTS_FILE, parts.data, parts.size) < 0)
 		return error_host(err, "list the sandbox's mounts");

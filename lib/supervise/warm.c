@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "files/beneath.h"
+#include "isolation/kind.h"
 #include "request/settings.h"
 #include "sandbox/orders.h"
 #include "sandbox/scratch.h"
@@ -174,6 +175,9 @@ static bool has_same_grants(const struct grants *a, const struct grants *b) {
 /* The preload counts toward the caps, so it must leave most of a lower one. */
 static bool can_take_caps(const struct warm *warm, const struct limits *wanted) {
 	const struct limits *built = &warm->plan.limits;
+	if (warm->plan.runtime && (wanted->memory != built->memory || wanted->pids != built->pids ||
+	                           wanted->disk != built->disk || wanted->inodes != built->inodes))
+		return false;
 	return wanted->millicpus == built->millicpus && wanted->net_rate == built->net_rate &&
 	       wanted->net_max == built->net_max &&
 	       (wanted->memory == built->memory ||
@@ -195,8 +199,9 @@ bool warm_suits(const struct warm *warm, const struct request *request) {
 static int fit_caps(struct supervisor *run, struct error *err) {
 	const int *handles = run->handles.fds;
 	const struct limits *limits = &run->result->limits;
+	const struct limits outer = isolation_outer_limits(run->request, *limits);
 	if (scratch_cap(handles[HANDLE_SCRATCH_CONTROL], run->meter.scratch, limits, err) < 0 ||
-	    cgroup_caps_set(&run->cgroup, limits, err) < 0)
+	    cgroup_caps_set(&run->cgroup, &outer, err) < 0)
 		return -1;
 	return budget_revise(limits, handles[HANDLE_COVERS], err);
 }

@@ -216,8 +216,9 @@ static void audit_log(void) {
 	report("--audit-log: added to a run", logged - percentile(unlogged, RUNS, 50), "ms");
 	judge("  a run at a million records, over that on a new log",
 	      percentile(grown, RUNS, 50) / logged, "", 1.2);
-	judge("  verify's memory there, over the same", verify_memory(large) / verify_memory(small), "",
-	      1.2);
+	write_log(small, 10000);
+	judge("  verify's memory there, over that at 10,000",
+	      verify_memory(large) / verify_memory(small), "", 1.2);
 	time_command(WORDS("rm", "-rf", folder), 0);
 }
 
@@ -237,10 +238,10 @@ int main(int argc, char **argv) {
 		const char *name;
 		void (*measure)(void);
 	} parts[] = {
-		{ "start", measure_start }, { "steady", measure_steady }, { "batch", measure_batch },
-		{ "warm", measure_warm },   { "memory", memory },         { "timeouts", timeouts },
-		{ "share", fair_share },    { "workspaces", workspaces }, { "network", network },
-		{ "log", audit_log },
+		{ "start", measure_start }, { "kinds", measure_kinds }, { "steady", measure_steady },
+		{ "batch", measure_batch }, { "warm", measure_warm },   { "memory", memory },
+		{ "timeouts", timeouts },   { "share", fair_share },    { "workspaces", workspaces },
+		{ "network", network },     { "log", audit_log },
 	};
 	if (argc < 2)
 		die("usage: bench AGENTRUN [PART]; it");

@@ -28,6 +28,7 @@ void judge_least(const char *what, double figure, const char *unit, double least
 
 /* peers.c */
 void measure_start(void);
+void measure_kinds(void);
 void measure_steady(void);
 void measure_batch(void);
 void measure_warm(void);

@@ -30,22 +30,30 @@ static const char *const *words_of(const char *command) {
 	return (const char *const *)words.items;
 }
 
+static double median_ratio(const char *const *ours, const char *const *theirs, size_t count,
+                           double *time) {
+	auto_free double *times = xrealloc(NULL, 2 * count, sizeof *times);
+	for (size_t i = 0; i < count; i++) {
+		times[i] = time_start(ours);
+		times[count + i] = time_start(theirs);
+	}
+	*time = percentile(times, count, 50);
+	return *time / percentile(times + count, count, 50);
+}
+
 /* A peer that this user cannot run is named, and left out. */
 static void start_beside(const char *name, const char *command) {
 	const char *const *peer = words_of(command);
 	auto_free char *what = xasprintf("  agentrun's over that of %s", name);
-	double ours[SLOW_STARTS], theirs[SLOW_STARTS];
+	double time;
 	int status = 0;
 	if (waitpid(start(peer, -1), &status, 0) < 0 || status != 0) {
 		printf("%s: not measured, since it does not run here\n", what);
 		return;
 	}
-	for (size_t i = 0; i < SLOW_STARTS; i++) {
-		ours[i] = time_start(WORDS(agentrun, "--", "/bin/true"));
-		theirs[i] = time_start(peer);
-	}
-	auto_free char *time = xasprintf("(%.1f ms)", percentile(theirs, SLOW_STARTS, 50));
-	report(what, percentile(ours, SLOW_STARTS, 50) / percentile(theirs, SLOW_STARTS, 50), time);
+	const double ratio = median_ratio(WORDS(agentrun, "--", "/bin/true"), peer, SLOW_STARTS, &time);
+	auto_free char *theirs = xasprintf("(%.1f ms)", time / ratio);
+	report(what, ratio, theirs);
 }
 
 /* One that is only unpacked finds its files through overlays, in a namespace of this process's. */
@@ -83,6 +91,41 @@ void measure_start(void) {
 	start_beside("no sandbox", "/bin/true");
 	start_beside_firejail();
 	start_beside("runsc", "runsc --rootless --network=none --ignore-cgroups do /bin/true");
+}
+
+void measure_kinds(void) {
+	static const char prepare[] =
+		"cd $1; tar -ch /bin/true $(ldd /bin/true | grep -o '/[^ ]*') 2>/dev/null | $0 image "
+		"import small -; "
+		"echo "
+		"'{\"ociVersion\":\"1.0.0\",\"root\":{\"path\":\"/\"},\"process\":{\"cwd\":\"/"
+		"\",\"args\":[\"/bin/true\"]}}' >config.json";
+	const char *kernel = getenv("GUEST_KERNEL");
+	char folder[] = "/tmp/agentrun-bench-XXXXXX";
+	double time;
+	if (!mkdtemp(folder) || setenv("XDG_DATA_HOME", folder, true) < 0)
+		die("mkdtemp");
+	time_command(SCRIPT(prepare, agentrun, folder), 0);
+	const char *const *plain = WORDS(agentrun, "--", "/bin/true");
+	judge(
+		"a start from an image, over one from the host",
+		median_ratio(WORDS(agentrun, "--rootfs", "small", "--", "/bin/true"), plain, STARTS, &time),
+		"", 1);
+	const double ratio =
+		median_ratio(WORDS(agentrun, "--isolation", "gvisor", "--", "/bin/true"),
+	                 WORDS("runsc", "--rootless", "--network=none", "--ignore-cgroups", "--root",
+	                       folder, "run", "--bundle", folder, "bare"),
+	                 SLOW_STARTS, &time);
+	report("a start under gVisor", time, "ms");
+	judge("  over bare runsc run", ratio, "", 1.3);
+	if (kernel) {
+		const double machine = median_ratio(
+			WORDS(agentrun, "--isolation", "vm", "--kernel", kernel, "--", "/bin/true"), plain, 5,
+			&time);
+		report("a start in a virtual machine", time, "ms");
+		report("  over the default kind's", machine, "");
+	}
+	time_command(WORDS("rm", "-rf", folder), 0);
 }
 
 /* Natively each gets the sandbox's variables, and a new folder on a tmpfs, as it does inside. */

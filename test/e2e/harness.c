@@ -50,7 +50,8 @@ const char *scratch(void) {
 		dup2(alive[0], STDIN_FILENO);
 		close_range(3, ~0U, 0);
 		setsid();
-		execl("/bin/sh", "sh", "-c", "read -r _; rm -rf \"$0\"", folder, NULL);
+		execl("/bin/sh", "sh", "-c", "read -r _; chmod -Rf u+rwx \"$0\"; rm -rf \"$0\"", folder,
+		      NULL);
 		_exit(1);
 	}
 	close(alive[0]);

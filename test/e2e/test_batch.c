@@ -35,7 +35,7 @@ Test(lines, bad_ones_get_an_error_with_their_id_and_the_rest_go_on) {
 		{ "{\"argv\":[\"true\"],\"format\":\"raw\"}", "9 null usage" },
 		{ "{\"argv\":[\"true\"],\"jobs\":9}", "10 null usage" },
 		{ "{\"argv\":[\"no-such-command\"]}", "11 null not_found" },
-		{ "\xff\x01", "12 null usage" },
+		{ "{\"argv\":[\"true\"],\"request_id\":9007199254740993}", "12 null usage" },
 		{ "\xef\xbb\xbf" TRUE, "13 null ok" },
 	};
 	const char *input = "", *wanted = "14 null usage\n15 null ok\n";
@@ -158,12 +158,12 @@ TestSuite(resume, .init = skip_if_emulated);
 Test(resume, after_each_of_many_kills_none_is_lost_or_doubled) {
 	const struct run run = shell(
 		"seq 150 | awk '{ printf "
-	    "\"{\\\"argv\\\":[\\\"echo\\\",\\\"%%d\\\"],\\\"request_id\\\":%%d}\\n\", $1, $1 %% 7 }' "
-	    ">in; "
+		"\"{\\\"argv\\\":[\\\"echo\\\",\\\"%%d\\\"],\\\"request_id\\\":%%d}\\n\", $1, $1 %% 7 }' "
+		">in; "
 		": >out; for cut in 0 1 2 500 0 900; do n=$(wc -l <out); agentrun batch -j4 --resume out "
-	    "in >>out & "
+		"in >>out & "
 		"until [ $(wc -l <out) -gt $n ] || [ $n -ge 150 ]; do :; done; kill -9 $!; wait; truncate "
-	    "-s -$cut out; done; "
+		"-s -$cut out; done; "
 		"agentrun batch --resume out in | tee -a out >/dev/null; "
 		"jq -j .stdout out | sort -n >got; seq 150 | diff - got; agentrun batch --resume out in");
 	expect_printed(run, "");
@@ -184,16 +184,27 @@ Test(resume, a_run_that_the_batchs_own_end_cuts_off_gets_no_result) {
 		"printf '%%s\\n' '" TRUE
 		"' '{\"argv\":[\"sleep\",\"%s\"]}' >in; agentrun batch -j1 in >out & "
 		"until p=$(pgrep -fx 'sleep %s'); do sleep .05; done; kill $p %s; wait $!; echo $? $(jq -r "
-	    ".status out)";
+		".status out)";
 	expect_printed(shell(script, marker(), marker(), "$!"), "143 ok\n");
 	expect_printed(shell(script, marker(), marker(), ""), "0 ok signaled\n");
+}
+
+Test(resume, a_fault_of_the_host_stops_the_batch_and_answers_nothing) {
+	const struct run run =
+		shell("mkdir logs; mkfifo to; : >out; agentrun batch --audit-log logs/a --resume out <to "
+	          ">>out & exec 3>to; "
+	          "echo '" TRUE "' >&3; until [ -s out ]; do sleep .05; done; mv logs gone; echo '" TRUE
+	          "' >&3; "
+	          "exec 3>&-; wait $!; echo $? $(jq -r .status out)");
+	expect_printed(run, "125 ok\n");
+	expect_in(run, run.complained, "logs/a");
 }
 
 Test(resume, a_second_batch_on_the_same_file_is_refused) {
 	const struct run run =
 		shell("echo '{\"argv\":[\"sleep\",\"%s\"]}' >in; agentrun batch --resume out in >>out & "
 	          "until pgrep -fx 'sleep %s' >/dev/null; do sleep .05; done; "
-	          "agentrun batch --resume out in >>out; echo $?; kill $!; wait",
+	          "agentrun batch --resume out in; echo $?; kill $!; wait",
 	          marker(), marker());
 	expect_printed(run, "125\n");
 	expect_in(run, run.complained, "another batch is still using");

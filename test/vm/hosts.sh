@@ -1,18 +1,26 @@
 #!/bin/sh
-# hosts.sh BUILD [HOST...]: runs the end-to-end tests on hosts that this machine is not.
+# hosts.sh BUILD [--quick] [HOST...]: runs the end-to-end tests on hosts that this machine is not.
 #   6.1, 6.12  Debian's kernels with cgroup v2, as root and as a user with a delegated subtree
 #   systemd    an ordinary user's login
 #   listener   this machine, under another seccomp listener
+#   kinds      this machine, with each kind of isolation, for the conformance suite alone
 #   slurm      a cluster of two nodes on this machine, for the array job alone
 # The guests are emulated. To save time, each kernel runs the suites that do not depend on the kind
 # of host as one of its two users only; AGENTRUN_TEST_FILTER='*' runs them on every host.
+# --quick keeps to the few that differ most between hosts, for CI.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 build=$1 cache=$1-guests
 shift
-[ $# != 0 ] || set -- listener slurm 6.1 6.12 systemd
 all=${AGENTRUN_TEST_FILTER:-*}
 some=${AGENTRUN_TEST_FILTER:-@(caps|exhaustion|faults|filter|hosts|isolation|network|stress)/*}
+old=$all
+if [ "${1-}" = --quick ]; then
+	shift
+	some='@(caps|hosts)/*' all='@(caps|filter|isolation|network)/!(the_secret*|a_call_as*)'
+	old='@(caps|hosts|isolation|workspace)/!(commits*|random*)'
+fi
+[ $# != 0 ] || set -- listener kinds slurm 6.1 6.12 systemd
 everything=${AGENTRUN_TEST_EVERYTHING-}
 # shellcheck source=test/debian.sh
 . "$here/../debian.sh"
@@ -58,8 +66,9 @@ for host; do
 	listener)
 		AGENTRUN_TEST_LISTENER=1 "$here/../run.sh" "$build" --filter "$some" || failed=1
 		;;
+	kinds) "$here/../kinds.sh" "$build" || failed=1 ;;
 	slurm) "$here/../slurm.sh" "$build" || failed=1 ;;
-	6.1) boot 6.1 6.1 next=/job/guest.sh "$some" "$all" || failed=1 ;;
+	6.1) boot 6.1 6.1 next=/job/guest.sh "$some" "$old" || failed=1 ;;
 	6.12) boot 6.12 6.12 next=/job/guest.sh "$all" "$some" || failed=1 ;;
 	systemd)
 		boot systemd 6.1 "next=/lib/systemd/systemd systemd.unit=tests.service" "" "$some" || failed=1

@@ -4,6 +4,7 @@ Python runs this as it starts, before it opens the program. So the program is ru
 interpreter itself, as in a cold start, and no frame of this file is in its tracebacks.
 """
 
+import _io
 import _signal
 import _weakref
 import atexit
@@ -26,15 +27,25 @@ class Recorder:
         self.names.add(name.partition(".")[0])
 
 
-class Thaw:
-    """Collects the frozen objects too, if one of them still holds the program's variables.
+def flush(file: _io._IOBase) -> bool:
+    """A collection may close a file before the buffer that lies over it."""
+    try:
+        file.flush()
+        return file.writable()
+    except Exception:
+        return False
 
-    Those may include a file that was never closed. Python drops this just after the collection
-    that should have freed them, as the first of the modules that are left.
+
+class Thaw:
+    """Collects the frozen objects too, if one of them still holds the program's variables or files.
+
+    Python drops this just after the collection that should have freed those, as the first of the
+    modules that are left.
     """
 
     def __init__(self) -> None:
-        self.marks = []
+        files = [each for each in gc.get_objects() if issubclass(type(each), _io._IOBase)]
+        self.marks = [_weakref.ref(file) for file in files if flush(file)]
         for name, module in list(sys.modules.items()):
             variables = vars(module) if type(module) is Module else {}
             if name == "__main__" or str(variables.get("__file__")).startswith(WORKDIR):
@@ -84,11 +95,20 @@ def preload(modules: "list[str]") -> "set[str]":
     return recorder.names
 
 
-def would_be_imported(entry: str, names: "set[str]") -> bool:
-    stem, _, suffix = entry.partition(".")
-    if stem not in names:
-        return entry == "matplotlibrc" and "matplotlib" in names
-    return suffix.endswith(("py", "pyc", "so")) or os.path.exists(f"{entry}/__init__.py")
+def hides_a_module(folder: str, names: "set[str]", depth: int = 3) -> bool:
+    """Any folder that is no package may be put on sys.path."""
+    for entry in list(os.scandir(folder)):
+        stem, _, suffix = entry.name.partition(".")
+        is_folder = entry.is_dir(follow_symlinks=False)
+        is_package = os.path.exists(f"{entry.path}/__init__.py")
+        if stem in names and (is_package or suffix.endswith(("py", "pyc", "so"))):
+            return True
+        if stem == "matplotlibrc" and "matplotlib" in names:
+            return True
+        if is_folder and stem and not is_package and depth > 0 and os.access(entry, os.R_OK):
+            if hides_a_module(entry.path, names, depth - 1):
+                return True
+    return False
 
 
 def wait_for_program() -> None:
@@ -101,7 +121,7 @@ def wait_for_program() -> None:
     os.kill(os.getpid(), _signal.SIGSTOP)
 
     sys.path_importer_cache.pop(os.getcwd(), None)
-    if any(would_be_imported(entry, names) for entry in os.listdir()):
+    if hides_a_module(".", names):
         with open("/proc/self/cmdline", "rb") as command:
             os.execve(sys.executable, command.read().split(b"\0")[:-1], environment)
     if __name__ not in sys.modules:

@@ -1,0 +1,42 @@
+/* libarchive.h: libarchive's functions, loaded on first use, since linking it and all that it needs
+ * would double the time of every start. Runs in: `image import`, and a supervisor that boots a VM.
+ */
+#pragma once
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* clang-format off */
+#define LIBARCHIVE_FUNCTIONS(X) \
+	X(entry_filetype) X(entry_hardlink) X(entry_mtime) X(entry_mtime_nsec) X(entry_pathname) \
+	X(entry_perm) X(entry_size) X(entry_symlink) X(error_string) X(filter_bytes) X(filter_code) \
+	X(read_data) X(read_data_block) X(read_free) X(read_header_position) X(read_new) \
+	X(read_next_header) X(read_open) X(read_open_memory) X(read_support_filter_bzip2) \
+	X(read_support_filter_gzip) X(read_support_filter_xz) X(read_support_filter_zstd) \
+	X(read_support_format_raw) X(read_support_format_tar)
+#define LIBARCHIVE_MEMBER(name) __typeof__(archive_##name) *(name);
+/* clang-format on */
+
+struct libarchive {
+	LIBARCHIVE_FUNCTIONS(LIBARCHIVE_MEMBER)
+	unsigned long (*crc32)(unsigned long crc, const void *bytes, unsigned size); /* its zlib's */
+};
+
+extern struct libarchive libarchive;
+
+int libarchive_load(struct error *err);
+/* A reader, not yet open, of one stream that may be compressed. */
+struct archive *libarchive_new_stream(void);
+/* Appends what `bytes` decompress to, or themselves if they are not compressed. */
+int libarchive_expand(const char *bytes, size_t size, size_t limit, struct buffer *into,
+                      struct error *err);
+
+static inline void drop_archive(struct archive **archive) {
+	if (*archive)
+		libarchive.read_free(*archive);
+}
+
+#define auto_archive __attribute__((cleanup(drop_archive)))

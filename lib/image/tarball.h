@@ -1,0 +1,39 @@
+/* tarball.h: reads the entries of a tar file that may be compressed, and checks that it is whole.
+ * Runs in: `image import`. The file is hostile. */
+#pragma once
+
+#include "base/digest.h"
+#include "base/libarchive.h"
+
+/* Tells how far an import is. `total` is 0 if it is not known. */
+struct gauge {
+	void (*show)(const struct gauge *gauge);
+	void *context;
+	const char *step;
+	uint64_t done, total; /* bytes */
+};
+
+struct tarball {
+	int fd;
+	const char *name; /* for errors */
+	struct gauge *gauge;
+	/* The hexadecimal SHA-256 that it must have as it is, and decompressed; each may be NULL. */
+	const char *wanted_packed, *wanted_plain;
+
+	struct archive *stream, *tar;
+	struct hasher packed, plain;
+	uint64_t plain_size;
+	unsigned long crc;
+	unsigned char last_bytes[8]; /* of the file */
+	bool is_padded;
+	char *chunks;
+};
+
+int tarball_open(struct tarball *tarball, struct error *err);
+/* Returns 1 with an entry, or 0 at the end. */
+int tarball_next(struct tarball *tarball, struct archive_entry **entry, struct error *err);
+/* Writes the present entry's bytes into a new file, of which they may fill `size`. */
+int tarball_copy(struct tarball *tarball, int file, int64_t size, struct error *err);
+/* After the last entry: checks the end and the digests, and gives that of the plain tar. */
+int tarball_finish(struct tarball *tarball, struct digest *plain, struct error *err);
+void tarball_close(struct tarball *tarball);

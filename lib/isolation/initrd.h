@@ -1,0 +1,8 @@
+/* initrd.h: the archive that a guest's kernel starts from. Runs in: the supervisor. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* It holds this program, and `modules` as GUEST_MODULES. */
+int initrd_make(const struct buffer *modules, struct buffer *archive, struct error *err);

@@ -1,0 +1,79 @@
+agentrun-isolation(7)
+
+# NAME
+
+agentrun-isolation - stronger walls: gVisor, a microVM, WebAssembly
+
+# WHICH KIND
+
+[[ *--isolation*
+:- *Choose it for*
+:- *It does not stop*
+|[ namespace
+:[ your own agents' code; it is the fastest
+:[ a bug in the part of the host's kernel that the filter allows
+|  gvisor
+:  strangers' code, on any host
+:  a bug in gVisor together with one in the kernel; with a network grant, one in the kernel's TCP or UDP
+|  vm
+:  strangers' code, on a host with KVM
+:  a bug in QEMU or KVM. QEMU does not hold its emulation to be a wall, so without KVM count on little more than namespace gives
+
+No kind stops side channels, or what *agentrun-security*(7) lists beyond a kernel bug. *agentrun doctor* tries each, and
+*agentrun-performance*(7) has their cost. A missing runtime is an error with the code *host*: no run steps down to a
+weaker kind. *audit.enforced.kernel* names what ran the program.
+
+# WHAT ALL KINDS SHARE
+
+The runtime runs inside the usual namespaces and cgroup, unprivileged, in a root of its own that holds the host's _/usr_,
+read-only. It shows the guest the root that the program would otherwise have, so files, *--out* and *--apply* work as ever.
+*agentrun* is the guest's init, and loads the policy's filter there.
+
+The clock and the count of CPU time start once the guest is up. The host keeps the deadline, and takes from the guest only
+bounded frames: the streams, and its word on how the program ended and what it used.
+
+Under both stronger kinds:
+
+- *denied* stays empty of system calls. With no network grant, attempts fail unrecorded.
+- A workspace is copied. With *--workspace-mode overlay*, a folder of the host's cannot be renamed.
+- *cpu_ms* and *--cpu-time* include the runtime's work for the program.
+- *agentrun shell* is refused.
+- *--warm* hides the guest's start.
+
+# GVISOR
+
+It needs *runsc* on your *PATH*. The runtime gets 32M beyond *--memory*, and counts in *memory_peak_bytes*. *--pids* is
+gVisor's own limit, so *limits_hit* does not show it. With a grant, the guest uses the sandbox's sockets, and otherwise
+gVisor's own network stack. A program that sends SIGKILL to process 1 ends its run with an error.
+
+Of the 23 scripts in _test/workloads_, two fail under Debian 12's runsc, of 2022. It refuses *AT_NO_AUTOMOUNT*, so *ls* cannot look
+at a file (_ps_sysinfo_); and its ptys echo even when told not to (_subprocess_pty_).
+
+# VM
+
+It needs an x86-64 host, *qemu-system-x86_64* in _/usr_, libarchive, and a kernel with virtio and 9p.
+
+*--kernel* _FILE_
+	The default is the newest in _/boot_ that has those, which cloud kernels do not. A package that is only unpacked
+	serves too: modules are looked for in _../lib/modules_ from _FILE_, then in _/lib/modules_. An ELF kernel must have all built in.
+
+*--accel* *auto*|*kvm*|*tcg*
+	*auto* uses KVM if _/dev/kvm_ can be opened and the CPU has VMX or SVM, and otherwise emulates. Only emulation has
+	been run to the end.
+
+The guest has a cgroup of its own for *--memory* and *--pids*, and 128M more for its kernel. Files that it writes on the
+host count only toward the host's cap, which is 256M above that. _/tmp_, _/var/tmp_, _/dev/shm_ and *HOME* are the guest's own,
+and together get a *--disk* and *--inodes* apart from the rest. Elsewhere, 9p cannot *fstat*(2) a file that was removed while open.
+
+Grants of IPv4 addresses and of names work. *--host-port* is refused, since the guest's loopback is its own: pin a name with
+*--resolve* _NAME_*=127.0.0.1* instead.
+
+# WEBASSEMBLY
+
+*agentrun program.wasm* runs a WASI module of up to 16 MiB with *wasmtime*, or if that is not there, *wasmer*. The runtime runs in the
+sandbox, under any kind, and opens only the working directory to the module. Only wasmer 7 has been run. It keeps a new file at the top of
+that directory only if the module writes it as _/sandbox/NAME_; a hint says so.
+
+# SEE ALSO
+
+*agentrun*(1), *agentrun-images*(7), *agentrun-security*(7)

@@ -1,0 +1,45 @@
+/* What a guest sends is hostile. */
+#include <criterion/criterion.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "guest/report.h"
+
+static bool passes(struct message claimed, size_t size, struct message *taken) {
+	return report_read(&(struct buffer){ .data = (char *)&claimed, size }, taken);
+}
+
+Test(guest, only_what_an_honest_one_could_say_is_taken) {
+	struct message taken;
+	const size_t whole = sizeof taken;
+	cr_assert(passes((struct message){ MESSAGE_ENDED, .ending = { .wait_status = SIGSEGV,
+	                                                              .cpu_time = INT64_MIN } },
+	                 whole, &taken));
+	cr_assert(taken.ending.wait_status == SIGSEGV && taken.ending.cpu_time == -1);
+	cr_assert_not(
+		passes((struct message){ MESSAGE_ENDED, .ending.wait_status = W_STOPCODE(SIGSTOP) }, whole,
+	           &taken));
+	cr_assert_not(
+		passes((struct message){ MESSAGE_ENDED, .ending.wait_status = 100 }, whole, &taken));
+	cr_assert_not(passes((struct message){ .kind = MESSAGE_ENDED }, whole - 1, &taken));
+	cr_assert_not(passes((struct message){ .kind = MESSAGE_REBUILT }, whole, &taken));
+
+	struct message failure;
+	memset(&failure, 'x', sizeof failure);
+	failure.kind = MESSAGE_FAILED;
+	cr_assert(passes(failure, whole, &taken));
+	cr_assert(taken.failure.error.code == ERROR_HOST && taken.failure.error.errnum == 0);
+	cr_assert_lt(strlen(taken.failure.error.message), sizeof taken.failure.error.message);
+}
+
+Test(guest, a_frame_past_the_limit_is_refused_unread) {
+	auto_buffer struct buffer bytes = { 0 };
+	enum frame_kind kind;
+	int ends[2];
+	cr_assert(pipe(ends) == 0 && link_send(ends[1], FRAME_STDOUT, "1234", 4) == 0 &&
+	          link_send(ends[1], FRAME_STDOUT, "12345", 5) == 0);
+	cr_assert(link_receive(ends[0], &kind, &bytes, 4) == 0 && kind == FRAME_STDOUT &&
+	          bytes.size == 4);
+	cr_assert(link_receive(ends[0], &kind, &bytes, 4) < 0 && errno == EPROTO);
+}
