@@ -74,6 +74,7 @@ libraries = [
   dependency('libevent', version: '>= 2.1', static: static),
   dependency('libssl', version: '>= 3.0').partial_dependency(compile_args: true, includes: true),
   dependency('libarchive').partial_dependency(compile_args: true, includes: true),
+  dependency('zlib').partial_dependency(compile_args: true, includes: true),
   llhttp,
 ]
 

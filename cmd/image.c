@@ -52,6 +52,8 @@ static int import(char *const *words, cJSON *images, struct error *err) {
 	uint64_t most_bytes = DEFAULT_MOST_BYTES;
 	for (const char *size; *words; words++) {
 		if (!cmdline_take_value(&words, "--max-size", &size)) {
+			if (text_starts_with(*words, "--"))
+				return refuse_usage(err);
 			strlist_add(&operands, *words);
 		} else if (units_parse(UNIT_BYTES, size, &most_bytes) != UNITS_OK || most_bytes == 0) {
 			error_set(err, ERROR_USAGE, "--max-size '%.100s' is not understood", size);

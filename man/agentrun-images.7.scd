@@ -15,10 +15,11 @@ agentrun-images - other base systems than the host's
 
 *--rootfs* takes *host*, an image's name, or a folder, which holds a */* or starts with a dot. It lies read-only beneath the
 run's tmpfs, and nothing of the host's _/usr_ or _/etc_ is there. The sandbox's own _/etc/passwd_, _/etc/hosts_ and their like
-lie on top. The program can read all that the folder's owner can if root runs *agentrun*, and otherwise all that you can.
+lie on top, and hide a link named _/etc_, _/home_, _/run_ or _/var_. _/tmp_, _/var/tmp_, _/dev_ and _/sandbox_ are the run's own.
+The program can read all that the folder's owner can if root runs *agentrun*, and otherwise all that you can; modes hold even so.
 
 Commands are found on the image's *PATH*. Its variables replace the built-in defaults, but none that *-e* or a policy file
-sets to something else. Its user, working directory and entry point are not used. *--tool* is refused.
+sets to something else. Its user, *HOME*, working directory and entry point are not used. *--tool* is refused.
 
 *audit.rootfs* is *host*, the folder's path, or _NAME_*@sha256:*_HEX_: the digest of the image's configuration, which is Docker's
 image id, or of a plain tarball once decompressed.
@@ -41,7 +42,7 @@ These are refused, and leave nothing: an archive that is truncated or damaged, h
 another CPU's, or exceeds *--max-size* (16G), 2,000,000 entries or a depth of 256.
 
 A name is never replaced, and an image that a run is using cannot be removed. Each command prints *schema*, *ok* and either
-*error* or *images*, with each one's *name*, *digest*, *bytes*, *path* and *env*. It exits with 0 or 125.
+*error* or *images*, with each one's *name*, *digest*, *bytes*, *path* and *env*. It exits with 0, 125, or 128 + _N_ after signal _N_.
 
 # RECIPES
 

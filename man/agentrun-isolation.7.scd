@@ -44,7 +44,8 @@ Under both stronger kinds:
 
 It needs *runsc* on your *PATH*. The runtime gets 32M beyond *--memory*, and counts in *memory_peak_bytes*. *--pids* is
 gVisor's own limit, so *limits_hit* does not show it. With a grant, the guest uses the sandbox's sockets, and otherwise
-gVisor's own network stack. A program that sends SIGKILL to process 1 ends its run with an error.
+gVisor's own network stack. Sockets and FIFOs are gVisor's own, so they are not in *files*, and only *--memory* bounds them. gVisor does not
+protect process 1: SIGKILL or a fault's signal to it, or to the program's whole group, ends the run with an error, and SIGSTOP with a timeout.
 
 Of the 23 scripts in _test/workloads_, two fail under Debian 12's runsc, of 2022. It refuses *AT_NO_AUTOMOUNT*, so *ls* cannot look
 at a file (_ps_sysinfo_); and its ptys echo even when told not to (_subprocess_pty_).
@@ -63,16 +64,16 @@ It needs an x86-64 host, *qemu-system-x86_64* in _/usr_, libarchive, and a kerne
 
 The guest has a cgroup of its own for *--memory* and *--pids*, and 128M more for its kernel. Files that it writes on the
 host count only toward the host's cap, which is 256M above that. _/tmp_, _/var/tmp_, _/dev/shm_ and *HOME* are the guest's own,
-and together get a *--disk* and *--inodes* apart from the rest. Elsewhere, 9p cannot *fstat*(2) a file that was removed while open.
+and together get a *--disk* and *--inodes* apart from the rest. Elsewhere, 9p cannot *fstat*(2) a file that was removed while open, or hold a socket or FIFO.
 
-Grants of IPv4 addresses and of names work. *--host-port* is refused, since the guest's loopback is its own: pin a name with
-*--resolve* _NAME_*=127.0.0.1* instead.
+Grants of names and IPv4 addresses work. The guest has no IPv6, and its loopback is its own, so a grant of an IPv6 address and
+*--host-port* are refused: pin a name to either with *--resolve*, and grant that.
 
 # WEBASSEMBLY
 
 *agentrun program.wasm* runs a WASI module of up to 16 MiB with *wasmtime*, or if that is not there, *wasmer*. The runtime runs in the
-sandbox, under any kind, and opens only the working directory to the module. Only wasmer 7 has been run. It keeps a new file at the top of
-that directory only if the module writes it as _/sandbox/NAME_; a hint says so.
+sandbox, under any kind, and opens only the working directory to the module. Only wasmer 7 has been run. With it, a relative path can read and write files
+that are there, but only one that starts with _/sandbox/_ can create, rename or delete; any other such change fails or is lost. A hint says so.
 
 # SEE ALSO
 

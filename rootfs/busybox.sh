@@ -6,5 +6,5 @@ set -eu
 
 # shellcheck disable=SC2016 # mmdebstrap's shell expands these
 make_image "${1:-busybox}" --variant=extract --include=busybox-static \
-	--extract-hook='cd "$1" && rm -rf usr/share var/* && program=$(find bin/ usr/bin/ -name busybox -type f 2>/dev/null | head -n 1) &&
+	--extract-hook='cd "$1" && rm -rf usr/share && program=$(find bin/ usr/bin/ -name busybox -type f 2>/dev/null | head -n 1) &&
 		for name in $("$program" --list); do [ -e "bin/$name" ] || ln -s "/$program" "bin/$name"; done'

@@ -9,7 +9,7 @@ folder=$1 root=$1/sysroot
 
 unpack_packages "$root" arm64 libseccomp-dev libseccomp2 libcap-ng-dev libcap-ng0 libnl-3-dev \
 	libnl-3-200 libcjson-dev libcjson1 libsodium-dev libsodium23 libevent-dev libssl-dev libssl3 \
-	libarchive-dev
+	libarchive-dev zlib1g-dev
 libraries=$root/usr/lib/aarch64-linux-gnu
 loader_path=LD_LIBRARY_PATH=$libraries:$root/lib/aarch64-linux-gnu
 

@@ -43,6 +43,15 @@ int file_load(int dir, const char *path, struct buffer *into) {
 	return fd < 0 ? -1 : file_read_all(fd, KERNEL_FILE_LIMIT, into);
 }
 
+char *file_read_start(const char *path) {
+	char text[4096] = "";
+	struct stat info;
+	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+		return NULL;
+	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 || read(fd, text, sizeof text - 1) < 0 ? NULL : xstrdup(text);
+}
+
 int64_t file_field(int dir, const char *path, const char *key) {
 	auto_buffer struct buffer text = { 0 };
 	return file_load(dir, path, &text) < 0 ? -1 : text_field(text.data, key);

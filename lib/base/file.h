@@ -13,6 +13,8 @@
 int file_read_all(int fd, size_t limit, struct buffer *into);
 /* Replaces `into` with a file of /proc, /sys or the like. */
 int file_load(int dir, const char *path, struct buffer *into);
+/* Up to 4K of a regular file, as text; or NULL. The caller frees it. */
+char *file_read_start(const char *path);
 /* text_field() of such a file; -1 also when it cannot be read. */
 int64_t file_field(int dir, const char *path, const char *key);
 

@@ -4,13 +4,13 @@
 
 #define LIBRARY "libarchive.so.13"
 #define RESOLVE(name) &&(*(void **)&libarchive.name = dlsym(library, "archive_" #name))
+#define RESOLVE_ZLIB(name) &&(*(void **)&libarchive.name = dlsym(library, #name))
 
 struct libarchive libarchive;
 
 int libarchive_load(struct error *err) {
 	void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_LOCAL);
-	if (library LIBARCHIVE_FUNCTIONS(RESOLVE) &&
-	    (*(void **)&libarchive.crc32 = dlsym(library, "crc32")))
+	if (library LIBARCHIVE_FUNCTIONS(RESOLVE) ZLIB_FUNCTIONS(RESOLVE_ZLIB))
 		return 0;
 	error_set(err, ERROR_HOST, "cannot load libarchive: %s", dlerror());
 	return error_hint(err, "install " LIBRARY ", which Debian has in libarchive13");

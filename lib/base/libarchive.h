@@ -5,6 +5,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <zlib.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -12,17 +13,19 @@
 /* clang-format off */
 #define LIBARCHIVE_FUNCTIONS(X) \
 	X(entry_filetype) X(entry_hardlink) X(entry_mtime) X(entry_mtime_nsec) X(entry_pathname) \
-	X(entry_perm) X(entry_size) X(entry_symlink) X(error_string) X(filter_bytes) X(filter_code) \
+	X(entry_perm) X(entry_size) X(entry_symlink) X(error_string) \
 	X(read_data) X(read_data_block) X(read_free) X(read_header_position) X(read_new) \
 	X(read_next_header) X(read_open) X(read_open_memory) X(read_support_filter_bzip2) \
 	X(read_support_filter_gzip) X(read_support_filter_xz) X(read_support_filter_zstd) \
 	X(read_support_format_raw) X(read_support_format_tar)
 #define LIBARCHIVE_MEMBER(name) __typeof__(archive_##name) *(name);
+#define ZLIB_FUNCTIONS(X) X(inflate) X(inflateEnd) X(inflateInit2_) X(inflateReset)
+#define ZLIB_MEMBER(name) __typeof__(name) *(name);
 /* clang-format on */
 
 struct libarchive {
 	LIBARCHIVE_FUNCTIONS(LIBARCHIVE_MEMBER)
-	unsigned long (*crc32)(unsigned long crc, const void *bytes, unsigned size); /* its zlib's */
+	ZLIB_FUNCTIONS(ZLIB_MEMBER) /* from the zlib that it uses */
 };
 
 extern struct libarchive libarchive;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <poll.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/statfs.h>
 
@@ -118,10 +119,12 @@ static int mount_all(const struct limits *limits, const struct buffer *words, st
 		return error_host(err, "mount the guest's root");
 	if (mount_devices(err) < 0 || mount_temporary(limits, &grants, err) < 0)
 		return -1;
-	if (chdir("/new") < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
+	if (mount_new("proc", "proc", "/new/proc", "hidepid=ptraceable", err) < 0)
+		return -1;
+	if (mount("/host/proc/meminfo", "/new/proc/meminfo", NULL, MS_BIND, NULL) < 0 ||
+	    chdir("/new") < 0 || mount(".", "/", NULL, MS_MOVE, NULL) < 0 || chroot(".") < 0)
 		return error_host(err, "enter the guest's root");
 	if (mount_new("9p", GUEST_WORKDIR_TAG, workdir.items[0], OVER_9P "mmap", err) < 0 ||
-	    mount_new("proc", "proc", "/proc", "hidepid=ptraceable", err) < 0 ||
 	    mount_new("sysfs", "sysfs", "/sys", NULL, err) < 0 ||
 	    mount_new("cgroup2", "cgroup2", CGROUP, NULL, err) < 0)
 		return -1;
@@ -141,7 +144,10 @@ static int set_caps(const struct limits *limits, struct error *err) {
 	        0 ||
 	    file_control(AT_FDCWD, CGROUP "/run/cgroup.procs", "0") < 0)
 		return error_host(err, "make the guest's cgroup");
-	return 0;
+	/* Programs look for their caps at the top. */
+	if (unshare(CLONE_NEWCGROUP) < 0 || umount(CGROUP) < 0)
+		return error_host(err, "enter the guest's cgroup");
+	return mount_new("cgroup2", "cgroup2", CGROUP, NULL, err);
 }
 
 /* These are the addresses of QEMU's own network, whose sockets are the sandbox's. */
@@ -175,10 +181,10 @@ void boot_note_caps(struct ending *ending) {
 	struct statfs space;
 	const bool is_measured = statfs(temporary[0], &space) == 0;
 	ending->guest = (struct guest_caps){
-		.memory = file_field(AT_FDCWD, CGROUP "/run/memory.events", "oom_kill ") > 0,
-		.pids = file_field(AT_FDCWD, CGROUP "/run/pids.events", "max ") > 0,
+		.memory = file_field(AT_FDCWD, CGROUP "/memory.events", "oom_kill ") > 0,
+		.pids = file_field(AT_FDCWD, CGROUP "/pids.events", "max ") > 0,
 		.disk = is_measured && space.f_bfree == 0,
 		.inodes = is_measured && space.f_ffree == 0,
-		.memory_peak = file_field(AT_FDCWD, CGROUP "/run/memory.peak", ""),
+		.memory_peak = file_field(AT_FDCWD, CGROUP "/memory.peak", ""),
 	};
 }

@@ -63,18 +63,26 @@ static void ignore(int number) {
 /* Linux spares its init the signals that it does not handle, and gVisor does not. A handler is gone
  * after execve, where SIG_IGN would stay. */
 static void outlive_signals(void) {
-	static const int sent[] = {
-		SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGTERM, SIGTSTP
-	};
-	for (size_t i = 0; i < COUNT_OF(sent); i++)
-		sigaction(sent[i], &(struct sigaction){ .sa_handler = ignore, .sa_flags = SA_RESTART },
-		          NULL);
+	for (int number = 1; number < NSIG; number++)
+		if (number != SIGSEGV && number != SIGBUS && number != SIGILL && number != SIGFPE)
+			sigaction(number, &(struct sigaction){ .sa_handler = ignore, .sa_flags = SA_RESTART },
+			          NULL);
 }
 
-/* To gVisor the sandbox's user is root, and owns the files. It must not own /dev, which no cap on
- * disk covers. */
+/* No cap on disk covers them, but for /dev/shm. */
+static int give_away_device_folders(void) {
+	auto_closedir DIR *devices = opendir("/dev");
+	for (const struct dirent *entry; devices && (entry = file_next_entry(devices));)
+		if (entry->d_type == DT_DIR && !text_has_word("pts shm", " ", entry->d_name) &&
+		    (fchmodat(dirfd(devices), entry->d_name, 0755, 0) < 0 ||
+		     fchownat(dirfd(devices), entry->d_name, NOBODY, NOBODY, 0) < 0))
+			return -1;
+	return errno != 0 || chmod("/dev", 0755) < 0 ? -1 : chown("/dev", NOBODY, NOBODY);
+}
+
+/* To gVisor the sandbox's user is root, and owns the files. */
 static int take_users_id(struct error *err) {
-	if (chmod("/dev", 0755) < 0 || chown("/dev", NOBODY, NOBODY) < 0)
+	if (give_away_device_folders() < 0)
 		return error_host(err, "protect the guest's /dev");
 	if (unshare(CLONE_NEWUSER) < 0 || privileges_map_self(LAYOUT_ID, 0) < 0)
 		return error_host(err, "map the guest's user");
@@ -101,10 +109,11 @@ static int set_up(struct guest *guest, struct error *err) {
 	if (ceilings_set_limits(box, true, err) < 0 ||
 	    privileges_leave_guests_root(guest->is_machine, err) < 0)
 		return -1;
-	if (chdir(guest->request.workdir) < 0)
+	if (chdir(guest->request.workdir ?: "") < 0)
 		return error_host(err, "enter %s in the guest", guest->request.workdir);
 	setsid();
-	outlive_signals();
+	if (!guest->is_machine)
+		outlive_signals();
 	return (box->channel = relay_start(guest->link, err)) < 0 ? -1 : 0;
 }
 

@@ -43,11 +43,8 @@ static int unpack_layers(struct import *import, int folder, struct layout *layou
 	*gauge = (struct gauge){ gauge->show, gauge->context, "unpacked", 0, 0 };
 	for (size_t i = 0; i < layout->layers.count; i++) {
 		auto_close int file = layout_open(folder, layout->layers.items[i]);
-		if (file < 0) {
-			error_errno(err, ERROR_IO, "open the image's layer %s", layout->layers.items[i]);
-			return error_hint(err,
-			                  "save or copy it again, with SHA-256 digests and all its layers");
-		}
+		if (file < 0)
+			return layout_refuse(layout->layers.items[i], "is missing", err);
 		gauge->total += size_of(file);
 	}
 	for (size_t i = 0; i < layout->layers.count; i++) {
@@ -83,8 +80,31 @@ static int check_programs(int root, struct error *err) {
 		    memcmp(header.e_ident, ELFMAG, SELFMAG) == 0)
 			return layout_check_cpu(header.e_machine == EM_X86_64    ? "amd64"
 			                        : header.e_machine == EM_AARCH64 ? "arm64"
-			                                                         : "neither amd64 nor arm64",
+			                                                         : "an unusual one",
 			                        err);
+	}
+	return 0;
+}
+
+/* Such an archive would import, and nothing would run on it. */
+static int check_top(int root, const char *name, struct error *err) {
+	static const char *const signs[] = { "etc", "oci-layout", "manifest.json" };
+	auto_closedir DIR *top = file_open_folder(root, ".");
+	const struct dirent *first = top ? file_next_entry(top) : NULL;
+	auto_free char *only = first ? xstrdup(first->d_name) : NULL;
+	struct stat info, other;
+	if (beneath_stat(root, "manifest.json", &info) == 0 &&
+	    beneath_stat(root, "repositories", &other) == 0 && info.st_mode && other.st_mode)
+		return layout_refuse("its manifest.json", "lists no layers", err);
+	if (!only || file_next_entry(top) || text_equal(only, "usr"))
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(signs); i++) {
+		auto_free char *path = xasprintf("%s/%s", only, signs[i]);
+		if (beneath_stat(root, path, &info) == 0 && info.st_mode != 0) {
+			error_set(err, ERROR_USAGE, "%.200s has everything in one folder, %.200s", name, only);
+			return error_hint(err,
+			                  "archive what is in that folder, as with tar -C FOLDER -cf FILE .");
+		}
 	}
 	return 0;
 }
@@ -101,7 +121,8 @@ static int import_archive(struct import *import, int file, const char *name, str
 		return -1;
 	const int is_layout = try_layout(import, work.root, err);
 	if (is_layout < 0 ||
-	    (!is_layout && (check_programs(work.root, err) < 0 || unpack_finish(&work, err) < 0)))
+	    (!is_layout && (check_top(work.root, name, err) < 0 || check_programs(work.root, err) < 0 ||
+	                    unpack_finish(&work, err) < 0)))
 		return -1;
 	if (work.entries == 0) {
 		error_set(err, ERROR_IO, "%.300s is an empty archive", name);

@@ -41,7 +41,7 @@ static const char *hex_of(const cJSON *digest) {
 	           : NULL;
 }
 
-static int refuse(const char *what, const char *fault, struct error *err) {
+int layout_refuse(const char *what, const char *fault, struct error *err) {
 	error_set(err, ERROR_IO, "the image is damaged: %.200s %.250s", what, fault);
 	return error_hint(err, "save or copy it again, with SHA-256 digests and all its layers");
 }
@@ -52,15 +52,15 @@ static cJSON *read_json(int folder, const char *path, struct digest *id, struct 
 	auto_buffer struct buffer text = { 0 };
 	size_t fault_at;
 	if (file < 0 || file_read_all(file, JSON_BYTES_MAX, &text) < 0)
-		return refuse(path, errno == EFBIG ? "is over 4 MiB" : "is missing", err), NULL;
+		return layout_refuse(path, errno == EFBIG ? "is over 4 MiB" : "is missing", err), NULL;
 	const struct digest digest = digest_of(text.data, text.size);
 	auto_free char *stem = xcheck(strndup(basename(path), strcspn(basename(path), ".")));
 	if (is_hex(stem) && !text_equal(stem, digest.hex))
-		return refuse(path, "does not have the digest that it is named for", err), NULL;
+		return layout_refuse(path, "does not have the digest that it is named for", err), NULL;
 	if (id)
 		*id = digest;
 	cJSON *json = json_read(&text, JSON_MESSAGE, &fault_at, err);
-	return json ?: (refuse(path, "is not JSON", err), NULL);
+	return json ?: (layout_refuse(path, "is not JSON", err), NULL);
 }
 
 int layout_check_cpu(const char *architecture, struct error *err) {
@@ -87,8 +87,10 @@ static int read_config(int folder, const char *path, struct layout *layout, stru
 			strlist_add(&layout->env, item->valuestring);
 	cJSON_ArrayForEach(item, digests)
 		strlist_add(&layout->plain_digests, hex_of(item) ?: "");
+	if (layout->layers.count == 0)
+		return layout_refuse("it", "has no layer", err);
 	if (layout->plain_digests.count != layout->layers.count || layout->layers.count > LAYERS_MAX)
-		return refuse(path, "does not have one digest for each layer, of at most 1000", err);
+		return layout_refuse(path, "does not have one digest for each layer, of at most 1000", err);
 	return 0;
 }
 
@@ -114,7 +116,7 @@ static char *blob_of(const cJSON *descriptor) {
 /* Attestations have the architecture "unknown", and two tags may name one image. */
 static const cJSON *choose(const cJSON *descriptors, struct error *err) {
 	const cJSON *chosen = NULL, *item;
-	refuse("its index", "names no image", err);
+	layout_refuse("its index", "names no image", err);
 	cJSON_ArrayForEach(item, descriptors) {
 		const char *architecture =
 			json_string(json_member(json_member(item, "platform"), "architecture"));
@@ -144,7 +146,7 @@ static int read_oci(int folder, const char *path, int depth, struct layout *layo
 	if (!(item = choose(json_member(node, "manifests"), err)))
 		return -1;
 	auto_free char *next = blob_of(item);
-	return depth == NESTING_MAX ? refuse(path, "nests too deep", err)
+	return depth == NESTING_MAX ? layout_refuse(path, "nests too deep", err)
 	                            : read_oci(folder, next, depth + 1, layout, err);
 }
 

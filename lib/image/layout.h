@@ -21,4 +21,5 @@ const char *layout_digest_in(const char *path);
 int layout_open(int folder, const char *path);
 /* `architecture` is in Go's words. */
 int layout_check_cpu(const char *architecture, struct error *err);
+int layout_refuse(const char *what, const char *fault, struct error *err);
 void layout_free(struct layout *layout);

@@ -1,8 +1,6 @@
 #include "image/tarball.h"
 
-#include <endian.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/cancel.h"
 #include "base/file.h"
@@ -10,27 +8,45 @@
 
 enum { CHUNK_SIZE = 1 << 17, BLOCK_SIZE = 512, TRAILER_MAX = 64 << 20 };
 
+/* libarchive does not check gzip's sums, so where no digest does, zlib reads the file as well. */
+static void check_gzip(struct tarball *tarball, size_t size) {
+	enum { GZIP_ONLY = MAX_WBITS + 16 };
+	unsigned char dropped[32768];
+	z_stream *gzip = &tarball->gzip;
+	if (tarball->gzip_state == GZIP_UNKNOWN)
+		tarball->gzip_state =
+			!tarball->wanted_plain && size >= 2 && memcmp(tarball->chunks, "\x1f\x8b", 2) == 0 &&
+					libarchive.inflateInit2_(gzip, GZIP_ONLY, ZLIB_VERSION, sizeof *gzip) == Z_OK
+				? GZIP_IN_MEMBER
+				: GZIP_NONE;
+	gzip->next_in = (unsigned char *)tarball->chunks;
+	gzip->avail_in = (unsigned)size;
+	while (gzip->avail_in > 0 && (tarball->gzip_state == GZIP_IN_MEMBER ||
+	                              (tarball->gzip_state == GZIP_BETWEEN && *gzip->next_in != 0))) {
+		gzip->next_out = dropped;
+		gzip->avail_out = sizeof dropped;
+		const int outcome = libarchive.inflate(gzip, Z_NO_FLUSH);
+		tarball->gzip_state = outcome == Z_OK ? GZIP_IN_MEMBER
+		                      : outcome == Z_STREAM_END && libarchive.inflateReset(gzip) == Z_OK
+		                          ? GZIP_BETWEEN
+		                          : GZIP_DAMAGED;
+	}
+	gzip->next_out = NULL;
+}
+
 static la_ssize_t read_packed(struct archive *stream, void *context, const void **bytes) {
 	struct tarball *tarball = context;
-	unsigned char *last = tarball->last_bytes;
 	const ssize_t size = cancel_signal() ? -1 : read(tarball->fd, tarball->chunks, CHUNK_SIZE);
 	(void)stream;
 	if (size <= 0)
 		return size;
-	const size_t fresh = MIN((size_t)size, sizeof tarball->last_bytes),
-				 kept = sizeof tarball->last_bytes - fresh;
-	memmove(last, last + fresh, kept);
-	memcpy(last + kept, tarball->chunks + (size_t)size - fresh, fresh);
+	check_gzip(tarball, (size_t)size);
 	if (tarball->wanted_packed)
 		hasher_add(&tarball->packed, tarball->chunks, (size_t)size);
 	tarball->gauge->done += (uint64_t)size;
 	tarball->gauge->show(tarball->gauge);
 	*bytes = tarball->chunks;
 	return size;
-}
-
-static bool is_gzip(const struct tarball *tarball) {
-	return libarchive.filter_code(tarball->stream, 0) == ARCHIVE_FILTER_GZIP;
 }
 
 /* Some tools leave a layer's last block unfilled. Its digest shows whether it was cut. */
@@ -49,9 +65,12 @@ static la_ssize_t read_plain(struct archive *tar, void *context, const void **by
 	if (size <= 0 || cancel_signal())
 		return size == 0 ? 0 : -1;
 	hasher_add(&tarball->plain, chunk, (size_t)size);
+	size_t filled = (size_t)size;
+	while (filled > 0 && chunk[filled - 1] == '\0')
+		filled--;
+	if (filled > 0)
+		tarball->data_end = tarball->plain_size + filled;
 	tarball->plain_size += (uint64_t)size;
-	if (!tarball->wanted_plain && is_gzip(tarball))
-		tarball->crc = libarchive.crc32(tarball->crc, chunk, (unsigned)size);
 	*bytes = chunk;
 	return size;
 }
@@ -111,14 +130,6 @@ int tarball_copy(struct tarball *tarball, int file, int64_t size, struct error *
 	return ftruncate(file, size) < 0 ? error_errno(err, ERROR_IO, "write the image") : 0;
 }
 
-/* libarchive does not check it. It covers only the last member, so only a whole one can tell. */
-static bool fails_gzip_check(const struct tarball *tarball) {
-	uint32_t trailer[2];
-	memcpy(trailer, tarball->last_bytes, sizeof trailer);
-	return is_gzip(tarball) && le32toh(trailer[1]) == (uint32_t)tarball->plain_size &&
-	       le32toh(trailer[0]) != tarball->crc;
-}
-
 int tarball_finish(struct tarball *tarball, struct digest *plain, struct error *err) {
 	const uint64_t end = (uint64_t)libarchive.read_header_position(tarball->tar);
 	const void *rest;
@@ -136,13 +147,17 @@ int tarball_finish(struct tarball *tarball, struct digest *plain, struct error *
 		return refuse(tarball, "its digest is not the one that the image gives", err);
 	if (!tarball->wanted_plain && tarball->plain_size < end + BLOCK_SIZE)
 		return refuse(tarball, "its end is missing", err);
-	return !tarball->wanted_plain && fails_gzip_check(tarball)
-	           ? refuse(tarball, "its checksum is wrong", err)
-	           : 0;
+	if (!tarball->wanted_plain && tarball->data_end > end)
+		return refuse(tarball, "more follows its end", err);
+	if (tarball->gzip_state == GZIP_DAMAGED || tarball->gzip_state == GZIP_IN_MEMBER)
+		return refuse(tarball, "its checksum is wrong", err);
+	return 0;
 }
 
 void tarball_close(struct tarball *tarball) {
 	drop_archive(&tarball->tar);
 	drop_archive(&tarball->stream);
+	if (tarball->gzip_state > GZIP_NONE)
+		libarchive.inflateEnd(&tarball->gzip);
 	free(tarball->chunks);
 }

@@ -23,8 +23,9 @@ struct tarball {
 	struct archive *stream, *tar;
 	struct hasher packed, plain;
 	uint64_t plain_size;
-	unsigned long crc;
-	unsigned char last_bytes[8]; /* of the file */
+	uint64_t data_end; /* just past the last plain byte that is not zero */
+	z_stream gzip;
+	enum { GZIP_UNKNOWN, GZIP_NONE, GZIP_IN_MEMBER, GZIP_BETWEEN, GZIP_DAMAGED } gzip_state;
 	bool is_padded;
 	char *chunks;
 };

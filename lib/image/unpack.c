@@ -55,6 +55,13 @@ static void note_fresh(struct unpacking *work, const char *path) {
 	}
 }
 
+/* It was that of a folder which has since been removed. */
+static void forget_mode(struct unpacking *work, const char *path) {
+	struct note *const *known = tfind(&path, &work->folders, path_order);
+	if (known)
+		(*known)->mode = 0755;
+}
+
 static char *join(const char *folder, const char *name) {
 	return xasprintf("%s%s%s", folder, *folder ? "/" : "", name);
 }
@@ -93,7 +100,10 @@ static int descend(struct unpacking *work, char **real, const char *path, bool m
 		*real = next;
 		if (depth_of(next) >= DEPTH_MAX || work->entries > ENTRIES_MAX)
 			return errno = ENAMETOOLONG, -1;
-		work->entries += makes && mkdirat(folder, name, 0755) == 0;
+		if (makes && mkdirat(folder, name, 0755) == 0) {
+			work->entries++;
+			forget_mode(work, next);
+		}
 	}
 	return 0;
 }
@@ -244,7 +254,8 @@ static int unpack_entry(struct unpacking *work, struct tarball *tarball,
                         struct archive_entry *entry, bool is_layer, struct error *err) {
 	__attribute__((cleanup(place_free))) struct place place = { .folder = -1 };
 	const char *path = libarchive.entry_pathname(entry);
-	const bool is_whiteout = is_layer && text_starts_with(basename(path), WHITEOUT);
+	auto_free char *plain = path_absolute("/", path);
+	const bool is_whiteout = is_layer && text_starts_with(basename(plain), WHITEOUT);
 	if (check_entry(work, entry, err) < 0)
 		return -1;
 	if (find_place(work, path, !is_whiteout, &place) < 0)

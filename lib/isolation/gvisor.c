@@ -93,5 +93,6 @@ static int lay_out(const struct request *request, const struct limits *limits, i
 	return 0;
 }
 
-const struct isolation_kind isolation_gvisor = { "gvisor", prepare, lay_out, allow_for,
-	                                             .nests = true };
+const struct isolation_kind isolation_gvisor = {
+	"gvisor", prepare, lay_out, allow_for, "/memfd:runsc-memory", .nests = true
+};

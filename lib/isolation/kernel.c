@@ -108,7 +108,9 @@ static int add_modules(struct kernel *kernel, const char *names, struct buffer *
 		if (!path && !built_in) {
 			error_set(err, ERROR_HOST, "the kernel has no module %s in %.300s", name,
 			          kernel->modules);
-			return error_hint(err, "a cloud kernel lacks 9p: " KERNEL_HINT);
+			return error_hint(err, access(kernel->modules, F_OK) < 0
+			                           ? "that folder is missing: " KERNEL_HINT
+			                           : "a cloud kernel lacks 9p: " KERNEL_HINT);
 		}
 		if (!path || !modules || strlist_has(&kernel->loaded, path))
 			continue;

@@ -20,7 +20,8 @@ struct isolation_kind {
 	               struct buffer *parts, struct error *err);
 	/* Raises the program's caps by what the runtime needs for itself. */
 	void (*allow_for)(struct limits *limits);
-	bool nests; /* it makes namespaces and mounts of its own */
+	const char *memory_file; /* if it keeps the guest's memory in a file, its name in /proc */
+	bool nests;              /* it makes namespaces and mounts of its own */
 };
 
 extern const struct isolation_kind isolation_gvisor, isolation_vm;

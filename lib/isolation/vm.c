@@ -63,6 +63,10 @@ static int prepare(struct request *request, struct error *err) {
 		return isolation_refuse(
 			request, "--host-port, or a grant of localhost",
 			"pin a name to it: --allow-net host.test:PORT --resolve host.test=127.0.0.1", err);
+	for (size_t i = 0; i < request->network.rule_count; i++)
+		if (request->network.rules[i].host.block.first.family == AF_INET6)
+			return isolation_refuse(request, "a grant of an IPv6 address",
+			                        "pin a name to it with --resolve, and grant that", err);
 	if (isolation_find_runtime(request, MONITOR, "qemu-system-x86", err) < 0)
 		return -1;
 	if (!path_is_within("/usr", request->runtime)) {
@@ -160,4 +164,6 @@ static int lay_out(const struct request *request, const struct limits *limits, i
 	return 0;
 }
 
-const struct isolation_kind isolation_vm = { "vm", prepare, lay_out, allow_for, .nests = false };
+const struct isolation_kind isolation_vm = {
+	"vm", prepare, lay_out, allow_for, NULL, .nests = false
+};

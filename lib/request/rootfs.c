@@ -31,7 +31,7 @@ static void set_variables(struct request *request) {
 		json_read_texts(request->policy.layers[0].settings, "env", &defaults);
 	for (size_t i = 0; i < wanted->count; i++) {
 		const size_t prefix = strcspn(wanted->items[i], "=") + 1;
-		bool is_chosen = false;
+		bool is_chosen = text_starts_with(wanted->items[i], "HOME="); /* Its user is not used. */
 		for (size_t set = 0; set < request->env.count; set++)
 			is_chosen |= strncmp(request->env.items[set], wanted->items[i], prefix) == 0 &&
 			             !strlist_has(&defaults, request->env.items[set]);

@@ -26,12 +26,7 @@ static bool is_executable(const char *path) {
 /* The start of a regular file, or NULL. The caller frees it. */
 static char *read_start(const char *folder, const char *name) {
 	auto_free char *path = xasprintf("%s/%s", folder, name);
-	char text[4096] = "";
-	struct stat info;
-	if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
-		return NULL;
-	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	return fd < 0 || read(fd, text, sizeof text - 1) < 0 ? NULL : xstrdup(text);
+	return file_read_start(path);
 }
 
 static char *read_nearest(const char *folder, const char *name, const char *other_name) {

@@ -120,23 +120,14 @@ static void add_bin(struct hunt *hunt, const char *path) {
 		strlist_add(&hunt->bins, bin);
 }
 
-static void read_start(const char *path, char *text, size_t room) {
-	struct stat info;
-	auto_close int fd =
-		stat(path, &info) == 0 && S_ISREG(info.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	const ssize_t size = fd < 0 ? 0 : read(fd, text, room - 1);
-	text[size > 0 ? size : 0] = '\0';
-}
-
 static bool follow(struct hunt *hunt, const char *path, bool is_trusted);
 
 static void follow_interpreter(struct hunt *hunt, const char *script, bool is_trusted) {
 	auto_strlist struct strlist words = { 0 };
 	auto_free char *found = NULL;
-	char start[512];
+	auto_free char *start = file_read_start(script);
 	struct error ignored; /* The script will then say what it lacks. */
-	read_start(script, start, sizeof start);
-	language_read_shebang(start, &words);
+	language_read_shebang(start ?: "", &words);
 	if (words.count > 0 && words.items[0][0] == '/')
 		follow(hunt, words.items[0], is_trusted);
 	else if (words.count > 0 && !strchr(words.items[0], '/') &&
@@ -148,8 +139,7 @@ static void follow_interpreter(struct hunt *hunt, const char *script, bool is_tr
 /* A venv made with --copies has no link to its Python. */
 static void follow_venv(struct hunt *hunt, const char *prefix, bool is_trusted) {
 	auto_free char *file = xasprintf("%s/pyvenv.cfg", prefix);
-	char text[2048] = "\n";
-	read_start(file, text + 1, sizeof text - 1);
+	auto_free char *start = file_read_start(file), *text = xasprintf("\n%s", start ?: "");
 	const char *home = strstr(text, "\nhome = /");
 	if (!home)
 		return;

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "sandbox/ceilings.h"
 #include "sandbox/layout.h"
 #include "sandbox/orders.h"
@@ -50,6 +51,7 @@ static int refuse_missing(const struct request *request, const char *name, struc
 		                       "given before the lock");
 	}
 	if (request->source.language) {
+		name = text_equal(name, "wasmtime") ? "wasmtime or wasmer" : name;
 		error_set(err, ERROR_NOT_FOUND, "%.200s, which %.100s code needs, is not in the sandbox",
 		          name, request->source.language);
 		return error_hint(

@@ -170,7 +170,7 @@ int furnish_scratch(int scratch, const struct request *request,
 static int place_code(int root, const struct source *source) {
 	auto_free char *path = path_absolute(LAYOUT_WORKDIR, source->name);
 	const char *name;
-	auto_close int above = beneath_open_parent(root, LAYOUT_CODE + 1, &name);
+	auto_close int above = beneath_open_parent(root, &LAYOUT_CODE[1], &name);
 	if (source->place == SOURCE_APART && file_make_folder(above, name) < 0)
 		return -1;
 	auto_close int folder = beneath_open_parent(root, path + 1, &name);

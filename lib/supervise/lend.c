@@ -43,17 +43,22 @@ static int suits_an_overlay(const struct request *request, const struct grant *g
 	       info.st_gid == owner->st_gid;
 }
 
+static int hold_namespace(void *pipe) {
+	const int *ends = pipe;
+	close(ends[1]);
+	return read(ends[0], &(char){ 0 }, 1) != 0;
+}
+
 /* A user namespace in which the files' owner stands for the sandbox's host id. Its first process
- * only holds it open, and ends at the closing of a pipe, so also if the supervisor is killed. */
+ * only holds it open, and ends at the closing of a pipe, so also if the supervisor is killed. It
+ * shares this memory, which is quicker than a fork. */
 static int open_mapping(const struct stat *owner, const struct host_identity *identity) {
+	_Alignas(16) char stack[32768];
 	int ends[2];
 	if (pipe2(ends, O_CLOEXEC) < 0)
 		return -1;
-	const pid_t holder = (pid_t)syscall(SYS_clone, CLONE_NEWUSER | SIGCHLD, 0, 0, 0, 0);
-	if (holder == 0) {
-		close(ends[1]);
-		_exit(read(ends[0], &(char){ 0 }, 1) != 0);
-	}
+	const pid_t holder =
+		clone(hold_namespace, stack + sizeof stack, CLONE_VM | CLONE_NEWUSER | SIGCHLD, ends);
 	auto_free char *path = xasprintf("/proc/%d", holder);
 	auto_close int process = open(path, O_PATH | O_CLOEXEC);
 	int mapping = -1;

@@ -77,7 +77,10 @@ static int watch_memory(struct meter *meter, struct tree_memory *tree, struct er
 			sockets.queued > 0 && sockets.queued + cgroup_v1_memory_held(meter->cgroup) > cap;
 		return 0;
 	}
-	if (total_of(tree, &sockets, files) <= cap)
+	struct stat guests;
+	if (meter->guests_memory >= 0 && fstat(meter->guests_memory, &guests) == 0)
+		tree->shared_bytes = guests.st_blocks * S_BLKSIZE; /* Most of it is mapped nowhere. */
+	if (total_of(tree, &sockets, files) <= cap || meter->guests_memory >= 0)
 		tree->pipes = 0; /* A rough count, good only for ruling a closer look out. */
 	else if (tree_memory(meter->proc, meter->device, true, tree, err) < 0)
 		return -1;
@@ -117,11 +120,23 @@ static int watch_cpu_time(struct meter *meter, struct error *err) {
 	return 0;
 }
 
+/* Before the program starts, so that only the runtime can have given a file that name. */
+static int find_guests_memory(struct meter *meter, struct error *err) {
+	const char *name = isolation_of(meter->request)->memory_file;
+	if (!name || has(meter, CG_MEMORY) || meter->guests_memory >= 0 ||
+	    (meter->guests_memory = tree_open_file(meter->proc, name)) >= 0)
+		return 0;
+	error_set(err, ERROR_HOST, "the watchdog cannot see this runtime's memory");
+	return error_hint(err, "it needs a cgroup: agentrun doctor says how to get one");
+}
+
 int meter_start(struct meter *meter, struct error *err) {
 	struct stat info;
 	if (fstat(meter->scratch, &info) < 0)
 		return error_host(err, "look at the scratch space");
 	meter->device = info.st_dev;
+	if (find_guests_memory(meter, err) < 0)
+		return -1;
 	int64_t cpu = cgroup_cpu_time(meter->cgroup);
 	if (!has(meter, CG_CPUACCT) && meter->result->is_warm &&
 	    tree_cpu_time(meter->proc, &cpu, err) < 0)

@@ -10,7 +10,8 @@ struct meter {
 	struct result *result; /* gives the limits, and takes the usage and the hits */
 	const struct request *request;
 	int scratch, proc;
-	dev_t device; /* of the capped tmpfs */
+	int guests_memory; /* a runtime's file, for the watchdog; or -1 */
+	dev_t device;      /* of the capped tmpfs */
 	int64_t disk_at_start, cpu_at_start;
 	int64_t next_sample;
 };

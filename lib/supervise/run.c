@@ -138,8 +138,9 @@ static void add_hints(const struct request *request, struct result *result) {
 	    text_equal(request->argv.items[0], "wasmer") &&
 	    memmem(request->source.text.data, request->source.text.size, "path_open",
 	           strlen("path_open")))
-		strlist_add(&result->hints, "Under wasmer, a new file at the top of the working directory "
-		                            "is kept only if it is written as /sandbox/NAME.");
+		strlist_add(&result->hints,
+		            "Under wasmer, a module can create, rename or delete a file only by a path "
+		            "that starts with /sandbox/; any other such change is lost.");
 	const struct buffer *errors = result->err.dropped > 0 ? &result->err.tail : &result->err.head;
 	char *missing = errors->size > 0 ? toolchain_hint(request, errors->data) : NULL;
 	if (missing)
@@ -156,6 +157,7 @@ void supervisor_prepare(struct supervisor *run, const struct request *request,
 		.meter = { .cgroup = &run->cgroup,
 		           .result = result,
 		           .request = request,
+		           .guests_memory = -1,
 		           .scratch = -1,
 		           .proc = -1 },
 		.escort = ESCORT_INIT,
@@ -184,6 +186,7 @@ void supervisor_conclude(struct supervisor *run, struct error *failure) {
 	drop_fd(&run->channel);
 	drop_fd(&run->notifier.listener);
 	drop_fd(&run->meter.proc);
+	drop_fd(&run->meter.guests_memory);
 	parcel_close(&run->handles);
 	if (run->started_at)
 		measure(run);

@@ -13,8 +13,8 @@
 #include "sandbox/parts.h"
 
 static const char *const folders[] = {
-	"/dev", "/dev/pts", "/dev/shm", "/proc",     "/run",         "/mnt",
-	"/opt", "/tmp",     "/var/tmp", LAYOUT_HOME, LAYOUT_WORKDIR, "/sys/fs/cgroup",
+	"/dev", "/dev/pts", "/dev/shm",  "/proc",        "/run",
+	"/tmp", "/var/tmp", LAYOUT_HOME, LAYOUT_WORKDIR, "/sys/fs/cgroup",
 };
 
 static const struct {
@@ -40,7 +40,7 @@ static const char *const system_trees[] = {
 
 static int add_own_files(int base, bool preloads, struct error *err) {
 	for (const struct builtin_file *file = builtin_skeleton; file->path; file++)
-		if ((preloads || !text_starts_with(file->path, LAYOUT_PRELOADER + 1)) &&
+		if ((preloads || !text_starts_with(file->path, &LAYOUT_PRELOADER[1])) &&
 		    file_create(base, file->path, file->text, strlen(file->text)) < 0)
 			return error_host(err, "write the sandbox's /%s", file->path);
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
@@ -94,6 +94,9 @@ static int fill_base(int base, const struct request *request, struct buffer *par
 		policy_collect(&request->policy, "base", "show", &shown);
 	if (add_own_files(base, request->is_warm && request->service.preload.count > 0, err) < 0)
 		return -1;
+	/* These would hide an image's links of the same names. */
+	if (!request->base && (mkdirat(base, "mnt", 0755) < 0 || mkdirat(base, "opt", 0755) < 0))
+		return error_host(err, "make the sandbox's /mnt and /opt");
 	for (size_t i = 0; i < COUNT_OF(system_trees) && !request->base; i++)
 		if (add_system_tree(base, system_trees[i], PART_TREE, parts, err) < 0)
 			return -1;
@@ -110,13 +113,13 @@ static int fill_base(int base, const struct request *request, struct buffer *par
 /* Its devices were listed with the guest's, for which they are only mount points. */
 static int fill_runtime_root(int stage, const struct request *request, const struct limits *limits,
                              struct buffer *parts, struct error *err) {
-	static const char *const own_folders[] = { "proc", "tmp", RUNTIME_GUEST_ROOT + 1,
-		                                       RUNTIME_WORKDIR + 1 };
+	static const char *const own_folders[] = { "/proc", "/tmp", RUNTIME_GUEST_ROOT,
+		                                       RUNTIME_WORKDIR };
 	auto_close int top = mkdirat(stage, RUNTIME_ROOT, 0755) < 0
 	                         ? -1
 	                         : openat(stage, RUNTIME_ROOT, O_PATH | O_CLOEXEC);
 	for (size_t i = 0; i < COUNT_OF(own_folders); i++)
-		if (file_make_folder(top, own_folders[i]) < 0)
+		if (file_make_folder(top, own_folders[i] + 1) < 0)
 			return error_host(err, "make the runtime's root");
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
 		if (file_create(top, devices[i] + 1, "", 0) < 0)

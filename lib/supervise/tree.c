@@ -178,3 +178,26 @@ static int kill_process(int process, bool is_init, void *context) {
 void tree_kill(int proc) {
 	for_each_process(proc, kill_process, NULL);
 }
+
+struct file_search {
+	const char *target;
+	int found;
+};
+
+static int find_open_file(int process, bool is_init, void *context) {
+	struct file_search *search = context;
+	auto_closedir DIR *fds = is_init || search->found >= 0 ? NULL : file_open_folder(process, "fd");
+	for (const struct dirent *entry; fds && search->found < 0 && (entry = file_next_entry(fds));) {
+		char target[64] = "";
+		if (readlinkat(dirfd(fds), entry->d_name, target, sizeof target - 1) > 0 &&
+		    text_starts_with(target, search->target))
+			search->found = openat(dirfd(fds), entry->d_name, O_PATH | O_CLOEXEC);
+	}
+	return 0;
+}
+
+int tree_open_file(int proc, const char *target) {
+	struct file_search search = { target, -1 };
+	for_each_process(proc, find_open_file, &search);
+	return search.found;
+}

@@ -21,5 +21,7 @@ struct tree_memory {
 int tree_memory(int proc, dev_t scratch, bool exact, struct tree_memory *sum, struct error *err);
 /* The CPU time of the living and of those that they or init waited for. */
 int tree_cpu_time(int proc, int64_t *sum, struct error *err);
+/* Opens a file that some process has open, and whose name starts so; or returns -1. */
+int tree_open_file(int proc, const char *target);
 /* Sends SIGKILL to everything but init, oldest first. */
 void tree_kill(int proc);

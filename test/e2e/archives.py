@@ -107,10 +107,12 @@ base = tar(
     folder("o/sub"), file("o/sub/old"), folder("real"), link("via", "/real"), file("gone"),
     folder("shut", 0o555), file("shut/f", b"1", 0o400), file("first", b"same"), file("becomes"),
     link("second", "first", t.LNKTYPE), file("etc/own", b"image\n"), file("caf\udce9"),
+    folder("again", 0o700),
 )
 top = tar(
     file(".wh.d"), folder("o"), file("o/early"), file("o/.wh..wh..opq"), file("o/late"),
     file("via/through", b"2"), file(".wh.gone"), file(".wh.never"), file("shut/g"), folder("becomes"),
+    file(".wh.again"), file("again/f"),
     file("opt/bin/hello", b"#!/bin/sh\necho $FROM $KEPT $PATH\n", 0o755),
 )
 layers = [base, top, *(random_layer(random.Random(seed)) for seed in range(20))]
@@ -136,7 +138,11 @@ noise = tar(file("noise", random.Random(1).randbytes(99999)), file("more", b"1")
 packed = bytearray(gzip.compress(noise))
 write("cut.tar.gz", packed[:50000])
 packed[50000] ^= 1
-write("flipped.tar.gz", packed)
+write("flipped.tar.gz", packed + bytes(512))
+write("joined.tar", noise + noise)
+write("members.tar.gz", gzip.compress(base[:5000]) + gzip.compress(base[5000:]) + bytes(9))
+write("nested.tar", tar(file("rootfs/etc/passwd")))
+write("layerless.tar", saved([], config_of([])))
 write("cut.tar", noise[:512 + 100352])
 write("text.tar", b"no archive\n" * 99)
 write("empty.tar", b"")

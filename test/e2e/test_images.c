@@ -52,7 +52,7 @@ Test(image, a_run_has_its_files_and_variables_and_nothing_of_the_hosts) {
 
 Test(image, a_plain_tarball_and_a_folder_serve_too) {
 	expect_printed(
-		shell("agentrun image import p plain.tar | jq -r .images[0].digest | cut -c8- >got; "
+		shell("agentrun image import p members.tar.gz | jq -r .images[0].digest | cut -c8- >got; "
 	          "sha256sum <plain.tar | cut -c-64 | cmp - got; mkdir dir; tar -C dir -xf plain.tar "
 	          "2>/dev/null; "
 	          "for base in p ./dir; do agentrun -f raw --rootfs $base -l sh -c 'read a </etc/own; "
@@ -76,6 +76,9 @@ Test(image, a_bad_archive_gets_its_cause_and_leaves_nothing) {
 		{ "deep.tar", "too long" },
 		{ "cut.tar.gz", "truncated" },
 		{ "cut.tar", "end is missing" },
+		{ "joined.tar", "more follows" },
+		{ "nested.tar", "one folder" },
+		{ "layerless.tar", "no layer" },
 		{ "flipped.tar.gz", "checksum" },
 		{ "text.tar", "no tar archive" },
 		{ "empty.tar", "no tar archive" },

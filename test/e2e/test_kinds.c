@@ -21,9 +21,10 @@ Test(kinds, streams_pass_whole_and_an_exit_code_is_no_signal) {
 }
 
 Test(kinds, a_signal_is_named_and_unread_input_is_left) {
-	expect_printed(shell("echo left | { agentrun -- sh -c 'kill 1; kill -SEGV $$' | jq -r "
-	                     "'.status, .signal'; cat; }"),
-	               "signaled\nSIGSEGV\nleft\n");
+	expect_printed(
+		shell("echo left | { agentrun -- sh -c 'kill 1; kill -ABRT 1; kill -SEGV $$' | jq -r "
+	          "'.status, .signal'; cat; }"),
+		"signaled\nSIGSEGV\nleft\n");
 }
 
 Test(kinds, a_missing_command_is_not_found) {
@@ -57,17 +58,27 @@ Test(kinds, memory_is_capped) {
 	expect_that(run, text_equal(run.status, "memory_limit") && text_starts_with(run.out, "1\n"));
 }
 
+/* gVisor leaves what a large read fills unmapped. */
+Test(kinds, memory_that_is_filled_at_once_is_capped) {
+	if (is_kind("vm"))
+		cr_skip_test("Python is too slow under emulation, and the guest's cgroup sees all memory");
+	const struct run run =
+		PYTHON("import time; x = b'1' * (600 << 20); time.sleep(3)", "-m", "64M");
+	expect_status(run, "memory_limit");
+}
+
 Test(kinds, cpu_time_is_capped) {
 	const struct run run = SH("while :; do :; done", "--cpu-time", "1s", "-t", "2m");
 	expect_status(run, "cpu_limit");
 }
 
 Test(kinds, disk_and_processes_are_capped) {
-	const struct run run =
-		SH("for f in f /tmp/f /dev/f; do head -c 3M /dev/zero 2>&- >$f || echo full; done; "
-	       "for i in 1 2 3 4 5 6 7 8; do sleep 9 & echo $i; done",
-	       "--disk", "1M", "--pids", "5", "-t", "2m");
-	expect_that(run, text_equal(run.out, "full\nfull\nfull\n1\n2\n3\n4\n"));
+	const struct run run = SH(
+		"grep -c '^MemTotal: *262144 ' /proc/meminfo; "
+		"for f in f /tmp/f /dev/f /dev/net/f; do head -c 3M /dev/zero 2>&- >$f || echo full; done; "
+		"for i in 1 2 3 4 5 6 7 8; do sleep 9 & echo $i; done",
+		"-m", "256M", "--disk", "1M", "--pids", "5", "-t", "2m");
+	expect_that(run, text_equal(run.out, "1\nfull\nfull\nfull\nfull\n1\n2\n3\n4\n"));
 	expect_in(run, json_at(&run, "limits_hit"), "disk");
 }
 
@@ -153,6 +164,7 @@ Test(refusals, a_kind_names_what_it_lacks_or_cannot_honour_and_never_steps_down)
 		{ "--isolation vm", "host", "package qemu-system-x86" },
 		{ "--isolation vm --host-port 80", "usage", "cannot honour --host-port" },
 		{ "--isolation gvisor --kernel k", "usage", "cannot honour --kernel" },
+		{ "--isolation vm --allow-net [2001:db8::1]", "usage", "an IPv6 address" },
 		{ "--accel tcg", "usage", "cannot honour --accel" },
 		{ "--locked --isolation namespace", "locked", "--isolation" },
 		{ "--rootfs / ", "usage", "--rootfs host" },
