@@ -138,6 +138,7 @@ core_library = static_library(
     'serve/pool.c',
     'serve/queue.c',
     'serve/worker.c',
+    'supervise/birth.c',
     'supervise/budget.c',
     'supervise/capture.c',
     'supervise/cgroup.c',

@@ -21,6 +21,15 @@ Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12, firejail 0.9.72 and runs
 |  Its 99th percentile, over its median
 :  1.3
 :  3
+|  A start from an image, over one from the host
+:  1.01
+:  1.0
+|  A start under gVisor, over bare runsc run
+:  1.40 (209 ms)
+:  1.3: missed
+|  A start in an emulated VM
+:  5.1 s
+:  -
 |  The workloads' time, over that with no sandbox
 :  1.02 to 1.05
 :  1.05
@@ -82,7 +91,7 @@ guest of *./dev test --hosts*. It has not been measured on real hardware.
 
 # WHERE THE TIME GOES
 
-Both missed targets are bound by the kernel's work for guards that the peer does not have. This is one
+The targets beside bubblewrap are missed for the kernel's work for guards that the peer does not have. This is one
 start of _/bin/true_, from *perf record* on scheduler events, and one run of a batch, from its samples of both CPUs.
 Tracing slows the second by about a fifth. Times are in ms.
 
@@ -116,12 +125,18 @@ namespace and mounts, and a worker of the kernel takes the mounts down afterward
 busy, so none of that helps it. Its target allows 7 ms of CPU a run, and the processes, the network namespace, the
 cgroups, the filter and the program need more than that before any mount.
 
+Under gVisor the program is the guest's second process, after *agentrun*, and starting it takes about 22 ms.
+
 # METHOD
 
 *Start*
 	Medians of 500 runs each, or 31 beside the other peers, taken in turns, from fork to exit, with 5 ms
 	between them for the kernel's teardown. The peer is *bwrap --unshare-all* with a read-only _/usr_, _/proc_,
 	_/dev_ and a tmpfs on _/tmp_. The ratio varies by about 0.05 from one measurement to the next.
+
+*Kinds*
+	As for a start: 500 runs from an image that holds only _/bin/true_ and its libraries, 31 under gVisor, and 5 in a VM on
+	Debian's Linux 6.1. Bare *runsc run* has no network, cgroup or overlay.
 
 *Steady work*
 	The sum of the medians of 3 runs of each script in _test/workloads_, start included. Natively they work on a

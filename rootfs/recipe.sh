@@ -9,7 +9,8 @@ make_image() {
 	command -v mmdebstrap >/dev/null || { echo "install mmdebstrap first" >&2 && exit 1; }
 	work=$(mktemp -d)
 	trap 'rm -rf "$work"' EXIT
-	[ "$(id -u)" != 0 ] && set -- mmdebstrap "$@" || set -- unshare --mount mmdebstrap "$@"
+	set -- mmdebstrap "$@"
+	[ "$(id -u)" != 0 ] || set -- unshare --mount "$@" # Root's mounts would be the host's.
 	if grep -qx ID=debian /etc/os-release; then
 		# shellcheck disable=SC2016 # apt expands these
 		apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Origin: Debian' \

@@ -23,15 +23,16 @@ clang --target=wasm32-wasi -O2 "$here/e2e/wasi.c" -o "$build/test/wasi.wasm"
 
 failed=0
 for kind; do
-	options="--isolation $kind" wasm=${runtime%/*} users='kinds/*'
+	options="--isolation $kind" wasm=${runtime%/*} filter='kinds/*' users='kinds/*'
 	if [ "$kind" = vm ]; then
 		unpack_packages "$cache/generic" amd64 linux-image-amd64+
 		cp -al "$cache/generic" "$work/kernel" 2>/dev/null || cp -a "$cache/generic" "$work/kernel"
 		chmod a+rx "$work/kernel"
 		options="$options --kernel $(echo "$work"/kernel/boot/vmlinuz-*)" wasm='' users='kinds/files_*'
+		filter=${AGENTRUN_TEST_VM_FILTER:-$filter}
 	fi
 	echo "== --isolation $kind"
 	AGENTRUN_TEST_KIND=$kind AGENTRUN_TEST_OPTIONS=$options AGENTRUN_TEST_WASM=$wasm \
-		AGENTRUN_TEST_USERS_FILTER=$users "$here/run.sh" "$build" --filter 'kinds/*' || failed=1
+		AGENTRUN_TEST_USERS_FILTER=$users "$here/run.sh" "$build" --filter "$filter" || failed=1
 done
 exit $failed

@@ -9,6 +9,7 @@ agentrun=/job/agentrun cgroups=/sys/fs/cgroup failed=0
 
 # suite NAME OPTIONS FILTER RUNNER...: the runner takes one shell command, and runs it as some user.
 suite() {
+	[ -n "$3" ] || return 0
 	echo "== $(uname -r): $1"
 	options=$2 filter=$3
 	shift 3

@@ -14,11 +14,12 @@ build=$1 cache=$1-guests
 shift
 all=${AGENTRUN_TEST_FILTER:-*}
 some=${AGENTRUN_TEST_FILTER:-@(caps|exhaustion|faults|filter|hosts|isolation|network|stress)/*}
-old=$all
+old=$all other=$some
 if [ "${1-}" = --quick ]; then
 	shift
 	some='@(caps|hosts)/*' all='@(caps|filter|isolation|network)/!(the_secret*|a_call_as*)'
-	old='@(caps|hosts|isolation|workspace)/!(commits*|random*)'
+	old='@(caps|hosts|isolation|workspace)/!(commits*|random*)' other=''
+	export AGENTRUN_TEST_VM_FILTER='kinds/@(streams|files|memory_is|a_timeout|nothing|a_grant|a_killed)*'
 fi
 [ $# != 0 ] || set -- listener kinds slurm 6.1 6.12 systemd
 everything=${AGENTRUN_TEST_EVERYTHING-}
@@ -68,8 +69,8 @@ for host; do
 		;;
 	kinds) "$here/../kinds.sh" "$build" || failed=1 ;;
 	slurm) "$here/../slurm.sh" "$build" || failed=1 ;;
-	6.1) boot 6.1 6.1 next=/job/guest.sh "$some" "$old" || failed=1 ;;
-	6.12) boot 6.12 6.12 next=/job/guest.sh "$all" "$some" || failed=1 ;;
+	6.1) boot 6.1 6.1 next=/job/guest.sh "$other" "$old" || failed=1 ;;
+	6.12) boot 6.12 6.12 next=/job/guest.sh "$all" "$other" || failed=1 ;;
 	systemd)
 		boot systemd 6.1 "next=/lib/systemd/systemd systemd.unit=tests.service" "" "$some" || failed=1
 		;;
