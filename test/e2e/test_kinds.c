@@ -103,6 +103,7 @@ Test(kinds, nothing_of_the_host_is_there) {
 		AGENTRUN("-t", "2m", "-l", "bash", "-c",
 	             xasprintf("cat %s /guest%s /proc/*/environ /proc/*/root%s; id -u; grep CapEff "
 	                       "/proc/self/status; echo >/usr/x || echo sealed; "
+	                       "(: </proc/1/mem) && echo reached; "
 	                       "for to in 203.0.113.10/7 127.0.0.1/8080; do (: </dev/tcp/$to) && echo "
 	                       "reached; done; uname -r >&2",
 	                       canary, canary, canary));
