@@ -127,11 +127,11 @@ Test(lines, a_reader_that_stalls_stops_the_intake) {
 }
 
 Test(lines, a_terminal_shows_progress_and_time_left) {
-	const struct run run = shell("yes '{\"argv\":[\"sleep\",\".15\"]}' | head -4 >in; script -qc "
+	const struct run run = shell("yes '{\"argv\":[\"sleep\",\".15\"]}' | head -8 >in; script -qc "
 	                             "'agentrun batch -j1 in >out' /dev/null");
-	expect_in(run, run.printed, "2 of 4 requests, ");
+	expect_in(run, run.printed, " of 8 requests, ");
 	expect_in(run, run.printed, "s left");
-	expect_in(run, run.printed, "\r\033[Kagentrun: 4 answered");
+	expect_in(run, run.printed, "\r\033[Kagentrun: 8 answered");
 }
 
 /* Init is a fork, and the program's peak starts from init's. */

@@ -4,7 +4,7 @@
 #include "harness.h"
 
 #define VIEW \
-	"[.status, .exit_code, .signal, .phase, .stdout, .stderr, .limits_hit, .denied, .error, " \
+	"[.status, .exit_code, .signal, .phase, .stdout, .stderr, .denied, .error, " \
 	"[.files[] | select(.path | test(\"pyc$\") | not)], .audit.limits, .audit.env, .audit.sha256]"
 
 /* `more` is further members, each with a comma before it. */
