@@ -66,8 +66,7 @@ The guest has a cgroup of its own for *--memory* and *--pids*, and 128M more for
 host count only toward the host's cap, which is 256M above that. _/tmp_, _/var/tmp_, _/dev/shm_ and *HOME* are the guest's own,
 and together get a *--disk* and *--inodes* apart from the rest. Elsewhere, 9p cannot *fstat*(2) a file that was removed while open, or hold a socket or FIFO.
 
-Under emulation, 20 of the 23 scripts in _test/workloads_ pass. _unix_sockets_ binds a socket in the working directory; _subprocess_pty_ gives
-Python 3 s to start; and _venv_pip_ had not finished after 150 s.
+Under emulation, 22 of the 23 scripts in _test/workloads_ pass. _unix_sockets_ fails, as it binds a socket in the working directory.
 
 Grants of names and IPv4 addresses work. The guest has no IPv6, and its loopback is its own, so a grant of an IPv6 address and
 *--host-port* are refused: pin a name to either with *--resolve*, and grant that.

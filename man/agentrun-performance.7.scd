@@ -22,10 +22,10 @@ Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12, firejail 0.9.72 and runs
 :  1.3
 :  3
 |  A start from an image, over one from the host
-:  1.01
+:  1.00
 :  1.0
 |  A start under gVisor, over bare runsc run
-:  1.40 (209 ms)
+:  1.40 to 1.48 (about 200 ms)
 :  1.3: missed
 |  A start in an emulated VM
 :  5.1 s
@@ -91,7 +91,7 @@ guest of *./dev test --hosts*. It has not been measured on real hardware.
 
 # WHERE THE TIME GOES
 
-The targets beside bubblewrap are missed for the kernel's work for guards that the peer does not have. This is one
+The targets beside bubblewrap are missed because of the kernel's work on guards that it does not have. This is one
 start of _/bin/true_, from *perf record* on scheduler events, and one run of a batch, from its samples of both CPUs.
 Tracing slows the second by about a fifth. Times are in ms.
 
