@@ -1,5 +1,5 @@
 /* libarchive.h: libarchive's functions, loaded on first use, since linking it and all that it needs
- * would double the time of every start. Runs in: `image import`, and a supervisor that boots a VM.
+ * would slow every start. Runs in: `image import`, and a supervisor that boots a VM.
  */
 #pragma once
 

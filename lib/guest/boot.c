@@ -61,8 +61,7 @@ int boot_open_link(struct error *err) {
 }
 
 static int mount_devices(struct error *err) {
-	static const char *const devices[] = { "/dev/null",   "/dev/zero",    "/dev/full",
-		                                   "/dev/random", "/dev/urandom", "/dev/tty" };
+	static const char *const devices[] = { LAYOUT_DEVICES };
 	for (size_t i = 0; i < COUNT_OF(devices); i++) {
 		auto_free char *target = xasprintf("/new%s", devices[i]);
 		if (mount(devices[i], target, NULL, MS_BIND, NULL) < 0)

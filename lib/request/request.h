@@ -93,6 +93,10 @@ struct request {
 
 #define REQUEST_INIT ((struct request){ .image.lock = -1, .stdin_fd = -1 })
 
+static inline bool request_preloads(const struct request *request) {
+	return request->service.preload.count > 0;
+}
+
 static inline bool request_brings_files(const struct request *request) {
 	return request->grants.count + request->given_count > (request->base ? 1U : 0U);
 }

@@ -253,9 +253,9 @@ int settings_from_request(struct request *request, const cJSON *object, struct e
 }
 
 int settings_for_trial(struct request *request, struct error *err) {
-	auto_json cJSON *trial = xcheck(cJSON_Parse(request->service.preload.count > 0
-	                                                ? "{\"language\":\"python\",\"code\":\"\"}"
-	                                                : "{\"argv\":[\"true\"]}"));
+	auto_json cJSON *trial =
+		xcheck(cJSON_Parse(request_preloads(request) ? "{\"language\":\"python\",\"code\":\"\"}"
+	                                                 : "{\"argv\":[\"true\"]}"));
 	return settings_from_request(request, trial, err) < 0 ? -1 : request_prepare(request, err);
 }
 

@@ -248,7 +248,7 @@ int program_run(const struct sandbox *box, struct ending *ending, struct error *
 	*ending = (struct ending){ 0 };
 	if (await_start(box->channel, &start, &request, err) < 0)
 		return -1;
-	if (request.is_warm && request.service.preload.count > 0)
+	if (request.is_warm && request_preloads(&request))
 		return run_preloaded(box, &request, start, ending, err);
 	if ((request.is_warm && ceilings_fit(box, 0, start.cpu_time_ms, start.pids, err) < 0) ||
 	    (request.compile.count > 0 && compile(box, &request, start.deadline, ending, err) < 0))

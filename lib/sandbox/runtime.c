@@ -199,7 +199,7 @@ static void pass_output(enum frame_kind kind, const struct buffer *bytes) {
 static int pass_on(const struct sandbox *box, enum message_kind kind, struct error *err) {
 	static bool has_passed;
 	const struct request *request = box->request;
-	const bool preloads = request->is_warm && request->service.preload.count > 0;
+	const bool preloads = request->is_warm && request_preloads(request);
 	if (has_passed || kind != (preloads ? MESSAGE_PRELOADED : MESSAGE_COMPILED))
 		return error_set(err, ERROR_HOST, "the guest broke its protocol");
 	has_passed = true;

@@ -195,7 +195,7 @@ static int fill(struct pool *pool, size_t count, struct error *err) {
 int pool_start(struct pool *pool, struct request *request, const struct service *service,
                struct error *err) {
 	struct service_options *options = &request->service;
-	if (options->preload.count > 0 && options->warm == 0)
+	if (request_preloads(request) && options->warm == 0)
 		options->warm = 1;
 	if (check_descriptors(options, err) < 0 || try_options(request, &pool->trouble, err) < 0 ||
 	    cgroup_start_serving(request->cgroup, err) < 0 ||

@@ -30,9 +30,7 @@ static const struct {
 	{ "var/run", "/run" },
 };
 
-static const char *const devices[] = {
-	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty",
-};
+static const char *const devices[] = { LAYOUT_DEVICES };
 
 static const char *const system_trees[] = {
 	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
@@ -92,7 +90,7 @@ static int fill_base(int base, const struct request *request, struct buffer *par
 	auto_strlist struct strlist shown = { 0 };
 	if (!request->base)
 		policy_collect(&request->policy, "base", "show", &shown);
-	if (add_own_files(base, request->is_warm && request->service.preload.count > 0, err) < 0)
+	if (add_own_files(base, request->is_warm && request_preloads(request), err) < 0)
 		return -1;
 	/* These would hide an image's links of the same names. */
 	if (!request->base && (mkdirat(base, "mnt", 0755) < 0 || mkdirat(base, "opt", 0755) < 0))

@@ -1,6 +1,6 @@
 /* skeleton.h: lays out the minimal root on init's staging tmpfs, with a mount point for each part
  * of the host that the policy shows. Runs in: the supervisor, while init makes the network
- * namespace. It reads no file of the host: init mounts them, with the sandbox's own rights. */
+ * namespace. It copies none of those parts: init mounts them, with the sandbox's own rights. */
 #pragma once
 
 #include "request/request.h"

@@ -31,10 +31,6 @@ struct warm {
 	struct digest mounts;
 };
 
-static bool preloads(const struct request *request) {
-	return request->service.preload.count > 0;
-}
-
 static bool is_mounted(const struct grant *grant) {
 	return grant->kind != GRANT_WORKSPACE && grant->kind != GRANT_INPUT;
 }
@@ -59,7 +55,7 @@ bool warm_is_possible(const struct request *trial, struct error *why_not) {
 	if (trial->network_options.minted.count > 0)
 		return refuse("with --secret-cmd, whose command is told of the request", "use --secret",
 		              why_not);
-	if (preloads(trial) && has_path_in_workspace(trial))
+	if (request_preloads(trial) && has_path_in_workspace(trial))
 		return refuse("to preload from a Python in the workspace", "keep the venv outside it",
 		              why_not);
 	for (size_t i = 0; i < trial->grants.count; i++) {
@@ -124,7 +120,7 @@ static int build(struct warm *warm, struct error *err) {
 	if (escort_start(&run->escort, &warm->plan, &warm->result, err) < 0 ||
 	    supervisor_build(run, err) < 0)
 		return -1;
-	if (!preloads(&warm->plan))
+	if (!request_preloads(&warm->plan))
 		return 0;
 	if (supervisor_start_program(run, NULL, err) < 0 || supervisor_watch(run, err) < 0)
 		return -1;
@@ -188,7 +184,7 @@ static bool can_take_caps(const struct warm *warm, const struct limits *wanted) 
 bool warm_suits(const struct warm *warm, const struct request *request) {
 	const struct request *plan = &warm->plan;
 	struct error why_not;
-	if (preloads(plan) &&
+	if (request_preloads(plan) &&
 	    !(strlist_equal(&plan->argv, &request->argv) && strlist_equal(&plan->env, &request->env) &&
 	      request->source.language && request->compile.count == 0))
 		return false;
