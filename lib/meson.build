@@ -117,6 +117,7 @@ core_library = static_library(
     'sandbox/landlock.c',
     'sandbox/mounts.c',
     'sandbox/narrowings.c',
+    'sandbox/nest.c',
     'sandbox/netlink.c',
     'sandbox/network.c',
     'sandbox/orders.c',

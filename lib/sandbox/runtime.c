@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -15,9 +14,9 @@
 #include "guest/report.h"
 #include "isolation/kind.h"
 #include "sandbox/layout.h"
+#include "sandbox/nest.h"
 #include "sandbox/orders.h"
 #include "sandbox/parts.h"
-#include "sandbox/privileges.h"
 #include "sandbox/program.h"
 
 enum slot { SLOT_CHANNEL, SLOT_LINK, SLOT_REMARKS, SLOT_STDIN, SLOT_COUNT };
@@ -56,14 +55,6 @@ static int refuse_silence(const struct sandbox *box, struct error *err) {
 	                           : "agentrun doctor tells which kinds work here");
 }
 
-/* runsc would start itself a second time to do this. Nothing hostile runs yet, so it does no harm
- * that the maps can be written only while this fork is traceable. */
-static int become_nested_root(void) {
-	if (prctl(PR_SET_DUMPABLE, 1) < 0 || unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
-		return -1;
-	return privileges_map_self(0, LAYOUT_ID);
-}
-
 static int spawn(const struct sandbox *box, struct error *err) {
 	auto_strlist struct strlist command = tagged_list(&box->parts, PART_COMMAND), env = { 0 };
 	int link[2], remarks[2];
@@ -75,7 +66,7 @@ static int spawn(const struct sandbox *box, struct error *err) {
 	if (child == 0) {
 		if (dup2(link[1], STDIN_FILENO) >= 0 && dup2(remarks[1], STDOUT_FILENO) >= 0 &&
 		    dup2(remarks[1], STDERR_FILENO) >= 0 &&
-		    (!isolation_of(box->request)->nests || become_nested_root() == 0))
+		    (!isolation_of(box->request)->nests || nest_prepare() == 0))
 			execve(command.items[0], command.items, env.items);
 		dprintf(STDERR_FILENO, "%s\n", strerror(errno));
 		_exit(EXIT_FAILURE);
