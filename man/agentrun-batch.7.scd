@@ -16,8 +16,8 @@ as a co-process.
 ```
 
 The command line locks every request, as *agentrun-policy*(5) describes. So an interpreter outside the base
-system needs *--tool*. Options that name one run's code, input or result are refused, and so is *--out*:
-*--inline-files* carries each run's files in its own result.
+system needs *--tool*. *-l*, *-c*, *--stdin*, *--request-id*, *--result*, *--save*, *--out* and any format but
+*json* are refused. To get each run's files, use *--inline-files*.
 
 # REQUESTS
 
@@ -61,10 +61,11 @@ agentrun batch --resume results.jsonl requests.jsonl >> results.jsonl
 Repeat that command until it exits with 0. However it was stopped, each request then has exactly one result.
 A program whose result was not yet written runs again, so it may run twice.
 
-A result in the file answers one request with its tenant and id, so the requests must not change or move if they share
-an id or have none. Where ids are unique, delete a result to have its request run again.
-A missing file answers nothing, and a last line that was cut short is removed from the file. A second batch on the
-same file is refused while the first runs, unless both are shards that only read it. Each result in it takes 16 bytes of memory.
+Results are matched to requests by tenant and id, one for one. So between attempts, do not change or move requests that
+share an id or have none. Where ids are unique, delete a result to have its request run again.
+
+The file need not exist. A last line that was cut short is removed from it, and each result in it takes 16 bytes of memory.
+A second batch on the same file is refused while the first runs, unless both are shards that only read it.
 
 If the host runs out of processes, files or disk, or loses the log or a granted path, the batch stops rather than answer
 each request with that error.
@@ -87,9 +88,13 @@ What does differ: the modules' memory and threads count toward the caps even if 
 a variable that the code sets comes too late for their import, and the process's own CPU clock and _/proc/self/environ_
 show the preload.
 
-A request runs cold if no sandbox is ready, if it lowers *cpus*, *net_rate* or *net_max*, or, with *--preload*, if
-it is not Python code, sets *env*, or lowers *memory* or *pids* to less than about twice what the preload holds.
-Under gVisor or in a VM, it must also keep *memory*, *pids*, *disk* and *inodes* as they are.
+A request runs cold if:
+
+- no sandbox is ready;
+- it lowers *cpus*, *net_rate* or *net_max*;
+- with *--preload*, it is not Python code, sets *env*, or lowers *memory* or *pids* to less than about twice what the
+  preload holds;
+- under gVisor or in a VM, it lowers *memory*, *pids*, *disk* or *inodes*.
 
 All requests run cold, and standard error says why, with *--secret-cmd*, a workspace that would come through an
 overlay, a git worktree, a mount in the working directory, or *--preload* from a venv in the workspace.
@@ -99,8 +104,8 @@ prints anything as it is.
 
 # MANY MACHINES
 
-*--shard* _I_/_N_ takes every _N_th line from line _I_, counted from 0, blank lines included. Give each machine
-an audit log of its own: a chain needs a lock that holds.
+*--shard* _I_/_N_ takes one line in every _N_, from line _I_, counted from 0, blank lines included. Give each machine
+an audit log of its own, since the chain relies on *flock*(2), which may not hold across machines.
 
 With Slurm, use _array.sbatch_, which is installed in _share/agentrun_:
 
@@ -111,7 +116,7 @@ sbatch --array=0-15 --cpus-per-task=8 array.sbatch requests.jsonl out -t 10s
 Each task appends to _out/results-TASK.jsonl_, and each node to _out/audit-NODE.log_. A task that is requeued, or
 submitted again, resumes. The caps are the watchdog's unless you add *--cgroup*, so that the runs stay in the job's cgroup.
 
-With GNU parallel, which spreads the same over hosts that share the folder if you add *-S* _HOST_,... *--workdir .*:
+GNU parallel can do the same. Add *-S* _HOST_,... *--workdir .* to spread it over hosts that share the folder:
 
 ```
 seq 0 3 | parallel --retries 3 'agentrun batch --shard {}/4 --jobs 2 \\

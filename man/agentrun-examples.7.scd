@@ -37,7 +37,7 @@ END
 
 # AN MCP CLIENT
 
-Most clients read a file of this form. The last line tries the server without one.
+Most clients read a file of this form. The second command tries the server with no client.
 
 ```
 cat >.mcp.json <<'END'

@@ -20,7 +20,7 @@ runs. _/_ and home folders are refused. *audit.enforced.workspace* names the met
 	For the rest. It costs the same for any size. A file is copied when it is first
 	written, which counts against *--disk*, and so is a folder that is renamed.
 
-An overlay differs from a real folder in these ways; *--workspace-mode copy* does not.
+An overlay differs from a real folder in these ways, which *--workspace-mode copy* avoids:
 
 - Writing to one of a host file's hard links parts it from the others.
 - A file of another group, deeper in, cannot be written (EOVERFLOW).
@@ -52,7 +52,8 @@ not: use *--hide*.
 *--in* copies into the working directory, over what the workspace has there. An input
 that the program leaves alone is no change. *--ro* mounts, and a relative _DEST_ starts
 at the working directory. Neither masks anything. A socket or FIFO in a mounted
-folder leads nowhere. A run may have 128 inputs and mounts.
+folder leads nowhere. A folder with mounts beneath it is copied instead. A run may have
+128 inputs and mounts.
 
 # TOOLCHAINS
 
@@ -60,10 +61,10 @@ The command, a language's interpreter or compiler, and each *--tool* are found o
 *PATH*. If one lies outside the base system, *agentrun* mounts it read-only, follows
 its links, _#!_ line and _pyvenv.cfg_, and puts its folder first on the *PATH* inside.
 
-- From a prefix such as a venv, a conda environment, an nvm version or _/opt/NAME_
-  come _bin_, _lib_, _include_, _share_ and the other _parts_ of the policy, and so not
-  _etc_ or dot files. A part with credentials at its top stays out. From a home
-  folder, _~/.local_ and _~/.cargo_ comes the one file.
+- Of a prefix such as a venv, a conda environment, an nvm version or _/opt/NAME_, it
+  mounts _bin_, _lib_, _include_, _share_ and the rest of the policy's _toolchains.parts_,
+  and so not _etc_ or dot files. A part with credentials at its top stays out.
+- Of a home folder, _~/.local_ or _~/.cargo_, it mounts only the command's own file.
 - No shim is run. The version is read as pyenv, rbenv, nodenv, goenv or rustup would
   read it, apart from *rustup override*. Another manager's shim is an error.
 - What a file of the workspace or the code points at is mounted only if it is an

@@ -6,8 +6,8 @@ agentrun-hosts - what agentrun needs of a host, and what it does without
 
 # DESCRIPTION
 
-*agentrun* needs Linux with user namespaces, seccomp and overlayfs, and 24 free
-descriptors. It needs no root, daemon or set-id bit. A network grant also needs the veth
+*agentrun* needs Linux with user namespaces, seccomp and overlayfs, and a *ulimit -n* of
+at least 32. It needs no root, daemon or set-id bit. A network grant also needs the veth
 driver and more descriptors, and ending TLS needs OpenSSL 3.
 
 It is written for Linux 5.15 or later on x86-64 and arm64. The tests have run on
@@ -18,11 +18,12 @@ filter tables are checked, but no sandbox has been run.
 
 # DOCTOR
 
-*agentrun doctor* makes one real run. For each control it prints a state (*ok*,
+*agentrun doctor* makes a real run. For each control it prints a state (*ok*,
 *fallback*, *absent*, *failed* or *untried*) and what enforces it, or the cause and
-the narrowest fix. A failed run gives the same diagnosis. It exits with 0 if code can
-run, and 1 if not. *--cgroup* _PATH_ tries that cgroup. It then tries each kind of isolation, the VM with
-*--kernel* _FILE_ if that is given.
+the narrowest fix. A failed run gives the same diagnosis. It then tries each kind of
+isolation. *--cgroup* _PATH_ and *--kernel* _FILE_ have it try those.
+
+It exits with 0 if code can run under the default isolation, 1 if not, and 125 for a bad option.
 
 *--json* prints *schema*, *version*, *ok*, *strict* (whether *--strict* would run),
 *controls* and *isolation*, which map each name to its *state*, *enforced_by*, *cause* and *fix*.
@@ -82,7 +83,8 @@ Without a cgroup the run is still capped, more coarsely. *--strict* refuses this
 
 *Another seccomp listener*, as on WSL2
 	A process can have only one. The same calls are refused with the same errors,
-	but not recorded, and the watchdog's two emulated calls are refused too.
+	but not recorded, and with the watchdog *memfd_create*(2) and
+	*sched_setaffinity*(2) are refused too.
 	*--strict* refuses this.
 
 *A core helper that cannot be stopped*

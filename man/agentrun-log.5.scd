@@ -9,7 +9,7 @@ agentrun-log - the tamper-evident record of what ran
 With *--audit-log*, a run appends a *start* record before its sandbox is built, and an *end* record
 before its result is printed. Each is on disk before the run goes on. If the first cannot be written,
 nothing runs; if the second cannot, *error* says so. A request that is refused outright leaves no record.
-Any number of runs on one machine may share a log, which must be their user's and is made private.
+Any number of runs on one machine may share a log. Their user must own it, and it is made private.
 
 *audit.log* in the result is the receipt: the *seq* and the hash of the end record.
 
@@ -40,8 +40,8 @@ or *none*), and up to 100 *problems* as *{"line", "kind", "message"}*, with the 
 |  unfinished
 :  a start has no end
 
-The last two come last, since a crash or a run that is under way explains them. They lose no other record
-and block no run, and with *--allow-crashes* they are reported without failing the check.
+*torn* and *unfinished* are listed after the others, since a crash or a run that is under way explains them.
+They lose no other record and block no run. With *--allow-crashes* they are reported without failing the check.
 
 Whoever can write the log can write a new chain, unless it is signed with a key that they lack. Anyone
 can cut whole runs off its end. Only a receipt kept elsewhere, given to *--head*, shows either. A run

@@ -12,8 +12,8 @@ in, and only TCP goes out. Every attempt is in *audit.egress*, and a refused one
 in *denied*, with a hint that names the option to add.
 
 ```
-agentrun --allow-net pypi.org --allow-net files.pythonhosted.org -- pip download rich
-agentrun --host-port 5432 -- psql -h localhost
+agentrun --allow-net pypi.org --allow-net files.pythonhosted.org --out wheels -- pip download rich
+agentrun --host-port 5432 -- psql -h localhost -U me -c 'select 1'
 agentrun --allow-http 'GET api.github.com/repos/me/*' --secret GH_TOKEN@api.github.com job.py
 agentrun --allow-net api.example.com --tenant alice \\
     --secret-cmd 'TOKEN@api.example.com=issue-token --user "$AGENTRUN_TENANT"' job.py
@@ -21,7 +21,7 @@ agentrun --allow-net api.example.com --tenant alice \\
 
 # GRANTS
 
-*--allow-net* takes a host, and then *:*_PORT_ unless that is 80 or 443.
+*--allow-net* _HOST_*:*_PORT_ grants that one port, and _HOST_ alone grants 80 and 443. _HOST_ may be:
 
 [[ example.com
 :[ that name, in any letter case, with or without a final dot
@@ -41,8 +41,9 @@ name servers of _/etc/resolv.conf_, over UDP and with no search list. *--resolve
 
 Of the answers, the gateway dials only public addresses. A loopback, private, shared,
 link-local, multicast or IPv4-mapped one must be pinned with *--resolve*, or granted by
-address. (Any other loopback address than 127.0.0.1 and ::1 is granted only for that: inside,
-it is the sandbox's own.) The metadata addresses of the common clouds are never dialled.
+address. The metadata addresses of the common clouds are never dialled. Inside, a loopback
+address other than 127.0.0.1 and ::1 is always the sandbox's own, so the host's can be reached
+only through a name.
 
 The gateway accepts a connection before it has dialled, so a server that is down shows as
 a reset or a 502 and not as a failed *connect*(2). A hint gives the cause. What a program
@@ -65,9 +66,11 @@ it is for the proxy to refuse private addresses, and *--resolve* does not apply.
 
 *--allow-http* '_METHOD_ _HOST_[*:*_PORT_]*/*_PATH_[*\**]' grants some requests, over HTTP or
 HTTPS. _METHOD_ may be a list, as in *GET,HEAD*, or *\**. A final *\** makes the path a
-prefix. The query is not judged. Once a host and port have such a rule, it holds even if
-*--allow-net* covers them too; but not against a grant of another name or address of that server. A refused request gets a 403 or 400 that says why, and its
+prefix. The query is not judged. A refused request gets a 403 or 400 that says why, and its
 connection ends.
+
+Once a host and port have such a rule, it holds even if *--allow-net* covers them too. It does
+not hold for another name or address of the same server, if you grant one.
 
 Each request is judged, and sent on, with needless escapes decoded and dot segments
 resolved. These are refused:
@@ -101,9 +104,9 @@ It has no terminal and 30 s, and its standard error is discarded, since that may
 secret. If it fails, the request gets a 502 and the result a hint; it is tried three times at
 most. A token must last for the run.
 
-In responses and WebSocket messages from _HOST_, stars overwrite each secret, as it is or
-in base64, with any of its ASCII signs in JSON or URL escapes. So the gateway asks for uncompressed responses, and
-refuses one that is compressed all the same.
+In responses and WebSocket messages from _HOST_, each secret is overwritten with stars. It is
+found as it is or in base64, even if its punctuation is JSON- or URL-escaped. For this the gateway
+asks for uncompressed responses, and refuses one that is compressed all the same.
 
 ## TLS
 
@@ -114,8 +117,8 @@ against *SSL_CERT_FILE* or the distribution's roots, and *--ca-file*.
 The program is given those roots and the run's own authority, in _/etc/agentrun_, through
 *SSL_CERT_FILE*, *CURL_CA_BUNDLE*, *REQUESTS_CA_BUNDLE*, *PIP_CERT*, *GIT_SSL_CAINFO*,
 *NODE_EXTRA_CA_CERTS*, *AWS_CA_BUNDLE*, *CARGO_HTTP_CAINFO*, *DENO_CERT* and
-*JAVA_TOOL_OPTIONS*, of which Java prints a line on standard error. *--ca-file* alone has the
-same effect, less the authority.
+*JAVA_TOOL_OPTIONS*, of which Java prints a line on standard error. In a run with only plain
+grants, *--ca-file* has the same effect, less the authority.
 
 # WHAT A GRANTED HOST CAN STILL LEAK
 
@@ -137,17 +140,18 @@ count TCP payload to and from the servers, TLS included. At *--net-max* the netw
 the program goes on. These bounds are fixed, and what passes one is refused and recorded:
 
 [[ 256
-:[ connections at once; fields in a head
-|  64K
-:  in a request's or a response's head
+:[ connections at once
+|  256, 64K
+:  fields and bytes in a request's or a response's head
 |  1000
-:  names; hosts and ports reached; grants, on 64 ports
+:  names; hosts and ports reached
 |  2000
 :  look-ups that reach the resolver
-|  32, 64
-:  secrets; hosts that they are minted for
+|  64
+:  hosts that secrets are minted for
 
-At the bound on connections, the oldest one whose client has finished makes room.
+At the bound on connections, the oldest one whose client has finished makes room. The options may
+give 1000 grants on 64 different ports, 1000 pins and 32 secrets.
 
 The gateway is one thread outside the run's cgroup, so a program can keep up to one more CPU
 busy. If it dies, the network is gone, *error* says so, and the record keeps what came before.

@@ -22,9 +22,11 @@ those that can be repeated add to it.
 ```
 
 *agentrun policy* [_OPTIONS_] prints what the options add up to, and runs nothing. That is itself
-a policy, which extends none and gives the same run from any folder. It shows the names of your
-variables and never their values. *agentrun policy --schema* prints a JSON Schema for editors, which
-is also installed as _share/agentrun/policy.schema.json_.
+a policy, which extends none and gives the same run from any folder. A variable that is passed
+from your environment appears by name alone; one given as _NAME_=_VALUE_ appears in full.
+
+*agentrun policy --schema* prints a JSON Schema for editors, which is also installed as
+_share/agentrun/policy.schema.json_.
 
 A file may be UTF-8 or UTF-16, with a byte-order mark, CRLF, *//*, */\* \*/* or *#* comments and trailing
 commas. A fault is reported with its line and column. Duplicate keys, unknown keys or calls, a cycle,
@@ -38,7 +40,8 @@ more than 1 MiB, and more than 32 levels of nesting or of *extends* are refused.
 *strict*
 	10s, 1 CPU, 256M of memory, 64 pids, 64M of disk, 10000 inodes, 16K of output, and 100M of
 	network at 10M a second. It also withholds System V IPC, message queues, splicing, NUMA and
-	protection-key calls, and nested filters. It is not *--strict*.
+	protection-key calls, nested filters and a few more: *agentrun policy -p strict* lists them. It
+	does not imply *--strict*.
 
 *build*
 	30m, 16 CPUs, 16G of memory, 4096 pids, 12G of disk, 2000000 inodes, 256K of output and 12G
@@ -49,9 +52,10 @@ more than 1 MiB, and more than 32 levels of nesting or of *extends* are refused.
 
 # KEYS
 
-Each long option but *--policy* and *--locked* is a key, with *\_* for *-*. A switch takes *true* or
-*false*, and a repeatable option an array or one value. Numbers may be strings. *env* may also be an
-object. *null* undoes an option that an extended policy set.
+Each long option is a key, with *\_* for *-*, except *--policy*, *--locked*, *--jobs*, *--shard*,
+*--resume*, *--warm* and *--preload*. A switch takes *true* or *false*, and a repeatable option an array
+or one value. Numbers may be strings. *env* may also be an object. *null* undoes an option that an
+extended policy set, but of the caps only *cpu_time* can be left unset.
 
 Relative paths on the host start at the policy's folder, where the command of *secret_cmd* runs too,
 and *~/* is your home. Those of *hide*, *show* and *trust* start at the workspace.
@@ -64,11 +68,15 @@ and *~/* is your home. Those of *hide*, *show* and *trust* start at the workspac
 	1, if given. Later releases read every earlier version. *$schema* is passed over.
 
 *languages*
-	Each member adds a language, or replaces one and keeps its aliases and extensions: the *file* name that code is given, and the words of
-	*run* and perhaps *compile*, in which *{file}* and *{program}* stand for the source and the
-	compiled program, and *{path}* for the source with a slash in it. *fallback* replaces *run* where only its
-	command is there. *aliases* and *extensions* select it, and *needs_extension* renames a source
-	file that has none of those.
+	Each member adds a language, or replaces one and keeps its aliases and extensions. *file* and
+	*run* are required.
+
+	- *file*: the name that code is saved under.
+	- *run*, *compile*: commands, as arrays of words. The word *{file}* stands for the source,
+	  *{path}* for the source with a slash in it, and *{program}* for the compiled program.
+	- *fallback*: used in place of *run* if its command is there and that of *run* is not.
+	- *aliases*, *extensions*: the names and file extensions that select it.
+	- *needs_extension*: if true, a source file with another extension is renamed to *file*.
 
 *syscalls*
 	Lists of calls to *allow*; to *deny*, with EPERM and a record; that are *absent*, with ENOSYS and
@@ -79,11 +87,14 @@ and *~/* is your home. Those of *hide*, *show* and *trust* start at the workspac
 	has its filter compiled for each run, which adds some milliseconds.
 
 *base*, *masks*, *hold*, *toolchains*
-	Lists that add to those of the extended policy: host paths to *show* in the base system and
-	to *hide* there; the *credentials* that a workspace masks, less *examples*; the *names* that
-	are held, and dot files that are *harmless*; and the *parts* of a toolchain, and *proofs* that a
-	folder is one. See *agentrun-files*(7). Give *agentrun apply* the same *-p* for its *hold* to
-	count there.
+	Objects of lists, which add to those of the extended policy. See *agentrun-files*(7).
+
+	- *base.show*, *base.hide*: host paths to show in the base system, and to hide there.
+	- *masks.credentials*, *masks.examples*: what a workspace masks, and the exceptions.
+	- *hold.names*, *hold.harmless*: names that are held, and dot files that are not. Give
+	  *agentrun apply* the same *-p* for these to count there.
+	- *toolchains.parts*, *toolchains.proofs*: what is mounted of a toolchain, and the paths that
+	  show a folder to be one.
 
 # THE LOCK
 
@@ -95,17 +106,22 @@ that the rest is only arguments, with no shell syntax. These may follow:
 - A _FILE_ that the program could read in the workspace anyway.
 - *-e* _NAME_=_VALUE_, but not *-e* _NAME_.
 - Caps no higher than they were, *-n* and *--strict*.
-- *--format*, and *--tenant* or *--request-id* if not yet given. With a *--secret-cmd*, which
-  is told of both, *--tenant* must come before the lock, and the request id is the agent's word.
+- *--format*, and *--tenant* or *--request-id* if not yet given. A *--secret-cmd* is told of
+  both ids, so with one, *--tenant* must come before the lock, and the command must not trust the
+  request id.
 
 Anything else ends in the error code *locked*, and nothing runs. Nothing after the lock reads a path or
 variable of the host or chooses a toolchain: the command is looked for in the base system and in
-each *--tool* that came before. Calls to *agentrun mcp* are always locked.
+each *--tool* that came before. Requests to *agentrun batch* and *agentrun mcp* are always locked.
 
-With or without a lock, the policy's files, the audit log, its keys and the links that lead to them
-are held against every *--trust*, as is a new link in the place of any path that an option names. In a workspace the log and the secret key are masked too, and any
-other grant that would show that key is refused. A locked run is refused if a *--secret-cmd* runs in, or
-names a path in, a folder that *--apply* or *--out* writes to; what its script reads in turn is not known.
+A locked run is refused if a *--secret-cmd* runs in, or names a path in, a folder that *--apply* or
+*--out* writes to. Files that the command goes on to read are not checked.
+
+# PROTECTED FILES
+
+With or without a lock, no *--trust* lets a run replace the policy's files, the audit log, its keys or
+the links that lead to them, or put a link in the place of a path that an option names. In a workspace
+the log and the secret key are masked too. Any other grant that would show that key is refused.
 
 # SEE ALSO
 

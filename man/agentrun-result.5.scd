@@ -6,10 +6,10 @@ agentrun-result - the JSON object that tells how a run went
 
 # DESCRIPTION
 
-*agentrun*(1) prints one object for every ending, a usage error included. Every key
-below is always there, with *null* or *[]* where there is nothing to say; what was
-not measured is *null*, never 0. Later releases may add keys and values. A JSON Schema is
-installed as _share/agentrun/result.schema.json_.
+*agentrun*(1) prints one object for every ending, a usage error included. Unless
+marked "only", each key below is always there, with *null* or *[]* where there is nothing to
+say; what was not measured is *null*, never 0. Later releases may add keys and values. A JSON
+Schema is installed as _share/agentrun/result.schema.json_.
 
 # THE ENDING
 
@@ -64,14 +64,15 @@ installed as _share/agentrun/result.schema.json_.
 
 *hints*
 	Sentences that say what was refused or reached, and the option that
-	changes it. Of the program's choosing they hold only the name of a held
-	file, in quotes, or of a command on your *PATH*, and hosts and request paths with no
-	character that a shell acts on.
+	changes it. The program can choose only these words in them: a held file's name,
+	in quotes; the name of a command on your *PATH*; and hosts and request paths
+	with no character that a shell acts on.
 
 *omitted*
-	*denied*, *files*, *egress* and *inputs* hold 1000 entries at most, and *files* 256K of paths.
-	This counts, by list, the further calls, files and refused attempts, and packets
-	that came too fast to be read.
+	*denied*, *files*, *audit.egress* and *audit.inputs* hold 1000 entries at most, and
+	*files* 256K of paths. This object counts the further calls, files and refused
+	attempts, as in *{"files": 12}*, and is *{}* if there are none. Its *egress* also
+	counts packets that came too fast to be read.
 
 # THE OUTPUT
 
@@ -93,7 +94,9 @@ installed as _share/agentrun/result.schema.json_.
 	of 4096 bytes or more are counted in *omitted*, a folder of them as one.
 
 [[ path
-:[ relative; with *path_base64* too if it is not UTF-8
+:[ relative
+|  path_base64
+:  only for a path that is not UTF-8
 |  change
 :  added, modified or deleted
 |  type
@@ -149,7 +152,7 @@ These are the keys of *audit*.
 	The names of the program's variables, never their values.
 
 *policy*
-	Its *name* or path, and the *sha256* of its file, after those that it extends.
+	Its *name* or path, and one *sha256* over the policies that it extends and then itself.
 
 *locked*
 	Whether the run was locked.
@@ -194,9 +197,9 @@ These are the keys of *audit*.
 :  a bound or the cap was reached
 
 *mounts*
-	*{"kind", "source", "target", "method"}* for all that was given beyond the base
+	*{"kind", "source", "target", "method"}* for all that was given beyond the host's base
 	system, and all that was masked. *kind* is *workspace*, *in*, *ro*, *tool*,
-	*git* or *mask*; *method* is *overlay*, *copy*, *bind*, *symlink* or *null*.
+	*git*, *rootfs* or *mask*; *method* is *overlay*, *copy*, *bind*, *symlink* or *null*.
 
 *limits*
 	*timeout_ms*, *cpu_time_ms*, *cpus*, *memory_bytes*, *pids*, *disk_bytes*,
@@ -204,8 +207,8 @@ These are the keys of *audit*.
 
 *sha256*
 	Of the whole of *stdout* and *stderr*, and of the bytes that the program
-	took from *stdin*. *inputs* covers all of those, each as its hash, two spaces, its path
-	and a NUL.
+	took from *stdin*. With *--audit-log*, *inputs* is one hash over every entry of
+	*audit.inputs*, listed or omitted: its hash, two spaces, its path and a NUL.
 
 *enforced*
 	What enforced each control; all *null* if the program never started.

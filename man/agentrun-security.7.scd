@@ -11,16 +11,15 @@ caller, its options up to *--locked*, and the host's kernel are trusted. *agentr
 run is:
 
 . *Isolated.* The program sees no host file outside the base system and its grants, no
-  process,
-  variable, descriptor or socket of the host, and nothing of another run. It is not
-  root, inside or outside.
+  process, variable, descriptor or socket of the host, and nothing of another run. It is
+  not root, inside or outside.
 . *Capped* from outside: wall time, CPU, memory, processes, disk, inodes, output,
   bandwidth.
 . *Offline,* but for what was granted. Nothing comes in, and it is handed stand-ins, never
   secrets.
 . *Ephemeral.* However *agentrun* ends, no process, mount or file stays; the kernel may take a
-  moment more over mounts that nothing can reach. SIGKILL can
-  leave an empty cgroup, which the next run removes.
+  moment more over mounts that nothing can reach. SIGKILL can leave an empty cgroup,
+  which the next run removes.
 . *Fast* enough that nobody reuses a sandbox: see *agentrun-performance*(7).
 . *Truthful.* A guard that cannot be set up ends the run. The only fallbacks are
   those of *agentrun-hosts*(7), and the result names them.
@@ -51,9 +50,9 @@ caller -- supervisor -- init (PID 1) -- compiler, then program
           +-- minter    only with --secret-cmd
 ```
 
-The *supervisor* has one thread and one poll loop. It lays out the skeleton, makes the cgroups, relays the
-streams through fresh pipes, answers refused calls, samples usage, and reads the
-working directory once every process is dead, following no link.
+The *supervisor* has one thread and one poll loop. It lays out the skeleton (the sandbox's own
+folders and _/etc_ files), makes the cgroups, relays the streams through fresh pipes, answers refused
+calls and samples usage. Once every process is dead, it reads the working directory, following no link.
 
 *Init* builds the sandbox, gives up every privilege, loads the filter, and starts the
 program only when the supervisor says that it holds what it needs to watch. Init dies

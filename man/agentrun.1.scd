@@ -12,12 +12,12 @@ agentrun - run untrusted code once in a throwaway sandbox
 *agentrun shell* [_OPTIONS_]++
 *agentrun batch* [_OPTIONS_] [_FILE_]++
 *agentrun mcp* [_OPTIONS_]++
+*agentrun apply* [*--dry-run*] [*-p* _POLICY_] [*--trust* _GLOB_]... _FILE_ _DIR_++
 *agentrun image* *import* [*--max-size* _SIZE_] _NAME_ _FILE_ | *list* | *remove* _NAME_++
 *agentrun policy* [_OPTIONS_] | *--schema*++
 *agentrun keygen* _FILE_++
-*agentrun verify* _LOG_ [*--key* _FILE_] [*--head* _SHA256_] [*--allow-crashes*]++
+*agentrun verify* _LOG_ [*--key* _FILE_*.pub*] [*--head* _SHA256_] [*--allow-crashes*]++
 *agentrun completion* *bash*|*zsh*|*fish*++
-*agentrun apply* [*--dry-run*] [*-p* _POLICY_] [*--trust* _GLOB_]... _FILE_ _DIR_++
 *agentrun doctor* [*--json*] [*--cgroup* _PATH_] [*--kernel* _FILE_] [*--apparmor-profile*]
 
 # DESCRIPTION
@@ -31,23 +31,25 @@ which *agentrun-result*(5) describes, and the sandbox is gone.
 	found on your *PATH*, and its toolchain comes along.
 
 _FILE_
-	A source file. The word must
-	hold a */* or a *.*, and options stop at it. The language comes from *-l*,
-	else the *#!* line, else the extension.
+	A source file. The word must hold a */* or a *.*, and options stop at it. The
+	language comes from *-l*, else the *#!* line, else the extension. Only that
+	file comes in: one that an _ARG_ names needs *--in* or *-w*.
 
 *-l* _LANG_
 	The code comes from *-c*, or else from standard input.
 
 *shell*
-	Starts bash in the sandbox that the same options would give a run, on a pty
-	of its own and with no deadline unless *-t* sets one. On exit it prints what
-	was refused and what changed. Your terminal's settings are restored however
-	it ends, but what runs inside can write anything to the screen.
+	Starts bash, or sh if there is none, in the sandbox that the same options would
+	give a run. It needs a terminal, gets a pty of its own and your *TERM*, and has
+	no deadline unless *-t* sets one. On exit it prints what was refused and what
+	changed. Your terminal's settings are restored however it ends, but what runs
+	inside can write anything to the screen.
 
 *apply*
-	Writes a change set that *--save* kept into _DIR_, and prints *status*,
-	*files*, *hints*, *omitted* and *error* as a result has them. *--dry-run*
-	writes nothing and prints a diff instead. It exits with 0 or 125.
+	Writes a change set that *--save* kept into _DIR_, and prints *schema*,
+	*status*, *files*, *hints*, *omitted* and *error* as a result has them. Its own
+	*-p* and *--trust* decide which files are held. *--dry-run* writes nothing and
+	prints a diff instead. It exits with 0 or 125.
 
 *batch*
 	Answers JSON Lines requests: see *agentrun-batch*(7).
@@ -70,16 +72,18 @@ _FILE_
 *doctor*
 	Shows what this host can enforce: see *agentrun-hosts*(7).
 
-Code may be 16 MiB at most. A UTF-8 byte-order mark is removed, and so are CRLF
-line ends if the first line has one; bare CR line ends become LF. UTF-16 is refused.
+Code may be 16 MiB at most. A UTF-8 byte-order mark is removed. CRLF line ends become
+LF if the first line has one, and so do bare CR line ends. UTF-16 is refused.
 
 # OPTIONS
 
 Sizes are *512M*, *512 MB*, *512MiB*, *1.5G* (all powers of 1024), or bytes.
 Durations are *500ms*, *30s*, *2m*, *1h*, or seconds. Letter case does not matter.
-Zero and negative values are errors. Long options cannot be abbreviated, and the
-last one given wins, unless it names a variable, a path to bring or mask, a tool, a
-glob, a host or a secret.
+Zero and negative values are errors. Long options cannot be abbreviated.
+
+These options add up when repeated: *-e*, *--in*, *--ro*, *--tool*, *--hide*, *--show*,
+*--trust*, *--allow-net*, *--allow-http*, *--host-port*, *--resolve*, *--secret*,
+*--secret-cmd* and *--preload*. For any other, the last one wins.
 
 ## Code
 
@@ -97,8 +101,8 @@ A compiler runs under the same caps, and its use counts.
 	Wall time. Default: 30s.
 
 *--cpu-time* _T_
-	CPU time of all processes together. While *agentrun* is stopped, each
-	process is held to it only within 2 s. Default: none.
+	CPU time of all processes together. While *agentrun* is stopped, the cap
+	holds only for each process alone, which may pass it by 2 s. Default: none.
 
 *--cpus* _N_
 	The CPU rate, and, rounded up, the number of CPUs that the program sees.
@@ -148,7 +152,8 @@ A compiler runs under the same caps, and its use counts.
 	Works in _DIR_, at its own path, copy-on-write. Default: an empty _/sandbox_.
 
 *--in* _PATH_[:_DEST_]
-	Puts a private copy of a file or folder in the working directory.
+	Puts a private copy of a file or folder in the working directory, under its
+	own name or at the relative path _DEST_.
 
 *--ro* _PATH_[:_DEST_]
 	Shows a file or folder read-only, at its own path or at _DEST_.
@@ -157,10 +162,11 @@ A compiler runs under the same caps, and its use counts.
 	Brings in a command of your *PATH* that lies outside the base system.
 
 *--hide* _PATH_, *--show* _PATH_
-	Masks a path of the workspace; lifts a default mask.
+	Masks a path of the workspace, which must exist; lifts a default mask.
 
 *--workspace-mode* *auto*|*copy*|*overlay*
-	How the workspace gets in. *overlay* still copies where none can serve.
+	How the workspace gets in. *overlay* falls back to a copy where the host allows
+	no overlay. Default: *auto*.
 
 ## Files out
 
@@ -207,7 +213,7 @@ A compiler runs under the same caps, and its use counts.
 	The same, printed by a host command at first use.
 
 *--ca-file* _FILE_
-	More TLS roots, in PEM, for the gateway and for the program.
+	More TLS roots, in PEM, for the gateway and the program of a run with a grant.
 
 ## Sandbox
 
@@ -238,9 +244,8 @@ A compiler runs under the same caps, and its use counts.
 
 *-f*, *--format* *json*|*text*|*raw*
 	*json* prints the result on one line, or indented on a terminal. For *text*, see
-	*TEXT FOR MODELS*. *raw*
-	passes both streams through as they come, whole and byte for byte, and adds
-	one line on standard error if a cap ends the run.
+	*TEXT FOR MODELS*. *raw* passes both streams through as they come, whole and
+	byte for byte, and adds one line on standard error if a cap ends the run.
 
 *--result* _FILE_
 	Also writes the JSON result there.
@@ -262,7 +267,7 @@ A compiler runs under the same caps, and its use counts.
 	Requests at once, up to 4096. Default: the number of CPUs.
 
 *--shard* _I_/_N_
-	Takes every _N_th line from line _I_, counted from 0.
+	Takes one line in every _N_, from line _I_, counted from 0.
 
 *--resume* _FILE_
 	Skips the requests that _FILE_ already answers.
@@ -288,11 +293,15 @@ added "plot.png", 913 bytes
 hint: The sandbox refused to look up pypi.org; ...
 ```
 
+With *--audit-log*, a last line *log:* _SEQ SHA256_ gives the receipt.
+
 The fences' mark is a hash that covers the output, so no output can hold it. Outside them, a
-program's words stand only in quotes, or as a host name or path with no space in it. Terminal
-escapes and invisible characters are removed, and a carriage return becomes a line end. Strings shaped
-like well-known keys, tokens and passwords in URLs are masked, which stops accidents and not a program
-that encodes them. A *note:* tells of each. The JSON result and the log keep all of it.
+program's words stand only in quotes, or as a host name or path with no space in it.
+
+Terminal escapes and invisible characters are removed, and a carriage return becomes a line end.
+Strings shaped like well-known keys, tokens and passwords in URLs are masked, which stops accidents
+and not a program that encodes them. A *note:* line says when either was done. The JSON result and
+the log keep all of it.
 
 # LANGUAGES
 
@@ -357,10 +366,11 @@ Names and extensions match in any letter case.
 
 A *#!* line keeps its options, and may name any interpreter in the sandbox. If it
 names one of these languages by a path that is not there, the usual command runs
-instead. Java compiles as it runs, so its compile errors have the phase *run*.
+instead; a version, such as _python3.9_, is never replaced. Java compiles as it runs,
+so its compile errors have the phase *run*.
 
-So that a run that a cap ends has shown what it printed, Python's output is never
-buffered, and nor are whole lines of Perl, Ruby, C and C++ given as code or _FILE_.
+Python's output is unbuffered. Perl, Ruby, C and C++ given as code or _FILE_ flush each
+line. So what they printed is not lost when a cap ends the run.
 
 # INSIDE THE SANDBOX
 
@@ -369,12 +379,11 @@ The program is the user *sandbox* (1000) on the host *sandbox*. It gets *PATH*,
 zone is UTC. *MPLBACKEND* and *PYTHONPATH* make matplotlib's *show()* save
 _figure-1.png_ and so on; under *python -I*, set *-e MPLBACKEND=agg*.
 
-Without *--rootfs* it sees the host's _/usr_, read-only, and a small _/etc_. It may write almost
-anywhere else, and all of that is discarded; what it changes in its working
-directory is listed
-in the result. _/tmp_ is another mount, as on most hosts, so *rename*(2) out of it gives
-EXDEV. Loopback, Unix sockets and ptys work, and every port is its own, but for
-those of *--host-port*.
+Without *--rootfs* it sees the host's _/usr_, read-only, and a small _/etc_. It may write
+almost anywhere else, and all of that is discarded; what it changes in its working
+directory is listed in the result. _/tmp_ is another mount, as on most hosts, so
+*rename*(2) out of it gives EXDEV. Loopback, Unix sockets and ptys work, and every port
+is its own, but for those of *--host-port*.
 
 *nproc*, *free*, _/proc/cpuinfo_, _/sys/fs/cgroup_, the JVM and Node see the caps as
 the size of the machine. _/proc/meminfo_, and _/proc/stat_ where CPUs are hidden,
@@ -404,10 +413,10 @@ A program can exit with any of these itself; the result's *status* tells them ap
 SIGINT, SIGTERM and SIGHUP cancel the run and still print a result. SIGHUP is left
 ignored under *nohup*(1). Stopping *agentrun* does not extend the deadline.
 
-A standard output that fails does not change the status, but for one case: a 0
-becomes 125 if the disk was full or the reader stalled, unless *--result* holds all
-that was lost. A reader has stalled once the deadline has passed and it has taken
-nothing for 2 s. If the reader of *raw* output leaves, the program gets SIGPIPE.
+If standard output is on a full disk or its reader stalls, an exit status of 0 becomes
+125, unless *--result* holds all that was lost. A reader has stalled once the deadline has
+passed and it has taken nothing for 2 s. No other failure of standard output changes the
+status. If the reader of *raw* output leaves, the program gets SIGPIPE.
 
 # EXAMPLES
 
@@ -426,5 +435,6 @@ agentrun -p debug -- strace -c ls
 # SEE ALSO
 
 *agentrun-examples*(7), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-log*(5),
-*agentrun-files*(7), *agentrun-network*(7), *agentrun-batch*(7), *agentrun-mcp*(7), *agentrun-security*(7),
-*agentrun-images*(7), *agentrun-isolation*(7), *agentrun-hosts*(7), *agentrun-performance*(7)
+*agentrun-changes*(5), *agentrun-files*(7), *agentrun-network*(7), *agentrun-batch*(7),
+*agentrun-mcp*(7), *agentrun-security*(7), *agentrun-images*(7), *agentrun-isolation*(7),
+*agentrun-hosts*(7), *agentrun-performance*(7)
