@@ -58,7 +58,8 @@ static void print_policy(const struct builtin_policy *known, const struct builti
 			die(source->name, err.message);
 		print_filter(&code);
 	}
-	printf("}, %u, \"%s\" } },\n", policy.filters.helps, policy.filters.denied);
+	printf("}, %u, \"%s\" }, { \"%s\" } },\n", policy.filters.helps, policy.filters.denied,
+	       policy.sha256.hex);
 	policy_free(&policy);
 }
 

@@ -55,5 +55,5 @@ int main(int argc, char **argv) {
 	cancel_install();
 	const int status = dispatch(argv + 1);
 	cancel_pass_on();
-	return status;
+	_exit(status); /* Nothing is buffered, and destructors only take time. */
 }

@@ -150,12 +150,13 @@ static int report(const struct request *request, struct result *result, int resu
 }
 
 static int run(char *const *words, bool is_shell) {
-	auto_request struct request request = REQUEST_INIT;
-	auto_result struct result result;
+	static struct request request; /* The exit frees these two sooner than free() would. */
+	static struct result result;
 	auto_close int result_fd = -1;
 	enum cmdline_wish wish;
 	struct error err, file_err;
 	result_start(&result);
+	request = REQUEST_INIT;
 	request.is_shell = is_shell;
 
 	bool is_valid = cmdline_parse(words, &request, &wish, &err) == 0;

@@ -5,11 +5,16 @@
 #include <string.h>
 #include <sys/param.h>
 
+void buffer_reserve(struct buffer *buffer, size_t size) {
+	if (size < buffer->capacity - buffer->size)
+		return;
+	buffer->capacity = MAX(2 * buffer->capacity, buffer->size + size + 64);
+	buffer->data = xrealloc(buffer->data, buffer->capacity, 1);
+	buffer->data[buffer->size] = '\0';
+}
+
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size) {
-	if (size >= buffer->capacity - buffer->size) {
-		buffer->capacity = MAX(2 * buffer->capacity, buffer->size + size + 64);
-		buffer->data = xrealloc(buffer->data, buffer->capacity, 1);
-	}
+	buffer_reserve(buffer, size);
 	if (size > 0)
 		memcpy(buffer->data + buffer->size, bytes, size);
 	buffer->size += size;

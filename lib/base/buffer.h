@@ -9,6 +9,8 @@ struct buffer {
 	size_t capacity;
 };
 
+/* Makes room for `size` more bytes, and the NUL after them. */
+void buffer_reserve(struct buffer *buffer, size_t size);
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_add_text(struct buffer *buffer, const char *text);
 printf_like(2) void buffer_printf(struct buffer *buffer, const char *format, ...);

@@ -12,23 +12,23 @@
 #include "base/cancel.h"
 #include "base/text.h"
 
+enum { SMALLEST_READ = 2048 };
 enum { KERNEL_FILE_LIMIT = 64 << 20 }; /* mountinfo is the largest, on hosts of containers. */
 
 int file_read_all(int fd, size_t limit, struct buffer *into) {
-	for (;;) {
-		char chunk[16384];
-		const ssize_t size = read(fd, chunk, sizeof chunk);
+	for (const size_t size_before = into->size;;) {
+		buffer_reserve(into, SMALLEST_READ);
+		const ssize_t size = read(fd, into->data + into->size, into->capacity - into->size - 1);
+		into->size += size > 0 ? (size_t)size : 0;
+		into->data[into->size] = '\0';
 		if (size == 0)
 			return 0;
-		if (size > 0 && (size_t)size > limit) {
+		if (into->size - size_before > limit) {
 			errno = EFBIG;
 			return -1;
 		}
-		if (size > 0) {
-			buffer_add(into, chunk, (size_t)size);
-			limit -= (size_t)size;
+		if (size > 0)
 			continue;
-		}
 		if (errno == EAGAIN && poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, -1) >= 0)
 			continue;
 		if (errno != EINTR || cancel_signal())
@@ -90,7 +90,9 @@ static int make_parent(int dir, const char *path) {
 int file_make_folder(int dir, const char *path) {
 	if (mkdirat(dir, path, 0777) == 0 || errno == EEXIST)
 		return 0;
-	return errno != ENOENT || make_parent(dir, path) < 0 ? -1 : mkdirat(dir, path, 0777);
+	if (errno != ENOENT || make_parent(dir, path) < 0)
+		return -1;
+	return mkdirat(dir, path, 0777) == 0 || errno == EEXIST ? 0 : -1;
 }
 
 int file_create(int dir, const char *path, const void *bytes, size_t size) {
@@ -101,11 +103,17 @@ int file_create(int dir, const char *path, const void *bytes, size_t size) {
 	return fd < 0 ? -1 : file_write_all(fd, bytes, size);
 }
 
+int file_make_empty(int dir, const char *path) {
+	if (mknodat(dir, path, S_IFREG | 0644, 0) == 0)
+		return 0;
+	return errno != ENOENT || make_parent(dir, path) < 0 ? -1
+	                                                     : mknodat(dir, path, S_IFREG | 0644, 0);
+}
+
 int file_copy_program(const char *source, int dir, const char *path) {
 	auto_close int from = open(source, O_RDONLY | O_CLOEXEC);
-	auto_close int to = from < 0 || file_create(dir, path, "", 0) < 0
-	                        ? -1
-	                        : openat(dir, path, O_WRONLY | O_CLOEXEC);
+	auto_close int to =
+		from < 0 || file_make_empty(dir, path) < 0 ? -1 : openat(dir, path, O_WRONLY | O_CLOEXEC);
 	ssize_t size = -1;
 	while (to >= 0 && (size = sendfile(to, from, NULL, INT32_MAX)) > 0)
 		;

@@ -155,18 +155,18 @@ static int start_network(bool is_granted, struct error *err) {
 		                          RTN_UNICAST, RT_TABLE_MAIN };
 	const struct route all = { AF_INET, .index = ETHERNET_INDEX, RTN_UNICAST, RT_TABLE_MAIN,
 		                       .gateway = router.target };
-	auto_netlink struct nl_sock *link = xcheck(nl_socket_alloc());
+	auto_netlink struct nl_sock *link = NULL;
 	if (sethostname(LAYOUT_HOSTNAME, strlen(LAYOUT_HOSTNAME)) < 0 ||
 	    file_control(AT_FDCWD, "/proc/sys/net/ipv4/ip_unprivileged_port_start", "0") < 0)
 		return error_host(err, "name the guest");
-	int code = nl_connect(link, NETLINK_ROUTE);
-	code = code < 0 ? code : netlink_raise(link, LOOPBACK_INDEX);
-	if (is_granted) {
-		code = code < 0 ? code : netlink_raise(link, ETHERNET_INDEX);
-		code = code < 0 ? code : netlink_add_address(link, ETHERNET_INDEX, "10.0.2.15");
-		code = code < 0 ? code : netlink_add_route(link, &router);
-		code = code < 0 ? code : netlink_add_route(link, &all);
-	}
+	if (netlink_start(&link, err) < 0)
+		return -1;
+	if (!is_granted)
+		return 0;
+	int code = netlink_raise(link, ETHERNET_INDEX);
+	code = code < 0 ? code : netlink_add_address(link, ETHERNET_INDEX, "10.0.2.15");
+	code = code < 0 ? code : netlink_add_route(link, &router);
+	code = code < 0 ? code : netlink_add_route(link, &all);
 	return netlink_check(code, "start the guest's network", err);
 }
 

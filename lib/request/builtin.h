@@ -1,6 +1,7 @@
 /* builtin.h: what cmd/embed.c compiles into the binary from policies/ and rootfs/. */
 #pragma once
 
+#include "base/digest.h"
 #include "sandbox/filter.h"
 
 struct builtin_policy {
@@ -8,6 +9,7 @@ struct builtin_policy {
 	const char *text;
 	const char *settings; /* the text less its lists of calls, which `filters` stand for; or NULL */
 	struct filter_set filters;
+	struct digest sha256; /* with the policies that it extends; or empty */
 };
 
 struct builtin_file {

@@ -20,8 +20,13 @@ struct chain {
 struct loader {
 	struct policy *policy;
 	const struct builtin_policy *known;
+	bool needs_hash;
 	struct hasher hasher;
 };
+
+static bool is_file_name(const char *name) {
+	return strpbrk(name, "/.") != NULL;
+}
 
 static int blame_offset(const struct policy_layer *layer, size_t offset, struct error *err) {
 	const struct error cause = *err;
@@ -98,7 +103,7 @@ static char *parent_of(const struct policy_layer *layer) {
 	if (!cJSON_IsString(extends))
 		return extends || layer->builtin ? NULL : xstrdup("default");
 	const char *name = extends->valuestring;
-	return strpbrk(name, "/.") && layer->folder ? path_from(layer->folder, name) : xstrdup(name);
+	return is_file_name(name) && layer->folder ? path_from(layer->folder, name) : xstrdup(name);
 }
 
 static int add_layers(struct loader *loader, const char *name, const struct chain *heir,
@@ -111,8 +116,8 @@ static int add_layers(struct loader *loader, const char *name, const struct chai
 		error_hint(err, "merge some of them");
 		return blame_heir(heir, err);
 	}
-	if (strpbrk(name, "/.") ? read_file(name, &link, &layer, &bytes, err) < 0
-	                        : find_builtin(loader->known, name, &layer, err) < 0)
+	if (is_file_name(name) ? read_file(name, &link, &layer, &bytes, err) < 0
+	                       : find_builtin(loader->known, name, &layer, err) < 0)
 		return blame_heir(heir, err);
 	if (!layer.builtin && parse_file(&layer, &bytes, err) < 0)
 		return -1;
@@ -122,7 +127,8 @@ static int add_layers(struct loader *loader, const char *name, const struct chai
 
 	struct policy *policy = loader->policy;
 	if (layer.builtin) {
-		hasher_add(&loader->hasher, layer.builtin->text, strlen(layer.builtin->text));
+		if (loader->needs_hash)
+			hasher_add(&loader->hasher, layer.builtin->text, strlen(layer.builtin->text));
 		policy->filters = layer.builtin->filters;
 	} else {
 		hasher_add(&loader->hasher, buffer_text(&bytes), bytes.size);
@@ -136,12 +142,15 @@ static int add_layers(struct loader *loader, const char *name, const struct chai
 
 int policy_open(struct policy *policy, const struct builtin_policy *known, const char *name,
                 struct error *err) {
-	struct loader loader = { .policy = policy, .known = known };
+	struct loader loader = { .policy = policy,
+		                     .known = known,
+		                     .needs_hash = is_file_name(name) || !*known->sha256.hex };
 	hasher_start(&loader.hasher);
 	if (add_layers(&loader, name, NULL, err) < 0)
 		return -1;
 	policy->name = name;
-	policy->sha256 = hasher_finish(&loader.hasher);
+	policy->sha256 = loader.needs_hash ? hasher_finish(&loader.hasher)
+	                                   : policy->layers[policy->depth - 1].builtin->sha256;
 	return policy->filters.denied ? 0 : sections_settle_calls(policy, err);
 }
 

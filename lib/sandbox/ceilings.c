@@ -95,7 +95,7 @@ int ceilings_set(struct sandbox *box, struct error *err) {
 	for (size_t i = 0; i < COUNT_OF(sysctls); i++)
 		if (set_sysctl(sysctls[i].path, sysctls[i].value, err) < 0)
 			return -1;
-	if (sched_setaffinity(0, sizeof box->cpus, &box->cpus) < 0)
+	if (sched_setaffinity(0, sizeof box->budget.cpus, &box->budget.cpus) < 0)
 		return error_host(err, "choose the sandbox's CPUs");
 	box->readiness.blocks_core_dumps = blocks_core_dumps();
 	return 0;

@@ -1,8 +1,8 @@
 /* channel.h: the messages between the supervisor and init, over a SOCK_SEQPACKET pair.
  * Runs in: both. The program never holds an end.
  *
- *     supervisor   MAPPED            LAID_OUT            (FURNISHED) BUILD       START      (STOP)
- *     init                STAGE (TRIPWIRES)      (STAGED)                  READY   (COMPILED) ENDED
+ *     supervisor   MAPPED     LAID_OUT      (FURNISHED) BUILD (NETWORK)     START      (STOP)
+ *     init               STAGE        (STAGED)                         READY   (COMPILED) ENDED
  *
  * Each works while the other does. While the program runs, each REBUILD is answered by a REBUILT.
  *
@@ -27,9 +27,9 @@ enum message_kind {
 	MESSAGE_MAPPED,
 	MESSAGE_STAGE, /* with the staging folder */
 	MESSAGE_LAID_OUT,
-	MESSAGE_TRIPWIRES, /* with those sockets; only if no network is granted */
-	MESSAGE_BUILD,     /* with the `tasks` file of each v1 cgroup to join */
-	MESSAGE_STAGED,    /* with the scratch space; only if the request brings files */
+	MESSAGE_BUILD,   /* with the `tasks` file of each v1 cgroup to join */
+	MESSAGE_NETWORK, /* with that namespace; only if no network is granted */
+	MESSAGE_STAGED,  /* with the scratch space; only if the request brings files */
 	MESSAGE_FURNISHED,
 	MESSAGE_HANDLES, /* with the descriptors of enum handle_fd */
 	MESSAGE_READY,   /* with the descriptors of enum ready_fd */
@@ -48,7 +48,6 @@ enum message_kind {
 /* After these come a shell's pty and then the listener, each if there is one. */
 enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_MOUNTS, READY_FIXED };
 enum handle_fd { HANDLE_SCRATCH, HANDLE_SCRATCH_CONTROL, HANDLE_COVERS, HANDLE_ROOT, HANDLE_COUNT };
-enum { TRIPWIRE_COUNT = 2 }; /* for TCP and for UDP */
 
 enum post_kind { POST_LISTENER, POST_NAMESERVER, POST_PACKETS };
 enum roots_fd { ROOTS_ALL, ROOTS_ADDED, ROOTS_JAVA };

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "sandbox/narrowings.h"
+#include "sandbox/prune.h"
 #include "sandbox/ranges.h"
 #include "sandbox/rebuild.h"
 #include "sandbox/refusals.h"
@@ -223,6 +224,7 @@ int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buff
 	chain(&exceptions, code);
 	chain(&allowlist, code);
 	chain(&answers, code);
+	prune_filter(code);
 	return 0;
 }
 

@@ -13,7 +13,7 @@ struct syscall_lists {
 	struct strlist ignored; /* succeed and do nothing */
 };
 
-/* Appends an array of struct sock_filter to `code`. */
+/* Fills the empty `code` with an array of struct sock_filter. */
 int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
                    struct error *err);
 /* The flags of enum filter_help. */

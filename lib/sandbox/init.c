@@ -10,11 +10,11 @@
 #include "sandbox/landlock.h"
 #include "sandbox/layout.h"
 #include "sandbox/mounts.h"
-#include "sandbox/network.h"
 #include "sandbox/privileges.h"
 #include "sandbox/program.h"
 #include "sandbox/runtime.h"
 #include "sandbox/sandbox.h"
+#include "sandbox/uplink.h"
 
 /* This also closes init's copy of the supervisor's end, so that its death shows as a hang-up. */
 static int shed_descriptors(struct sandbox *box, struct error *err) {
@@ -33,8 +33,16 @@ static int shed_session(struct error *err) {
 	if (privileges_reset_signals(err) < 0)
 		return -1;
 	umask(022);
-	if (setsid() < 0)
-		return error_host(err, "start a session");
+	return setsid() < 0 ? error_host(err, "start a session") : 0;
+}
+
+static int enter_mount_namespace(struct error *err) {
+	return unshare(CLONE_NEWNS) < 0 ? error_host(err, "create a mount namespace") : 0;
+}
+
+static int take_own_names(struct error *err) {
+	if (unshare(CLONE_NEWIPC | CLONE_NEWUTS) < 0)
+		return error_host(err, "create the IPC and UTS namespaces");
 	if (sethostname(LAYOUT_HOSTNAME, strlen(LAYOUT_HOSTNAME)) < 0 || setdomainname("", 0) < 0)
 		return error_host(err, "name the sandbox");
 	return 0;
@@ -73,6 +81,16 @@ static int enter_cgroups(struct sandbox *box, struct error *err) {
 	if (unshare(CLONE_NEWCGROUP) < 0)
 		return error_host(err, "create a cgroup namespace");
 	return 0;
+}
+
+/* Until then init is on the host's network. */
+static int enter_dead_end(const struct sandbox *box, struct error *err) {
+	auto_parcel struct parcel network = { .fds = { -1 } };
+	struct message message;
+	if (await(box, MESSAGE_NETWORK, &message, &network, err) < 0)
+		return -1;
+	return setns(network.fds[0], CLONE_NEWNET) < 0 ? error_host(err, "enter the network namespace")
+	                                               : 0;
 }
 
 /* Only the supervisor can read the caller's files, so it makes the copies. */
@@ -124,31 +142,37 @@ static int at(struct sandbox *box, enum stage stage) {
 }
 
 static int build(struct sandbox *box, struct error *err) {
+	const bool has_uplink = network_is_granted(&box->request->network);
 	secrets_forget(&box->request->network);
 	/* clang-format off */
 	if (shed_descriptors(box, err) < 0 ||
 	    at(box, STAGE_NAMESPACES) ||
 	    shed_session(err) < 0 ||
+	    enter_mount_namespace(err) < 0 ||
 	    await_word(box, MESSAGE_MAPPED, err) < 0 ||
 	    at(box, STAGE_IDENTITY) ||
 	    privileges_become_user(box->drops_groups, err) < 0 ||
 	    at(box, STAGE_MOUNTS) ||
-	    offer_stage(box, err) < 0 ||
+	    offer_stage(box, err) < 0 ||     /* The supervisor lays the skeleton out from here on. */
 	    at(box, STAGE_NAMESPACES) ||
-	    network_isolate(box, err) < 0 || /* The supervisor lays the skeleton out meanwhile. */
+	    take_own_names(err) < 0 ||
+	    (has_uplink && uplink_build(box, err) < 0) ||
 	    at(box, STAGE_OTHER) ||
+	    budget_describe(&box->budget, &box->parts, err) < 0 ||
 	    privileges_bound(err) < 0 ||     /* Sets no_new_privs, for Landlock and the filter. */
 	    at(box, STAGE_MOUNTS) ||
 	    mounts_make_scratch(box, err) < 0 ||
 	    await_word(box, MESSAGE_LAID_OUT, err) < 0 ||
 	    mounts_seal_stage(box, err) < 0 ||
 	    await_furnishing(box, err) < 0 ||
-	    mounts_make_root(box, err) < 0 || /* And now it makes the cgroups. */
+	    mounts_make_root(box, err) < 0 || /* And now it makes the cgroups, and the dead end. */
 	    at(box, STAGE_NAMESPACES) ||
 	    enter_cgroups(box, err) < 0 ||
 	    at(box, STAGE_MOUNTS) ||
 	    mounts_finish_root(box, err) < 0 || /* A new proc needs a full one in sight. */
 	    mounts_pivot(box->request, err) < 0 ||
+	    at(box, STAGE_NAMESPACES) ||
+	    (!has_uplink && enter_dead_end(box, err) < 0) ||
 	    at(box, STAGE_OTHER) ||
 	    ceilings_set(box, err) < 0 ||   /* A namespace's sysctls take its capabilities. */
 	    privileges_drop(err) < 0 ||

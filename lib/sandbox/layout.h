@@ -18,6 +18,7 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 #define LAYOUT_KVM "/dev/kvm" /* only in a monitor's root */
 #define LAYOUT_DEVICES \
 	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"
+#define LAYOUT_SYSTEM_TREES "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"
 #define LAYOUT_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 /* From a block that is set aside for benchmarks, so no real host has them. */

@@ -34,7 +34,7 @@ int mounts_enter_stage(struct sandbox *box, struct error *err) {
 	if (place_new("tmpfs", STAGE, INERT, "mode=755", err) < 0)
 		return -1;
 	auto_close int stage = chdir(STAGE) < 0 ? -1 : open(".", O_PATH | O_CLOEXEC);
-	if (stage < 0 || mkdir("covers", 0755) < 0)
+	if (stage < 0 || mkdir("base", 0755) < 0 || mkdir("covers", 0755) < 0)
 		return error_host(err, "enter the staging folder");
 	/* A warm sandbox's supervisor may have to rewrite them once the stage is read-only. */
 	if (box->request->is_warm && place_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
@@ -43,11 +43,26 @@ int mounts_enter_stage(struct sandbox *box, struct error *err) {
 }
 
 int mounts_make_scratch(struct sandbox *box, struct error *err) {
-	static const char *const folders[] = { "empty", "scratch", "root", "proc" };
+	static const char *const folders[] = {
+		"empty",
+		"scratch",
+		"root",
+		"proc",
+		"base/proc",
+		"base/tmp",
+		"base/home",
+		"base" LAYOUT_HOME,
+		"base" LAYOUT_WORKDIR,
+		"base/sys/fs",
+		"base/sys/fs/cgroup",
+		"base/dev/pts",
+		"base/dev/shm",
+		"base/var/tmp",
+	};
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		if (mkdir(folders[i], 0755) < 0)
+		if (file_make_folder(AT_FDCWD, folders[i]) < 0)
 			return error_host(err, "make the staging folder %s", folders[i]);
-	if (file_create(AT_FDCWD, "blank", "", 0) < 0)
+	if (file_make_empty(AT_FDCWD, "blank") < 0)
 		return error_host(err, "make an empty file");
 	if (place_new("tmpfs", "scratch", INERT, "mode=755", err) < 0)
 		return -1;
@@ -67,7 +82,8 @@ static int lend_covers(struct sandbox *box, struct error *err) {
 }
 
 int mounts_seal_stage(struct sandbox *box, struct error *err) {
-	if (file_load(AT_FDCWD, PARTS_FILE, &box->parts) < 0)
+	auto_close int parts = open(PARTS_FILE, O_RDONLY | O_CLOEXEC);
+	if (parts < 0 || file_read_all(parts, SIZE_MAX, &box->parts) < 0)
 		return error_host(err, "read the list of mounts");
 	if (uplink_finish(box, err) < 0 || (box->request->is_warm && lend_covers(box, err) < 0))
 		return -1;

@@ -35,9 +35,11 @@ int netlink_raise(struct nl_sock *link, int index) {
 	return nl_send_sync(link, start(RTM_NEWLINK, 0, &up, sizeof up));
 }
 
-int netlink_unshare(struct nl_sock **link, struct error *err) {
-	if (unshare(CLONE_NEWNET) < 0)
-		return error_host(err, "create a network namespace");
+int netlink_unshare(struct error *err) {
+	return unshare(CLONE_NEWNET) < 0 ? error_host(err, "create a network namespace") : 0;
+}
+
+int netlink_start(struct nl_sock **link, struct error *err) {
 	*link = xcheck(nl_socket_alloc());
 	const int code = nl_connect(*link, NETLINK_ROUTE);
 	return netlink_check(code < 0 ? code : netlink_raise(*link, LOOPBACK_INDEX),

@@ -1,4 +1,4 @@
-/* netlink.h: links, addresses and routes. Runs in: init, privileged.
+/* netlink.h: links, addresses and routes. Runs in: init or an envoy, privileged.
  * It needs none of libnl-route, which is slow to load. Each function returns a libnl code. */
 #pragma once
 
@@ -23,8 +23,11 @@ struct route {
 	const char *congestion_control, *gateway; /* each may be NULL */
 };
 
-/* Moves into a new network namespace with loopback up, and connects to it. */
-int netlink_unshare(struct nl_sock **link, struct error *err);
+/* These two return -1 with `err` set. One moves into a new network namespace; the other connects to
+ * the present one, and brings its loopback up. */
+int netlink_unshare(struct error *err);
+int netlink_start(struct nl_sock **link, struct error *err);
+
 int netlink_raise(struct nl_sock *link, int index);
 /* The peer, eth0, appears in the caller's present namespace. Neither end needs ARP. */
 int netlink_add_veth(struct nl_sock *link, int index, int peer_index);

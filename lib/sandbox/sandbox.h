@@ -3,15 +3,14 @@
  * capability of its user namespace until privileges_drop, and meets the program only after. */
 #pragma once
 
-#include <sched.h>
-
 #include "request/request.h"
+#include "sandbox/budget.h"
 #include "sandbox/channel.h"
 
 struct sandbox {
 	const struct request *request;
-	struct limits limits; /* the request's, fitted to the host */
-	cpu_set_t cpus;
+	struct limits limits; /* the request's, fitted to the host and raised for a runtime */
+	struct budget budget;
 	bool drops_groups; /* only a root caller's can be dropped */
 	int stdio[3];
 	int channel;

@@ -124,9 +124,11 @@ static int address_program(const struct uplink *uplink, int family, struct error
 int uplink_build(const struct sandbox *box, struct error *err) {
 	__attribute__((cleanup(drop_uplink))) struct uplink uplink = { .box = box };
 	/* clang-format off */
-	if (netlink_unshare(&uplink.outer, err) < 0 ||
+	if (netlink_unshare(err) < 0 ||
+	    netlink_start(&uplink.outer, err) < 0 ||
 	    furnish_outer(&uplink, err) < 0 ||
-	    netlink_unshare(&uplink.inner, err) < 0 ||
+	    netlink_unshare(err) < 0 ||
+	    netlink_start(&uplink.inner, err) < 0 ||
 	    join(&uplink, err) < 0 ||
 	    address_program(&uplink, AF_INET, err) < 0)
 		return -1;

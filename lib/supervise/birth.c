@@ -14,8 +14,8 @@
 #include "supervise/idmap.h"
 #include "supervise/lend.h"
 
-/* Init makes the network and cgroup namespaces itself, at better moments. */
-#define NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS)
+/* The others are made later, while there is other work to do beside it. */
+#define NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID)
 
 static int make_cgroups(struct supervisor *run, struct error *err) {
 	struct result *result = run->result;
@@ -108,12 +108,14 @@ int birth_create_init(struct supervisor *run, struct error *err) {
 	auto_close int gateway = take_fd(&run->escort.inits_end);
 	struct sandbox box = { .request = run->request, .kvm = -1, .gateway = gateway, .listener = -1 };
 	auto_parcel struct parcel inner = { 0 };
-	if (cpus_choose(&run->result->limits.millicpus, &box.cpus, err) < 0 ||
+	if (cpus_choose(&run->result->limits.millicpus, &box.budget.cpus, err) < 0 ||
 	    cgroup_find_version(&run->cgroup.is_v2, err) < 0 ||
 	    (run->cgroup.is_v2 && make_cgroups(run, err) < 0) || open_pipes(run, &box, &inner, err) < 0)
 		return -1;
 	box.limits = isolation_outer_limits(run->request, run->result->limits);
-	run->notifier.emulator.cpus = box.cpus;
+	box.budget.limits = run->result->limits;
+	box.budget.has_cgroup2 = run->cgroup.dir[CG_MEMORY] >= 0 && !run->request->runtime;
+	run->notifier.emulator.cpus = box.budget.cpus;
 	struct host_identity *identity = &run->notifier.emulator.identity;
 	if (idmap_choose(identity, err) < 0) {
 		run->result->failed_stage = STAGE_IDENTITY;
@@ -134,6 +136,9 @@ int birth_give_identity(struct supervisor *run, struct error *err) {
 		run->result->failed_stage = STAGE_IDENTITY;
 		return -1;
 	}
+	auto_free char *own = xasprintf("/proc/%d/ns/user", run->init);
+	if ((run->user_namespace = open(own, O_RDONLY | O_CLOEXEC)) < 0)
+		return error_host(err, "open the sandbox's user namespace");
 	/* The host's first victim; and a caller's immunity would make the memory cap a hang. */
 	auto_free char *score = xasprintf("/proc/%d/oom_score_adj", run->init);
 	if (file_control(AT_FDCWD, score, "1000") < 0)

@@ -34,3 +34,10 @@ void cpus_send_elsewhere(pid_t child) {
 	CPU_CLR((size_t)current, &others);
 	sched_setaffinity(child, sizeof others, &others); /* A failure costs only time. */
 }
+
+bool cpus_stay_here(cpu_set_t *before) {
+	if (sched_getaffinity(0, sizeof *before, before) < 0)
+		return false;
+	const cpu_set_t here = cpus_pick(before, (size_t)MAX(sched_getcpu(), 0), 1);
+	return sched_setaffinity(0, sizeof here, &here) == 0;
+}

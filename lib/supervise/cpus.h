@@ -12,3 +12,5 @@ cpu_set_t cpus_pick(const cpu_set_t *allowed, size_t first, size_t count);
 void cpus_send_elsewhere(pid_t child);
 /* Enough of the caller's CPUs for *millicpus, which is lowered if the caller has too few. */
 int cpus_choose(uint64_t *millicpus, cpu_set_t *chosen, struct error *err);
+/* Pins the caller to the CPU that it is on. Unless it returns false, `before` undoes that. */
+bool cpus_stay_here(cpu_set_t *before);

@@ -4,8 +4,8 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
-#include "gateway/packets.h"
 #include "supervise/birth.h"
+#include "supervise/dead_end.h"
 #include "supervise/furnish.h"
 #include "supervise/skeleton.h"
 
@@ -55,38 +55,36 @@ static int await(struct supervisor *run, enum message_kind kind, size_t fds,
 	return 0;
 }
 
-static int lay_out(struct supervisor *run, struct error *err) {
-	const struct host_identity *identity = &run->notifier.emulator.identity;
-	const struct budget budget = { run->result->limits, run->notifier.emulator.cpus,
-		                           run->cgroup.is_v2 && run->cgroup.dir[CG_MEMORY] >= 0 &&
-		                               !run->request->runtime };
+/* The host is surveyed while init makes the stage. */
+static int make_skeleton(struct supervisor *run, struct error *err) {
+	auto_skeleton struct skeleton skeleton = { 0 };
 	auto_parcel struct parcel stage = { 0 };
 	struct message message = { 0 };
-	if (await(run, MESSAGE_STAGE, 1, &message, &stage, err) < 0)
+	if (skeleton_plan(&skeleton, run->request, err) < 0 ||
+	    await(run, MESSAGE_STAGE, 1, &message, &stage, err) < 0)
 		return -1;
+	return skeleton_build(&skeleton, stage.fds[0], run->request, &run->result->limits, err);
+}
+
+static int lay_out(struct supervisor *run, struct error *err) {
+	const struct host_identity *identity = &run->notifier.emulator.identity;
 	if (!run->request->runtime)
 		idmap_act_as_sandbox(identity);
 	else if (idmap_own_new_files(identity, err) < 0) /* A kernel may be for root alone to read. */
 		return -1;
-	const int outcome = skeleton_build(stage.fds[0], run->request, &budget, err);
+	const int outcome = make_skeleton(run, err);
 	idmap_restore(identity);
 	if (outcome < 0)
 		return -1;
 	return channel_send(run->channel, &(struct message){ .kind = MESSAGE_LAID_OUT }, NULL, err);
 }
 
-static int arm_tripwires(struct supervisor *run, struct error *err) {
-	auto_parcel struct parcel wires = { 0 };
-	struct message message = { 0 };
+/* With a grant, init links the namespace to the gateway's. */
+static int cut_network_off(struct supervisor *run, struct error *err) {
 	run->result->enforced.has_gateway = network_is_granted(&run->request->network);
-	if (run->result->enforced.has_gateway)
-		return 0;
-	if (await(run, MESSAGE_TRIPWIRES, TRIPWIRE_COUNT, &message, &wires, err) < 0)
-		return -1;
-	for (size_t i = 0; i < TRIPWIRE_COUNT; i++)
-		if (packets_arm(run->tripwires[i] = take_fd(&wires.fds[i])) < 0)
-			return error_host(err, "watch the sandbox's packets");
-	return 0;
+	const int outcome = run->result->enforced.has_gateway ? 0 : dead_end_build(run, err);
+	drop_fd(&run->user_namespace);
+	return outcome;
 }
 
 static int take_handles(struct supervisor *run, struct error *err) {
@@ -190,8 +188,8 @@ int supervisor_start_program(struct supervisor *run, const struct parcel *orders
 int supervisor_build(struct supervisor *run, struct error *err) {
 	if (birth_create_init(run, err) < 0)
 		return -1;
-	if (birth_give_identity(run, err) < 0 || lay_out(run, err) < 0 || arm_tripwires(run, err) < 0 ||
-	    furnish(run, err) < 0 || birth_order_build(run, err) < 0)
+	if (birth_give_identity(run, err) < 0 || lay_out(run, err) < 0 || furnish(run, err) < 0 ||
+	    birth_order_build(run, err) < 0 || cut_network_off(run, err) < 0)
 		return prefer_inits_cause(run, err);
 	cgroup_sweep(&run->cgroup); /* There is nothing else to do until init is ready. */
 	return run->request->is_warm && take_handles(run, err) < 0 ? -1 : await_ready(run, err);

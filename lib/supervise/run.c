@@ -15,7 +15,6 @@
 #include "supervise/deliver.h"
 #include "supervise/diagnose.h"
 #include "supervise/supervisor.h"
-#include "supervise/tripwire.h"
 
 /* The kernel lets init be reaped only after every other process of its namespace. */
 static void reap_init(struct supervisor *run) {
@@ -163,6 +162,7 @@ void supervisor_prepare(struct supervisor *run, const struct request *request,
 		.escort = ESCORT_INIT,
 		.log = { .fd = -1 },
 		.channel = -1,
+		.user_namespace = -1,
 		.mounts = -1,
 		.tripwires = { -1, -1 },
 		.notifier = { .listener = -1,
@@ -184,6 +184,7 @@ void supervisor_conclude(struct supervisor *run, struct error *failure) {
 	struct error err;
 	end_program(run);
 	drop_fd(&run->channel);
+	drop_fd(&run->user_namespace);
 	drop_fd(&run->notifier.listener);
 	drop_fd(&run->meter.proc);
 	drop_fd(&run->meter.guests_memory);

@@ -12,10 +12,7 @@
 #include "sandbox/layout.h"
 #include "sandbox/parts.h"
 
-static const char *const folders[] = {
-	"/dev", "/dev/pts", "/dev/shm",  "/proc",        "/run",
-	"/tmp", "/var/tmp", LAYOUT_HOME, LAYOUT_WORKDIR, "/sys/fs/cgroup",
-};
+static const char *const folders[] = { "/dev", "/etc", "/etc/agentrun", "/run", "/var" };
 
 static const struct {
 	const char *path, *target;
@@ -32,118 +29,147 @@ static const struct {
 
 static const char *const devices[] = { LAYOUT_DEVICES };
 
-static const char *const system_trees[] = {
-	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
-};
+static const char *const system_trees[] = { LAYOUT_SYSTEM_TREES };
+
+static int plan_mount(struct outline *root, const char *path, enum part_kind kind,
+                      struct buffer *parts, struct error *err) {
+	struct stat info;
+	if (stat(path, &info) < 0)
+		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
+	if (S_ISSOCK(info.st_mode) || S_ISFIFO(info.st_mode)) /* These would lead out. */
+		return 0;
+	strlist_add(S_ISDIR(info.st_mode) ? &root->folders : &root->files, path);
+	tagged_add(parts, (char)kind, path);
+	return 0;
+}
+
+static int plan_system(struct outline *root, enum part_kind kind, struct buffer *parts,
+                       struct error *err) {
+	for (size_t i = 0; i < COUNT_OF(system_trees); i++) {
+		char target[PATH_MAX] = "";
+		if (readlink(system_trees[i], target, sizeof target - 1) >= 0) {
+			strlist_add(&root->links, system_trees[i]);
+			strlist_add(&root->link_targets, target);
+		} else if (plan_mount(root, system_trees[i], kind, parts, err) < 0) {
+			return -1;
+		}
+	}
+	return 0;
+}
+
+static int plan_matches(struct skeleton *skeleton, const char *pattern, struct error *err) {
+	if (!strpbrk(pattern, "*?["))
+		return plan_mount(&skeleton->base, pattern, PART_BIND, &skeleton->parts, err);
+	__attribute__((cleanup(globfree))) glob_t found = { 0 };
+	if (glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
+		return error_host(err, "expand %s", pattern);
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		if (plan_mount(&skeleton->base, found.gl_pathv[i], PART_BIND, &skeleton->parts, err) < 0)
+			return -1;
+	return 0;
+}
+
+/* An image has all this itself, and its /mnt and /opt may be links. */
+static int plan_hosts_base(struct skeleton *skeleton, const struct policy *policy,
+                           struct error *err) {
+	auto_strlist struct strlist shown = { 0 };
+	strlist_split(&skeleton->base.folders, "/mnt /opt", " ");
+	if (plan_system(&skeleton->base, PART_TREE, &skeleton->parts, err) < 0)
+		return -1;
+	policy_collect(policy, "base", "show", &shown);
+	for (size_t i = 0; i < shown.count; i++)
+		if (plan_matches(skeleton, shown.items[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+/* Its devices are listed with the guest's, for which they are only mount points. */
+static int plan_runtime_root(struct skeleton *skeleton, const struct request *request,
+                             struct error *err) {
+	struct outline *root = &skeleton->runtime;
+	strlist_split(&root->folders, "/proc /tmp " RUNTIME_GUEST_ROOT " " RUNTIME_WORKDIR, " ");
+	for (size_t i = 0; i < COUNT_OF(devices); i++)
+		strlist_add(&root->files, devices[i]);
+	if (plan_system(root, PART_RUNTIME_TREE, &skeleton->parts, err) < 0 ||
+	    plan_mount(root, "/etc/ld.so.cache", PART_RUNTIME_BIND, &skeleton->parts, err) < 0)
+		return -1;
+	return request->accelerator == ACCELERATOR_KVM
+	           ? plan_mount(root, LAYOUT_KVM, PART_RUNTIME_BIND, &skeleton->parts, err)
+	           : 0;
+}
+
+int skeleton_plan(struct skeleton *skeleton, const struct request *request, struct error *err) {
+	const enum part_kind device = request->runtime ? PART_RUNTIME_BIND : PART_BIND;
+	for (size_t i = 0; i < COUNT_OF(devices); i++)
+		if (plan_mount(&skeleton->base, devices[i], device, &skeleton->parts, err) < 0)
+			return -1;
+	if (!request->base && plan_hosts_base(skeleton, &request->policy, err) < 0)
+		return -1;
+	return request->runtime ? plan_runtime_root(skeleton, request, err) : 0;
+}
 
 static int add_own_files(int base, bool preloads, struct error *err) {
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (file_make_folder(base, folders[i] + 1) < 0)
+			return error_host(err, "make the sandbox's %s", folders[i]);
 	for (const struct builtin_file *file = builtin_skeleton; file->path; file++)
 		if ((preloads || !text_starts_with(file->path, &LAYOUT_PRELOADER[1])) &&
 		    file_create(base, file->path, file->text, strlen(file->text)) < 0)
 			return error_host(err, "write the sandbox's /%s", file->path);
-	for (size_t i = 0; i < COUNT_OF(folders); i++)
-		if (file_make_folder(base, folders[i] + 1) < 0)
-			return error_host(err, "make the sandbox's %s", folders[i]);
 	for (size_t i = 0; i < COUNT_OF(links); i++)
 		if (symlinkat(links[i].target, base, links[i].path) < 0)
 			return error_host(err, "link the sandbox's /%s", links[i].path);
 	return 0;
 }
 
-static int add_mount_point(int base, const char *path, enum part_kind kind, struct buffer *parts,
-                           struct error *err) {
-	struct stat info;
-	if (stat(path, &info) < 0)
-		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
-	if (S_ISSOCK(info.st_mode) || S_ISFIFO(info.st_mode)) /* These would lead out. */
-		return 0;
-	const int made = S_ISDIR(info.st_mode) ? file_make_folder(base, path + 1)
-	                                       : file_create(base, path + 1, "", 0);
-	if (made < 0)
-		return error_host(err, "make a mount point for %s", path);
-	tagged_add(parts, (char)kind, path);
+static int add_outline(int top, const struct outline *root, struct error *err) {
+	for (size_t i = 0; i < root->links.count; i++)
+		if (symlinkat(root->link_targets.items[i], top, root->links.items[i] + 1) < 0)
+			return error_host(err, "link %s", root->links.items[i]);
+	for (size_t i = 0; i < root->folders.count; i++)
+		if (file_make_folder(top, root->folders.items[i] + 1) < 0)
+			return error_host(err, "make a mount point for %s", root->folders.items[i]);
+	for (size_t i = 0; i < root->files.count; i++)
+		if (file_make_empty(top, root->files.items[i] + 1) < 0)
+			return error_host(err, "make a mount point for %s", root->files.items[i]);
 	return 0;
 }
 
-static int add_system_tree(int base, const char *path, enum part_kind kind, struct buffer *parts,
-                           struct error *err) {
-	char target[PATH_MAX] = "";
-	if (readlink(path, target, sizeof target - 1) < 0)
-		return add_mount_point(base, path, kind, parts, err);
-	return symlinkat(target, base, path + 1) < 0 ? error_host(err, "link %s", path) : 0;
-}
-
-static int add_matches(int base, const char *pattern, struct buffer *parts, struct error *err) {
-	if (!strpbrk(pattern, "*?["))
-		return add_mount_point(base, pattern, PART_BIND, parts, err);
-	__attribute__((cleanup(globfree))) glob_t found = { 0 };
-	if (glob(pattern, GLOB_NOSORT, NULL, &found) == GLOB_NOSPACE)
-		return error_host(err, "expand %s", pattern);
-	for (size_t i = 0; i < found.gl_pathc; i++)
-		if (add_mount_point(base, found.gl_pathv[i], PART_BIND, parts, err) < 0)
-			return -1;
-	return 0;
-}
-
-static int fill_base(int base, const struct request *request, struct buffer *parts,
-                     struct error *err) {
-	auto_strlist struct strlist shown = { 0 };
-	if (!request->base)
-		policy_collect(&request->policy, "base", "show", &shown);
-	if (add_own_files(base, request->is_warm && request_preloads(request), err) < 0)
-		return -1;
-	/* These would hide an image's links of the same names. */
-	if (!request->base && (mkdirat(base, "mnt", 0755) < 0 || mkdirat(base, "opt", 0755) < 0))
-		return error_host(err, "make the sandbox's /mnt and /opt");
-	for (size_t i = 0; i < COUNT_OF(system_trees) && !request->base; i++)
-		if (add_system_tree(base, system_trees[i], PART_TREE, parts, err) < 0)
-			return -1;
-	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		if (add_mount_point(base, devices[i], request->runtime ? PART_RUNTIME_BIND : PART_BIND,
-		                    parts, err) < 0)
-			return -1;
-	for (size_t i = 0; i < shown.count; i++)
-		if (add_matches(base, shown.items[i], parts, err) < 0)
-			return -1;
-	return 0;
-}
-
-/* Its devices were listed with the guest's, for which they are only mount points. */
-static int fill_runtime_root(int stage, const struct request *request, const struct limits *limits,
-                             struct buffer *parts, struct error *err) {
-	static const char *const own_folders[] = { "/proc", "/tmp", RUNTIME_GUEST_ROOT,
-		                                       RUNTIME_WORKDIR };
+static int add_runtime_root(struct skeleton *skeleton, int stage, const struct request *request,
+                            const struct limits *limits, struct error *err) {
 	auto_close int top = mkdirat(stage, RUNTIME_ROOT, 0755) < 0
 	                         ? -1
 	                         : openat(stage, RUNTIME_ROOT, O_PATH | O_CLOEXEC);
-	for (size_t i = 0; i < COUNT_OF(own_folders); i++)
-		if (file_make_folder(top, own_folders[i] + 1) < 0)
-			return error_host(err, "make the runtime's root");
-	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		if (file_create(top, devices[i] + 1, "", 0) < 0)
-			return error_host(err, "make the runtime's %s", devices[i]);
-	for (size_t i = 0; i < COUNT_OF(system_trees); i++)
-		if (add_system_tree(top, system_trees[i], PART_RUNTIME_TREE, parts, err) < 0)
-			return -1;
-	if (add_mount_point(top, "/etc/ld.so.cache", PART_RUNTIME_BIND, parts, err) < 0 ||
-	    (request->accelerator == ACCELERATOR_KVM &&
-	     add_mount_point(top, LAYOUT_KVM, PART_RUNTIME_BIND, parts, err) < 0))
+	if (top < 0)
+		return error_host(err, "make the runtime's root");
+	if (add_outline(top, &skeleton->runtime, err) < 0)
 		return -1;
-	return isolation_of(request)->lay_out(request, limits, stage, parts, err);
+	return isolation_of(request)->lay_out(request, limits, stage, &skeleton->parts, err);
 }
 
-int skeleton_build(int stage, const struct request *request, const struct budget *budget,
-                   struct error *err) {
-	auto_buffer struct buffer parts = { 0 };
-	auto_close int base =
-		mkdirat(stage, "base", 0755) < 0 ? -1 : openat(stage, "base", O_PATH | O_CLOEXEC);
+int skeleton_build(struct skeleton *skeleton, int stage, const struct request *request,
+                   const struct limits *limits, struct error *err) {
+	auto_close int base = openat(stage, "base", O_PATH | O_CLOEXEC);
 	if (base < 0)
-		return error_host(err, "make the sandbox's base");
-	if (fill_base(base, request, &parts, err) < 0 ||
-	    budget_describe(budget, stage, &parts, err) < 0 ||
-	    (request->runtime && fill_runtime_root(stage, request, &budget->limits, &parts, err) < 0))
+		return error_host(err, "open the sandbox's base");
+	if (add_own_files(base, request->is_warm && request_preloads(request), err) < 0 ||
+	    add_outline(base, &skeleton->base, err) < 0 ||
+	    (request->runtime && add_runtime_root(skeleton, stage, request, limits, err) < 0))
 		return -1;
-	if (file_create(stage, PARTS_FILE, parts.data, parts.size) < 0)
+	if (file_create(stage, PARTS_FILE, skeleton->parts.data, skeleton->parts.size) < 0)
 		return error_host(err, "list the sandbox's mounts");
 	return 0;
+}
+
+static void outline_free(struct outline *root) {
+	strlist_free(&root->folders);
+	strlist_free(&root->files);
+	strlist_free(&root->links);
+	strlist_free(&root->link_targets);
+}
+
+void skeleton_free(struct skeleton *skeleton) {
+	outline_free(&skeleton->base);
+	outline_free(&skeleton->runtime);
+	buffer_free(&skeleton->parts);
 }

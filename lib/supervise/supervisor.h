@@ -11,6 +11,7 @@
 #include "supervise/notify.h"
 #include "supervise/output.h"
 #include "supervise/terminal.h"
+#include "supervise/tripwire.h"
 
 struct supervisor {
 	const struct request *request;
@@ -26,6 +27,7 @@ struct supervisor {
 	struct output outputs[2];
 	pid_t init; /* 0 when there is none; unreaped, so the number stays its own */
 	int channel;
+	int user_namespace;
 	int mounts; /* their namespace, held so that init's exit need not take it down */
 	int tripwires[TRIPWIRE_COUNT];
 	struct parcel handles; /* on a warm sandbox, until its request has moved in */

@@ -4,6 +4,8 @@
 
 #include "report/ledger.h"
 
+enum { TRIPWIRE_COUNT = 2 }; /* for TCP and for UDP */
+
 /* Serves one packet of a socket from packets_open, and returns false if none was waiting.
  * `*ledger` is made at the first. */
 bool tripwire_serve(int fd, struct ledger **ledger);

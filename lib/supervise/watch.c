@@ -6,7 +6,6 @@
 #include "supervise/cgroup_caps.h"
 #include "supervise/supervisor.h"
 #include "supervise/tree.h"
-#include "supervise/tripwire.h"
 
 /* Init's report brings the usage of what it reaped, and is worth a short wait. */
 #define STOP_GRACE (500 * MILLISECOND)

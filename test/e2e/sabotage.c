@@ -1,4 +1,4 @@
-/* sabotage supervisor|init|kill N COMMAND...: makes the Nth system call of one of agentrun's two
+/* sabotage supervisor|init|envoy|kill N COMMAND...: makes the Nth system call of one of agentrun's
  * processes fail with EIO, unless the program has been forked by then, and names the call on
  * standard error. strace counts in every process alike, so it cannot aim at init alone.
  * With `kill`, the first process gets SIGKILL at that call instead. */
@@ -18,7 +18,7 @@
 #ifdef __x86_64__
 
 #define REGISTER(name) offsetof(struct user, regs.name)
-enum { SYSCALL_STOP = SIGTRAP | 0x80 };
+enum { SYSCALL_STOP = SIGTRAP | 0x80, TRACING = PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL };
 
 static long calls_left;
 static bool is_failing, kills;
@@ -47,9 +47,7 @@ static pid_t start_traced(char **command) {
 		_exit(execv(command[0], command));
 	}
 	waitpid(child, NULL, 0);
-	ptrace(PTRACE_SETOPTIONS, child, 0,
-	       PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORKDONE |
-	           PTRACE_O_EXITKILL);
+	ptrace(PTRACE_SETOPTIONS, child, 0, TRACING | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK);
 	ptrace(PTRACE_SYSCALL, child, 0, 0);
 	return child;
 }
@@ -57,19 +55,23 @@ static pid_t start_traced(char **command) {
 int main(int argc, char **argv) {
 	if (argc < 4)
 		return 99;
-	const bool aims_at_init = strcmp(argv[1], "init") == 0;
 	kills = strcmp(argv[1], "kill") == 0;
 	calls_left = strtol(argv[2], NULL, 10);
 	alarm(100);
 	const pid_t supervisor = start_traced(argv + 3);
+	const char *aim = kills ? "supervisor" : argv[1];
+	pid_t init = 0;
 	int status;
 	for (pid_t pid; (pid = waitpid(-1, &status, __WALL)) > 0;) {
 		if (!WIFSTOPPED(status) && pid == supervisor)
 			return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 		const int stop = WSTOPSIG(status);
+		if (init == 0 && pid != supervisor)
+			ptrace(PTRACE_SETOPTIONS, init = pid, 0, TRACING | PTRACE_O_TRACEVFORKDONE);
+		const char *role = pid == supervisor ? "supervisor" : pid == init ? "init" : "envoy";
 		if (status >> 16 == PTRACE_EVENT_VFORK_DONE)
 			calls_left = 0;
-		if (stop == SYSCALL_STOP && (pid != supervisor) == aims_at_init)
+		if (stop == SYSCALL_STOP && strcmp(role, aim) == 0)
 			at_call(pid);
 		const bool is_the_tracers = stop == SYSCALL_STOP || stop == SIGTRAP || stop == SIGSTOP;
 		ptrace(PTRACE_SYSCALL, pid, 0, is_the_tracers ? 0 : stop);

@@ -86,7 +86,7 @@ static struct run sabotaged(const char *victim, int call) {
 	             victim, call, helper_path("agentrun"));
 }
 
-static void expect_fails_closed(const char *victim) {
+static void expect_fails_closed(const char *victim, int stride) {
 	skip_if_emulated();
 #ifndef __x86_64__
 	cr_skip_test("the saboteur knows only x86-64's registers");
@@ -95,7 +95,7 @@ static void expect_fails_closed(const char *victim) {
 	const struct run clean = sabotaged(victim, 0);
 	expect_that(clean, text_equal(clean.status, "ok") && strstr(clean.out, "Seccomp:\t2"));
 	int refused = 0;
-	for (int call = 1;; call += *setting("STRESS") ? 1 : 3) {
+	for (int call = 1;; call += *setting("STRESS") ? 1 : stride) {
 		const struct run run = sabotaged(victim, call);
 		if (!strstr(run.complained, "sabotaged call"))
 			break;
@@ -111,9 +111,13 @@ static void expect_fails_closed(const char *victim) {
 }
 
 Test(stress, no_failed_call_of_the_supervisor_lets_the_program_start_unguarded) {
-	expect_fails_closed("supervisor");
+	expect_fails_closed("supervisor", 3);
 }
 
 Test(stress, no_failed_call_of_init_lets_the_program_start_unguarded) {
-	expect_fails_closed("init");
+	expect_fails_closed("init", 3);
+}
+
+Test(stress, no_failed_call_of_the_envoy_lets_the_program_start_unguarded) {
+	expect_fails_closed("envoy", 1);
 }

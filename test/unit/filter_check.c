@@ -1,6 +1,5 @@
 #include "filter_check.h"
 
-#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <sched.h>
 #include <seccomp.h>
@@ -74,8 +73,7 @@ static const struct {
 	{ "setuid", { 0 }, FAILS(EPERM) },
 };
 
-/* Only the instructions that libseccomp emits; any other gives an answer that no check expects. */
-static uint32_t interpret(const struct filter *filter, const struct seccomp_data *call) {
+uint32_t filter_interpret(const struct filter *filter, const struct seccomp_data *call) {
 	uint32_t value = 0;
 	for (size_t at = 0; at < filter->length; at++) {
 		const struct sock_filter step = filter->code[at];
@@ -104,7 +102,7 @@ static int differs(const struct policy *policy, unsigned mode, const struct secc
 	auto_free char *name = syscalls_name(call->arch, call->nr);
 	if (wanted == REFUSED && (mode & FILTER_NO_LISTENER))
 		wanted = FAILS(refusal_for(name, policy->filters.denied)->errnum);
-	const uint32_t answer = interpret(&policy->filters.by_mode[mode], call);
+	const uint32_t answer = filter_interpret(&policy->filters.by_mode[mode], call);
 	if (answer != wanted)
 		fprintf(stderr, "%s, mode %u: %s(%#llx, %#llx) gives %#x, not %#x\n", policy->name, mode,
 		        name, call->args[0], call->args[1], answer, wanted);

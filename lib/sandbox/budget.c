@@ -1,11 +1,11 @@
-#include "supervise/budget.h"
+#include "sandbox/budget.h"
 
 #include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 #include <sys/sysinfo.h>
+#include <time.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/tagged.h"
 #include "base/text.h"
@@ -137,8 +137,24 @@ static const struct view {
 	{ "cpuinfo", proc_cpuinfo, WITH_HIDDEN_CPUS },
 };
 
-int budget_describe(const struct budget *budget, int stage, struct buffer *parts,
-                    struct error *err) {
+static char *path_of(const struct view *view) {
+	return xasprintf("%s%s", text_starts_with(view->path, CPU_SYSFS) ? "" : "covers/", view->path);
+}
+
+/* A link costs less than a file. */
+static int write_view(const struct view *view, const struct budget *budget) {
+	auto_buffer struct buffer text = { 0 };
+	auto_free char *path = path_of(view);
+	if (view > views && view[-1].describe == view->describe) {
+		auto_free char *twin = path_of(&view[-1]);
+		if (link(twin, path) == 0)
+			return 0;
+	}
+	view->describe(budget, &text);
+	return file_create(AT_FDCWD, path, text.data, text.size);
+}
+
+int budget_describe(const struct budget *budget, struct buffer *parts, struct error *err) {
 	const bool needed[] = {
 		[ALWAYS] = true,
 		[WITHOUT_CGROUP2] = !budget->has_cgroup2,
@@ -147,11 +163,7 @@ int budget_describe(const struct budget *budget, int stage, struct buffer *parts
 	for (const struct view *view = views; view < views + COUNT_OF(views); view++) {
 		if (!needed[view->need])
 			continue;
-		auto_free char *path =
-			xasprintf("%s%s", text_starts_with(view->path, CPU_SYSFS) ? "" : "covers/", view->path);
-		auto_buffer struct buffer text = { 0 };
-		view->describe(budget, &text);
-		if (file_create(stage, path, text.data, text.size) < 0)
+		if (write_view(view, budget) < 0)
 			return error_host(err, "write the sandbox's %s", view->path);
 		if (!strchr(view->path, '/'))
 			tagged_add(parts, PART_COVER, view->path);
