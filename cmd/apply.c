@@ -61,7 +61,7 @@ static int preview(const struct change_set *set, int target, struct error *err) 
 		if (!hold_git_data(listed[i]->path) || listed[i]->held)
 			preview_diff(set, listed[i], target, &text);
 		if (print_text(text.data) != EXIT_SUCCESS)
-			return error_errno(err, ERROR_IO, "print the preview");
+			return error_set(err, ERROR_IO, "the preview is incomplete");
 	}
 	return outcome;
 }
@@ -76,14 +76,15 @@ static int carry_out(struct order *order, struct change_set *set, struct error *
 	if (policy_open(&request->policy, builtin_policies, order->policy, err) < 0 ||
 	    guard_prepare(request, err) < 0 || saved_read(order->file, set, err) < 0)
 		return -1;
+	guard_outputs(request);
 	hold_guard(set, order->folder, &request->guarded, &request->named);
 	hold_judge(set, target, &request->policy, &request->trusted);
 	return order->is_dry ? preview(set, target, err)
 	                     : apply_changes(set, target, APPLY_CHANGES, err);
 }
 
-static void report(const struct change_set *set, const struct strlist *hints,
-                   const struct error *err) {
+static int report(const struct change_set *set, const struct strlist *hints,
+                  const struct error *err) {
 	auto_json cJSON *root = json_object();
 	uint64_t omitted = 0;
 	json_put(root, "schema", json_count(1));
@@ -94,7 +95,7 @@ static void report(const struct change_set *set, const struct strlist *hints,
 	if (omitted > 0)
 		json_put(counts, "files", json_count(omitted));
 	json_put(root, "error", result_json_error(err));
-	print_json(STDOUT_FILENO, root, INT64_MAX);
+	return print_report(root);
 }
 
 int command_apply(char *const *words) {
@@ -105,12 +106,11 @@ int command_apply(char *const *words) {
 	if (parse(words, &order, &err) == 0 && carry_out(&order, &set, &err) == 0)
 		err = (struct error){ 0 };
 	hold_explain(&set, &hints);
-	if (!order.is_dry)
-		report(&set, &hints, &err);
+	const int status = order.is_dry ? EXIT_SUCCESS : report(&set, &hints, &err);
 	for (size_t i = 0; order.is_dry && i < hints.count; i++)
 		print_notice(hints.items[i]);
 	if (err.code != ERROR_NONE)
 		print_error(&err);
 	request_free(&order.request);
-	return err.code == ERROR_NONE ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR;
+	return err.code == ERROR_NONE ? status : EXIT_AGENTRUN_ERROR;
 }

@@ -34,7 +34,7 @@ int command_keygen(char *const *words) {
 	json_put(root, "key", json_text(words[0]));
 	json_put(root, "public_key", json_text(public_path));
 	json_put(root, "error", json_null());
-	return print_json(STDOUT_FILENO, root, INT64_MAX) < 0 ? EXIT_AGENTRUN_ERROR : EXIT_SUCCESS;
+	return print_report(root);
 }
 
 static int refuse(const char *message, const char *word, struct error *err) {
@@ -106,13 +106,13 @@ static int report(const struct order *order, const struct verifier *verifier) {
 	}
 	json_put(root, "omitted", json_count(verifier->omitted));
 	json_put(root, "error", json_null());
-	print_json(STDOUT_FILENO, root, INT64_MAX);
+	const int status = print_report(root);
 	if (first) {
 		auto_free char *notice = xasprintf("%s, line %" PRIu64 ": %s", order->log, first->line,
 		                                   log_flaw_message(first->flaw));
 		print_notice(notice);
 	}
-	return is_ok ? EXIT_SUCCESS : EXIT_FAILURE;
+	return is_ok ? status : EXIT_FAILURE;
 }
 
 int command_verify(char *const *words) {

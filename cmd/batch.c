@@ -86,7 +86,7 @@ static int start_requests(struct batch *batch, struct error *err) {
 static int finish_request(const struct batch *batch, struct seat *seat, struct error *err) {
 	struct gist gist = { .signal = SIGKILL };
 	struct error cause;
-	if (worker_finish(&seat->worker, &gist, &seat->answer)) {
+	if (pool_finish_worker(&seat->worker, &gist, &seat->answer)) {
 		seat->status = gist.status;
 	} else {
 		error_set(&cause, ERROR_HOST, "the run's supervisor died");
@@ -174,10 +174,10 @@ static int take_turn(struct batch *batch, struct error *err) {
 		return -1;
 	if (slots[SLOT_OUTPUT].revents && batch->progress.is_shown && isatty(STDOUT_FILENO))
 		progress_clear(&batch->progress);
-	if (server_write(&batch->out, slots[SLOT_OUTPUT].revents) < 0)
-		return error_errno(err, ERROR_IO, "write the results");
+	if (server_write(&batch->out, slots[SLOT_OUTPUT].revents, err) < 0)
+		return -1;
 	for (size_t i = 0; i < batch->seat_count; i++)
-		if (slots[SLOT_WORKERS + i].revents && !worker_read(&batch->seats[i].worker) &&
+		if (slots[SLOT_WORKERS + i].revents && !pool_read_worker(&batch->seats[i].worker) &&
 		    finish_request(batch, &batch->seats[i], err) < 0)
 			return -1;
 	pool_hear(&batch->pool, slots + SLOT_WORKERS + batch->seat_count);
@@ -203,7 +203,7 @@ static bool has_work(const struct batch *batch) {
 /* A run that is cut off gets no result, so that --resume runs it again. */
 static void wind_up(struct batch *batch, bool can_write) {
 	for (size_t i = 0; i < batch->seat_count; i++)
-		worker_cancel(&batch->seats[i].worker);
+		pool_cancel_worker(&batch->seats[i].worker);
 	for (size_t i = 0; i < batch->seat_count; i++)
 		if (batch->seats[i].worker.pid)
 			finish_request(batch, &batch->seats[i], &(struct error){ 0 });
@@ -252,7 +252,7 @@ static int serve(struct batch *batch) {
 	batch->total = batch->progress.is_terminal ? intake_count(&batch->intake) : 0;
 	while (outcome == 0 && has_work(batch) && !cancel_signal())
 		outcome = take_turn(batch, &err);
-	const bool is_whole = !has_work(batch), is_unwanted = outcome < 0 && err.errnum == EPIPE;
+	const bool is_whole = !has_work(batch), is_unwanted = batch->out.is_unwanted;
 	progress_clear(&batch->progress);
 	wind_up(batch, !is_unwanted);
 	if (is_unwanted)

@@ -7,6 +7,30 @@
 #include "request/language.h"
 #include "request/options.h"
 
+/* The subcommands that start no run read these themselves. */
+static const struct option_row other_rows[] = {
+	{ .name = "dry-run", .help = "apply: print a diff, and write nothing" },
+	{ .name = "json", .help = "doctor: print JSON" },
+	{ .name = "apparmor-profile", .help = "doctor: print a profile for this binary" },
+	{ .name = "max-size", .value_name = "SIZE", .help = "image import: the most to unpack" },
+	{ .name = "schema", .help = "policy: print the schema of policy files" },
+	{ .name = "key", .value_name = "FILE", .help = "verify: the public key", .path = PATH_FILE },
+	{ .name = "head", .value_name = "SHA256", .help = "verify: a receipt that the log must hold" },
+	{ .name = "allow-crashes", .help = "verify: accept runs that were cut off" },
+	{ 0 },
+};
+
+/* Goes through option_rows and then other_rows. Takes NULL at the start, and gives it at the end.
+ */
+static const struct option_row *next_option(const struct option_row *option) {
+	if (!option)
+		return option_rows;
+	option++;
+	return option->name                                      ? option
+	       : option == &other_rows[COUNT_OF(other_rows) - 1] ? NULL
+	                                                         : other_rows;
+}
+
 /* The words that may follow an option, between spaces. The caller frees them. */
 static char *choices_of(const struct option_row *option, const struct policy *policy) {
 	auto_strlist struct strlist words = { 0 };
@@ -111,7 +135,7 @@ static void add_template(const char *text, struct buffer *out) {
 			for (const struct command *command = commands; command->name; command++)
 				buffer_printf(out, command == commands ? "%s" : " %s", command->name);
 		} else if (text_starts_with(text, "@O")) {
-			for (const struct option_row *option = option_rows; option->name; option++)
+			for (const struct option_row *option = NULL; (option = next_option(option));)
 				buffer_printf(out, "--%s ", option->name);
 			buffer_add_text(out, "--help --version");
 		} else {
@@ -132,7 +156,7 @@ int command_completion(char *const *words) {
 		if (!words[0] || words[1] || !text_equal(words[0], shell->name))
 			continue;
 		add_template(shell->start, &script);
-		for (const struct option_row *option = option_rows; option->name; option++) {
+		for (const struct option_row *option = NULL; (option = next_option(option));) {
 			auto_free char *choices = choices_of(option, &policy);
 			shell->add(option, choices, &script);
 		}

@@ -112,7 +112,7 @@ static int print_as_json(const struct checkup *checkup, bool can_run, bool is_st
 	json_put(root, "strict", json_bool(is_strict));
 	json_put(root, "controls", findings_json(checkup->findings, checkup->count));
 	json_put(root, "isolation", findings_json(checkup->kinds, ISOLATION_COUNT));
-	return print_json(STDOUT_FILENO, root, INT64_MAX) == 0 ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR;
+	return print_report(root);
 }
 
 static void add_findings(const struct finding *findings, size_t count, struct buffer *text) {

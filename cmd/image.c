@@ -103,7 +103,7 @@ int command_image(char *const *words) {
 	json_put(root, "schema", json_count(1));
 	json_put(root, "ok", json_bool(true));
 	if (act(words, json_put(root, "images", json_array()), &err) == 0)
-		return print_json(STDOUT_FILENO, root, INT64_MAX) == 0 ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR;
+		return print_report(root);
 	print_failure(&err);
 	return cancel_signal() ? EXIT_SIGNALED + cancel_signal() : EXIT_AGENTRUN_ERROR;
 }

@@ -37,6 +37,8 @@ static void allow_all_descriptors(void) {
 }
 
 static int dispatch(char *const *words) {
+	if (words[0] && text_equal(words[0], "help"))
+		return command_help();
 	for (const struct command *command = commands; command->name && words[0]; command++) {
 		if (!text_equal(words[0], command->name))
 			continue;

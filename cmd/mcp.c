@@ -69,7 +69,7 @@ static void start_calls(struct server *server) {
 static void finish_call(struct server *server, struct call *call) {
 	auto_buffer struct buffer content = { 0 };
 	struct gist gist;
-	if (worker_finish(&call->worker, &gist, &content) && !call->is_cancelled)
+	if (pool_finish_worker(&call->worker, &gist, &content) && !call->is_cancelled)
 		answer(server, &call->message, content.data, gist.exit_status != EXIT_SUCCESS);
 	else if (!call->is_cancelled)
 		mcp_refuse(call->message.id, MCP_INTERNAL_ERROR, "The run's supervisor died",
@@ -87,7 +87,7 @@ static struct call *find_call(const struct server *server, const char *id) {
 
 static void cancel_call(struct server *server, struct call *call) {
 	call->is_cancelled = true;
-	worker_cancel(&call->worker);
+	pool_cancel_worker(&call->worker);
 	if (call->worker.pid == 0)
 		remove_call(server, call);
 }
@@ -162,8 +162,8 @@ static void read_input(struct server *server) {
 	}
 }
 
-/* A client that does not read slows its own calls. False once it is gone. */
-static bool take_turn(struct server *server) {
+/* A client that does not read slows its own calls. */
+static int take_turn(struct server *server, struct error *err) {
 	const size_t spares = SLOT_WORKERS + server->running, count = spares + server->pool.spare_count;
 	const bool has_room = server->out.bytes.size < BACKLOG_MAX;
 	auto_free struct pollfd *slots = xrealloc(NULL, count, sizeof *slots);
@@ -174,10 +174,10 @@ static bool take_turn(struct server *server) {
 		slots[SLOT_WORKERS + i] = (struct pollfd){ server->calls[i].worker.socket, POLLIN, 0 };
 	pool_interest(&server->pool, slots + spares);
 	if (poll(slots, count, SERVER_RECHECK_MS) < 0)
-		return errno == EINTR;
+		return errno == EINTR ? 0 : error_host(err, "wait for the calls");
 	pool_hear(&server->pool, slots + spares);
 	for (size_t i = server->running; i-- > 0;)
-		if (slots[SLOT_WORKERS + i].revents && !worker_read(&server->calls[i].worker))
+		if (slots[SLOT_WORKERS + i].revents && !pool_read_worker(&server->calls[i].worker))
 			finish_call(server, &server->calls[i]);
 	if (slots[SLOT_INPUT].revents)
 		read_input(server);
@@ -186,18 +186,26 @@ static bool take_turn(struct server *server) {
 	if (server->has_input)
 		pool_refill(&server->pool);
 	server_report_trouble(&server->pool);
-	return server_write(&server->out, slots[SLOT_OUTPUT].revents) == 0;
+	return server_write(&server->out, slots[SLOT_OUTPUT].revents, err);
 }
 
 /* At the end of the input, the calls that are under way are still answered. */
-static void serve(struct server *server) {
-	while ((server->has_input || server->count > 0 || server->out.bytes.size > 0) &&
-	       !cancel_signal() && take_turn(server))
-		;
+static int serve(struct server *server) {
+	struct error err;
+	int outcome = 0;
+	while (outcome == 0 && !cancel_signal() &&
+	       (server->has_input || server->count > 0 || server->out.bytes.size > 0))
+		outcome = take_turn(server, &err);
 	for (size_t i = server->count; i-- > 0;)
 		cancel_call(server, &server->calls[i]);
 	while (server->running > 0)
 		finish_call(server, server->calls);
+	if (cancel_signal())
+		return EXIT_SIGNALED + cancel_signal();
+	if (outcome == 0 || server->out.is_unwanted)
+		return EXIT_SUCCESS;
+	print_error(&err);
+	return EXIT_AGENTRUN_ERROR;
 }
 
 static int open_server(struct server *server, struct error *err) {
@@ -227,8 +235,7 @@ int command_mcp(char *const *words) {
 	} else if (outcome < 0 || open_server(&server, &err) < 0) {
 		print_error(&err);
 	} else {
-		serve(&server);
-		status = cancel_signal() ? EXIT_SIGNALED + cancel_signal() : EXIT_SUCCESS;
+		status = serve(&server);
 	}
 	pool_stop(&server.pool);
 	buffer_free(&server.lines.line);

@@ -1,7 +1,6 @@
 #include "mcp_protocol.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/text.h"
 #include "mcp_tools.h"

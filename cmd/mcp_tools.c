@@ -1,7 +1,5 @@
 #include "mcp_tools.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "base/units.h"
 #include "report/result_text.h"

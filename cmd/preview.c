@@ -30,7 +30,7 @@ void preview_line(const struct change *change, struct buffer *out) {
 }
 
 static int copy_to_nameless(struct span span) {
-	auto_close int fd = open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	auto_close int fd = file_open_nameless();
 	return fd < 0 || contents_copy(span, fd, NULL) < 0 || lseek(fd, 0, SEEK_SET) < 0 ? -1
 	                                                                                 : take_fd(&fd);
 }

@@ -14,9 +14,14 @@ void print_notice(const char *text) {
 	stream_write_all(STDERR_FILENO, line.data, line.size, 0);
 }
 
-void print_error(const struct error *err) {
-	auto_free char *text = xasprintf("%s%s%s", err->message, err->hint[0] ? "; " : "", err->hint);
+void print_cause(const char *preface, const struct error *err) {
+	auto_free char *text =
+		xasprintf("%s%s%s%s", preface, err->message, err->hint[0] ? "; " : "", err->hint);
 	print_notice(text);
+}
+
+void print_error(const struct error *err) {
+	print_cause("", err);
 }
 
 int print_json(int fd, const cJSON *value, int64_t deadline) {
@@ -27,9 +32,21 @@ int print_json(int fd, const cJSON *value, int64_t deadline) {
 	return stream_write_all(fd, text, length + 1, is_terminal ? INT64_MAX : deadline);
 }
 
+static int status_after(int outcome) {
+	struct error err;
+	if (outcome == 0 || errno == EPIPE)
+		return EXIT_SUCCESS;
+	error_errno(&err, ERROR_IO, "write to standard output");
+	print_error(&err);
+	return EXIT_AGENTRUN_ERROR;
+}
+
+int print_report(const cJSON *value) {
+	return status_after(print_json(STDOUT_FILENO, value, INT64_MAX));
+}
+
 int print_text(const char *text) {
-	const bool printed = stream_write_all(STDOUT_FILENO, text, strlen(text), INT64_MAX) == 0;
-	return printed || errno == EPIPE ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR;
+	return status_after(stream_write_all(STDOUT_FILENO, text, strlen(text), INT64_MAX));
 }
 
 int print_failure(const struct error *err) {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/stream.h"
 #include "commands.h"
 #include "files/hold.h"
@@ -13,40 +14,18 @@
 #include "report/result_json.h"
 #include "report/result_text.h"
 #include "request/cmdline.h"
-
-static bool is_same_file(const struct stat *a, const struct stat *b) {
-	return S_ISREG(a->st_mode) && a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool is_an_input(const struct request *request, const struct stat *file) {
-	const char *const paths[] = { request->file, request->stdin_path, "/dev/stdin",
-		                          request->audit_log, request->audit_key };
-	struct stat input;
-	for (size_t i = 0; i < COUNT_OF(paths); i++)
-		if (paths[i] && stat(paths[i], &input) == 0 && is_same_file(file, &input))
-			return true;
-	for (size_t i = 0; i < request->policy.depth; i++) {
-		const char *path = request->policy.layers[i].path;
-		if (path && stat(path, &input) == 0 && is_same_file(file, &input))
-			return true;
-	}
-	return false;
-}
+#include "request/guard.h"
 
 /* Before the run, so that a bad path costs nothing and no stale result can pass for this one. */
 static int open_result_file(const struct request *request, int *fd, struct error *err) {
 	const char *path = request->result_path;
 	struct stat info, stream;
 	int placement = O_TRUNC;
-	if (stat(path, &info) == 0) {
-		if (is_an_input(request, &info)) {
-			error_set(err, ERROR_USAGE, "--result %.400s would overwrite this run's input", path);
-			return error_hint(err, "name another file");
-		}
-		for (int other = STDOUT_FILENO; other <= STDERR_FILENO; other++)
-			if (fstat(other, &stream) == 0 && is_same_file(&info, &stream))
-				placement = O_APPEND; /* --result /dev/stderr, with that redirected to a log. */
-	}
+	if (guard_check_output(request, "result", path, err) < 0)
+		return -1;
+	for (int other = STDOUT_FILENO; other <= STDERR_FILENO; other++)
+		if (stat(path, &info) == 0 && fstat(other, &stream) == 0 && file_is_same(&info, &stream))
+			placement = O_APPEND; /* --result /dev/stderr, with that redirected to a log. */
 	*fd = open(path, O_WRONLY | O_CREAT | placement | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
 	if (*fd >= 0)
 		return 0;

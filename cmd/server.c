@@ -27,17 +27,22 @@ struct pollfd server_output_interest(const struct outbox *outbox) {
 	return (struct pollfd){ STDOUT_FILENO, outbox->bytes.size > 0 ? POLLOUT : 0, 0 };
 }
 
-int server_write(struct outbox *outbox, short revents) {
+static int note_loss(struct outbox *outbox, struct error *err) {
+	outbox->is_unwanted = errno == EPIPE;
+	return error_errno(err, ERROR_IO, "write the results");
+}
+
+int server_write(struct outbox *outbox, short revents, struct error *err) {
 	struct buffer *bytes = &outbox->bytes;
 	if (revents & ~POLLOUT) {
 		errno = EPIPE;
-		return -1;
+		return note_loss(outbox, err);
 	}
 	const ssize_t size = revents ? stream_write(STDOUT_FILENO, bytes->data + outbox->sent,
 	                                            bytes->size - outbox->sent)
 	                             : 0;
 	if (size <= 0)
-		return size == 0 || errno == EAGAIN ? 0 : -1;
+		return size == 0 || errno == EAGAIN ? 0 : note_loss(outbox, err);
 	outbox->sent += (size_t)size;
 	if (outbox->sent == bytes->size) {
 		buffer_free(bytes);
@@ -51,11 +56,7 @@ int server_write(struct outbox *outbox, short revents) {
 }
 
 void server_report_trouble(struct pool *pool) {
-	const struct error *trouble = &pool->trouble;
-	if (trouble->code == ERROR_NONE)
-		return;
-	auto_free char *text = xasprintf("requests run cold: %s%s%s", trouble->message,
-	                                 *trouble->hint ? "; " : "", trouble->hint);
-	print_notice(text);
+	if (pool->trouble.code != ERROR_NONE)
+		print_cause("requests run cold: ", &pool->trouble);
 	pool->trouble.code = ERROR_NONE;
 }

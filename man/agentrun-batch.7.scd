@@ -27,7 +27,7 @@ A request has *language* and *code*, or else *argv*. It may also have:
 	Text, or *{"base64": ...}*.
 
 *files*
-	Up to 1000 relative paths, each with its contents in either of those forms. They are put in the
+	Up to 1000 relative paths of at most 32 pieces, each with its contents in either of those forms. They are put in the
 	working directory first, as *--in* does, so *--apply* does not write them back. One that starts with *#!* is executable.
 
 *request_id*, *tenant*, *env*, *timeout*, *memory*, ...

@@ -103,7 +103,7 @@ and *apply* hold these back, at any depth and in any letter case, deletions incl
 *--trust* _GLOB_ lets those through. A glob with no slash matches a name at any depth,
 and one that matches a folder matches all in it. Nothing lets these through:
 *special_file* (a socket, FIFO or device), *masked*, *protected* (the run's own policy, log or
-key, or a link in the place of a path that it was given), and *too_large* (a file whose holes
+key, a file that its output or result goes to, or a link in the place of a path that it was given), and *too_large* (a file whose holes
 take it past *--disk*, or a large one of a cancelled run).
 
 The rules go by name. They do not know that your _core.hooksPath_, or a link that is

@@ -248,7 +248,7 @@ A compiler runs under the same caps, and its use counts.
 	byte for byte, and adds one line on standard error if a cap ends the run.
 
 *--result* _FILE_
-	Also writes the JSON result there.
+	Also writes the JSON result there. Like *--save*, it cannot name another of the run's files.
 
 *--tenant* _ID_, *--request-id* _ID_
 	Carried into the audit record. UTF-8, up to 256 bytes.

@@ -4,8 +4,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdbool.h>
 #include <stdint.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 
@@ -36,6 +37,10 @@ int file_make_folder(int dir, const char *path);
 
 /* Closes every descriptor past the standard three, but for `kept`, which may hold -1. */
 int file_close_all_but(const int *kept, size_t count);
+
+static inline bool file_is_same(const struct stat *a, const struct stat *b) {
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
 
 /* Lists a folder through a descriptor of its own, without following a final link. */
 DIR *file_open_folder(int dir, const char *path);

@@ -53,7 +53,7 @@ void json_decode_file(struct buffer *text) {
 			point = join_halves(point, unit_at(text, at += 2, is_big));
 		add_point(&decoded, point);
 	}
-	const size_t mark = text_starts_with(decoded.data, "\ufeff") ? strlen("\ufeff") : 0;
+	const size_t mark = text_starts_with(decoded.data, TEXT_MARK) ? strlen(TEXT_MARK) : 0;
 	buffer_cut(text, 0);
 	buffer_add(text, decoded.data + mark, decoded.size - mark);
 	buffer_free(&decoded);

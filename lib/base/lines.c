@@ -25,7 +25,7 @@ bool lines_is_blank(const struct buffer *line) {
 }
 
 void lines_drop_mark(struct buffer *line) {
-	static const char mark[] = "\xef\xbb\xbf";
+	static const char mark[] = TEXT_MARK;
 	if (!text_starts_with(buffer_text(line), mark))
 		return;
 	memmove(line->data, line->data + strlen(mark), line->size - strlen(mark));

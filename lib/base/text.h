@@ -7,6 +7,12 @@
 
 #include "base/strlist.h"
 
+#define TEXT_UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define TEXT_LETTERS TEXT_UPPER "abcdefghijklmnopqrstuvwxyz"
+#define TEXT_DIGITS "0123456789"
+#define TEXT_ALNUM TEXT_LETTERS TEXT_DIGITS
+#define TEXT_MARK "\xef\xbb\xbf" /* of the byte order, in UTF-8 */
+
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "files/beneath.h"
 #include "files/hold.h"

@@ -4,6 +4,7 @@
 #include <search.h>
 #include <string.h>
 
+#include "base/path.h"
 #include "files/beneath.h"
 
 struct change *changes_add(struct change_set *set, const char *path) {

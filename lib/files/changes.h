@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/path.h"
 #include "files/contents.h"
 
 enum change_kind { CHANGE_ADDED, CHANGE_MODIFIED, CHANGE_DELETED };

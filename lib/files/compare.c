@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/xattr.h>
 
+#include "base/path.h"
 #include "files/beneath.h"
 #include "files/walk.h"
 

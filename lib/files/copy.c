@@ -5,6 +5,7 @@
 
 #include "base/cancel.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "files/beneath.h"
 
 static bool is_masked(const struct strlist *masks, const char *path) {
@@ -117,10 +118,6 @@ static int copy_node(struct copier *copier, const struct walk_entry *entry, cons
 	                 AT_SYMLINK_NOFOLLOW);
 }
 
-static char *join(const char *folder, const char *path) {
-	return xasprintf("%s%s%s", folder, *folder != '\0' && *path != '\0' ? "/" : "", path);
-}
-
 static enum walk_step copy_entry(void *context, const struct walk_entry *entry, struct error *err) {
 	struct copier *copier = context;
 	struct copy *copy = copier->copy;
@@ -131,8 +128,8 @@ static enum walk_step copy_entry(void *context, const struct walk_entry *entry, 
 		copy->unreadable++;
 		return WALK_SKIP;
 	}
-	auto_free char *path = join(copy->at, entry->path);
-	auto_free char *origin = join(copier->origin, entry->path);
+	auto_free char *path = path_join(copy->at, entry->path);
+	auto_free char *origin = path_join(copier->origin, entry->path);
 	if (cancel_signal() || copy_node(copier, entry, path) < 0) {
 		error_errno(err, ERROR_IO, "copy %s into the sandbox", origin);
 		return error_hint(err, "a file cannot take a folder's place, or lie behind a link");

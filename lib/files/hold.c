@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "base/escape.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/utf8.h"
 #include "files/apply.h"
@@ -27,7 +28,7 @@ static const struct {
 	[HOLD_SPECIAL] = { "special_file", "only files, folders and links are written" },
 	[HOLD_MASKED] = { "masked", "it would replace something that the program never saw" },
 	[HOLD_SIZE] = { "too_large", "with its holes it is beyond --disk, or the run was cancelled" },
-	[HOLD_GUARDED] = { "protected", "it would replace the run's own policy, log or key, or "
+	[HOLD_GUARDED] = { "protected", "it would replace the run's own policy, log, key or result, or "
 	                                "redirect a path that it was given" },
 };
 

@@ -1,6 +1,7 @@
 #include "files/manifest.h"
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "files/beneath.h"
 

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/strlist.h"
 #include "base/text.h"
-#include "files/beneath.h"
 
 #define MAGIC "agentrun-changes "
 #define VERSION "1"

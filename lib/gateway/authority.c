@@ -1,7 +1,5 @@
 #include "gateway/authority.h"
 
-#include <string.h>
-
 enum { HOUR = 3600, LIFETIME = 366 * 24 * HOUR }; /* Longer than any run. */
 
 struct extension {

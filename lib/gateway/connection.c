@@ -1,6 +1,5 @@
 #include "gateway/connection.h"
 
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/clock.h"

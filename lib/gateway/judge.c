@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "gateway/path.h"
 #include "gateway/reach.h"
+#include "gateway/url.h"
 #include "request/secrets.h"
 
 /* With these, a server acts on another method, path or host than the request line's. */
@@ -95,7 +95,7 @@ static struct verdict judge_path(const struct terms *terms, struct head *request
 	auto_free char *given = xstrdup(buffer_text(&request->target));
 	const char *query = strchrnul(given, '?');
 	auto_free char *raw = xcheck(strndup(given, (size_t)(query - given)));
-	auto_free char *path = path_normalize(raw);
+	auto_free char *path = url_normalize_path(raw);
 	if (!path)
 		return verdict_of(REASON_BAD_REQUEST, "an ambiguous path");
 	for (size_t i = 0; i < COUNT_OF(overrides); i++)

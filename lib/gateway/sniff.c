@@ -63,7 +63,7 @@ static enum sniffed sniff_tls(struct reader in, struct destination *claimed) {
 
 /* Servers skip empty lines before a request, and some are lax about the rest of its first line. */
 static enum sniffed sniff_line(struct reader in, bool is_web_port) {
-	static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_";
+	static const char letters[] = TEXT_LETTERS "-_";
 	auto_free char *text = xcheck(strndup((const char *)in.next, in.left));
 	char *line = text + strspn(text, " \t\r\n");
 	char *end = strchrnul(line, '\n');

@@ -40,13 +40,6 @@ void vault_open(struct vault *vault, const struct network *network, int minter) 
 	}
 }
 
-void vault_free(struct vault *vault) {
-	for (size_t i = 0; i < vault->count; i++)
-		free(vault->credentials[i].value);
-	free(vault->credentials);
-	strlist_free(&vault->forms);
-}
-
 /* Puts a field's value in `plain`, decoded if it is a Basic login. Returns whether it is. */
 static bool reveal(const struct head *request, size_t field, struct buffer *plain) {
 	static const char scheme[] = "Basic ";

@@ -17,7 +17,6 @@ enum loan { LOAN_MADE, LOAN_PENDING, LOAN_FAILED };
 
 /* Takes the values of --secret from the environment. */
 void vault_open(struct vault *vault, const struct network *network, int minter);
-void vault_free(struct vault *vault);
 /* The variable of a secret of `place` whose stand-in is in `request`, or NULL. */
 const char *vault_find_stand_in(const struct vault *vault, const struct destination *place,
                                 const struct head *request);

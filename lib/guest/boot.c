@@ -7,6 +7,7 @@
 #include <sys/statfs.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/tagged.h"
 #include "base/text.h"
 #include "files/beneath.h"
@@ -127,8 +128,7 @@ static int mount_all(const struct limits *limits, const struct buffer *words, st
 	    mount_new("sysfs", "sysfs", "/sys", NULL, err) < 0 ||
 	    mount_new("cgroup2", "cgroup2", CGROUP, NULL, err) < 0)
 		return -1;
-	return mount_new("devpts", "devpts", "/dev/pts", "newinstance,ptmxmode=666,mode=620,max=64",
-	                 err);
+	return mount_new("devpts", "devpts", "/dev/pts", LAYOUT_PTYS, err);
 }
 
 /* Init is in the cgroup too, but no OOM killer takes process 1. A request for more than the guest

@@ -17,8 +17,6 @@
 #include "sandbox/privileges.h"
 #include "sandbox/program.h"
 
-enum { NOBODY = 65534 };
-
 struct guest {
 	bool is_machine;
 	int link;
@@ -75,9 +73,9 @@ static int give_away_device_folders(void) {
 	for (const struct dirent *entry; devices && (entry = file_next_entry(devices));)
 		if (entry->d_type == DT_DIR && !text_has_word("pts shm", " ", entry->d_name) &&
 		    (fchmodat(dirfd(devices), entry->d_name, 0755, 0) < 0 ||
-		     fchownat(dirfd(devices), entry->d_name, NOBODY, NOBODY, 0) < 0))
+		     fchownat(dirfd(devices), entry->d_name, LAYOUT_NOBODY, LAYOUT_NOBODY, 0) < 0))
 			return -1;
-	return errno != 0 || chmod("/dev", 0755) < 0 ? -1 : chown("/dev", NOBODY, NOBODY);
+	return errno != 0 || chmod("/dev", 0755) < 0 ? -1 : chown("/dev", LAYOUT_NOBODY, LAYOUT_NOBODY);
 }
 
 /* To gVisor the sandbox's user is root, and owns the files. */

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/json_read.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "files/beneath.h"
 #include "files/remove.h"
@@ -15,13 +16,12 @@
 enum { VERSION = 1, NAME_LENGTH_MAX = 100, RECORD_BYTES_MAX = 32 << 20 };
 
 static bool is_name(const char *name) {
-	static const char letters[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.:";
+	static const char letters[] = TEXT_ALNUM "_-.:";
 	return name[strspn(name, letters)] == '\0' && !strchr("-.:", name[0]) &&
 	       strlen(name) <= NAME_LENGTH_MAX && !text_equal(name, "host");
 }
 
-int store_check_name(const char *name, struct error *err) {
+static int check_name(const char *name, struct error *err) {
 	if (is_name(name))
 		return 0;
 	error_set(err, ERROR_USAGE, "'%.120s' cannot be an image's name", name);
@@ -53,7 +53,7 @@ static int refuse_missing(const char *name, struct error *err) {
 /* Returns its folder, locked. `*path` is the caller's to free. */
 static int lock_image(const char *name, int how, char **path, struct error *err) {
 	auto_free char *store = store_path(err);
-	if (!store || store_check_name(name, err) < 0)
+	if (!store || check_name(name, err) < 0)
 		return -1;
 	*path = xasprintf("%s/%s", store, name);
 	auto_close int folder = open(*path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -164,7 +164,7 @@ static int refuse_taken(const char *name, struct error *err) {
 int store_draft(const char *name, struct draft *draft, struct error *err) {
 	auto_free char *path = store_path(err);
 	*draft = (struct draft){ .store = -1, .folder = -1 };
-	if (!path || store_check_name(name, err) < 0)
+	if (!path || check_name(name, err) < 0)
 		return -1;
 	if (file_make_folder(AT_FDCWD, path) < 0 ||
 	    (draft->store = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0) {

@@ -23,7 +23,6 @@ struct draft {
 	char name[32];
 };
 
-int store_check_name(const char *name, struct error *err);
 /* The image cannot be removed until image_free. */
 int store_open(const char *name, struct image *image, struct error *err);
 /* In order. */

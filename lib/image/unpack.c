@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "files/beneath.h"
@@ -62,17 +63,6 @@ static void forget_mode(struct unpacking *work, const char *path) {
 		(*known)->mode = 0755;
 }
 
-static char *join(const char *folder, const char *name) {
-	return xasprintf("%s%s%s", folder, *folder ? "/" : "", name);
-}
-
-static size_t depth_of(const char *path) {
-	size_t depth = 0;
-	for (; (path = strchr(path, '/')); path++)
-		depth++;
-	return depth;
-}
-
 /* Replaces `*real`, a folder, with where `path` leads from there. With `makes`, missing folders
  * are made. Returns -1 with errno set. */
 static int descend(struct unpacking *work, char **real, const char *path, bool makes,
@@ -95,10 +85,10 @@ static int descend(struct unpacking *work, char **real, const char *path, bool m
 			return -1;
 		if (link)
 			continue;
-		char *next = join(*real, name);
+		char *next = path_join(*real, name);
 		free(*real);
 		*real = next;
-		if (depth_of(next) >= DEPTH_MAX || work->entries > ENTRIES_MAX)
+		if (path_count_slashes(next) >= DEPTH_MAX || work->entries > ENTRIES_MAX)
 			return errno = ENAMETOOLONG, -1;
 		if (makes && mkdirat(folder, name, 0755) == 0) {
 			work->entries++;
@@ -118,10 +108,10 @@ static int find_place(struct unpacking *work, const char *given, bool makes, str
 	if (place->folder < 0 &&
 	    descend(work, &folder, *whole ? whole : "/", makes, &(int){ LINKS_MAX }) == 0)
 		place->folder = beneath_open(work->root, folder, O_PATH | O_DIRECTORY);
-	place->path = join(folder, name);
+	place->path = path_join(folder, name);
 	place->name = basename(place->path);
 	if (place->folder >= 0 &&
-	    (strlen(place->path) >= PATH_MAX || depth_of(place->path) >= DEPTH_MAX))
+	    (strlen(place->path) >= PATH_MAX || path_count_slashes(place->path) >= DEPTH_MAX))
 		return errno = ENAMETOOLONG, -1;
 	return place->folder < 0 ? -1 : 0;
 }
@@ -150,7 +140,7 @@ static int erase_within(struct unpacking *work, const char *path) {
 	auto_close int fd = beneath_open(work->root, path, O_PATH | O_DIRECTORY);
 	auto_closedir DIR *folder = fd < 0 ? NULL : file_open_folder(fd, ".");
 	for (const struct dirent *entry; folder && (entry = file_next_entry(folder));) {
-		auto_free char *child = join(path, entry->d_name);
+		auto_free char *child = path_join(path, entry->d_name);
 		if (erase(work, fd, child) < 0)
 			return -1;
 	}
@@ -161,7 +151,7 @@ static int white_out(struct unpacking *work, const struct place *place) {
 	const char *name = place->name + strlen(WHITEOUT);
 	const size_t length = (size_t)(place->name - place->path);
 	auto_free char *folder = xcheck(strndup(place->path, length > 0 ? length - 1 : 0));
-	auto_free char *path = join(folder, name);
+	auto_free char *path = path_join(folder, name);
 	if (text_equal(place->name, OPAQUE))
 		return erase_within(work, folder);
 	if (!path_is_plain(name))

@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/json.h"
+#include "base/path.h"
 #include "base/tagged.h"
-#include "files/beneath.h"
 #include "guest/guest.h"
 #include "isolation/kind.h"
 #include "isolation/self.h"

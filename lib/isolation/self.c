@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "base/alloc.h"
+
 struct listing {
 	struct strlist *sources, *targets;
 };

@@ -2,7 +2,6 @@
  * Runs in: the supervisor. */
 #pragma once
 
-#include "base/error.h"
 #include "base/strlist.h"
 
 #define SELF_FOLDER "/run/agentrun"

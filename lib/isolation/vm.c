@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/tagged.h"
-#include "files/beneath.h"
 #include "guest/guest.h"
 #include "isolation/initrd.h"
 #include "isolation/kernel.h"

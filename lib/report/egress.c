@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 #include "report/result.h"
 
@@ -87,7 +86,7 @@ uint64_t egress_add_denied(const struct ledger *ledger, cJSON *list) {
 
 /* A hint may be pasted into a shell, so it proposes no text that a shell would act on. */
 static bool is_plain(const char *text, const char *signs) {
-	static const char word[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-._";
+	static const char word[] = TEXT_ALNUM "-._";
 	for (; *text != '\0'; text++)
 		if (!strchr(word, *text) && !strchr(signs, *text))
 			return false;

@@ -1,5 +1,5 @@
 /* hints.h: says in plain sentences what was refused or reached, and what changes it.
- * Runs in: the supervisor. No hint holds text that the program chose. */
+ * Runs in: the supervisor. A name that the program chose is quoted only in safe characters. */
 #pragma once
 
 #include "report/result.h"

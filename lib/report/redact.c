@@ -5,30 +5,40 @@
 
 #include "base/text.h"
 
-#define UPPER "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-#define DIGITS "0123456789"
-#define ALNUM UPPER "abcdefghijklmnopqrstuvwxyz" DIGITS
-#define WORD ALNUM "_-"
-#define BASE64 ALNUM "+/="
+#define WORD TEXT_ALNUM "_-"
+#define BASE64 TEXT_ALNUM "+/="
 
 static const struct {
 	const char *start, *letters;
 	size_t least; /* of those letters, after the start */
 	const char *name;
 } shapes[] = {
-	{ "AKIA", UPPER DIGITS, 16, "AWS key" },   { "ASIA", UPPER DIGITS, 16, "AWS key" },
-	{ "ghp_", ALNUM, 30, "GitHub token" },     { "gho_", ALNUM, 30, "GitHub token" },
-	{ "ghu_", ALNUM, 30, "GitHub token" },     { "ghs_", ALNUM, 30, "GitHub token" },
-	{ "ghr_", ALNUM, 30, "GitHub token" },     { "github_pat_", WORD, 22, "GitHub token" },
-	{ "glpat-", WORD, 20, "GitLab token" },    { "sk-ant-", WORD, 20, "API key" },
-	{ "sk-proj-", WORD, 20, "API key" },       { "sk-svcacct-", WORD, 20, "API key" },
-	{ "sk-or-", WORD, 30, "API key" },         { "sk-", ALNUM, 32, "API key" },
-	{ "sk_live_", ALNUM, 16, "Stripe key" },   { "sk_test_", ALNUM, 16, "Stripe key" },
-	{ "rk_live_", ALNUM, 16, "Stripe key" },   { "xoxb-", WORD, 10, "Slack token" },
-	{ "xoxp-", WORD, 10, "Slack token" },      { "xoxa-", WORD, 10, "Slack token" },
-	{ "xapp-", WORD, 20, "Slack token" },      { "AIza", WORD, 35, "Google key" },
-	{ "ya29.", WORD ".", 30, "Google token" }, { "npm_", ALNUM, 36, "npm token" },
-	{ "pypi-AgE", WORD, 40, "PyPI token" },    { "hf_", ALNUM, 30, "Hugging Face token" },
+	{ "AKIA", TEXT_UPPER TEXT_DIGITS, 16, "AWS key" },
+	{ "ASIA", TEXT_UPPER TEXT_DIGITS, 16, "AWS key" },
+	{ "ghp_", TEXT_ALNUM, 30, "GitHub token" },
+	{ "gho_", TEXT_ALNUM, 30, "GitHub token" },
+	{ "ghu_", TEXT_ALNUM, 30, "GitHub token" },
+	{ "ghs_", TEXT_ALNUM, 30, "GitHub token" },
+	{ "ghr_", TEXT_ALNUM, 30, "GitHub token" },
+	{ "github_pat_", WORD, 22, "GitHub token" },
+	{ "glpat-", WORD, 20, "GitLab token" },
+	{ "sk-ant-", WORD, 20, "API key" },
+	{ "sk-proj-", WORD, 20, "API key" },
+	{ "sk-svcacct-", WORD, 20, "API key" },
+	{ "sk-or-", WORD, 30, "API key" },
+	{ "sk-", TEXT_ALNUM, 32, "API key" },
+	{ "sk_live_", TEXT_ALNUM, 16, "Stripe key" },
+	{ "sk_test_", TEXT_ALNUM, 16, "Stripe key" },
+	{ "rk_live_", TEXT_ALNUM, 16, "Stripe key" },
+	{ "xoxb-", WORD, 10, "Slack token" },
+	{ "xoxp-", WORD, 10, "Slack token" },
+	{ "xoxa-", WORD, 10, "Slack token" },
+	{ "xapp-", WORD, 20, "Slack token" },
+	{ "AIza", WORD, 35, "Google key" },
+	{ "ya29.", WORD ".", 30, "Google token" },
+	{ "npm_", TEXT_ALNUM, 36, "npm token" },
+	{ "pypi-AgE", WORD, 40, "PyPI token" },
+	{ "hf_", TEXT_ALNUM, 30, "Hugging Face token" },
 	{ "hvs.", WORD, 24, "Vault token" },
 };
 
@@ -51,7 +61,7 @@ static struct find find_shape(const char *text) {
 }
 
 static struct find find_web_token(const char *text) {
-	const size_t header = text_starts_with(text, "eyJ") ? strspn(text, ALNUM) : 0;
+	const size_t header = text_starts_with(text, "eyJ") ? strspn(text, TEXT_ALNUM) : 0;
 	if (header < 10 || !text_starts_with(text + header, ".eyJ"))
 		return (struct find){ 0 };
 	return (struct find){ "JSON web token", 0, strspn(text, WORD ".") };
@@ -75,7 +85,7 @@ static struct find find_private_key(const char *text) {
 	static const char begin[] = "-----BEGIN ";
 	if (!text_starts_with(text, begin))
 		return (struct find){ 0 };
-	const size_t label = strspn(text + strlen(begin), UPPER " ");
+	const size_t label = strspn(text + strlen(begin), TEXT_UPPER " ");
 	if (!memmem(text + strlen(begin), label, "PRIVATE KEY", strlen("PRIVATE KEY")))
 		return (struct find){ 0 };
 	const size_t lead = strlen(begin) + label + strspn(text + strlen(begin) + label, "-");

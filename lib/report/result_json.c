@@ -1,7 +1,6 @@
 #include "report/result_json.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/escape.h"

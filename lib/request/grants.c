@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 
 void grants_add(struct grants *grants, enum grant_kind kind, const char *source,
                 const char *target) {

@@ -5,9 +5,12 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "request/options.h"
+#include "request/workspace.h"
+#include "sandbox/layout.h"
 
 enum { LINKS_MAX = 40 };
 
@@ -43,22 +46,18 @@ static const char *guard(struct request *request, const char *path) {
 	return real;
 }
 
-static void mask(struct request *request, const char *real) {
-	const char *path = request->workspace ? path_beneath(request->workdir, real) : NULL;
-	if (path && *path != '\0' && !path_is_within_any(&request->masks, path))
-		strlist_add(&request->masks, path);
-}
-
 int guard_check_key(const struct request *request, struct error *err) {
+	static const char *const system_trees[] = { LAYOUT_SYSTEM_TREES };
 	auto_free char *key = request->audit_key ? realpath(request->audit_key, NULL) : NULL;
 	auto_strlist struct strlist shown = { 0 };
 	struct stat file, input;
 	if (!key)
 		return 0;
 	if (stat(key, &file) == 0 && fstat(request->stdin_fd, &input) == 0 &&
-	    file.st_dev == input.st_dev && file.st_ino == input.st_ino)
+	    file_is_same(&file, &input))
 		strlist_add(&shown, key);
-	strlist_add(&shown, "/usr");
+	for (size_t i = 0; i < COUNT_OF(system_trees); i++)
+		strlist_add(&shown, system_trees[i]);
 	policy_collect(&request->policy, "base", "show", &shown);
 	for (size_t i = 0; i < request->grants.count; i++)
 		if (request->grants.items[i].kind != GRANT_WORKSPACE &&
@@ -75,32 +74,84 @@ int guard_check_key(const struct request *request, struct error *err) {
 	return 0;
 }
 
-static int check_spared(const struct request *request, const char *option, const char *path,
-                        struct error *err) {
+static char *real_path_of(const char *path) {
 	auto_strlist struct strlist links = { 0 };
-	auto_free char *real = path ? resolve(&links, path) : NULL;
-	if (!real || !strlist_has(&request->guarded, real))
+	return resolve(&links, path);
+}
+
+/* Devices and pipes can be named twice with no harm. */
+static bool would_overwrite(const char *output, const char *path) {
+	struct stat written, other;
+	if (stat(output, &written) == 0)
+		return S_ISREG(written.st_mode) && stat(path, &other) == 0 &&
+		       file_is_same(&written, &other);
+	auto_free char *real_output = real_path_of(output), *real = real_path_of(path);
+	return text_equal(real_output, real);
+}
+
+/* With and without what may be the :DEST of a grant. */
+static void list_paths(const struct option_row *option, const struct request *request,
+                       struct strlist *paths) {
+	auto_strlist struct strlist values = { 0 };
+	if (option->path != PATH_NONE && option->path != PATH_IF_SLASH)
+		option_values(option, request, &values);
+	for (size_t i = 0; i < values.count; i++) {
+		const char *colon = option->path == PATH_AND_DEST ? strrchr(values.items[i], ':') : NULL;
+		strlist_add(paths, values.items[i]);
+		if (colon)
+			strlist_adopt(paths,
+			              xcheck(strndup(values.items[i], (size_t)(colon - values.items[i]))));
+	}
+}
+
+int guard_check_output(const struct request *request, const char *name, const char *output,
+                       struct error *err) {
+	auto_strlist struct strlist others = { 0 };
+	if (!output)
 		return 0;
-	error_set(err, ERROR_USAGE, "%s %.300s would overwrite the run's policy, log or key", option,
-	          path);
-	return error_hint(err, "name another file");
+	strlist_add(&others, "/dev/stdin");
+	if (request->file)
+		strlist_add(&others, request->file);
+	if (request->audit_key)
+		strlist_adopt(&others, xasprintf("%s.pub", request->audit_key));
+	for (size_t i = 0; i < request->policy.depth; i++)
+		if (request->policy.layers[i].path)
+			strlist_add(&others, request->policy.layers[i].path);
+	for (const struct option_row *option = option_rows; option->name; option++)
+		if (!text_equal(option->name, name))
+			list_paths(option, request, &others);
+	for (size_t i = 0; i < others.count; i++) {
+		if (would_overwrite(output, others.items[i])) {
+			error_set(err, ERROR_USAGE, "--%s %.200s would overwrite %.200s, which this run uses",
+			          name, output, others.items[i]);
+			return error_hint(err, "name another file");
+		}
+	}
+	return 0;
+}
+
+void guard_outputs(struct request *request) {
+	const struct service_options *service = &request->service;
+	const char *const paths[] = {
+		request->result_path,
+		request->save_path,
+		service->resume_path,
+		service->requests_path,
+		service->answers_path ?: "/proc/self/fd/1",
+		"/proc/self/fd/2",
+	};
+	for (size_t i = 0; i < COUNT_OF(paths); i++)
+		if (paths[i])
+			guard(request, paths[i]);
 }
 
 /* A link in the place of one would make the next run read or write something else. */
 static void note_named_paths(struct request *request) {
-	for (const struct option_row *option = option_rows; option->name; option++) {
-		auto_strlist struct strlist values = { 0 };
-		if (option->path != PATH_NONE && option->path != PATH_IF_SLASH)
-			option_values(option, request, &values);
-		for (size_t i = 0; i < values.count; i++) {
-			char *path = values.items[i], *colon = strrchr(path, ':');
-			strlist_adopt(&request->named, resolve(&request->named, path));
-			if (colon && option->path == PATH_AND_DEST) {
-				*colon = '\0';
-				strlist_adopt(&request->named, resolve(&request->named, path));
-			}
-		}
-	}
+	auto_strlist struct strlist paths = { 0 };
+	for (const struct option_row *option = option_rows; option->name; option++)
+		list_paths(option, request, &paths);
+	for (size_t i = 0; i < paths.count; i++)
+		strlist_adopt(&request->named, resolve(&request->named, paths.items[i]));
 }
 
 /* Whether any word of a shell command, taken as a path, lies in `written`. */
@@ -121,12 +172,12 @@ static bool reaches_into(const char *command, const char *written) {
 }
 
 static int check_commands(const struct request *request, struct error *err) {
-	auto_strlist struct strlist written = { 0 }, links = { 0 };
+	auto_strlist struct strlist written = { 0 };
 	const struct strlist *minted = &request->network_options.minted;
 	if (request->is_locked && request->applies && request->workspace)
 		strlist_add(&written, request->workdir);
 	if (request->is_locked && request->out_path)
-		strlist_adopt(&written, resolve(&links, request->out_path));
+		strlist_adopt(&written, real_path_of(request->out_path));
 	for (size_t i = 0; i < minted->count * written.count; i++) {
 		const char *folder = written.items[i % written.count];
 		if (reaches_into(strchrnul(minted->items[i / written.count], '='), folder)) {
@@ -145,7 +196,7 @@ int guard_prepare(struct request *request, struct error *err) {
 		if (request->policy.layers[i].path)
 			guard(request, request->policy.layers[i].path);
 	if (request->audit_log)
-		mask(request, guard(request, request->audit_log));
+		workspace_mask(request, guard(request, request->audit_log));
 	if (request->audit_key && !request->audit_log) {
 		error_set(err, ERROR_USAGE, "--audit-key has no log to sign");
 		return error_hint(err, "add --audit-log FILE");
@@ -153,12 +204,13 @@ int guard_prepare(struct request *request, struct error *err) {
 	if (request->audit_key) {
 		auto_free char *public_key = xasprintf("%s.pub", request->audit_key);
 		guard(request, public_key);
-		mask(request, guard(request, request->audit_key));
+		workspace_mask(request, guard(request, request->audit_key));
 	}
-	if (request->workspace || request->out_path)
+	if (request->workspace || request->out_path) {
+		guard_outputs(request);
 		note_named_paths(request);
-	if (check_commands(request, err) < 0 ||
-	    check_spared(request, "--result", request->result_path, err) < 0)
+	}
+	if (check_commands(request, err) < 0)
 		return -1;
-	return check_spared(request, "--save", request->save_path, err);
+	return guard_check_output(request, "save", request->save_path, err);
 }

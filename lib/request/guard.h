@@ -1,11 +1,17 @@
-/* guard.h: keeps a run away from the policy, the log and the key that govern it.
- * Runs in: the supervisor. */
+/* guard.h: keeps a run away from the policy, the log and the key that govern it, and from
+ * the files that report on it. Runs in: the supervisor. */
 #pragma once
 
 #include "request/request.h"
 
 /* Once the workspace is known: fills request->guarded, and masks the log and the key there. */
 int guard_prepare(struct request *request, struct error *err);
+/* A part of that, for `apply`: guards the files that agentrun's own output goes to. */
+void guard_outputs(struct request *request);
+/* Fails if `output`, the value of the option `name` or NULL, is a file that the request also names
+ * in another way. The request may be one that was refused. */
+int guard_check_output(const struct request *request, const char *name, const char *output,
+                       struct error *err);
 /* Once all grants are known: fails if another would show the key, since only a workspace has masks.
  */
 int guard_check_key(const struct request *request, struct error *err);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "request/rootfs.h"
 #include "request/shims.h"
 #include "sandbox/layout.h"

@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "gateway/http.h"
-#include "gateway/path.h"
 #include "gateway/reach.h"
+#include "gateway/url.h"
 #include "request/secrets.h"
 
 enum { CA_FILE_MAX = 4 << 20 };
@@ -60,7 +60,7 @@ static int set_path(struct network_rule *rule, const char *text, const char *pat
 	rule->is_prefix = path[length] == '*';
 	if (path[length + rule->is_prefix] != '\0')
 		return refuse_request_rule(text, "can have a * only at its end, and no query", err);
-	rule->path = path_normalize(path); /* With its star, so that a final dot is no segment. */
+	rule->path = url_normalize_path(path); /* With its star, so that a final dot is no segment. */
 	if (!rule->path)
 		return refuse_request_rule(text, "has a path that no request may have", err);
 	rule->path[strlen(rule->path) - rule->is_prefix] = '\0';

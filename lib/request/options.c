@@ -140,8 +140,7 @@ static int set_env(const struct option_row *option, struct request *request, con
 
 static int add_preload(const struct option_row *option, struct request *request, const char *value,
                        struct error *err) {
-	static const char letters[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_., ";
+	static const char letters[] = TEXT_ALNUM "_., ";
 	auto_free char *language = xcheck(strndup(value, strcspn(value, ":")));
 	const char *modules = strchr(value, ':') ? strchr(value, ':') + 1 : "";
 	if (modules[strspn(modules, ", ")] == '\0' || modules[strspn(modules, letters)] != '\0')
@@ -222,7 +221,7 @@ const struct option_row option_rows[] = {
 	  SWITCH(applies) },
 	{ NULL, "save", 0, "FILE", "keep the changes for agentrun apply",
 	  WORD(save_path), .path = PATH_FILE },
-	{ NULL, "inline-files", 0, "SIZE", "carry new files in the result, up to SIZE in all",
+	{ NULL, "inline-files", 0, "SIZE", "carry changed files in the result, up to SIZE",
 	  QUANTITY(inline_bytes, UNIT_BYTES, 1, 256 * MIB) },
 	{ NULL, "trust", 0, "GLOB", "let a held file through", INTO(OPTION_LIST, add_glob, trusted) },
 

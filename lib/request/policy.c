@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "request/sections.h"
 
 /* The layers that extend the one being read. */
@@ -76,7 +76,7 @@ static int read_file(const char *path, struct chain *link, struct policy_layer *
 		return error_hint(err, "name a JSON file of at most 1 MiB");
 	}
 	for (const struct chain *heir = link->heir; heir; heir = heir->heir) {
-		if (heir->file.st_dev == link->file.st_dev && heir->file.st_ino == link->file.st_ino) {
+		if (file_is_same(&heir->file, &link->file)) {
 			error_set(err, ERROR_POLICY, "%.200s extends itself, in a cycle", path);
 			return error_hint(err, "end the chain at a built-in policy, such as default");
 		}

@@ -5,7 +5,7 @@
 #include "base/base64.h"
 #include "base/strlist.h"
 #include "base/text.h"
-#include "gateway/path.h"
+#include "gateway/url.h"
 
 /* Lower case wins, as with curl. */
 static const char *variable(const char *lower, const char *upper) {
@@ -33,7 +33,7 @@ int proxy_from_environment(struct proxy *proxy, struct error *err) {
 	if (at) {
 		auto_free char *login = xasprintf("%.*s%s", (int)(at - url), url,
 		                                  memchr(url, ':', (size_t)(at - url)) ? "" : ":");
-		proxy->login = base64_encode(login, path_decode(login, strlen(login)));
+		proxy->login = base64_encode(login, url_decode(login, strlen(login)));
 	}
 	proxy->exceptions = variable("no_proxy", "NO_PROXY");
 	return 0;

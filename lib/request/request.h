@@ -22,6 +22,7 @@ struct service_options {
 	uint64_t jobs, warm;
 	struct strlist preload;
 	const char *shard, *resume_path, *requests_path;
+	const char *answers_path; /* where its standard output leads, which a worker's does not */
 };
 
 /* A file whose bytes came in a JSON request. */

@@ -40,6 +40,10 @@ static void set_variables(struct request *request) {
 	}
 }
 
+bool rootfs_is_folder(const char *name) {
+	return strchr(name, '/') || *name == '.';
+}
+
 int rootfs_prepare(struct request *request, struct error *err) {
 	const char *name = request->rootfs;
 	if (!name || text_equal(name, "host"))
@@ -51,7 +55,7 @@ int rootfs_prepare(struct request *request, struct error *err) {
 			err,
 			"put the tool into the image, or give a static one with --ro FILE:/usr/local/bin/NAME");
 	}
-	const bool is_folder = strchr(name, '/') || *name == '.';
+	const bool is_folder = rootfs_is_folder(name);
 	if (!is_folder && store_open(name, &request->image, err) < 0)
 		return -1;
 	const char *path = is_folder ? name : request->image.root;

@@ -9,3 +9,5 @@ int rootfs_prepare(struct request *request, struct error *err);
 bool rootfs_has_program(const struct request *request, const char *path);
 /* "host", a folder's path, or NAME@sha256:HEX. The caller frees it. */
 char *rootfs_describe(const struct request *request);
+/* Whether a value of --rootfs is a path, and not an image's name. */
+bool rootfs_is_folder(const char *name);

@@ -79,7 +79,7 @@ static int refuse_form(const char *option, bool has_command, struct error *err) 
 
 static struct secret *add(struct network *network, const char *text, bool has_command,
                           struct error *err) {
-	static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+	static const char letters[] = TEXT_ALNUM "_";
 	const char *option = has_command ? "secret-cmd" : "secret";
 	const char *at = text + strspn(text, letters), *end = strchrnul(text, '=');
 	if (at == text || *at != '@' || (has_command ? *end == '\0' || end[1] == '\0' : *end != '\0')) {

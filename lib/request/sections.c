@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "sandbox/syscalls.h"
 
 const struct section sections[] = {
@@ -185,22 +185,26 @@ int sections_check(const struct policy_layer *layer, struct error *err) {
 	return check_languages(layer, err);
 }
 
+struct strlist *sections_calls_under(struct syscall_lists *lists, const char *key) {
+	return text_equal(key, "allow")    ? &lists->allow
+	       : text_equal(key, "deny")   ? &lists->deny
+	       : text_equal(key, "absent") ? &lists->absent
+	                                   : &lists->ignored;
+}
+
 void sections_collect_calls(const struct policy *policy, struct syscall_lists *lists) {
-	static const char *const keys[] = { "allow", "deny", "absent", "ignored" };
-	struct strlist *const targets[] = { &lists->allow, &lists->deny, &lists->absent,
-		                                &lists->ignored };
 	auto_strlist struct strlist settled = { 0 };
 	for (const struct policy_layer *layer = policy->layers + policy->depth;
 	     layer-- > policy->layers;) {
 		auto_json cJSON *whole = layer->builtin ? cJSON_Parse(layer->builtin->text) : NULL;
 		const cJSON *section = json_member(whole ?: layer->settings, "syscalls");
-		for (size_t key = 0; key < COUNT_OF(keys); key++) {
-			const cJSON *list = json_member(section, keys[key]), *item;
+		const cJSON *list, *item;
+		cJSON_ArrayForEach(list, section) {
 			cJSON_ArrayForEach(item, list) {
 				if (strlist_has(&settled, item->valuestring))
 					continue;
 				strlist_add(&settled, item->valuestring);
-				strlist_add(targets[key], item->valuestring);
+				strlist_add(sections_calls_under(lists, list->string), item->valuestring);
 			}
 		}
 	}

@@ -33,3 +33,5 @@ int sections_refuse_key(const char *key, const struct strlist *known, struct err
 void sections_collect_calls(const struct policy *policy, struct syscall_lists *lists);
 /* Fills in all of policy->filters but the code. Fails if init could not work under them. */
 int sections_settle_calls(struct policy *policy, struct error *err);
+/* The list that a key of the section "syscalls" stands for. */
+struct strlist *sections_calls_under(struct syscall_lists *lists, const char *key);

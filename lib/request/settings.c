@@ -4,12 +4,13 @@
 
 #include "base/base64.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "request/options.h"
+#include "request/rootfs.h"
 #include "request/sections.h"
 
-enum { GIVEN_FILES_MAX = 1000 };
+enum { GIVEN_FILES_MAX = 1000, GIVEN_DEPTH_MAX = 32 };
 
 /* One key's worth of JSON on its way into a request. */
 struct intake {
@@ -37,7 +38,7 @@ static char *anchor(const struct option_row *option, const char *folder, const c
 	if (folder && text_equal(option->name, "secret-cmd"))
 		return command_in(folder, value);
 	if (!folder || option->path == PATH_NONE || *value == '\0' ||
-	    (option->path == PATH_NAME_OR_FOLDER && !strchr(value, '/') && *value != '.') ||
+	    (option->path == PATH_NAME_OR_FOLDER && !rootfs_is_folder(value)) ||
 	    (option->path == PATH_IF_SLASH && !strchr(value, '/')) ||
 	    (text_equal(option->name, "stdin") && text_equal(value, "-")))
 		return xstrdup(value);
@@ -202,8 +203,9 @@ static int take_stdin(struct request *request, const cJSON *value, struct error 
 }
 
 static int take_files(struct request *request, const cJSON *value, struct error *err) {
-	static const char fix[] = "map up to 1000 relative paths, with no \"..\", to text or to "
-							  "{\"base64\": \"...\"}";
+	static const char fix[] =
+		"map up to 1000 relative paths, at most 32 deep and with no \"..\", to text or to "
+		"{\"base64\": \"...\"}";
 	if (!cJSON_IsObject(value) || cJSON_GetArraySize(value) > GIVEN_FILES_MAX)
 		return refuse_member("\"files\" is no object, or has too many", fix, err);
 	for (const cJSON *item = value->child; item; item = item->next) {
@@ -211,7 +213,8 @@ static int take_files(struct request *request, const cJSON *value, struct error 
 		request->given = xgrow(request->given, request->given_count, sizeof *request->given);
 		struct given_file *file = &request->given[request->given_count++];
 		*file = (struct given_file){ .path = xstrdup(path) };
-		if (!path_is_plain(path) || strchr(path, '\xc0') || !read_contents(item, &file->bytes)) {
+		if (!path_is_plain(path) || path_count_slashes(path) >= GIVEN_DEPTH_MAX ||
+		    strchr(path, '\xc0') || !read_contents(item, &file->bytes)) {
 			error_set(err, ERROR_USAGE, "the file \"%.200s\" has a bad path or contents", path);
 			return error_hint(err, fix);
 		}
@@ -247,6 +250,8 @@ int settings_from_request(struct request *request, const cJSON *object, struct e
 	for (const cJSON *member = object->child; member; member = member->next)
 		if (take_member(request, member, err) < 0)
 			return -1;
+	if (request->code && request->arguments.count > 0)
+		return refuse_member("the request has both code and a command", forms, err);
 	if (request->code ? !request->language : request->arguments.count == 0 || request->language)
 		return refuse_member("the request does not say what to run", forms, err);
 	return 0;
@@ -286,8 +291,6 @@ static cJSON *option_json(const struct option_row *option, const struct request 
 static cJSON *section_json(const struct policy *policy, const struct section *section) {
 	auto_calls struct syscall_lists calls = { 0 };
 	auto_strlist struct strlist keys = { 0 };
-	const struct strlist *const of_calls[] = { &calls.allow, &calls.deny, &calls.absent,
-		                                       &calls.ignored };
 	const bool is_calls = text_equal(section->name, "syscalls");
 	cJSON *object = json_object();
 	strlist_split(&keys, section->lists, " ");
@@ -296,7 +299,9 @@ static cJSON *section_json(const struct policy *policy, const struct section *se
 	for (size_t i = 0; i < keys.count; i++) {
 		auto_strlist struct strlist items = { 0 };
 		policy_collect(policy, section->name, keys.items[i], &items);
-		json_put_copied(object, keys.items[i], json_texts(is_calls ? of_calls[i] : &items));
+		json_put_copied(
+			object, keys.items[i],
+			json_texts(is_calls ? sections_calls_under(&calls, keys.items[i]) : &items));
 	}
 	return object;
 }

@@ -44,8 +44,7 @@ static char *read_nearest(const char *folder, const char *name, const char *othe
 
 /* VERSIONS/VERSION, or else the latest of VERSION.* or VERSION-*; or NULL. */
 static char *find_version(const char *versions, const char *version, char separator) {
-	static const char plain[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_+";
+	static const char plain[] = TEXT_ALNUM ".-_+";
 	if (version[0] == '.' || version[0] == '\0' || version[strspn(version, plain)] != '\0')
 		return NULL;
 	auto_free char *exact = xasprintf("%s/%s", versions, version);

@@ -40,7 +40,6 @@ static bool is_utf16(const struct buffer *text) {
 }
 
 static int clean(struct source *source, const char *origin, struct error *err) {
-	static const char mark[] = "\xef\xbb\xbf";
 	struct buffer *text = &source->text;
 	buffer_add_text(text, "");
 	source->given_bytes = text->size;
@@ -56,7 +55,7 @@ static int clean(struct source *source, const char *origin, struct error *err) {
 		return error_hint(err, "give its source file, or run an installed program with "
 		                       "agentrun -- COMMAND");
 	}
-	if (text_starts_with(text->data, mark) || memchr(text->data, '\r', text->size))
+	if (text_starts_with(text->data, TEXT_MARK) || memchr(text->data, '\r', text->size))
 		buffer_add(&source->given, text->data, text->size);
 	lines_drop_mark(text);
 	drop_carriage_returns(text);

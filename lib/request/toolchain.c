@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "request/language.h"
 #include "request/shims.h"
 #include "request/workspace.h"
@@ -23,8 +23,7 @@ struct hunt {
 };
 
 static bool is_in_base(const char *path) {
-	static const char *const base[] = { "/usr", "/bin",   "/sbin",
-		                                "/lib", "/lib64", "/etc/alternatives" };
+	static const char *const base[] = { LAYOUT_SYSTEM_TREES, "/etc/alternatives" };
 	for (size_t i = 0; i < COUNT_OF(base); i++)
 		if (path_is_within(base[i], path))
 			return true;
@@ -266,8 +265,7 @@ int toolchain_prepare(struct request *request, struct error *err) {
 }
 
 char *toolchain_hint(const struct request *request, const char *errors) {
-	static const char letters[] =
-		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._+-";
+	static const char letters[] = TEXT_ALNUM "._+-";
 	static const char *const complaints[] = { ": not found", ": command not found",
 		                                      ": No such file or directory",
 		                                      "’: No such file or directory" };

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "files/beneath.h"
 #include "sandbox/layout.h"
@@ -38,9 +39,9 @@ static int check_place(const char *option, const char *target, struct error *err
 	                  "name something in it, or for --ro another place, as in --ro PATH:/mnt/NAME");
 }
 
-static void add_mask(struct request *request, const char *real) {
-	const char *path = real + strlen(request->workdir) + 1;
-	if (!path_is_within_any(&request->masks, path))
+void workspace_mask(struct request *request, const char *real) {
+	const char *path = request->workspace ? path_beneath(request->workdir, real) : NULL;
+	if (path && *path != '\0' && !path_is_within_any(&request->masks, path))
 		strlist_add(&request->masks, path);
 }
 
@@ -53,10 +54,10 @@ static int mask(struct request *request, const char *path) {
 	struct stat info;
 	if (!named || lstat(named, &info) < 0 || !path_is_within(request->workdir, real_folder))
 		return -1;
-	add_mask(request, named);
+	workspace_mask(request, named);
 	auto_free char *target = S_ISLNK(info.st_mode) ? realpath(named, NULL) : NULL;
 	if (target && path_is_within(request->workdir, target) && !text_equal(request->workdir, target))
-		add_mask(request, target);
+		workspace_mask(request, target);
 	return 0;
 }
 

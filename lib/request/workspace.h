@@ -11,3 +11,5 @@ int workspace_prepare(struct request *request, struct error *err);
 int workspace_open_file(struct request *request, struct error *err);
 /* Whether mounting `path` would show a whole home folder. */
 bool workspace_is_too_wide(const char *path);
+/* Masks a real path, if it lies in the workspace. */
+void workspace_mask(struct request *request, const char *real);

@@ -2,6 +2,7 @@
  * spell some of them out too. */
 #pragma once
 
+enum { LAYOUT_NOBODY = 65534 };
 enum { LAYOUT_ID = 1000 }; /* its user and its group */
 
 #define LAYOUT_HOSTNAME "sandbox"
@@ -18,6 +19,7 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 #define LAYOUT_KVM "/dev/kvm" /* only in a monitor's root */
 #define LAYOUT_DEVICES \
 	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"
+#define LAYOUT_PTYS "newinstance,ptmxmode=666,mode=620,max=64" /* the options of /dev/pts */
 #define LAYOUT_SYSTEM_TREES "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"
 #define LAYOUT_SYSTEM_PATH "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 

@@ -145,8 +145,7 @@ static int mount_cgroup_view(const struct sandbox *box, struct error *err) {
 
 static int mount_kernels_views(struct sandbox *box, struct error *err) {
 	auto_strlist struct strlist covered = tagged_list(&box->parts, PART_COVER);
-	if (place_new("devpts", "root/dev/pts", MS_NOSUID | MS_NOEXEC,
-	              "newinstance,ptmxmode=666,mode=620,max=64", err) < 0 ||
+	if (place_new("devpts", "root/dev/pts", MS_NOSUID | MS_NOEXEC, LAYOUT_PTYS, err) < 0 ||
 	    place_proc(box, "root", err) < 0)
 		return -1;
 	for (size_t i = 0; i < covered.count; i++) {

@@ -1,4 +1,5 @@
-/* narrowings.h: calls that a policy can allow only for some arguments. Runs at build time. */
+/* narrowings.h: calls that a policy can allow only for some arguments.
+ * Runs in: wherever filter_compile.h does. */
 #pragma once
 
 #include <seccomp.h>

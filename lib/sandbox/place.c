@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "files/beneath.h"
+#include "base/path.h"
 
 int place_new(const char *type, const char *target, unsigned long flags, const char *options,
               struct error *err) {

@@ -1,5 +1,5 @@
 /* refusals.h: how a call outside the allowlist is answered, and what its user is told.
- * Runs in: the supervisor, and at build time for filters that have no listener. */
+ * Runs in: the supervisor, and with filter_compile.h for filters that have no listener. */
 #pragma once
 
 struct refusal {

@@ -9,8 +9,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/path.h"
 #include "base/tagged.h"
-#include "files/beneath.h"
 #include "guest/report.h"
 #include "isolation/kind.h"
 #include "sandbox/layout.h"

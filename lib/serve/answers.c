@@ -76,8 +76,7 @@ static bool is_torn_result(const struct buffer *tail) {
 
 static bool is_standard_output(const struct stat *file) {
 	struct stat output;
-	return fstat(STDOUT_FILENO, &output) == 0 && output.st_dev == file->st_dev &&
-	       output.st_ino == file->st_ino;
+	return fstat(STDOUT_FILENO, &output) == 0 && file_is_same(&output, file);
 }
 
 static int mend_tail(struct answers *answers, struct buffer *tail, const char *path,

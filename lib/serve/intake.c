@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/cancel.h"
+#include "base/file.h"
 #include "base/stream.h"
 #include "base/text.h"
 #include "request/settings.h"
@@ -40,7 +41,7 @@ static int open_source(struct intake *intake, const char *path, struct error *er
 		return error_hint(err, "name a file with one JSON request a line, or pipe them in");
 	}
 	if (fstat(intake->source, &info) < 0 || fstat(STDOUT_FILENO, &output) < 0 ||
-	    !S_ISREG(info.st_mode) || info.st_dev != output.st_dev || info.st_ino != output.st_ino)
+	    !S_ISREG(info.st_mode) || !file_is_same(&info, &output))
 		return 0;
 	error_set(err, ERROR_USAGE, "the results would go into the file of requests");
 	return error_hint(err, "send them to another file");

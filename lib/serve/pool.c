@@ -18,7 +18,7 @@
 
 #define RETRY_PAUSE (10 * SECOND)
 
-bool worker_read(struct worker *worker) {
+bool pool_read_worker(struct worker *worker) {
 	char chunk[65536];
 	const ssize_t size = TEMP_FAILURE_RETRY(read(worker->socket, chunk, sizeof chunk));
 	if (size > 0)
@@ -26,7 +26,7 @@ bool worker_read(struct worker *worker) {
 	return size > 0;
 }
 
-void worker_cancel(const struct worker *worker) {
+void pool_cancel_worker(const struct worker *worker) {
 	if (worker->pid > 0)
 		kill(worker->pid, SIGTERM);
 }
@@ -42,8 +42,8 @@ static int reap(struct worker *worker) {
 	return status;
 }
 
-bool worker_finish(struct worker *worker, struct gist *gist, struct buffer *answer) {
-	while (worker_read(worker))
+bool pool_finish_worker(struct worker *worker, struct gist *gist, struct buffer *answer) {
+	while (pool_read_worker(worker))
 		;
 	auto_buffer struct buffer reply = worker->reply;
 	worker->reply = (struct buffer){ 0 };
@@ -138,7 +138,7 @@ int pool_assign(struct pool *pool, const struct job *job, struct worker *worker,
 		return 0;
 	if (spawn(pool, false, worker, err) < 0)
 		return -1;
-	hand_over(job, worker); /* If it has died, worker_finish will tell. */
+	hand_over(job, worker); /* If it has died, pool_finish_worker will tell. */
 	return 0;
 }
 
@@ -195,6 +195,9 @@ static int fill(struct pool *pool, size_t count, struct error *err) {
 int pool_start(struct pool *pool, struct request *request, const struct service *service,
                struct error *err) {
 	struct service_options *options = &request->service;
+	char *answers = realpath("/proc/self/fd/1", NULL);
+	if ((options->answers_path = answers))
+		strlist_adopt(&request->owned, answers);
 	if (request_preloads(request) && options->warm == 0)
 		options->warm = 1;
 	if (check_descriptors(options, err) < 0 || try_options(request, &pool->trouble, err) < 0 ||
@@ -207,7 +210,7 @@ int pool_start(struct pool *pool, struct request *request, const struct service 
 
 void pool_stop(struct pool *pool) {
 	for (size_t i = 0; i < pool->spare_count; i++)
-		worker_cancel(&pool->spares[i]);
+		pool_cancel_worker(&pool->spares[i]);
 	for (size_t i = 0; i < pool->spare_count; i++)
 		reap(&pool->spares[i]);
 	free(pool->spares);

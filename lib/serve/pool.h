@@ -37,8 +37,8 @@ int pool_check_host(const struct request *request, const struct gist *gist, stru
 void pool_stop(struct pool *pool);
 
 /* Reads what there is, or waits. Returns false once the reply has ended. */
-bool worker_read(struct worker *worker);
+bool pool_read_worker(struct worker *worker);
 /* Its run then ends as cancelled. */
-void worker_cancel(const struct worker *worker);
+void pool_cancel_worker(const struct worker *worker);
 /* Waits for it, and appends its answer. Returns false if it died without a whole one. */
-bool worker_finish(struct worker *worker, struct gist *gist, struct buffer *answer);
+bool pool_finish_worker(struct worker *worker, struct gist *gist, struct buffer *answer);

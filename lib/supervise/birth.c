@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -126,6 +127,7 @@ int birth_create_init(struct supervisor *run, struct error *err) {
 	                            birth_check_mounts(run->request, box.methods, err) < 0
 	                        ? -1
 	                        : start_init(run, &box, err);
+	memcpy(run->result->methods, box.methods, sizeof box.methods); /* unless init says more */
 	lend_close(&box);
 	return outcome;
 }

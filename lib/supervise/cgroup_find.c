@@ -5,9 +5,9 @@
 #include <sys/statfs.h>
 
 #include "base/file.h"
+#include "base/path.h"
 #include "base/strlist.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "supervise/mountinfo.h"
 #include "supervise/scope.h"
 

@@ -2,7 +2,6 @@
  * --cgroup, or in a systemd scope asked for the purpose. Runs in: the supervisor. */
 #pragma once
 
-#include "base/buffer.h"
 #include "base/error.h"
 
 /* CPUACCT counts CPU time, which every v2 cgroup does. */

@@ -6,7 +6,6 @@
 
 #include "base/base64.h"
 #include "base/file.h"
-#include "base/json.h"
 #include "files/apply.h"
 #include "files/hold.h"
 #include "files/saved.h"

@@ -10,7 +10,7 @@
 #include "sandbox/layout.h"
 
 /* Above the ranges of logins, subordinate ids and systemd's containers; a pid is below 2^22. */
-enum { FIRST_SPARE_ID = 0x70000000, NOBODY = 65534 };
+enum { FIRST_SPARE_ID = 0x70000000 };
 
 bool idmap_has(const char *map, unsigned long id) {
 	for (;;) {
@@ -34,7 +34,7 @@ int idmap_choose(struct host_identity *identity, struct error *err) {
 		    file_load(AT_FDCWD, "/proc/self/gid_map", &gids) < 0)
 			return error_host(err, "read the caller's id maps");
 		/* A rootless container has only the first 65536 ids, or just one. */
-		const unsigned spare[] = { FIRST_SPARE_ID + (unsigned)getpid(), NOBODY };
+		const unsigned spare[] = { FIRST_SPARE_ID + (unsigned)getpid(), LAYOUT_NOBODY };
 		for (size_t i = 0; i < COUNT_OF(spare); i++) {
 			if (idmap_has(uids.data, spare[i]) && idmap_has(gids.data, spare[i])) {
 				*identity = (struct host_identity){ spare[i], spare[i], false };
@@ -46,7 +46,7 @@ int idmap_choose(struct host_identity *identity, struct error *err) {
 	struct stat roots;
 	if (stat("/proc/sys/kernel", &roots) < 0)
 		return error_host(err, "look at /proc/sys");
-	if (roots.st_uid != identity->uid || identity->uid == NOBODY)
+	if (roots.st_uid != identity->uid || identity->uid == LAYOUT_NOBODY)
 		return 0;
 	error_set(err, ERROR_HOST,
 	          "the caller is the host's root, in a user namespace with no other id");

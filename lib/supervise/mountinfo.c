@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 
 /* A space or a backslash in a path is written as three octal digits. */
 static char *unescape(char *path) {

@@ -1,6 +1,6 @@
 /* renames.h: spots the renaming of a folder that an overlay would refuse, so that init can rebuild
  * it first. Runs in: the supervisor. The path comes from the program's memory and may change, which
- * is harmless: every policy allows the call, and init has only the program's rights. */
+ * is harmless: the policy allows the call, and init has only the program's rights. */
 #pragma once
 
 #include <linux/seccomp.h>

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"

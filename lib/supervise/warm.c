@@ -1,12 +1,11 @@
 #include "supervise/warm.h"
 
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "isolation/kind.h"
 #include "request/settings.h"
 #include "sandbox/budget.h"

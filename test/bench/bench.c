@@ -247,8 +247,18 @@ int main(int argc, char **argv) {
 		die("usage: bench AGENTRUN [PART]; it");
 	agentrun = argv[1];
 	setlinebuf(stdout);
-	for (size_t i = 0; i < COUNT_OF(parts); i++)
-		if (argc == 2 || text_equal(argv[2], parts[i].name))
+	bool is_known = false;
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		if (argc == 2 || text_equal(argv[2], parts[i].name)) {
 			parts[i].measure();
-	return all_met ? EXIT_SUCCESS : EXIT_FAILURE;
+			is_known = true;
+		}
+	}
+	if (is_known)
+		return all_met ? EXIT_SUCCESS : EXIT_FAILURE;
+	fprintf(stderr, "bench: choose one of these parts:");
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		fprintf(stderr, " %s", parts[i].name);
+	fprintf(stderr, "\n");
+	return 2;
 }

@@ -24,6 +24,10 @@ const char *helper_path(const char *name) {
 	return xasprintf("%s/%s", setting("BIN"), name);
 }
 
+bool records_calls(void) {
+	return text_equal(setting("SYSCALLS"), "seccomp-notify");
+}
+
 bool has_cgroups(void) {
 	return text_starts_with(setting("MEMORY"), "cgroup");
 }

@@ -51,6 +51,8 @@ printf_like(1) struct run shell(const char *format, ...);
 
 const char *setting(const char *name);
 const char *helper_path(const char *name);
+/* Whether this host's runs get a seccomp listener. */
+bool records_calls(void);
 /* Whether this host's runs get cgroups. */
 bool has_cgroups(void);
 /* Skips a test that would take minutes under emulation. */

@@ -49,6 +49,53 @@ Test(out, never_writes_through_a_link_higher_up_either) {
 	cr_assert_str_eq(read_file(precious), "precious");
 }
 
+Test(out, makes_a_nested_folder_that_is_named_with_a_final_slash) {
+	expect_printed(shell("agentrun --out new/sub/ -- touch f >/dev/null && ls new/sub"), "f\n");
+}
+
+Test(out, the_program_cannot_replace_what_reports_on_it) {
+	static const char *const ways[] = {
+		"agentrun --out d --result d/r -- $FORGE >/dev/null",
+		"agentrun --out d --save d/r -- $FORGE >/dev/null",
+		"agentrun --out d -- $FORGE >d/r",
+		"agentrun --out d -- $FORGE 2>d/r >/dev/null",
+		"agentrun -w d --apply --trust r --result d/r -- $FORGE >/dev/null",
+		"touch d/r; agentrun -w d --save set -- $FORGE >/dev/null; agentrun apply set d >d/r",
+		"echo \"$FORGE\" | jq -Rc '{argv: split(\" \")}' | agentrun batch -w d --apply >d/r",
+		"echo \"$FORGE\" | jq -Rc '{argv: split(\" \")}' >d/r; agentrun batch -w d --apply d/r "
+		">/dev/null",
+	};
+	scratch_file("forge", "echo forged | tee r free\n");
+	setenv("FORGE", "sh /mnt/forge", true);
+	setenv("AGENTRUN_TEST_OPTIONS", xasprintf("%s --ro forge:/mnt/forge", setting("OPTIONS")),
+	       true);
+	for (size_t i = 0; i < COUNT_OF(ways); i++) {
+		const struct run run = shell("rm -rf d; mkdir d; %s; grep -lx forged d/r d/free", ways[i]);
+		cr_expect_str_eq(run.printed, "d/free\n", "%s: %s%s", ways[i], run.printed, run.complained);
+	}
+}
+
+Test(out, a_result_or_saved_set_never_overwrites_a_file_of_the_run) {
+	static const char *const clashes[] = {
+		"--audit-log log --audit-key key --result key.pub",
+		"--audit-log new --result new",
+		"-p ./broken.json --result broken.json",
+		"--in data --result data",
+		"--ro data:/mnt/d --save data",
+		"--in data --result link",
+		"--save new --result ./new",
+	};
+	shell("agentrun keygen key; echo '{' >broken.json; echo kept >data; ln data link; cksum * "
+	      ">.before");
+	for (size_t i = 0; i < COUNT_OF(clashes); i++) {
+		const struct run run = shell("agentrun %s -- true", clashes[i]);
+		expect_status(run, "error");
+		expect_printed(shell("cksum * | diff .before -"), "");
+	}
+	const struct run control = shell("agentrun --in data --save new --result other -- true");
+	expect_ok(control, "");
+}
+
 Test(out, inline_files_fit_the_size) {
 	const struct run run =
 		SH("printf 'hi\\0' >a; head -c 2000 /dev/zero >b; printf yo >c", "--inline-files", "1K");

@@ -55,6 +55,14 @@ Test(lines, bad_ones_get_an_error_with_their_id_and_the_rest_go_on) {
 		"1\n");
 }
 
+Test(lines, a_request_cannot_have_deep_paths_or_both_code_and_a_command) {
+	expect_printed(shell("{ for n in 31 32; do jq -nc '{argv: [\"true\"], files: {(\"d/\" * '$n' + "
+	                     "\"f\"): \"\"}}'; done; "
+	                     "echo '{\"language\":\"sh\",\"code\":\"\",\"argv\":[\"a\"]}'; } | "
+	                     "agentrun batch -j1 | jq -r '.error.code // .status'"),
+	               "ok\nusage\nusage\n");
+}
+
 Test(lines, a_bad_command_line_stops_the_batch_before_any_request) {
 	static const char *const cases[][2] = {
 		{ "--shard 4/4 in", "from 0 to N-1" },

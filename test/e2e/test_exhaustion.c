@@ -33,8 +33,7 @@ static void check_memory(const char *hog) {
 
 /* The watchdog cannot count these, so they are refused where it is in charge. */
 static void check_unseen_memory(const char *hog) {
-	const bool is_emulated =
-		text_equal(hog, "memory_file") && strstr(setting("SYSCALLS"), "notify");
+	const bool is_emulated = text_equal(hog, "memory_file") && records_calls();
 	if (has_cgroups() || is_emulated) {
 		check_memory(hog);
 		return;
@@ -147,7 +146,7 @@ Test(exhaustion, chatter) {
 }
 
 static void skip_without_listener(void) {
-	if (!text_equal(setting("SYSCALLS"), "seccomp-notify"))
+	if (!records_calls())
 		cr_skip_test("with no listener, refused calls never reach the supervisor");
 }
 

@@ -172,6 +172,16 @@ Test(faults, a_success_that_nobody_received_is_not_one) {
 	expect_that(json, json.exit == 125 && strstr(json.complained, "No space left"));
 	const struct run raw = shell("agentrun -f raw -- echo hi >/dev/full");
 	expect_that(raw, raw.exit == 125);
+	shell("agentrun --audit-log log --save set -- true; echo "
+	      "'{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}' >in");
+	for (const char *const *command =
+	         WORDS("verify log", "apply set .", "policy", "mcp <in", "batch in", "--help");
+	     *command; command++) {
+		const struct run lost = shell("agentrun %s >/dev/full", *command);
+		expect_that(lost, lost.exit == 125 && strstr(lost.complained, "No space left"));
+		const struct run control = shell("agentrun %s >/dev/null", *command);
+		expect_that(control, control.exit == 0);
+	}
 }
 
 Test(faults, raw_output_that_is_never_read_ends_at_the_deadline) {

@@ -4,15 +4,12 @@
 #include "base/text.h"
 #include "harness.h"
 
-static bool records(void) {
-	return text_equal(setting("SYSCALLS"), "seccomp-notify");
-}
-
 static void expect_denied(const struct run *run, const char *call, const char *hint) {
 	expect_json(*run, "denied",
-	            records() ? xasprintf("[{\"kind\":\"syscall\",\"what\":\"%s\",\"count\":1}]", call)
-	                      : "[]");
-	if (records())
+	            records_calls()
+	                ? xasprintf("[{\"kind\":\"syscall\",\"what\":\"%s\",\"count\":1}]", call)
+	                : "[]");
+	if (records_calls())
 		expect_in(*run, text_at(run, "hints.0"), hint);
 }
 
@@ -120,7 +117,7 @@ Test(filter, ordinary_tools_are_refused_nothing) {
 }
 
 Test(filter, without_a_cgroup_affinity_cannot_be_widened) {
-	if (!records())
+	if (!records_calls())
 		cr_skip_test("with no listener the call is only refused");
 	const struct run guarded = PROBE("widen_affinity", "--cpus", "1", "--cgroup", "none");
 	expect_ok(guarded, "1 done\n");
@@ -131,7 +128,7 @@ Test(filter, without_a_cgroup_affinity_cannot_be_widened) {
 
 Test(filter, without_a_cgroup_a_memory_file_lies_on_the_capped_tmpfs) {
 	const struct run run = PROBE("memory_file", "--cgroup", "none");
-	expect_ok(run, records() ? "done\n" : "ENOSYS\n");
+	expect_ok(run, records_calls() ? "done\n" : "ENOSYS\n");
 	const struct run large = HOG("memory_file", "--cgroup", "none", "--disk", "4M");
-	expect_in(large, large.out, records() ? "No space left" : "not implemented");
+	expect_in(large, large.out, records_calls() ? "No space left" : "not implemented");
 }

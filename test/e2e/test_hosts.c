@@ -69,7 +69,7 @@ Test(hosts, a_named_cgroup_that_cannot_be_used_is_an_error) {
 }
 
 static void skip_under_a_listener(void) {
-	if (!text_equal(setting("SYSCALLS"), "seccomp-notify"))
+	if (!records_calls())
 		cr_skip_test("the whole suite already runs under a listener");
 }
 
@@ -89,7 +89,7 @@ Test(hosts, strict_refuses_each_fallback) {
 	expect_in(watchdog, text_at(&watchdog, "error.message"), "--strict");
 	if (!has_cgroups())
 		cr_skip_test("the rest needs a cgroup");
-	const char *host = strstr(setting("SYSCALLS"), "notify") ? "pretend listener" : "";
+	const char *host = records_calls() ? "pretend listener" : "";
 	const struct run listener = shell("%s agentrun --strict -- echo ran", host);
 	expect_that(listener, text_equal(listener.status, "error") && *listener.out == '\0');
 	expect_in(listener, text_at(&listener, "error.message"), "listener");

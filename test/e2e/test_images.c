@@ -22,9 +22,11 @@ Test(image, each_form_gives_the_tree_that_umoci_does) {
 	const struct run run =
 		shell("set -e; (umask 022; umoci unpack --rootless --image oci:latest theirs); " TREE(
 			"theirs/rootfs") " >wanted; "
-	                         "tar -C oci -cf oci.tar .; gzip -k saved.tar; zstd -q oci.tar; umask "
-	                         "077; "
-	                         "for form in oci oci.tar oci.tar.zst saved.tar saved.tar.gz -; do "
+	                         "tar -C oci -cf oci.tar .; gzip -k saved.tar; zstd -q oci.tar; "
+	                         "skopeo --insecure-policy --tmpdir . copy -q oci:oci:latest "
+	                         "docker-archive:real.tar; umask 077; "
+	                         "for form in oci oci.tar oci.tar.zst saved.tar saved.tar.gz real.tar "
+	                         "-; do "
 	                         "agentrun image import n$form $form <saved.tar.gz | jq -j "
 	                         ".images[0].digest | cmp - id; " TREE(
 								 STORE
@@ -36,6 +38,7 @@ Test(image, a_run_has_its_files_and_variables_and_nothing_of_the_hosts) {
 	shell("agentrun image import one oci");
 	const struct run run = AGENTRUN("--rootfs", "one", "-e", "KEPT=mine", "--", "hello");
 	expect_ok(run, "image mine /opt/bin:/bin\n");
+	expect_json(run, "audit.mounts.0.method", "\"overlay\"");
 	expect_json(run, "audit.rootfs",
 	            xasprintf("\"one@%s\"", read_file(xasprintf("%s/id", scratch()))));
 	const struct run writes = SH("echo new >/etc/own && read a </etc/own && echo $a /usr/* >f",

@@ -97,7 +97,7 @@ WORKLOAD(venv_pip, "default")
 Test(cpython, its_tests_of_the_operating_system_pass) {
 	if (*setting("EMULATED"))
 		cr_skip_test("too slow under emulation");
-	if (!has_cgroups() && text_equal(setting("SYSCALLS"), "seccomp"))
+	if (!has_cgroups() && !records_calls())
 		cr_skip_test("with neither a cgroup nor a listener, memfd_create is missing");
 	const struct run run = AGENTRUN(
 		"-t", "4m", "--", "/usr/bin/python3", "-m", "test", "-j2", "test_os", "test_posix",

@@ -99,7 +99,7 @@ Test(shell, tells_what_was_refused_and_what_changed_and_has_no_deadline) {
 	struct session session =
 		open_shell(xasprintf("-w %s/ws --apply --result %s/r", scratch(), scratch()));
 	type(&session, "unshare -U true; rm old; touch $'new\\e[2J'; exit 1\r", "2 changed");
-	if (text_equal(setting("SYSCALLS"), "seccomp-notify"))
+	if (records_calls())
 		expect_screen(&session, "refused  unshare (1)");
 	expect_screen(&session, "added    new\\u001b[2J\r\ndeleted  old");
 	close_shell(&session);

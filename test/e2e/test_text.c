@@ -100,8 +100,8 @@ Test(adoption, each_shell_completes_options_and_their_values) {
 		shell("agentrun completion bash >b; bash -c '. ./b; try() { COMP_WORDS=(agentrun \"$@\"); "
 	          "COMP_CWORD=$#; "
 	          "_agentrun agentrun \"${@: -1}\" \"${COMP_WORDS[-2]}\"; echo ${COMPREPLY[*]}; }; "
-	          "try --audit-l; try -f t; try -l pyt; try ver'"),
-		"--audit-log\ntext\npython\nverify\n");
+	          "try --audit-l; try -f t; try -l pyt; try ver; try --dry'"),
+		"--audit-log\ntext\npython\nverify\n--dry-run\n");
 	expect_printed(shell("agentrun completion fish >f; HOME=$PWD fish --no-config -c 'source f; "
 	                     "for words in --audit-l \"-f t\" \"-l pyt\" ver; "
 	                     "complete -C \"agentrun $words\" | head -1; end' | cut -f1"),

@@ -1,5 +1,5 @@
 /* No JSON request widens the run that the command line set up. */
-#include "files/beneath.h"
+#include "base/path.h"
 #include "fuzz.h"
 #include "request/options.h"
 #include "request/settings.h"

@@ -6,9 +6,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "gateway/confine.h"
-#include "gateway/path.h"
 #include "gateway/scrub.h"
 #include "gateway/sniff.h"
+#include "gateway/url.h"
 
 Test(path, has_one_normal_form_or_none) {
 	static const char *const cases[][2] = {
@@ -31,7 +31,7 @@ Test(path, has_one_normal_form_or_none) {
 		{ "/a/..%20/b", NULL },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		auto_free char *path = path_normalize(cases[i][0]);
+		auto_free char *path = url_normalize_path(cases[i][0]);
 		cr_assert(path && cases[i][1] ? text_equal(path, cases[i][1]) : path == cases[i][1],
 		          "%s: %s", cases[i][0], path);
 	}

@@ -1,4 +1,4 @@
-#include "gateway/path.h"
+#include "gateway/url.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -18,7 +18,7 @@ static int escaped_byte(const char *bytes, size_t size) {
 	return (int)strtol((const char[]){ bytes[1], bytes[2], '\0' }, NULL, 16);
 }
 
-size_t path_decode(char *bytes, size_t size) {
+size_t url_decode(char *bytes, size_t size) {
 	size_t kept = 0;
 	for (size_t at = 0; at < size; kept++) {
 		const int byte = escaped_byte(bytes + at, size - at);
@@ -70,7 +70,7 @@ static bool could_climb(const char *path) {
 		if (round == DECODINGS_MAX)
 			return true;
 		before = size;
-		size = path_decode(plain, size);
+		size = url_decode(plain, size);
 	}
 	if (text_has_control(plain, size) || !utf8_is_valid(plain, size))
 		return true;
@@ -84,7 +84,7 @@ static bool could_climb(const char *path) {
 	return text_starts_with(plain, "/\\") || text_starts_with(plain, "//");
 }
 
-char *path_normalize(const char *path) {
+char *url_normalize_path(const char *path) {
 	auto_buffer struct buffer unified = { 0 }, resolved = { 0 };
 	if (*path != '/' || !unify_escapes(path, &unified))
 		return NULL;
