@@ -46,7 +46,8 @@ run is:
 ```
 caller -- supervisor -- init (PID 1) -- compiler, then program
           |             in the namespaces and the cgroups
-          +-- gateway   only with a network grant
+          +-- envoy     only with no network grant, and only during set-up
+          +-- gateway   only with a grant
           +-- minter    only with --secret-cmd
 ```
 
@@ -59,6 +60,9 @@ program only when the supervisor says that it holds what it needs to watch. Init
 with the supervisor, and keeps the deadline too, in case that is stopped. It is a
 fork of the supervisor, so its memory holds the caller's variables: it cannot be
 traced, _/proc_ does not show it, and the program cannot change its limits or priority.
+
+The *envoy* enters the sandbox's user namespace, makes the network namespace there while init
+mounts, and is gone before the program starts.
 
 The *gateway* alone relays network bytes and uses secrets. It is not root, cannot be traced, and
 has a seccomp filter that leaves it its descriptors and new TCP sockets: no file, process or Unix

@@ -1,9 +1,7 @@
 #include "guest/guest.h"
 
-#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -88,9 +86,9 @@ static int take_users_id(struct error *err) {
 }
 
 static int load_filter(const struct buffer *code, struct error *err) {
-	const struct sock_fprog program = { (unsigned short)(code->size / sizeof(struct sock_filter)),
-		                                (void *)code->data };
-	if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) < 0)
+	const struct filter filter = { (void *)code->data,
+		                           (unsigned short)(code->size / sizeof *filter.code) };
+	if (filter_install(&filter, 0) < 0)
 		return error_host(err, "load the guest's seccomp filter");
 	return 0;
 }

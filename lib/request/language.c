@@ -259,3 +259,12 @@ void language_list_usable(const struct request *request, struct strlist *names) 
 			strlist_add(names, known.items[i]);
 	}
 }
+
+const char *language_caveat(const struct request *request) {
+	const struct buffer *module = &request->source.text;
+	if (!request->source.language || !text_equal(request->argv.items[0], "wasmer") ||
+	    !memmem(module->data, module->size, "path_open", strlen("path_open")))
+		return NULL;
+	return "Under wasmer, a module can create, rename or delete a file only by a path that starts "
+		   "with /sandbox/; any other such change is lost.";
+}

@@ -16,3 +16,5 @@ char *language_names(const struct policy *policy);
 void language_read_shebang(const char *text, struct strlist *words);
 /* Of a prepared request: the languages whose first command will be found inside. */
 void language_list_usable(const struct request *request, struct strlist *names);
+/* A hint about a known fault of the runtime that this code may meet; or NULL. */
+const char *language_caveat(const struct request *request);

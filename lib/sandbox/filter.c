@@ -3,7 +3,7 @@
 #include <linux/seccomp.h>
 #include <sys/syscall.h>
 
-static int install(const struct filter *filter, unsigned long flags) {
+int filter_install(const struct filter *filter, unsigned long flags) {
 	const struct {
 		unsigned short length;
 		const struct sock_filter *code;
@@ -14,12 +14,12 @@ static int install(const struct filter *filter, unsigned long flags) {
 int filter_load(const struct filter *filters, unsigned mode, int *listener, struct error *err) {
 	/* Since Linux 5.19, a call that the supervisor has taken up no longer fails with EINTR. */
 	const unsigned long wait_killable = 1UL << 5;
-	*listener = install(&filters[mode], SECCOMP_FILTER_FLAG_NEW_LISTENER | wait_killable);
+	*listener = filter_install(&filters[mode], SECCOMP_FILTER_FLAG_NEW_LISTENER | wait_killable);
 	if (*listener < 0 && errno == EINVAL)
-		*listener = install(&filters[mode], SECCOMP_FILTER_FLAG_NEW_LISTENER);
+		*listener = filter_install(&filters[mode], SECCOMP_FILTER_FLAG_NEW_LISTENER);
 	if (*listener >= 0)
 		return 0;
-	if (errno == EBUSY && install(&filters[mode | FILTER_NO_LISTENER], 0) == 0)
+	if (errno == EBUSY && filter_install(&filters[mode | FILTER_NO_LISTENER], 0) == 0)
 		return 0;
 	return error_host(err, "load the seccomp filter");
 }

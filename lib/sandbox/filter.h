@@ -29,6 +29,8 @@ struct filter_set {
 	const char *denied; /* the calls that the policy names as such, between spaces */
 };
 
+/* As seccomp(2) does, with its flags. */
+int filter_install(const struct filter *filter, unsigned long flags);
 /* Loads filters[mode] and gives its listener. Where the caller's own filter already has one, it
  * loads the FILTER_NO_LISTENER twin instead, and *listener is -1. */
 int filter_load(const struct filter *filters, unsigned mode, int *listener, struct error *err);

@@ -13,7 +13,8 @@
 #include "sandbox/sandbox.h"
 
 /* These are in the order of their use. The first ends in the stage, and returns it for the
- * supervisor to lay the skeleton out in. After the second, it can furnish scratch/. */
+ * supervisor to lay the skeleton out in. The second adds the mount points that init's own mounts
+ * need; after it, the supervisor can furnish scratch/. */
 int mounts_enter_stage(struct sandbox *box, struct error *err);
 int mounts_make_scratch(struct sandbox *box, struct error *err);
 int mounts_seal_stage(struct sandbox *box, struct error *err);

@@ -37,7 +37,8 @@ static void explain_refusal(const struct host_facts *facts, enum stage stage, st
 	else if (stage == STAGE_NAMESPACES && facts->has_seccomp_filter)
 		explain(
 			err, "a seccomp profile, such as a container's, forbids it",
-			"allow clone, unshare, mount, umount2, mount_setattr, pivot_root, sethostname and "
+			"allow clone, unshare, setns, mount, umount2, mount_setattr, pivot_root, sethostname "
+		    "and "
 			"setdomainname in that profile; --security-opt seccomp=unconfined is the broad way");
 	else if (facts->apparmor_confines)
 		explain(err, "the AppArmor profile that agentrun runs under forbids it",

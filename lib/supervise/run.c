@@ -1,15 +1,14 @@
 #include "supervise/run.h"
 
 #include <signal.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/wait.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/farewell.h"
-#include "base/text.h"
 #include "report/hints.h"
+#include "request/language.h"
 #include "request/toolchain.h"
 #include "supervise/cgroup_caps.h"
 #include "supervise/deliver.h"
@@ -133,13 +132,9 @@ static void collect_files(struct supervisor *run) {
 
 static void add_hints(const struct request *request, struct result *result) {
 	hints_add(result);
-	if (result->enforced.built && request->source.language &&
-	    text_equal(request->argv.items[0], "wasmer") &&
-	    memmem(request->source.text.data, request->source.text.size, "path_open",
-	           strlen("path_open")))
-		strlist_add(&result->hints,
-		            "Under wasmer, a module can create, rename or delete a file only by a path "
-		            "that starts with /sandbox/; any other such change is lost.");
+	const char *caveat = result->enforced.built ? language_caveat(request) : NULL;
+	if (caveat)
+		strlist_add(&result->hints, caveat);
 	const struct buffer *errors = result->err.dropped > 0 ? &result->err.tail : &result->err.head;
 	char *missing = errors->size > 0 ? toolchain_hint(request, errors->data) : NULL;
 	if (missing)
