@@ -1,4 +1,5 @@
-"""Writes the archives of test_images.c into the working directory. CANARY is a host's file."""
+"""Writes the archives of test_images.c into the working directory. CANARY is a host's file,
+and WILD is how many random images to add."""
 
 import gzip
 import hashlib
@@ -13,6 +14,7 @@ import sys
 import tarfile as t
 
 CANARY = sys.argv[1]
+WILD = int(sys.argv[2])
 CPU = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 
 
@@ -102,6 +104,24 @@ def random_layer(chance):
     return tar(*whiteouts, *rest, *(file(*item) for item in entries.items() if item[1]))
 
 
+def wild_layer(chance):
+    """Entries of every type with few names, so that they meet, and links that aim at the canary."""
+    outside = os.path.dirname(CANARY)
+    pieces = ["a", "b", "canary"] * 6 + [".wh.a", ".wh.canary", ".wh..wh..opq", ".wh..", ".wh...", ".", ".."]
+    targets = ["a", "b/a", "..", "/", outside, "../" * 12 + outside, CANARY]
+    kinds = [t.REGTYPE, t.DIRTYPE, t.SYMTYPE] * 3 + [t.LNKTYPE, t.CHRTYPE, t.FIFOTYPE]
+    entries = []
+    for kind in chance.choices(kinds, k=chance.randrange(1, 6)):
+        name = "/".join(chance.choices(pieces, k=chance.choice([1, 1, 2, 3])))
+        data = b"lost" if kind == t.REGTYPE else chance.choice(targets)
+        entries.append((name, kind, data, chance.choice([0, 0o500, 0o755, 0o6777])))
+    layer = bytearray(tar(*entries))
+    if chance.randrange(4) == 0:  # One byte of the first header, under a checksum that fits.
+        layer[chance.randrange(345)] = chance.choice(b"\0\xff/.017LKSx")
+        layer[148:156] = b"%06o\0 " % (sum(layer[:148]) + sum(layer[156:512]) + 256)
+    return bytes(layer)
+
+
 base = tar(
     folder("bin"), *program("/bin/sh"), folder("d"), file("d/old"), folder("o"), file("o/old"),
     folder("o/sub"), file("o/sub/old"), folder("real"), link("via", "/real"), file("gone"),
@@ -153,3 +173,8 @@ write("swapped.tar", saved([top], config_of([base])))
 layout("tampered", [noise])
 blob = "tampered/blobs/" + digest(gzip.compress(noise, mtime=0)).replace(":", "/")
 write(blob, gzip.compress(noise, mtime=1))
+
+for seed in range(WILD):
+    chance = random.Random(seed)
+    wild = [wild_layer(chance), wild_layer(chance)]
+    write(f"wild/{seed}", saved(wild, config_of(wild)))

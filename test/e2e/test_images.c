@@ -11,7 +11,7 @@
 static void make_archives(void) {
 	skip_if_emulated();
 	setenv("XDG_DATA_HOME", xasprintf("%s/data", scratch()), true);
-	const struct run run = shell("mkdir out; echo kept >out/canary; python3 %s $PWD/out/canary",
+	const struct run run = shell("mkdir out; echo kept >out/canary; python3 %s $PWD/out/canary 100",
 	                             helper_path("archives.py"));
 	expect_that(run, run.exit == 0);
 }
@@ -101,6 +101,16 @@ Test(image, a_bad_archive_gets_its_cause_and_leaves_nothing) {
 		expect_printed(shell("ls -A " STORE " out; cat out/canary"),
 		               STORE ":\n\nout:\ncanary\nkept\n");
 	}
+}
+
+Test(image, a_random_one_appears_whole_or_not_at_all_and_reaches_nothing) {
+	const struct run run =
+		shell("find out -printf '%%p %%m %%n %%C@\\n' >before; for file in wild/*; do "
+	          "agentrun image import w $file >/dev/null 2>&1; echo $? $(ls -A " STORE "); "
+	          "find " STORE " -perm /6000 -o -type c -o -type b; agentrun image remove w "
+	                        ">/dev/null 2>&1; done | sort -u; "
+	          "find out -printf '%%p %%m %%n %%C@\\n' | diff before -");
+	expect_printed(run, "0 w\n125\n");
 }
 
 Test(image, an_import_that_is_killed_shows_nothing_and_is_swept) {
