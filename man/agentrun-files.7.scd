@@ -106,6 +106,8 @@ and one that matches a folder matches all in it. Nothing lets these through:
 key, a file that its output or result goes to, or a link in the place of a path that it was given), and *too_large* (a file whose holes
 take it past *--disk*, or a large one of a cancelled run).
 
+A file that a later command of a pipeline writes, as *tee* does, is not protected: keep it elsewhere.
+
 The rules go by name. They do not know that your _core.hooksPath_, or a link that is
 already in the workspace, makes some ordinary folder special.
 

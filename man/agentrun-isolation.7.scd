@@ -42,13 +42,17 @@ Under both stronger kinds:
 
 # GVISOR
 
-It needs *runsc* on your *PATH*. The runtime gets 32M beyond *--memory*, and counts in *memory_peak_bytes*. *--pids* is
-gVisor's own limit, so *limits_hit* does not show it. With a grant, the guest uses the sandbox's sockets, and otherwise
-gVisor's own network stack. Sockets and FIFOs are gVisor's own, so they are not in *files*, and only *--memory* bounds them. gVisor does not
-protect process 1: SIGKILL or a fault's signal to it, or to the program's whole group, ends the run with an error, and SIGSTOP with a timeout.
+It needs *runsc* on your *PATH*, and a limit of at least 512 open files.
 
-Of the 23 scripts in _test/workloads_, two fail under Debian 12's runsc, of 2022. It refuses *AT_NO_AUTOMOUNT*, so *ls* cannot look
-at a file (_ps_sysinfo_); and its ptys echo even when told not to (_subprocess_pty_).
+- The runtime gets 32M beyond *--memory*, and counts in *memory_peak_bytes*.
+- *--pids* is gVisor's own limit, so *limits_hit* does not show it.
+- With a grant, the guest uses the sandbox's sockets, and otherwise gVisor's own network stack.
+- Sockets and FIFOs are gVisor's own, so they are not in *files*, and only *--memory* bounds them.
+- gVisor does not protect process 1. SIGKILL or a fault's signal to it, or to the program's whole group, ends the run
+  with an error, and SIGSTOP ends it with a timeout.
+
+All 23 scripts in _test/workloads_ pass under Debian 13's runsc, of 2024. Debian 12's, of 2022, fails two: it refuses
+*AT_NO_AUTOMOUNT*, so *ls* and *stat* cannot look at a file (_ps_sysinfo_), and its ptys echo even when told not to (_subprocess_pty_).
 
 # VM
 
@@ -74,7 +78,9 @@ Grants of names and IPv4 addresses work. The guest has no IPv6, and its loopback
 # WEBASSEMBLY
 
 *agentrun program.wasm* runs a WASI module of up to 16 MiB with *wasmtime*, or if that is not there, *wasmer*. The runtime runs in the
-sandbox, under any kind, and opens only the working directory to the module. Only wasmer 7 has been run. With it, a relative path can read and write files
+sandbox, under any kind, and opens only the working directory to the module, so *--ro* does not reach it. wasmtime is untested.
+
+Under wasmer 7, a relative path can read and write files
 that are there, but only one that starts with _/sandbox/_ can create, rename or delete; any other such change fails or is lost. A hint says so.
 
 # SEE ALSO

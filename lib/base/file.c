@@ -104,10 +104,7 @@ int file_create(int dir, const char *path, const void *bytes, size_t size) {
 }
 
 int file_make_empty(int dir, const char *path) {
-	if (mknodat(dir, path, S_IFREG | 0644, 0) == 0)
-		return 0;
-	return errno != ENOENT || make_parent(dir, path) < 0 ? -1
-	                                                     : mknodat(dir, path, S_IFREG | 0644, 0);
+	return mknodat(dir, path, S_IFREG | 0644, 0) == 0 ? 0 : file_create(dir, path, "", 0);
 }
 
 int file_copy_program(const char *source, int dir, const char *path) {

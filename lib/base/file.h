@@ -24,7 +24,7 @@ int file_write_all(int fd, const char *bytes, size_t size);
 printf_like(3) int file_control(int dir, const char *path, const char *format, ...);
 /* Makes a new file, and the folders that lead to it. */
 int file_create(int dir, const char *path, const void *bytes, size_t size);
-/* The same, with no bytes and in one call. */
+/* The same, with no bytes and mostly in one call. */
 int file_make_empty(int dir, const char *path);
 /* The same with the bytes of the file at `source`, and executable. */
 int file_copy_program(const char *source, int dir, const char *path);

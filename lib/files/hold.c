@@ -332,6 +332,22 @@ static void guard_path(struct change_set *set, const char *path, bool only_links
 	}
 }
 
+/* A shell may have opened a guarded file through any link that leads to it. */
+static void guard_aliases(struct change_set *set, const char *top, const struct strlist *guarded) {
+	auto_close int folder = open(top, O_PATH | O_CLOEXEC);
+	for (struct change *change = set->items; change < set->items + set->count; change++) {
+		struct stat info;
+		if ((change->after.mode == 0 && !S_ISLNK(change->old_mode)) ||
+		    beneath_stat(folder, change->path, &info) < 0 || !S_ISLNK(info.st_mode))
+			continue;
+		auto_free char *link = path_absolute(top, change->path);
+		auto_free char *real = realpath(link, NULL);
+		for (size_t i = 0; real && i < guarded->count; i++)
+			if (path_is_within(real, guarded->items[i]))
+				change->held = HOLD_GUARDED;
+	}
+}
+
 void hold_guard(struct change_set *set, const char *folder, const struct strlist *guarded,
                 const struct strlist *named) {
 	auto_free char *top = set->count > 0 ? realpath(folder, NULL) : NULL;
@@ -339,6 +355,8 @@ void hold_guard(struct change_set *set, const char *folder, const struct strlist
 		guard_path(set, path_beneath(top, guarded->items[i]), false);
 	for (size_t i = 0; top && i < named->count; i++)
 		guard_path(set, path_beneath(top, named->items[i]), true);
+	if (top)
+		guard_aliases(set, top, guarded);
 }
 
 /* The folder that is held as a whole, or else the one that holds the file. */

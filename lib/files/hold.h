@@ -8,8 +8,8 @@
 /* `target` is the folder that the changes would go to, or -1. `trusted` are --trust's globs. */
 void hold_judge(struct change_set *set, int target, const struct policy *policy,
                 const struct strlist *trusted);
-/* Before hold_judge: holds for good what would replace one of `guarded`, or make a link of one of
- * `named`, if the set went to `folder`. Both are lists of real paths. */
+/* Before hold_judge: holds for good what would replace one of `guarded` or a link to it, or make a
+ * link of one of `named`, if the set went to `folder`. Both are lists of real paths. */
 void hold_guard(struct change_set *set, const char *folder, const struct strlist *guarded,
                 const struct strlist *named);
 /* The word for the result's `held`; NULL for HOLD_NONE. */

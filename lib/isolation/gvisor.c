@@ -1,6 +1,7 @@
 /* gvisor.c: runs the guest under runsc, whose gofer serves it the root. */
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "base/file.h"
 #include "base/json.h"
@@ -13,6 +14,12 @@
 #include "sandbox/parts.h"
 
 static int prepare(struct request *request, struct error *err) {
+	enum { FEWEST_DESCRIPTORS = 512 }; /* With 256, it fails and gives no cause. */
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_max < FEWEST_DESCRIPTORS) {
+		error_set(err, ERROR_HOST, "the caller's limit on open files is too low for runsc");
+		return error_hint(err, "allow at least %d, as in ulimit -n 4096", FEWEST_DESCRIPTORS);
+	}
 	return isolation_find_runtime(request, "runsc", "runsc", err);
 }
 

@@ -130,6 +130,14 @@ int guard_check_output(const struct request *request, const char *name, const ch
 	return 0;
 }
 
+static int check_apart_from_streams(const char *name, const char *path, struct error *err) {
+	if (!path ||
+	    !(would_overwrite(path, "/proc/self/fd/1") || would_overwrite(path, "/proc/self/fd/2")))
+		return 0;
+	error_set(err, ERROR_USAGE, "--%s %.300s is also where agentrun's own output goes", name, path);
+	return error_hint(err, "name another file");
+}
+
 void guard_outputs(struct request *request) {
 	const struct service_options *service = &request->service;
 	const char *const paths[] = {
@@ -210,7 +218,9 @@ int guard_prepare(struct request *request, struct error *err) {
 		guard_outputs(request);
 		note_named_paths(request);
 	}
-	if (check_commands(request, err) < 0)
+	if (check_commands(request, err) < 0 ||
+	    check_apart_from_streams("save", request->save_path, err) < 0 ||
+	    check_apart_from_streams("audit-log", request->audit_log, err) < 0)
 		return -1;
 	return guard_check_output(request, "save", request->save_path, err);
 }

@@ -33,6 +33,11 @@ static int shed_session(struct error *err) {
 	if (privileges_reset_signals(err) < 0)
 		return -1;
 	umask(022);
+	/* No cap on CPU holds a real-time process. */
+	const int policy = sched_getscheduler(0);
+	if (policy != SCHED_OTHER && policy != SCHED_BATCH && policy != SCHED_IDLE &&
+	    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 }) < 0)
+		return error_host(err, "give up the caller's real-time priority");
 	return setsid() < 0 ? error_host(err, "start a session") : 0;
 }
 

@@ -1,6 +1,7 @@
 #include "supervise/envoy.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdalign.h>
 #include <sys/wait.h>
 
@@ -28,14 +29,20 @@ int envoy_send(int user_namespace, errand *task, void *context, struct error *er
 	static alignas(16) char stack[STACK_BYTES];
 	struct mission mission = { user_namespace, task, context, err, -1 };
 	cpu_set_t allowed;
+	sigset_t all, blocked;
 	error_set(err, ERROR_HOST, "a process of the sandbox's set-up was killed");
 	const bool is_pinned = cpus_stay_here(&allowed); /* Or it may queue up behind init. */
+	sigfillset(
+		&all); /* Were it stopped by a Ctrl-Z, the supervisor could neither stop nor go on. */
+	const bool is_deaf = sigprocmask(SIG_SETMASK, &all, &blocked) == 0;
 	const pid_t child =
 		clone(envoy_main, stack + sizeof stack, CLONE_VM | CLONE_FILES | CLONE_VFORK, &mission);
 	if (child < 0)
 		error_host(err, "start a process for the sandbox's set-up");
 	else
 		(void)TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL));
+	if (is_deaf)
+		sigprocmask(SIG_SETMASK, &blocked, NULL);
 	if (is_pinned)
 		sched_setaffinity(0, sizeof allowed, &allowed);
 	return mission.outcome;

@@ -12,13 +12,21 @@
 #define SETUP_PATIENCE (60 * SECOND)
 enum { RECHECK_MS = 50 };
 
+static int refuse_delay(const struct supervisor *run, struct error *err) {
+	error_set(err, ERROR_HOST, "the sandbox's set-up did not finish");
+	return run->request->accelerator == ACCELERATOR_KVM
+	           ? error_hint(err,
+	                        "if the guest does not boot under this host's KVM, use --accel tcg")
+	           : -1;
+}
+
 static int await_report(const struct supervisor *run, int64_t patience, struct message *message,
                         struct parcel *parcel, struct error *err) {
 	const int64_t give_up = clock_now() + patience;
 	const int wait_ms = patience > 0 ? RECHECK_MS : 0;
 	while (poll(&(struct pollfd){ run->channel, POLLIN, 0 }, 1, wait_ms) <= 0)
 		if (cancel_signal() || clock_now() >= give_up)
-			return error_set(err, ERROR_HOST, "the sandbox's set-up did not finish");
+			return refuse_delay(run, err);
 	if (channel_receive(run->channel, message, parcel, err) == 0)
 		return 0;
 	return err->errnum == EPIPE ? error_set(err, ERROR_HOST, "the sandbox died during set-up") : -1;

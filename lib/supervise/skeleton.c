@@ -38,7 +38,10 @@ static int plan_mount(struct outline *root, const char *path, enum part_kind kin
 		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
 	if (S_ISSOCK(info.st_mode) || S_ISFIFO(info.st_mode)) /* These would lead out. */
 		return 0;
-	strlist_add(S_ISDIR(info.st_mode) ? &root->folders : &root->files, path);
+	struct strlist *places = S_ISDIR(info.st_mode) ? &root->folders : &root->files;
+	if (!S_ISDIR(info.st_mode) && strlist_has(places, path))
+		return 0;
+	strlist_add(places, path);
 	tagged_add(parts, (char)kind, path);
 	return 0;
 }
@@ -122,16 +125,23 @@ static int add_own_files(int base, bool preloads, struct error *err) {
 	return 0;
 }
 
+static int refuse_place(const char *path, struct error *err) {
+	error_host(err, "make a mount point for %s", path);
+	return err->errnum == EEXIST
+	           ? error_hint(err, "the sandbox has its own; take it out of the policy's base.show")
+	           : -1;
+}
+
 static int add_outline(int top, const struct outline *root, struct error *err) {
 	for (size_t i = 0; i < root->links.count; i++)
 		if (symlinkat(root->link_targets.items[i], top, root->links.items[i] + 1) < 0)
 			return error_host(err, "link %s", root->links.items[i]);
 	for (size_t i = 0; i < root->folders.count; i++)
 		if (file_make_folder(top, root->folders.items[i] + 1) < 0)
-			return error_host(err, "make a mount point for %s", root->folders.items[i]);
+			return refuse_place(root->folders.items[i], err);
 	for (size_t i = 0; i < root->files.count; i++)
 		if (file_make_empty(top, root->files.items[i] + 1) < 0)
-			return error_host(err, "make a mount point for %s", root->files.items[i]);
+			return refuse_place(root->files.items[i], err);
 	return 0;
 }
 

@@ -58,6 +58,7 @@ Test(out, the_program_cannot_replace_what_reports_on_it) {
 		"agentrun --out d --result d/r -- $FORGE >/dev/null",
 		"agentrun --out d --save d/r -- $FORGE >/dev/null",
 		"agentrun --out d -- $FORGE >d/r",
+		"ln -s ../real d/r; agentrun -w d --apply -- sh -c \"rm r; $FORGE\" >d/r",
 		"agentrun --out d -- $FORGE 2>d/r >/dev/null",
 		"agentrun -w d --apply --trust r --result d/r -- $FORGE >/dev/null",
 		"touch d/r; agentrun -w d --save set -- $FORGE >/dev/null; agentrun apply set d >d/r",
@@ -92,6 +93,9 @@ Test(out, a_result_or_saved_set_never_overwrites_a_file_of_the_run) {
 		expect_status(run, "error");
 		expect_printed(shell("cksum * | diff .before -"), "");
 	}
+	expect_printed(shell("agentrun --save o -- true >o; agentrun --audit-log l -- true >>l; jq -r "
+	                     ".error.code o l"),
+	               "usage\nusage\n");
 	const struct run control = shell("agentrun --in data --save new --result other -- true");
 	expect_ok(control, "");
 }

@@ -33,6 +33,22 @@ Test(faults, a_signal_while_the_code_is_read_gives_a_result_too) {
 	expect_json(run, "phase", "\"setup\"");
 }
 
+/* Only the envoy calls bind. A stop would hang the run, so the test sends what would kill it. */
+Test(faults, a_signal_for_the_whole_group_spares_the_envoy) {
+	skip_if_emulated();
+	const struct run run = shell(
+		"strace -f -o trace -e trace=bind -e inject=bind:signal=USR1:when=1 agentrun -- echo ran");
+	expect_ok(run, "ran\n");
+	expect_printed(shell("grep -c AF_NETLINK trace"), "1\n");
+}
+
+Test(faults, the_callers_real_time_priority_is_not_inherited) {
+	if (shell("chrt -f 1 true").exit != 0)
+		cr_skip_test("this user cannot have a real-time priority");
+	const struct run run = shell("chrt -f 1 agentrun -- sh -c 'chrt -p $$ | grep -o SCHED.*'");
+	expect_ok(run, "SCHED_OTHER\n");
+}
+
 Test(faults, sigkill_takes_the_program_along) {
 	const struct job job = start_sleeper("90");
 	kill(job.pid, SIGKILL);

@@ -177,6 +177,9 @@ Test(refusals, a_kind_names_what_it_lacks_or_cannot_honour_and_never_steps_down)
 		expect_that(run, text_equal(text_at(&run, "error.code"), cases[i][1]) &&
 		                     strstr(run.complained, cases[i][2]) && !*run.out);
 	}
+	const struct run few =
+		shell("prlimit --nofile=256 %s --isolation gvisor -- true", helper_path("agentrun"));
+	expect_in(few, few.complained, "ulimit -n");
 	const struct run report = shell("PATH=/nowhere %s doctor --json", helper_path("agentrun"));
 	expect_json(report, "isolation.namespace.state", "\"ok\"");
 	expect_json(report, "isolation.gvisor.state", "\"absent\"");

@@ -252,3 +252,12 @@ Test(policy, a_redefined_language_and_an_input_mean_the_same_when_printed) {
 	                     "-p ../$p.json -f raw -l py -c x; done"),
 	               "./d/f\n./d/f\n");
 }
+
+Test(policy, showing_a_file_twice_is_harmless_and_one_of_the_sandboxs_own_is_refused) {
+	scratch_file("twice.json", "{\"base\": {\"show\": [\"/etc/ld.so.cache\"]}}");
+	const struct run twice = shell("agentrun -p twice.json -- test -s /etc/ld.so.cache");
+	expect_ok(twice, "");
+	scratch_file("own.json", "{\"base\": {\"show\": [\"/etc/passwd\"]}}");
+	const struct run own = shell("agentrun -p own.json -- true");
+	expect_in(own, text_at(&own, "error.hint"), "base.show");
+}
