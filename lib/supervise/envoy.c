@@ -32,8 +32,8 @@ int envoy_send(int user_namespace, errand *task, void *context, struct error *er
 	sigset_t all, blocked;
 	error_set(err, ERROR_HOST, "a process of the sandbox's set-up was killed");
 	const bool is_pinned = cpus_stay_here(&allowed); /* Or it may queue up behind init. */
-	sigfillset(
-		&all); /* Were it stopped by a Ctrl-Z, the supervisor could neither stop nor go on. */
+	/* Were it stopped by a Ctrl-Z, the supervisor could neither stop nor go on. */
+	sigfillset(&all);
 	const bool is_deaf = sigprocmask(SIG_SETMASK, &all, &blocked) == 0;
 	const pid_t child =
 		clone(envoy_main, stack + sizeof stack, CLONE_VM | CLONE_FILES | CLONE_VFORK, &mission);
