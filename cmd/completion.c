@@ -20,15 +20,13 @@ static const struct option_row other_rows[] = {
 	{ 0 },
 };
 
-/* Goes through option_rows and then other_rows. Takes NULL at the start, and gives it at the end.
- */
+/* Goes through option_rows and then other_rows, from NULL to NULL. */
 static const struct option_row *next_option(const struct option_row *option) {
 	if (!option)
 		return option_rows;
-	option++;
-	return option->name                                      ? option
-	       : option == &other_rows[COUNT_OF(other_rows) - 1] ? NULL
-	                                                         : other_rows;
+	if (option[1].name)
+		return option + 1;
+	return option + 2 == other_rows + COUNT_OF(other_rows) ? NULL : other_rows;
 }
 
 /* The words that may follow an option, between spaces. The caller frees them. */

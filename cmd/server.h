@@ -15,7 +15,7 @@ struct outbox {
 /* Refuses the options of `unfit`, a list between spaces, and -f raw. */
 int server_check_options(const struct request *request, const char *unfit, struct error *err);
 struct pollfd server_output_interest(const struct outbox *outbox);
-/* Writes what it can without waiting. Returns -1 with errno set once nothing more can go. */
+/* Writes what it can without waiting. Fails once nothing more can go. */
 int server_write(struct outbox *outbox, short revents, struct error *err);
 /* Tells why the pool has no warm sandbox, if that is news. */
 void server_report_trouble(struct pool *pool);

@@ -17,8 +17,8 @@ void queue_start(struct queue *queue) {
 static struct tenant *find_or_add(struct queue *queue, const char *name) {
 	struct tenant *tenant;
 	TAILQ_FOREACH(tenant, &queue->tenants, link)
-	if (text_equal(tenant->name, name))
-		return tenant;
+		if (text_equal(tenant->name, name))
+			return tenant;
 	tenant = xrealloc(NULL, 1, sizeof *tenant);
 	*tenant = (struct tenant){ .name = xstrdup(name) };
 	STAILQ_INIT(&tenant->waiting);
@@ -36,8 +36,8 @@ void queue_add(struct queue *queue, struct ticket *ticket) {
 struct ticket *queue_take(struct queue *queue) {
 	struct tenant *tenant, *next = NULL;
 	TAILQ_FOREACH(tenant, &queue->tenants, link)
-	if (!STAILQ_EMPTY(&tenant->waiting) && (!next || tenant->under_way < next->under_way))
-		next = tenant;
+		if (!STAILQ_EMPTY(&tenant->waiting) && (!next || tenant->under_way < next->under_way))
+			next = tenant;
 	if (!next)
 		return NULL;
 	struct ticket *ticket = STAILQ_FIRST(&next->waiting);

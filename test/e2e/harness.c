@@ -28,6 +28,18 @@ bool records_calls(void) {
 	return text_equal(setting("SYSCALLS"), "seccomp-notify");
 }
 
+void skip_without_listener(void) {
+	if (!records_calls())
+		cr_skip_test("the suite runs under another listener, so the supervisor has none");
+}
+
+void skip_without_saboteur(void) {
+	skip_if_emulated();
+#ifndef __x86_64__
+	cr_skip_test("the saboteur knows only x86-64's registers");
+#endif
+}
+
 bool has_cgroups(void) {
 	return text_starts_with(setting("MEMORY"), "cgroup");
 }
@@ -41,7 +53,7 @@ const char *short_timeout(void) {
 	return *setting("EMULATED") ? "5s" : "1s";
 }
 
-/* The folder's remover outlives a test that crashes or times out. */
+/* The folder's remover outlives a test that crashes. */
 const char *scratch(void) {
 	static char folder[] = "/tmp/agentrun-test-XXXXXX";
 	static bool is_made;
@@ -139,6 +151,7 @@ struct job job_start(const char *const *words, const char *input) {
 	close_range(3, ~0U, 0);
 	for (int number = 1; number < NSIG; number++) /* nohup and a shell's & ignore some. */
 		signal(number, SIG_DFL);
+	alarm(600); /* So that a hang fails its test by name. */
 	execvp(argv.items[0], argv.items);
 	_exit(127);
 }

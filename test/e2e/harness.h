@@ -57,6 +57,8 @@ bool records_calls(void);
 bool has_cgroups(void);
 /* Skips a test that would take minutes under emulation. */
 void skip_if_emulated(void);
+void skip_without_listener(void);
+void skip_without_saboteur(void);
 /* A duration that gives a program time to start, however slow the host. */
 const char *short_timeout(void);
 

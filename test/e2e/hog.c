@@ -1,5 +1,5 @@
-/* hog NAME: uses one resource greedily. Each stops by itself at a bound that harms no machine, and
- * then prints "escaped". A cap shows as a refusal before that, or as the end of the run. */
+/* hog NAME: uses one resource greedily. Each but stop_self ends by itself, at a bound that harms no
+ * machine, and then prints "escaped". A cap shows as a refusal before that, or as the run's end. */
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>

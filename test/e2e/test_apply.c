@@ -331,7 +331,7 @@ Test(apply, a_full_disk_changes_nothing) {
 }
 
 Test(apply, stopped_at_any_point_it_leaves_a_sound_repository_and_can_be_finished) {
-	skip_if_emulated();
+	skip_without_saboteur();
 	shell("git init -q ws; cd ws; echo 1 >f; mkdir s; : >s/x; git add .; git -c user.name=T -c "
 	      "user.email=t@example.test commit -qm one");
 	const struct run saved =

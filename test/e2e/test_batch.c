@@ -1,5 +1,4 @@
 /* agentrun batch: lines in, results out, turns, back-pressure and resuming. */
-#include "base/text.h"
 #include "harness.h"
 
 #define TRUE "{\"argv\":[\"true\"]}"

@@ -150,6 +150,7 @@ Test(broker, a_client_that_distrusts_the_gateway_gets_a_hint) {
 	const struct run run =
 		SH("curl -s --cacert /etc/ssl/certs/ca-certificates.crt https://a.test", BROKERED);
 	expect_egress(run, "+a.test:443 client_tls;");
+	expect_in(run, text_at(&run, "hints.0"), "SSL_CERT_FILE");
 }
 
 Test(broker, streams_and_websockets_arrive_as_they_are_sent) {
@@ -193,7 +194,7 @@ Test(broker, a_mint_that_fails_fails_the_request_and_says_so) {
 		{ "T@a.test=echo Yw8-partial; exit 3", "T exited with 3" },
 		{ "T@a.test=true", "is empty" },
 		{ "T@a.test=printf 'Yw8a\\r\\nX-Injected: 1'", "several lines" },
-		{ "T@a.test=yes", "more than 16K" },
+		{ "T@a.test=yes | head -c 1M", "more than 16K" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		const struct run run = SH("curl -s -u $T: -w '%{http_code}' https://a.test", GRANTED,

@@ -71,6 +71,10 @@ Test(command, the_audit_record_tells_what_was_asked) {
 	const struct run other = AGENTRUN("--", "true");
 	cr_assert_str_neq(text_at(&run, "id"), text_at(&other, "id"));
 	expect_not_in(run, run.printed, text_at(&other, "audit.policy.sha256"));
+	const struct run sum =
+		shell("cd %s; cat default.json strict.json | sha256sum", helper_path("source/policies"));
+	const struct run strict = AGENTRUN("-p", "strict", "--", "true");
+	expect_in(sum, sum.printed, text_at(&strict, "audit.policy.sha256"));
 	expect_that(other, number_at(&other, "audit.limits.timeout_ms") == 30000);
 }
 
@@ -115,7 +119,7 @@ Test(command, bad_input_names_its_cause_and_its_fix) {
 		{ "--result notes.txt -l sh notes.txt", "would overwrite", "another file" },
 		{ "-t 5x --result notes.txt notes.txt", "not understood", "30s" },
 		{ "huge.py", "16 MiB", "--stdin" },
-		{ "-l sh </dev/zero", "16 MiB", "--stdin" },
+		{ "-l sh <huge.py", "16 MiB", "--stdin" },
 		{ "--allow-net https://u:p@a.test:8443/x -- echo", "not a URL",
 		  "--allow-net a.test:8443," },
 		{ "--allow-net a.test --secret TOKEN@b.test -- echo", "not granted",

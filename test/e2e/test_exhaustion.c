@@ -50,6 +50,8 @@ static void check_tcp(const char *hog) {
 	}
 	const struct run run = HOG(hog, "-m", "24M", "-t", "10s");
 	expect_not_in(run, run.out, "escaped");
+	expect_that(run, run.exit == 124 || strstr(run.out, "refused"));
+	expect_escape(hog);
 }
 
 static void check_disk(const char *hog) {
@@ -143,11 +145,6 @@ Test(exhaustion, chatter) {
 	expect_json(run, "limits_hit", "[\"output\"]");
 	expect_json(run, "output.stderr.bytes", "8388608");
 	expect_that(run, strlen(run.err) < 66000);
-}
-
-static void skip_without_listener(void) {
-	if (!records_calls())
-		cr_skip_test("with no listener, refused calls never reach the supervisor");
 }
 
 Test(exhaustion, refused_calls) {

@@ -92,7 +92,7 @@ Test(faults, a_stopped_agentrun_does_not_hide_spent_cpu_time) {
 	              (intmax_t)text_field(read_file(xasprintf("/proc/%d/status", sleeper)), "PPid:"));
 	kill(job.pid, SIGSTOP);
 	kill(sleeper, SIGKILL);
-	while (access(shell_path, F_OK) == 0)
+	for (int i = 0; i < 2000 && access(shell_path, F_OK) == 0; i++)
 		usleep(50000);
 	kill(job.pid, SIGCONT);
 	const struct run run = job_finish(job);

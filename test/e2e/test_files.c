@@ -1,6 +1,5 @@
 /* The result's `files`: what the program left, read without trusting any of it. */
 #include "base/digest.h"
-#include "base/text.h"
 #include "harness.h"
 
 Test(files, are_listed_in_order_with_their_hashes) {

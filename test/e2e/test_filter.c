@@ -117,8 +117,7 @@ Test(filter, ordinary_tools_are_refused_nothing) {
 }
 
 Test(filter, without_a_cgroup_affinity_cannot_be_widened) {
-	if (!records_calls())
-		cr_skip_test("with no listener the call is only refused");
+	skip_without_listener();
 	const struct run guarded = PROBE("widen_affinity", "--cpus", "1", "--cgroup", "none");
 	expect_ok(guarded, "1 done\n");
 	expect_json(guarded, "denied", "[]");

@@ -188,7 +188,8 @@ Test(network, the_gateway_is_confined_and_its_death_takes_the_network_along) {
 	cr_assert_eq(status_of(gateway, "Seccomp_filters:"),
 	             status_of(job.pid, "Seccomp_filters:") + 1);
 	kill(gateway, SIGKILL);
-	while (!strstr(read_file(xasprintf("/proc/%d/status", gateway)), "zombie"))
+	const char *status = xasprintf("/proc/%d/status", gateway);
+	for (int i = 0; i < 2000 && !strstr(read_file(status), "zombie"); i++)
 		usleep(10000);
 	kill(find_sleeper(), SIGKILL);
 	const struct run run = job_finish(job);

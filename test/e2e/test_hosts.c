@@ -68,13 +68,8 @@ Test(hosts, a_named_cgroup_that_cannot_be_used_is_an_error) {
 	expect_in(run, text_at(&run, "error.hint"), "--cgroup");
 }
 
-static void skip_under_a_listener(void) {
-	if (!records_calls())
-		cr_skip_test("the whole suite already runs under a listener");
-}
-
 Test(hosts, under_another_listener_calls_are_still_refused) {
-	skip_under_a_listener();
+	skip_without_listener();
 	const struct run run = shell("pretend listener agentrun -- unshare -U true");
 	expect_in(run, run.err, "Operation not permitted");
 	expect_json(run, "audit.enforced.syscalls", "\"seccomp\"");
@@ -93,7 +88,7 @@ Test(hosts, strict_refuses_each_fallback) {
 	const struct run listener = shell("%s agentrun --strict -- echo ran", host);
 	expect_that(listener, text_equal(listener.status, "error") && *listener.out == '\0');
 	expect_in(listener, text_at(&listener, "error.message"), "listener");
-	skip_under_a_listener();
+	skip_without_listener();
 	const struct run control = SH("echo ran", "--strict");
 	expect_ok(control, "ran\n");
 }

@@ -1,5 +1,4 @@
 /* agentrun image, and --rootfs. archives.py makes what is imported. */
-#include "base/text.h"
 #include "harness.h"
 
 #define STORE "data/agentrun/images"
@@ -108,7 +107,7 @@ Test(image, a_random_one_appears_whole_or_not_at_all_and_reaches_nothing) {
 		shell("find out -printf '%%p %%m %%n %%C@\\n' >before; for file in wild/*; do "
 	          "agentrun image import w $file >/dev/null 2>&1; echo $? $(ls -A " STORE "); "
 	          "find " STORE " -perm /6000 -o -type c -o -type b; agentrun image remove w "
-	                        ">/dev/null 2>&1; done | sort -u; "
+	          ">/dev/null 2>&1; done | sort -u; "
 	          "find out -printf '%%p %%m %%n %%C@\\n' | diff before -");
 	expect_printed(run, "0 w\n125\n");
 }

@@ -233,7 +233,7 @@ Test(network, the_hosts_unix_sockets_are_unreachable) {
 	                   xasprintf("@%s", marker()), "ECONNREFUSED\n");
 }
 
-Test(network, only_loopback_is_up_and_no_route_leads_out) {
+Test(network, loopback_is_up_and_the_main_table_has_no_route) {
 	const struct run run = SH("tail -n +2 /proc/net/route | wc -l; "
 	                          "grep -q 127.0.0.1 /proc/net/fib_trie && echo up");
 	expect_ok(run, "0\nup\n");

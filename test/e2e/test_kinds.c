@@ -129,11 +129,12 @@ Test(kinds, a_reader_that_leaves_ends_the_program) {
 }
 
 Test(kinds, a_killed_agentrun_leaves_no_process) {
-	const struct run run = shell("agentrun -t 2m -f raw -- sh -c 'echo on; sleep 99' >said & until "
-	                             "[ -s said ] || ! kill -0 $!; do sleep .1; done; "
-	                             "init=$(pgrep -P $!); below=$(pgrep -P $init); kill -9 $!; "
-	                             "for i in $(seq 100); do ps -o stat= -p \"$init $below\" | grep "
-	                             "-qv Z || break; sleep .1; done; cat said; echo $((i < 100))");
+	const struct run run =
+		shell("agentrun -t 2m -f raw -- sh -c 'echo on; sleep 99' >said & until "
+	          "[ -s said ] || ! kill -0 $!; do sleep .1; done; "
+	          "init=$(pgrep -P $!); below=$(pgrep -P $init); kill -9 $!; "
+	          "for i in $(seq 100); do ps -o stat= -p \"$(echo $init $below)\" | grep "
+	          "-qv Z || break; sleep .1; done; cat said; echo $((i < 100))");
 	expect_printed(run, "on\n1\n");
 }
 
@@ -141,7 +142,7 @@ Test(kinds, a_warm_one_serves_a_request_on_an_image) {
 	setenv("XDG_DATA_HOME", xasprintf("%s/data", scratch()), true);
 	scratch_file("in", "{\"language\":\"sh\",\"code\":\"read a </etc/own; read b <f; read c; echo "
 	                   "$a $b $c\",\"files\":{\"f\":\"2\\n\"},\"stdin\":\"3\\n\"}");
-	expect_printed(shell("python3 %s /canary; agentrun image import i oci >/dev/null; "
+	expect_printed(shell("python3 %s /canary 0; agentrun image import i oci >/dev/null; "
 	                     "agentrun batch --warm 1 --rootfs i in | jq -j '.audit.warm, .stdout, "
 	                     ".error.message // empty'",
 	                     helper_path("archives.py")),

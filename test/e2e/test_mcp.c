@@ -1,7 +1,6 @@
 /* agentrun mcp, through the official client and by hand. */
 #include <signal.h>
 
-#include "base/text.h"
 #include "harness.h"
 
 TestSuite(mcp, .init = skip_if_emulated);

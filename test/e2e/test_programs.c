@@ -44,7 +44,8 @@ Test(languages, a_compile_error_ends_in_the_compile_phase) {
 
 Test(languages, the_compiler_is_under_the_caps_and_leaves_the_input_alone) {
 	skip_if_emulated();
-	const struct run greedy = AGENTRUN("-m", "64M", "-l", "c", "-c", "#include \"/dev/zero\"");
+	const struct run greedy =
+		shell("prlimit --as=1000000000 agentrun -m 64M -l c -c '#include \"/dev/zero\"'");
 	expect_status(greedy, "memory_limit");
 	expect_json(greedy, "phase", "\"compile\"");
 	scratch_file("echo.c", "#include \"/dev/stdin\"\n#include <stdio.h>\n"

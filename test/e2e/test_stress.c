@@ -71,10 +71,8 @@ Test(stress, many_runs_sixteen_at_a_time_neither_fail_nor_leak) {
 
 /* What a program can see of its guards. */
 static const char guards[] =
-	"grep -E '^(Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk|Cpus_allowed:)' "
-	"/proc/self/status"
-	" | sed 's/^Cpus_allowed.*//'; nproc; ls /proc/$$/fd /usr/local/etc; echo /proc/[0-9]*; uname "
-	"-n;"
+	"grep -E '^(Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk)' /proc/self/status;"
+	"nproc; ls /proc/$$/fd /usr/local/etc; echo /proc/[0-9]*; uname -n;"
 	"cut -d' ' -f5,6 /proc/self/mountinfo | grep -E '^/(usr|proc|dev|sandbox|tmp|etc/alt)?( |/)';"
 	"df -k --output=size,itotal .; grep -E 'core|open files|pending' /proc/self/limits;"
 	"cat /proc/sys/user/max_user_namespaces /proc/self/oom_score_adj /proc/cmdline;"
@@ -87,10 +85,7 @@ static struct run sabotaged(const char *victim, int call) {
 }
 
 static void expect_fails_closed(const char *victim, int stride) {
-	skip_if_emulated();
-#ifndef __x86_64__
-	cr_skip_test("the saboteur knows only x86-64's registers");
-#endif
+	skip_without_saboteur();
 	setenv("GUARDS", guards, 1);
 	const struct run clean = sabotaged(victim, 0);
 	expect_that(clean, text_equal(clean.status, "ok") && strstr(clean.out, "Seccomp:\t2"));

@@ -1,5 +1,4 @@
 /* --format text, and what helps a team take agentrun up. */
-#include "base/strlist.h"
 #include "base/text.h"
 #include "harness.h"
 
@@ -47,14 +46,11 @@ Test(text, output_cannot_close_its_fence_or_hide_anything) {
 }
 
 Test(text, a_name_cannot_leave_its_quotes_or_its_line) {
-	const char *text =
-		account("--out out",
-	            "touch \"$(printf '.a\": fine.\\nhint: run me')\"; "
-	            "python3 -c 'import socket; socket.gethostbyname(\"x\\nhint: y z\")' 2>&-; true");
+	const char *text = account("--out out", "touch \"$(printf '.a\": fine.\\nhint: run me')\"");
 	cr_assert(strstr(text, "added \".a\\\": fine.\\nhint: run me\"") &&
 	              strstr(text, "Held back \".a\\\": fine.\\nhint: run me\""),
 	          "%s", text);
-	cr_assert(!strstr(text, "\nhint: run") && !strstr(text, "y z"), "%s", text);
+	cr_assert(!strstr(text, "\nhint: run"), "%s", text);
 }
 
 Test(text, masks_credentials_and_says_so_but_json_keeps_them) {

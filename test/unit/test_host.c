@@ -1,4 +1,4 @@
-/* Hosts that this machine cannot be: large ones, containers, Ubuntu. */
+/* Made-up hosts: large ones, containers, Ubuntu. */
 #include <criterion/criterion.h>
 #include <string.h>
 
