@@ -63,8 +63,8 @@ It needs an x86-64 host, *qemu-system-x86_64* in _/usr_, libarchive, and a kerne
 	serves too: modules are looked for in _../lib/modules_ from _FILE_, then in _/lib/modules_. An ELF kernel must have all built in.
 
 *--accel* *auto*|*kvm*|*tcg*
-	*auto* uses KVM if _/dev/kvm_ can be opened and the CPU has VMX or SVM, and otherwise emulates. Only emulation has
-	been run to the end.
+	*auto* uses KVM if _/dev/kvm_ can be opened and the CPU has VMX or SVM, and otherwise emulates, with all of the
+	guest's CPUs on one of the host's. Only emulation has been tested.
 
 The guest has a cgroup of its own for *--memory* and *--pids*, and 128M more for its kernel. Files that it writes on the
 host count only toward the host's cap, which is 256M above that. _/tmp_, _/var/tmp_, _/dev/shm_ and *HOME* are the guest's own,

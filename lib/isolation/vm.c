@@ -139,9 +139,12 @@ static void add_command(const struct request *request, const struct limits *limi
 	strlist_add(&words, request->runtime);
 	strlist_split(&words, machine, " ");
 	strlist_split(&words, size, " ");
+	/* With a thread for each emulated CPU, QEMU 7.2 now and then goes on running code that the
+	 * kernel has patched, and the boot never ends. */
 	strlist_split(&words,
-	              request->accelerator == ACCELERATOR_KVM ? "-accel kvm -cpu host"
-	                                                      : "-accel tcg,tb-size=128 -cpu max",
+	              request->accelerator == ACCELERATOR_KVM
+	                  ? "-accel kvm -cpu host"
+	                  : "-accel tcg,thread=single,tb-size=128 -cpu max",
 	              " ");
 	if (network_is_granted(&request->network))
 		strlist_split(&words, "-netdev user,id=net,ipv6=off -device virtio-net-device,netdev=net",

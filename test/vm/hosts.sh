@@ -14,9 +14,10 @@ build=$1 cache=$1-guests
 shift
 all=${AGENTRUN_TEST_FILTER:-*}
 some=${AGENTRUN_TEST_FILTER:-@(caps|exhaustion|faults|filter|hosts|isolation|network|stress)/*}
-old=$all other=$some
+old=$all other=$some patience=3600
 if [ "${1-}" = --quick ]; then
 	shift
+	patience=600
 	some='@(caps|hosts)/*' all='@(caps|filter|isolation|network)/!(the_secret*|a_call_as*)'
 	old='@(caps|hosts|isolation|workspace)/!(commits*|random*)' other=''
 	export AGENTRUN_TEST_VM_FILTER='kinds/@(streams|files|memory_is|a_timeout|nothing|a_grant|a_killed)*'
@@ -52,11 +53,11 @@ boot() {
 		>"$root/job/settings"
 	chmod -R a+rX "$root"
 	make_initrd "$cache/$2" "$busybox" "$root" >"$root.cpio"
-	timeout 3600 qemu-system-x86_64 -accel tcg -M q35 -smp 2 -m 2048 -nodefaults -no-user-config \
+	timeout "$patience" qemu-system-x86_64 -accel tcg -M q35 -smp 2 -m 2048 -nodefaults -no-user-config \
 		-display none -nic none -no-reboot -serial "file:$root.console" -serial "file:$root.log" \
 		-drive "file=$disk,format=raw,if=virtio,snapshot=on" \
 		-kernel "$cache/$2"/boot/vmlinuz-* -initrd "$root.cpio" \
-		-append "console=ttyS0 quiet panic=-1 cryptomgr.notests mitigations=off $3" </dev/null || :
+		-append "console=ttyS0 quiet panic=-1 cryptomgr.notests mitigations=off maxcpus=1 $3" </dev/null || :
 	tr -d '\r' <"$root.log"
 	grep -q '^guest finished with status 0' "$root.log" || { tail -n 20 "$root.console" && false; }
 }
