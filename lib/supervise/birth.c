@@ -18,10 +18,12 @@
 /* The others are made later, while there is other work to do beside it. */
 #define NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID)
 
-static int make_cgroups(struct supervisor *run, struct error *err) {
+int birth_make_cgroups(struct supervisor *run, struct error *err) {
 	struct result *result = run->result;
 	struct enforcement *enforced = &result->enforced;
 	const struct cgroup *cgroup = &run->cgroup;
+	if (*cgroup->name)
+		return 0;
 	const struct limits outer = isolation_outer_limits(run->request, result->limits);
 	const mode_t callers_umask = umask(022);
 	const int made = cgroup_create(&run->cgroup, run->request->cgroup, result->id, err);
@@ -111,7 +113,8 @@ int birth_create_init(struct supervisor *run, struct error *err) {
 	auto_parcel struct parcel inner = { 0 };
 	if (cpus_choose(&run->result->limits.millicpus, &box.budget.cpus, err) < 0 ||
 	    cgroup_find_version(&run->cgroup.is_v2, err) < 0 ||
-	    (run->cgroup.is_v2 && make_cgroups(run, err) < 0) || open_pipes(run, &box, &inner, err) < 0)
+	    (run->cgroup.is_v2 && birth_make_cgroups(run, err) < 0) ||
+	    open_pipes(run, &box, &inner, err) < 0)
 		return -1;
 	box.limits = isolation_outer_limits(run->request, run->result->limits);
 	box.budget.limits = run->result->limits;
@@ -158,8 +161,7 @@ int birth_give_identity(struct supervisor *run, struct error *err) {
 int birth_order_build(struct supervisor *run, struct error *err) {
 	const struct enforcement *enforced = &run->result->enforced;
 	auto_parcel struct parcel tasks = { 0 };
-	if ((!run->cgroup.is_v2 && make_cgroups(run, err) < 0) ||
-	    cgroup_open_tasks(&run->cgroup, &tasks, err) < 0)
+	if (birth_make_cgroups(run, err) < 0 || cgroup_open_tasks(&run->cgroup, &tasks, err) < 0)
 		return -1;
 	const struct build_order order = {
 		.filter_mode = (enforced->memory == BY_WATCHDOG ? FILTER_WATCHDOG : 0U) |

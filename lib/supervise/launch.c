@@ -196,8 +196,10 @@ int supervisor_start_program(struct supervisor *run, const struct parcel *orders
 int supervisor_build(struct supervisor *run, struct error *err) {
 	if (birth_create_init(run, err) < 0)
 		return -1;
-	if (birth_give_identity(run, err) < 0 || lay_out(run, err) < 0 || furnish(run, err) < 0 ||
-	    birth_order_build(run, err) < 0 || cut_network_off(run, err) < 0)
+	/* With an image there is no host to survey while init makes the stage. */
+	if (birth_give_identity(run, err) < 0 ||
+	    (run->request->base && birth_make_cgroups(run, err) < 0) || lay_out(run, err) < 0 ||
+	    furnish(run, err) < 0 || birth_order_build(run, err) < 0 || cut_network_off(run, err) < 0)
 		return prefer_inits_cause(run, err);
 	cgroup_sweep(&run->cgroup); /* There is nothing else to do until init is ready. */
 	return run->request->is_warm && take_handles(run, err) < 0 ? -1 : await_ready(run, err);

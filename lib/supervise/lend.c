@@ -157,10 +157,11 @@ int lend_grants(struct sandbox *box, const struct host_identity *identity, struc
 	const size_t count = box->request->grants.count;
 	auto_buffer struct buffer mountinfo = { 0 };
 	memset(box->trees, -1, sizeof box->trees);
-	if (count > 0 && file_load(AT_FDCWD, "/proc/self/mountinfo", &mountinfo) < 0)
+	const size_t stored = box->request->image.root ? 1 : 0; /* Nothing is mounted in an image. */
+	if (count > stored && file_load(AT_FDCWD, "/proc/self/mountinfo", &mountinfo) < 0)
 		return error_host(err, "read /proc/self/mountinfo");
 	for (size_t i = 0; i < count; i++)
-		if (lend_one(box, i, identity, mountinfo.data, err) < 0)
+		if (lend_one(box, i, identity, buffer_text(&mountinfo), err) < 0)
 			return -1;
 	return box->request->accelerator == ACCELERATOR_KVM && !identity->is_callers
 	           ? lend_kvm(box, identity, err)
