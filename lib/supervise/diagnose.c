@@ -35,11 +35,10 @@ static void explain_refusal(const struct host_facts *facts, enum stage stage, st
 		explain(err, "user namespaces are switched off for ordinary users",
 		        "as root: sysctl -w kernel.unprivileged_userns_clone=1");
 	else if (stage == STAGE_NAMESPACES && facts->has_seccomp_filter)
-		explain(
-			err, "a seccomp profile, such as a container's, forbids it",
-			"allow clone, unshare, setns, mount, umount2, mount_setattr, pivot_root, sethostname "
-		    "and "
-			"setdomainname in that profile; --security-opt seccomp=unconfined is the broad way");
+		explain(err, "a seccomp profile, such as a container's, forbids it",
+		        "allow clone, unshare, setns, mount, umount2, mount_setattr, pivot_root, "
+		        "sethostname and setdomainname in that profile; "
+		        "--security-opt seccomp=unconfined is the broad way");
 	else if (facts->apparmor_confines)
 		explain(err, "the AppArmor profile that agentrun runs under forbids it",
 		        "allow userns, mount and pivot_root in that profile; for a container, "

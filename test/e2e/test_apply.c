@@ -62,11 +62,11 @@ Test(out, the_program_cannot_replace_what_reports_on_it) {
 		"agentrun --out d -- $FORGE 2>d/r >/dev/null",
 		"agentrun -w d --apply --trust r --result d/r -- $FORGE >/dev/null",
 		"touch d/r; agentrun -w d --save set -- $FORGE >/dev/null; agentrun apply set d >d/r",
-		"echo \"$FORGE\" | jq -Rc '{argv: split(\" \")}' | agentrun batch -w d --apply >d/r",
-		"echo \"$FORGE\" | jq -Rc '{argv: split(\" \")}' >d/r; agentrun batch -w d --apply d/r "
-		">/dev/null",
+		"agentrun batch -w d --apply <request >d/r",
+		"cp request d/r; agentrun batch -w d --apply d/r >/dev/null",
 	};
 	scratch_file("forge", "echo forged | tee r free\n");
+	scratch_file("request", "{\"argv\": [\"sh\", \"/mnt/forge\"]}\n");
 	setenv("FORGE", "sh /mnt/forge", true);
 	setenv("AGENTRUN_TEST_OPTIONS", xasprintf("%s --ro forge:/mnt/forge", setting("OPTIONS")),
 	       true);
