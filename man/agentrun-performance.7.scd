@@ -85,7 +85,7 @@ Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12, firejail 0.9.72 and runs
 :  1.00
 :  1.2
 
-A systemd scope took set-up from 91 ms to 271 ms, so to 3 times, in the emulated
+A systemd scope makes set-up take two to three times as long (160 to 270 ms, for 80 to 90) in the emulated
 guest of *./dev test --hosts*. It has not been measured on real hardware.
 *agentrun-hosts*(7) shows how to avoid it.
 
