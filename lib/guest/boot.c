@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/statfs.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/tagged.h"
@@ -170,8 +171,17 @@ static int start_network(bool is_granted, struct error *err) {
 	return netlink_check(code, "start the guest's network", err);
 }
 
+/* The machine's own is right only to the second. The host stamps the files, and make complains of
+ * one from the future, so the guest's clock gets a small lead. */
+static int set_clock(struct timespec now, struct error *err) {
+	const int64_t ahead = now.tv_nsec + 100 * MILLISECOND;
+	now = (struct timespec){ now.tv_sec + ahead / SECOND, ahead % SECOND };
+	return clock_settime(CLOCK_REALTIME, &now) < 0 ? error_host(err, "set the guest's clock") : 0;
+}
+
 int boot_machine(const struct guest_setup *setup, const struct buffer *words, struct error *err) {
-	if (mount_all(&setup->limits, words, err) < 0 || start_network(setup->has_network, err) < 0)
+	if (set_clock(setup->now, err) < 0 || mount_all(&setup->limits, words, err) < 0 ||
+	    start_network(setup->has_network, err) < 0)
 		return -1;
 	return set_caps(&setup->limits, err);
 }

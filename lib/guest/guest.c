@@ -33,7 +33,8 @@ static int read_setup(struct guest *guest, struct error *err) {
 	auto_buffer struct buffer bytes = { 0 };
 	struct request *request = &guest->request;
 	enum frame_kind kind;
-	if (link_receive(guest->link, &kind, &bytes, SIZE_MAX) < 0 ||
+	if (link_send(guest->link, FRAME_HELLO, NULL, 0) < 0 ||
+	    link_receive(guest->link, &kind, &bytes, SIZE_MAX) < 0 ||
 	    !link_unpack(&bytes, &guest->setup, sizeof guest->setup) ||
 	    link_receive(guest->link, &kind, &guest->filter, SIZE_MAX) < 0 ||
 	    link_receive(guest->link, &kind, &guest->words, SIZE_MAX) < 0)

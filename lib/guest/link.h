@@ -1,11 +1,13 @@
 /* link.h: the frames between the sandbox's init and a guest's, on one byte stream.
  * Runs in: both. Whatever comes from the guest is hostile, as its program may have taken it over.
  *
- *     outer   SETUP FILTER WORDS           (ORDERS) START   INPUT              CLOSE
- *     guest                        READY                          TAKEN OUTPUT        ENDED
+ *     outer         SETUP FILTER WORDS       (ORDERS) START   INPUT              CLOSE
+ *     guest   HELLO                    READY                        TAKEN OUTPUT        ENDED
  *
  * READY, START, ENDED and their like are messages of sandbox/channel.h, each in a frame. */
 #pragma once
+
+#include <time.h>
 
 #include "base/buffer.h"
 #include "request/limits.h"
@@ -13,6 +15,7 @@
 enum { LINK_CHUNK = 65536 }; /* the most that a guest sends in a frame */
 
 enum frame_kind {
+	FRAME_HELLO, /* empty; the answer then has the present time */
 	FRAME_SETUP,
 	FRAME_FILTER,
 	FRAME_WORDS, /* tagged with enum word_kind, and as orders.h has them */
@@ -36,6 +39,7 @@ enum word_kind {
 
 struct guest_setup {
 	struct limits limits;
+	struct timespec now;
 	bool is_locked, is_warm, names_command, has_network;
 };
 

@@ -85,9 +85,12 @@ static void add_word(struct buffer *words, enum word_kind kind, const char *word
 
 static int send_setup(const struct sandbox *box, const struct filter *filter) {
 	const struct request *request = box->request;
-	const struct guest_setup setup = { request->limits, request->is_locked, request->is_warm,
-		                               request->source.names_command,
-		                               network_is_granted(&request->network) };
+	struct guest_setup setup = { request->limits,
+		                         { 0 },
+		                         request->is_locked,
+		                         request->is_warm,
+		                         request->source.names_command,
+		                         network_is_granted(&request->network) };
 	auto_buffer struct buffer words = { 0 };
 	orders_pack(request, &words);
 	add_word(&words, WORD_WORKDIR, request->workdir);
@@ -98,6 +101,7 @@ static int send_setup(const struct sandbox *box, const struct filter *filter) {
 	for (size_t i = 0; i < request->grants.count; i++)
 		if (!path_is_within(request->workdir, request->grants.items[i].target))
 			add_word(&words, WORD_MOUNT, request->grants.items[i].target);
+	clock_gettime(CLOCK_REALTIME, &setup.now);
 	if (link_send(runtime.link, FRAME_SETUP, &setup, sizeof setup) < 0 ||
 	    link_send(runtime.link, FRAME_FILTER, filter->code, filter->length * sizeof *filter->code) <
 	        0)
@@ -105,21 +109,23 @@ static int send_setup(const struct sandbox *box, const struct filter *filter) {
 	return link_send(runtime.link, FRAME_WORDS, words.data, words.size);
 }
 
-int runtime_start(const struct sandbox *box, const struct filter *filter, struct error *err) {
-	auto_buffer struct buffer bytes = { 0 };
-	struct message message;
-	enum frame_kind kind;
-	if (spawn(box, err) < 0)
-		return -1;
+static bool await_frame(enum frame_kind wanted, struct buffer *bytes) {
 	struct pollfd slots[] = { { runtime.link, POLLIN, 0 }, { runtime.remarks, POLLIN, 0 } };
-	if (send_setup(box, filter) < 0)
-		return refuse_silence(box, err);
+	enum frame_kind kind;
 	while (poll(slots, COUNT_OF(slots), -1) > 0 && !slots[0].revents) {
 		hear_remarks();
 		slots[1].fd = runtime.remarks;
 	}
-	if (link_receive(runtime.link, &kind, &bytes, LINK_CHUNK) < 0 || kind != FRAME_MESSAGE ||
-	    !report_read(&bytes, &message))
+	return link_receive(runtime.link, &kind, bytes, LINK_CHUNK) == 0 && kind == wanted;
+}
+
+int runtime_start(const struct sandbox *box, const struct filter *filter, struct error *err) {
+	auto_buffer struct buffer bytes = { 0 };
+	struct message message;
+	if (spawn(box, err) < 0)
+		return -1;
+	if (!await_frame(FRAME_HELLO, &bytes) || send_setup(box, filter) < 0 ||
+	    !await_frame(FRAME_MESSAGE, &bytes) || !report_read(&bytes, &message))
 		return refuse_silence(box, err);
 	if (message.kind == MESSAGE_READY)
 		return 0;

@@ -95,6 +95,12 @@ Test(kinds, files_go_in_and_come_out) {
 	               "1 2 3 1 2 3 3 secret\nall e\n");
 }
 
+Test(kinds, no_new_file_is_from_the_future) {
+	const struct run run = SH(
+		"echo x >f; then=$(stat -c %.9Y f | tr -d .); echo $(($(date +%s%N) >= then))", "-t", "2m");
+	expect_ok(run, "1\n");
+}
+
 Test(kinds, nothing_of_the_host_is_there) {
 	enter_world();
 	const char *canary = scratch_file("canary", "canary-in-a-file");
