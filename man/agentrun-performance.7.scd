@@ -25,7 +25,7 @@ Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12, firejail 0.9.72 and runs
 :  0.98
 :  1.0
 |  A start under gVisor, over bare runsc run
-:  0.98 (105 ms)
+:  0.98 to 1.08 (105 to 150 ms)
 :  1.3
 |  A start in an emulated VM
 :  3.9 s

@@ -96,8 +96,8 @@ Test(kinds, files_go_in_and_come_out) {
 }
 
 Test(kinds, no_new_file_is_from_the_future) {
-	const struct run run = SH(
-		"echo x >f; then=$(stat -c %.9Y f | tr -d .); echo $(($(date +%s%N) >= then))", "-t", "2m");
+	const struct run run =
+		SH("echo x >f; then=$(date -r f +%s%N); echo $(($(date +%s%N) >= then))", "-t", "2m");
 	expect_ok(run, "1\n");
 }
 
