@@ -21,10 +21,9 @@ struct intake {
 };
 
 static char *command_in(const char *folder, const char *value) {
-	const char *command = strchr(value, '=');
+	const char *sign = strchr(value, '='), *command = sign ? sign + 1 : "";
 	struct buffer text = { 0 };
-	if (!command++ || *command == '\0' || text_starts_with(command, "cd '/") ||
-	    text_starts_with(command, "cd /"))
+	if (*command == '\0' || text_starts_with(command, "cd '/") || text_starts_with(command, "cd /"))
 		return xstrdup(value);
 	buffer_printf(&text, "%.*scd '", (int)(command - value), value);
 	for (; *folder != '\0'; folder++)
