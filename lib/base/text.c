@@ -30,8 +30,9 @@ bool text_has_word(const char *list, const char *separators, const char *word) {
 int64_t text_field(const char *text, const char *key) {
 	while (!text_starts_with(text, key)) {
 		text = strchr(text, '\n');
-		if (!text++)
+		if (!text)
 			return -1;
+		text++;
 	}
 	text += strlen(key);
 	text += strspn(text, " \t");
