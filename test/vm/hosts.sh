@@ -53,11 +53,17 @@ boot() {
 		>"$root/job/settings"
 	chmod -R a+rX "$root"
 	make_initrd "$cache/$2" "$busybox" "$root" >"$root.cpio"
-	timeout "$patience" qemu-system-x86_64 -accel tcg -M q35 -smp 2 -m 2048 -nodefaults -no-user-config \
-		-display none -nic none -no-reboot -serial "file:$root.console" -serial "file:$root.log" \
-		-drive "file=$disk,format=raw,if=virtio,snapshot=on" \
-		-kernel "$cache/$2"/boot/vmlinuz-* -initrd "$root.cpio" \
-		-append "console=ttyS0 quiet panic=-1 cryptomgr.notests mitigations=off maxcpus=1 $3" </dev/null || :
+	# A guest that has begun its tests gets no second try.
+	for try in 1 2; do
+		timeout "$patience" qemu-system-x86_64 -accel tcg -M q35 -smp 2 -m 2048 -nodefaults -no-user-config \
+			-display none -nic none -no-reboot -serial "file:$root.console" -serial "file:$root.log" \
+			-drive "file=$disk,format=raw,if=virtio,snapshot=on" \
+			-kernel "$cache/$2"/boot/vmlinuz-* -initrd "$root.cpio" \
+			-append "console=ttyS0 quiet panic=-1 cryptomgr.notests mitigations=off $3" </dev/null || :
+		[ ! -s "$root.log" ] || break
+		echo "the guest ended before any test, on try $try:"
+		tail -n 20 "$root.console"
+	done
 	tr -d '\r' <"$root.log"
 	grep -q '^guest finished with status 0' "$root.log" || { tail -n 20 "$root.console" && false; }
 }

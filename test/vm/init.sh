@@ -2,15 +2,12 @@
 # shellcheck shell=dash
 # The guest's initramfs: mounts the disk, puts the job on it, and hands over to what the kernel's
 # command line names as $next. pivot_root would not work from here.
-/busybox mkdir -p /bin /dev /root /sys
+/busybox mkdir -p /bin /dev /root
 /busybox --install -s /bin
 export PATH=/bin
 while read -r module; do
 	insmod "/modules/$module.ko"
 done </modules/order
-# Only now: QEMU 7.2 can hang if one CPU runs code that another is patching, as a boot does often.
-mount -t sysfs sys /sys
-echo 1 >/sys/devices/system/cpu/cpu1/online
 mount -t devtmpfs dev /dev
 mount -t ext4 /dev/vda /root
 mount -t tmpfs -o mode=1777 tmp /root/tmp
