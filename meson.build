@@ -113,6 +113,7 @@ agentrun = executable(
     'cmd/progress.c',
     'cmd/run.c',
     'cmd/server.c',
+    'cmd/undo.c',
   ),
   c_args: source_args,
   dependencies: core,

@@ -1,28 +1,28 @@
-#include "files/apply.h"
-
-#include <fcntl.h>
+#include "apply/apply.h"
 
 #include "base/text.h"
 #include "commands.h"
-#include "files/hold.h"
 #include "files/saved.h"
+#include "git/gitdir.h"
+#include "hold/hold.h"
 #include "preview.h"
 #include "print.h"
-#include "report/changes_json.h"
 #include "report/result_json.h"
 #include "request/cmdline.h"
 #include "request/guard.h"
 #include "request/options.h"
+#include "request/settings.h"
 
 struct order {
 	const char *file, *folder, *policy;
-	bool is_dry;
+	bool is_dry, no_undo;
 	struct request request; /* for --trust and the policy */
 };
 
 static int refuse(const char *message, const char *word, struct error *err) {
 	error_set(err, ERROR_USAGE, "%s%.100s", message, word);
-	error_hint(err, "write agentrun apply [--dry-run] [-p POLICY] [--trust GLOB]... FILE DIR");
+	error_hint(
+		err, "write agentrun apply [--dry-run] [-p POLICY] [--trust GLOB]... [--no-undo] FILE DIR");
 	return -1;
 }
 
@@ -34,6 +34,8 @@ static int parse(char *const *words, struct order *order, struct error *err) {
 			has_options = false;
 		else if (has_options && text_equal(*words, "--dry-run"))
 			order->is_dry = true;
+		else if (has_options && text_equal(*words, "--no-undo"))
+			order->no_undo = true;
 		else if (has_options && (cmdline_take_value(&words, "--trust", &glob) ||
 		                         cmdline_take_value(&words, "--policy", &order->policy) ||
 		                         cmdline_take_value(&words, "-p", &order->policy)))
@@ -48,53 +50,73 @@ static int parse(char *const *words, struct order *order, struct error *err) {
 	return order->folder ? 0 : refuse("apply needs a change set and a folder", "", err);
 }
 
-static int preview(const struct change_set *set, int target, struct error *err) {
-	auto_free bool *needed = xrealloc(NULL, set->count, sizeof *needed);
-	const int outcome = apply_check(set, target, APPLY_CHANGES, needed, err);
+static int preview(const struct apply *apply, struct error *err) {
+	const struct change_set *set = apply->set;
+	auto_free struct finding *findings = xrealloc(NULL, set->count, sizeof *findings);
+	const int outcome =
+		hold_check(set, apply->target, false, err) < 0 ? -1 : apply_check(apply, findings, err);
 	size_t count = 0;
 	auto_free struct change **listed = changes_listed(set, &count);
 	for (size_t i = 0; i < count; i++) {
 		auto_buffer struct buffer text = { 0 };
-		if (outcome == 0 && !listed[i]->held && !needed[listed[i] - set->items])
+		if (outcome == 0 && !listed[i]->held && !findings[listed[i] - set->items].is_needed)
 			continue;
 		preview_line(listed[i], &text);
-		if (!hold_git_data(listed[i]->path) || listed[i]->held)
-			preview_diff(set, listed[i], target, &text);
+		const bool is_git_data =
+			gitdir_classify(apply->target, listed[i]->path).role == GITDIR_DATA;
+		if (listed[i]->held ? listed[i]->held < HOLD_FINAL : !is_git_data)
+			preview_diff(set, listed[i], apply->target, &text);
 		if (print_text(text.data) != EXIT_SUCCESS)
 			return error_set(err, ERROR_IO, "the preview is incomplete");
 	}
 	return outcome;
 }
 
-static int carry_out(struct order *order, struct change_set *set, struct error *err) {
+/* Of the policy's options, only those of undo count here. */
+static int load_policy(struct order *order, struct undo_limits *undo, struct error *err) {
+	if (policy_open(&order->request.policy, builtin_policies, order->policy, err) < 0)
+		return -1;
+	auto_request struct request options = request_copy(&order->request);
+	if (settings_from_policy_only(&options, "no-undo undo-keep undo-max", err) < 0)
+		return -1;
+	*undo = apply_undo_limits(order->no_undo || options.no_undo, options.undo_keep_ms,
+	                          options.undo_max_bytes);
+	return 0;
+}
+
+static int carry_out(struct order *order, struct change_set *set, struct apply *apply,
+                     struct error *err) {
 	struct request *request = &order->request;
-	auto_close int target = open(order->folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (target < 0) {
+	auto_worktree struct worktree target = WORKTREE_INIT;
+	if (worktree_open(order->folder, &target) < 0) {
 		error_errno(err, ERROR_USAGE, "open the folder %s", order->folder);
 		return error_hint(err, "name the workspace that the changes were made in, or a copy of it");
 	}
-	if (policy_open(&request->policy, builtin_policies, order->policy, err) < 0 ||
-	    guard_prepare(request, err) < 0 || saved_read(order->file, set, err) < 0)
+	if (load_policy(order, &apply->undo, err) < 0 || guard_prepare(request, err) < 0 ||
+	    saved_read(order->file, set, err) < 0)
+		return -1;
+	auto_close int lock = order->is_dry ? -1 : apply_lock(&target, apply->hints, err);
+	if (!order->is_dry && lock < 0)
 		return -1;
 	guard_outputs(request);
 	hold_guard(set, order->folder, &request->guarded, &request->named);
-	hold_judge(set, target, &request->policy, &request->trusted);
-	return order->is_dry ? preview(set, target, err)
-	                     : apply_changes(set, target, APPLY_CHANGES, err);
+	hold_judge(set, &target, &request->policy, &request->trusted);
+	auto_free char *command = xasprintf("agentrun apply %s", order->file);
+	struct apply own = *apply;
+	own.target = &target;
+	own.command = command;
+	if (order->is_dry)
+		return preview(&own, err);
+	if (hold_check(set, &target, false, err) < 0 || apply_write(&own, err) < 0)
+		return -1;
+	apply->has_record = own.has_record;
+	return 0;
 }
 
-static int report(const struct change_set *set, const struct strlist *hints,
-                  const struct error *err) {
-	auto_json cJSON *root = json_object();
-	uint64_t omitted = 0;
-	json_put(root, "schema", json_count(1));
-	json_put(root, "status", json_text(err->code == ERROR_NONE ? "ok" : "error"));
-	json_put(root, "files", changes_json(set, &omitted));
-	json_put(root, "hints", json_texts(hints));
-	cJSON *counts = json_put(root, "omitted", json_object());
-	if (omitted > 0)
-		json_put(counts, "files", json_count(omitted));
-	json_put(root, "error", result_json_error(err));
+static int report(const struct apply *apply, const struct error *err) {
+	auto_json cJSON *root = result_json_of_apply(apply->set, apply->hints, err);
+	json_put(root, "applied", json_bool(err->code == ERROR_NONE));
+	json_put(root, "undo", json_bool(apply->has_record));
 	return print_report(root);
 }
 
@@ -102,11 +124,12 @@ int command_apply(char *const *words) {
 	struct order order = { .policy = "default", .request = REQUEST_INIT };
 	auto_changes struct change_set set = CHANGE_SET_INIT;
 	auto_strlist struct strlist hints = { 0 };
+	struct apply apply = { .set = &set, .hints = &hints };
 	struct error err;
-	if (parse(words, &order, &err) == 0 && carry_out(&order, &set, &err) == 0)
+	if (parse(words, &order, &err) == 0 && carry_out(&order, &set, &apply, &err) == 0)
 		err = (struct error){ 0 };
 	hold_explain(&set, &hints);
-	const int status = order.is_dry ? EXIT_SUCCESS : report(&set, &hints, &err);
+	const int status = order.is_dry ? EXIT_SUCCESS : report(&apply, &err);
 	for (size_t i = 0; order.is_dry && i < hints.count; i++)
 		print_notice(hints.items[i]);
 	if (err.code != ERROR_NONE)

@@ -1,9 +1,12 @@
 /* commands.h: the subcommands. Each takes the words after its name and returns the exit status. */
 #pragma once
 
+#include <stdbool.h>
+
 struct command {
 	const char *name;
 	int (*run)(char *const *words);
+	bool needs_output; /* what it prints is all that it gives */
 };
 
 /* Ends with a zeroed row. */
@@ -13,6 +16,7 @@ int command_run(char *const *words);
 int command_shell(char *const *words);
 int command_batch(char *const *words);
 int command_apply(char *const *words);
+int command_undo(char *const *words);
 int command_doctor(char *const *words);
 int command_image(char *const *words);
 int command_mcp(char *const *words);

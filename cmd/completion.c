@@ -10,6 +10,7 @@
 /* The subcommands that start no run read these themselves. */
 static const struct option_row other_rows[] = {
 	{ .name = "dry-run", .help = "apply: print a diff, and write nothing" },
+	{ .name = "list", .help = "undo: list the applies that can be taken back" },
 	{ .name = "json", .help = "doctor: print JSON" },
 	{ .name = "apparmor-profile", .help = "doctor: print a profile for this binary" },
 	{ .name = "max-size", .value_name = "SIZE", .help = "image import: the most to unpack" },

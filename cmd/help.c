@@ -18,8 +18,9 @@ static const char introduction[] =
 	"  agentrun shell [OPTIONS]                      a shell in the same sandbox\n"
 	"  agentrun batch [OPTIONS] [FILE]               JSON Lines requests in, results out\n"
 	"  agentrun mcp [OPTIONS]                        an MCP server on standard input\n"
-	"  agentrun apply [--dry-run] [-p POLICY] [--trust GLOB] FILE DIR\n"
+	"  agentrun apply [--dry-run] [-p POLICY] [--trust GLOB] [--no-undo] FILE DIR\n"
 	"                                                write changes that --save kept\n"
+	"  agentrun undo [--list] [DIR]                  take back the latest apply\n"
 	"  agentrun image import [--max-size SIZE] NAME FILE | list | remove NAME\n"
 	"  agentrun policy [OPTIONS] | --schema          the effective policy; runs nothing\n"
 	"  agentrun keygen FILE                          make a key for --audit-key\n"
@@ -41,7 +42,7 @@ static const char introduction[] =
 
 static const char conclusion[] =
 	"\n"
-	"Sizes: 64K, 512M, 1.5G, or bytes. Durations: 500ms, 30s, 2m, 1h, or seconds.\n"
+	"Sizes: 64K, 512M, 1.5G, or bytes. Durations: 500ms, 30s, 2m, 1h, 7d, or seconds.\n"
 	"Exit status: the program's; 128+N for signal N; 124 if a cap ended it; 125 if\n"
 	"agentrun failed; 126 or 127 if the command could not be run or found.\n"
 	"More: man agentrun, and the pages that it lists\n";

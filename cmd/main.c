@@ -6,19 +6,21 @@
 #include "base/text.h"
 #include "commands.h"
 #include "guest/guest.h"
+#include "print.h"
 
 const struct command commands[] = {
-	{ "run", command_run },
-	{ "shell", command_shell },
-	{ "batch", command_batch },
-	{ "apply", command_apply },
-	{ "doctor", command_doctor },
-	{ "image", command_image },
-	{ "mcp", command_mcp },
-	{ "policy", command_policy },
-	{ "keygen", command_keygen },
-	{ "verify", command_verify },
-	{ "completion", command_completion },
+	{ "run", command_run, false },
+	{ "shell", command_shell, false },
+	{ "batch", command_batch, true },
+	{ "apply", command_apply, false },
+	{ "undo", command_undo, false },
+	{ "doctor", command_doctor, false },
+	{ "image", command_image, false },
+	{ "mcp", command_mcp, true },
+	{ "policy", command_policy, true },
+	{ "keygen", command_keygen, false },
+	{ "verify", command_verify, false },
+	{ "completion", command_completion, true },
 	{ 0 },
 };
 
@@ -36,12 +38,17 @@ static void allow_all_descriptors(void) {
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
-static int dispatch(char *const *words) {
+static int dispatch(char *const *words, bool has_output) {
 	if (words[0] && text_equal(words[0], "help"))
 		return command_help();
 	for (const struct command *command = commands; command->name && words[0]; command++) {
 		if (!text_equal(words[0], command->name))
 			continue;
+		if (command->needs_output && !has_output) {
+			print_notice("standard output is closed, so the results would be lost; send it to a "
+			             "file or a pipe");
+			return EXIT_AGENTRUN_ERROR;
+		}
 		const bool wants_help = words[1] && text_has_word("-h --help", " ", words[1]);
 		return wants_help ? command_help() : command->run(words + 1);
 	}
@@ -52,10 +59,12 @@ int main(int argc, char **argv) {
 	if (argc == 3 && text_equal(argv[1], GUEST_WORD) && getpid() == 1)
 		guest_main(argv[2]);
 	allow_all_descriptors();
+	const bool has_output = fcntl(STDOUT_FILENO, F_GETFD) >= 0 &&
+	                        (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) != O_RDONLY;
 	if (argc < 1 || open_standard_streams() < 0)
 		return EXIT_AGENTRUN_ERROR;
 	cancel_install();
-	const int status = dispatch(argv + 1);
+	const int status = dispatch(argv + 1, has_output);
 	cancel_pass_on();
 	_exit(status); /* Nothing is buffered, and destructors only take time. */
 }

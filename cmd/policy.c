@@ -112,5 +112,7 @@ int command_policy(char *const *words) {
 		return wish == WISH_HELP ? command_help() : command_version();
 	if (outcome < 0 || check_network(&request, &err) < 0)
 		return print_failure(&err);
+	if (settings_check_printable(&request, &err) < 0)
+		return print_failure(&err);
 	return print_indented(settings_to_policy(&request));
 }

@@ -6,8 +6,7 @@
 
 #include "base/escape.h"
 #include "base/file.h"
-#include "files/beneath.h"
-#include "files/hold.h"
+#include "hold/hold.h"
 #include "report/changes_json.h"
 
 enum { DIFFED_MAX_BYTES = 1 << 20 };
@@ -31,8 +30,9 @@ void preview_line(const struct change *change, struct buffer *out) {
 
 static int copy_to_nameless(struct span span) {
 	auto_close int fd = file_open_nameless();
-	return fd < 0 || contents_copy(span, fd, NULL) < 0 || lseek(fd, 0, SEEK_SET) < 0 ? -1
-	                                                                                 : take_fd(&fd);
+	return fd < 0 || contents_copy(span, fd, HASH_BYTES, NULL) < 0 || lseek(fd, 0, SEEK_SET) < 0
+	           ? -1
+	           : take_fd(&fd);
 }
 
 /* By a fixed path, with no variables and no hostile word among its arguments. */
@@ -69,16 +69,16 @@ static void add_hunks(char *diff, struct buffer *out) {
 	}
 }
 
-void preview_diff(const struct change_set *set, const struct change *change, int target,
-                  struct buffer *out) {
+void preview_diff(const struct change_set *set, const struct change *change,
+                  const struct worktree *target, struct buffer *out) {
 	struct span new = { -1, 0, 0 };
 	struct stat info = { 0 };
 	struct error ignored; /* Then the line below says that there is no diff. */
-	beneath_stat(target, change->path, &info);
+	worktree_stat(target, change->path, &info);
 	if (!S_ISREG(info.st_mode) && !S_ISREG(change->after.mode))
 		return;
 	auto_close int old_fd =
-		S_ISREG(info.st_mode) ? beneath_open(target, change->path, O_RDONLY) : -1;
+		S_ISREG(info.st_mode) ? worktree_open_file(target, change->path, O_RDONLY) : -1;
 	const struct span old = { old_fd, 0, S_ISREG(info.st_mode) ? info.st_size : 0 };
 	if (S_ISREG(change->after.mode))
 		changes_open(set, change, &new, &ignored);

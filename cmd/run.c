@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "base/stream.h"
 #include "commands.h"
-#include "files/hold.h"
 #include "preview.h"
 #include "print.h"
 #include "report/hints.h"
@@ -83,15 +82,6 @@ static void summarize(const struct result *result) {
 		print_notice(result->hints.items[i]);
 }
 
-/* In a pipeline nothing else would tell that a file stayed behind. */
-static void announce_holds(const struct request *request, const struct result *result) {
-	auto_strlist struct strlist hints = { 0 };
-	if (request->out_path || request->applies)
-		hold_explain(&result->changes, &hints);
-	for (size_t i = 0; i < hints.count; i++)
-		print_notice(hints.items[i]);
-}
-
 /* A standard output that fails leaves the verdict alone, but a success that nobody received must
  * not pass for one. A reader that closed its end did not want it. */
 static int report(const struct request *request, struct result *result, int result_fd) {
@@ -108,7 +98,9 @@ static int report(const struct request *request, struct result *result, int resu
 			summarize(result);
 	} else if (request->format == FORMAT_RAW) {
 		announce_cap(result);
-		announce_holds(request, result);
+		/* In a pipeline nothing else would tell that a file stayed behind. */
+		for (size_t i = 0; i < result->file_hints.count; i++)
+			print_notice(result->file_hints.items[i]);
 	} else if (write_account(request, result) < 0 && errno != EPIPE) {
 		lost_for = errno;
 	}

@@ -6,7 +6,9 @@ program=$1
 shift
 export PATH=/usr/local/bin:/usr/bin:/bin:/usr/sbin # not the toolchains of whoever runs the tests
 log=$(mktemp)
-trap 'rm -f "$log"' EXIT
+XDG_STATE_HOME=$(mktemp -d) # for the undo records
+export XDG_STATE_HOME
+trap 'rm -rf "$log" "$XDG_STATE_HOME"' EXIT
 "$program" --verbose --color=never --jobs 4 "$@" >"$log" 2>&1 </dev/null
 status=$?
 grep -v -E '^\[(PASS|SKIP|RUN |====)\]|^\[----\] Criterion|Test is disabled' "$log"

@@ -15,6 +15,7 @@
 #   KIND        the kind of isolation that OPTIONS selects, if it is not the default
 #   WASM        a folder that has a WebAssembly runtime
 #   USERS_FILTER  which tests root runs as an ordinary user too, if not the same
+#   PYTEST      which pytest tests to run, as for -k; with Criterion options and without it, none
 #   STRESS      set for the long versions of the stress tests
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
@@ -35,6 +36,9 @@ fi
 
 [ ! -e "$build/parallel" ] || cp "$build/parallel/usr/bin/parallel" "$AGENTRUN_TEST_BIN"
 
+selected=${AGENTRUN_TEST_PYTEST-}
+[ $# != 0 ] || selected=${selected:-test}
+
 check_results() {
 	/usr/bin/python3 "$here/check_results.py" "$here/../man/result.schema.json" "$AGENTRUN_TEST_RESULTS"
 }
@@ -53,8 +57,11 @@ end_to_end() {
 		return 1
 	fi
 	cd /
-	AGENTRUN_TEST_MEMORY=$memory AGENTRUN_TEST_SYSCALLS=$syscalls \
-		$as "$AGENTRUN_TEST_BIN/criterion.sh" "$AGENTRUN_TEST_BIN/e2e-tests" "$@"
+	export AGENTRUN_TEST_MEMORY="$memory" AGENTRUN_TEST_SYSCALLS="$syscalls"
+	status=0
+	$as "$AGENTRUN_TEST_BIN/criterion.sh" "$AGENTRUN_TEST_BIN/e2e-tests" "$@" || status=1
+	[ -z "$selected" ] || $as "$AGENTRUN_TEST_BIN/pytest.sh" -k "$selected" || status=1
+	return $status
 }
 
 if [ -n "${AGENTRUN_TEST_LISTENER-}" ]; then

@@ -6,7 +6,7 @@ build=$1 folder=$2
 mkdir -p "$folder/wrapped"
 cp "$build/agentrun" "$build/test/e2e-tests" "$build/test/probe" "$build/test/hog" \
 	"$build/test/pretend" "$build/test/sabotage" "$folder"
-cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/criterion.sh" \
+cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/criterion.sh" "$(dirname "$0")/pytest.sh" \
 	"$(dirname "$0")/e2e/shuffle.pl" "$(dirname "$0")"/e2e/*.py "$(dirname "$0")"/e2e/*.mjs "$folder"
 [ ! -e "$build/test/wasi.wasm" ] || cp "$build/test/wasi.wasm" "$folder"
 mkdir "$folder/source"
@@ -15,7 +15,7 @@ cat >"$folder/wrapped/agentrun" <<'END'
 #!/bin/sh
 case ${1-} in
 run | shell | batch | mcp | policy | doctor) first=$1 && shift && set -- "$first" $AGENTRUN_TEST_OPTIONS "$@" ;;
-apply | image | keygen | verify | completion) ;;
+apply | undo | image | keygen | verify | completion) ;;
 *) set -- $AGENTRUN_TEST_OPTIONS "$@" ;;
 esac
 exec "$AGENTRUN_TEST_BIN/agentrun" "$@"

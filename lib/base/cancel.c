@@ -3,10 +3,11 @@
 #include <signal.h>
 #include <stddef.h>
 
-static volatile sig_atomic_t received, is_from_terminal;
+static volatile sig_atomic_t received, is_pending, is_from_terminal;
 
 static void note_signal(int number, siginfo_t *info, void *context) {
 	(void)context;
+	is_pending = true;
 	if (received != 0)
 		return;
 	received = number;
@@ -33,6 +34,14 @@ void cancel_install(void) {
 
 int cancel_signal(void) {
 	return received;
+}
+
+void cancel_acknowledge(void) {
+	is_pending = false;
+}
+
+bool cancel_is_pending(void) {
+	return is_pending;
 }
 
 void cancel_pass_on(void) {

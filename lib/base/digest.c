@@ -2,6 +2,7 @@
 
 #define OPENSSL_SUPPRESS_DEPRECATED /* Only the old interface can take a hash over halfway. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <openssl/sha.h>
 #include <sodium/utils.h>
 #include <string.h>
@@ -10,14 +11,17 @@
  * as libsodium does over half of this. */
 enum { WORTH_LOADING = 1 << 20 };
 
+static void *find_in_openssl(const char *name) {
+	void *library = dlopen("libcrypto.so.3", RTLD_LAZY);
+	return library ? dlsym(library, name) : NULL;
+}
+
 /* NULL until that much has been hashed, or if there is no OpenSSL. */
 static __typeof__(SHA256_Update) *find_fast_update(size_t size) {
 	static __typeof__(SHA256_Update) *update;
 	static size_t hashed;
-	if (hashed < WORTH_LOADING && (hashed += size) >= WORTH_LOADING) {
-		void *library = dlopen("libcrypto.so.3", RTLD_LAZY);
-		*(void **)&update = library ? dlsym(library, "SHA256_Update") : NULL;
-	}
+	if (hashed < WORTH_LOADING && (hashed += size) >= WORTH_LOADING)
+		*(void **)&update = find_in_openssl("SHA256_Update");
 	return update;
 }
 
@@ -57,4 +61,13 @@ struct digest digest_of(const void *bytes, size_t size) {
 	hasher_start(&hasher);
 	hasher_add(&hasher, bytes, size);
 	return hasher_finish(&hasher);
+}
+
+int digest_sha1(const unsigned char *bytes, size_t size, unsigned char *sum) {
+	__typeof__(SHA1) *sha1;
+	*(void **)&sha1 = find_in_openssl("SHA1");
+	if (sha1 && sha1(bytes, size, sum))
+		return 0;
+	errno = ELIBACC;
+	return -1;
 }

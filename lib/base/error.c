@@ -51,6 +51,7 @@ const char *error_code_name(enum error_code code) {
 		[ERROR_IO] = "io",
 		[ERROR_CONFLICT] = "conflict",
 		[ERROR_LOCKED] = "locked",
+		[ERROR_HELD] = "held",
 	};
 	return names[code];
 }

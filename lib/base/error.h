@@ -17,6 +17,7 @@ enum error_code {
 	ERROR_IO,
 	ERROR_CONFLICT,
 	ERROR_LOCKED,
+	ERROR_HELD,
 	ERROR_CODE_COUNT,
 };
 

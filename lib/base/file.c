@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <limits.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,9 +11,10 @@
 #include <sys/syscall.h>
 
 #include "base/cancel.h"
+#include "base/path.h"
 #include "base/text.h"
 
-enum { SMALLEST_READ = 2048 };
+enum { SMALLEST_READ = 2048, LINKS_MAX = 40 };
 enum { KERNEL_FILE_LIMIT = 64 << 20 }; /* mountinfo is the largest, on hosts of containers. */
 
 int file_read_all(int fd, size_t limit, struct buffer *into) {
@@ -34,6 +36,13 @@ int file_read_all(int fd, size_t limit, struct buffer *into) {
 		if (errno != EINTR || cancel_signal())
 			return -1;
 	}
+}
+
+int file_read_exactly(int fd, char *bytes, size_t size, off_t at) {
+	const ssize_t got = TEMP_FAILURE_RETRY(pread(fd, bytes, size, at));
+	if (got >= 0 && (size_t)got < size)
+		errno = EIO;
+	return (size_t)got == size ? 0 : -1;
 }
 
 int file_load(int dir, const char *path, struct buffer *into) {
@@ -128,6 +137,29 @@ int file_open_holding(const char *bytes, size_t size) {
 	if (fd < 0 || file_write_all(fd, bytes, size) < 0 || lseek(fd, 0, SEEK_SET) < 0)
 		return -1;
 	return take_fd(&fd);
+}
+
+static char *follow(const char *folder, const char *path, struct strlist *links, int *links_left) {
+	auto_strlist struct strlist pieces = { 0 };
+	char *reached = xstrdup(*path == '/' ? "/" : folder);
+	strlist_split(&pieces, path, "/");
+	for (size_t i = 0; i < pieces.count; i++) {
+		auto_free char *parent = reached;
+		char target[PATH_MAX] = "";
+		reached = path_absolute(parent, pieces.items[i]);
+		if (*links_left > 0 && readlink(reached, target, sizeof target - 1) > 0) {
+			--*links_left;
+			strlist_adopt(links, reached);
+			reached = follow(parent, target, links, links_left);
+		}
+	}
+	return reached;
+}
+
+char *file_resolve(const char *path, struct strlist *links) {
+	auto_strlist struct strlist unwanted = { 0 };
+	auto_free char *here = *path == '/' ? NULL : realpath(".", NULL);
+	return follow(here ?: "/", path, links ?: &unwanted, &(int){ LINKS_MAX });
 }
 
 int file_close_all_but(const int *kept, size_t count) {

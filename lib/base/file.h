@@ -9,9 +9,12 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/strlist.h"
 
 /* Appends the rest of `fd`. EFBIG past `limit` bytes; EINTR once the run is cancelled. */
 int file_read_all(int fd, size_t limit, struct buffer *into);
+/* EIO if the file ends sooner. */
+int file_read_exactly(int fd, char *bytes, size_t size, off_t at);
 /* Replaces `into` with a file of /proc, /sys or the like. */
 int file_load(int dir, const char *path, struct buffer *into);
 /* Up to 4K of a regular file, as text; or NULL. The caller frees it. */
@@ -34,6 +37,10 @@ int file_open_nameless(void);
 int file_open_holding(const char *bytes, size_t size);
 /* Makes a folder and the folders that lead to it, unless it exists. */
 int file_make_folder(int dir, const char *path);
+
+/* As realpath, but what `path` leads to need not exist. Each link on the way is added to `links`,
+ * unless that is NULL. The caller frees the result. */
+char *file_resolve(const char *path, struct strlist *links);
 
 /* Closes every descriptor past the standard three, but for `kept`, which may hold -1. */
 int file_close_all_but(const int *kept, size_t count);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/escape.h"
 
 cJSON *json_object(void) {
@@ -67,6 +68,15 @@ cJSON *json_thousandths(int64_t value) {
 	while (text[end - 1] == '0')
 		text[--end] = '\0';
 	return json_raw(text);
+}
+
+cJSON *json_time(struct timespec at) {
+	char seconds[32] = "";
+	struct tm fields;
+	if (gmtime_r(&at.tv_sec, &fields))
+		strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", &fields);
+	auto_free char *text = xasprintf("%s.%03dZ", seconds, (int)(at.tv_nsec / MILLISECOND));
+	return json_text(text);
 }
 
 cJSON *json_put(cJSON *object, const char *key, cJSON *value) {

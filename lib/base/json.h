@@ -5,6 +5,7 @@
 #include <cJSON.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "base/strlist.h"
 
@@ -24,6 +25,8 @@ cJSON *json_count(uint64_t value);
 cJSON *json_measure(int64_t value);
 /* value / 1000, exactly; null if negative. */
 cJSON *json_thousandths(int64_t value);
+/* In UTC, to the millisecond. */
+cJSON *json_time(struct timespec at);
 
 /* These take `value` over and return it. `key` must outlive the object. */
 cJSON *json_put(cJSON *object, const char *key, cJSON *value);

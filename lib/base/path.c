@@ -1,5 +1,6 @@
 #include "base/path.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <string.h>
 
@@ -36,6 +37,12 @@ bool path_is_within_any(const struct strlist *folders, const char *path) {
 		if (path_is_within(folders->items[i], path))
 			return true;
 	return false;
+}
+
+bool path_is_too_wide(const char *path) {
+	auto_free char *home = getenv("HOME") ? realpath(getenv("HOME"), NULL) : NULL;
+	return (home && path_is_within(path, home)) || text_has_word("/ /root /home", " ", path) ||
+	       fnmatch("/home/*", path, FNM_PATHNAME) == 0;
 }
 
 char *path_absolute(const char *base, const char *path) {

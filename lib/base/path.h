@@ -1,4 +1,4 @@
-/* path.h: works on the paths of files as text, and never looks at a file. */
+/* path.h: works on the paths of files as text. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,6 +18,8 @@ int path_order(const void *a, const void *b);
 bool path_is_within_any(const struct strlist *folders, const char *path);
 /* What follows `folder` in `path`, with no slash before it; NULL if the path lies elsewhere. */
 const char *path_beneath(const char *folder, const char *path);
+/* Whether mounting the real path `path` would show a whole home folder. */
+bool path_is_too_wide(const char *path);
 /* The caller frees these three. The first works "." and ".." out by name alone; the second leaves
  * them, and takes "~/" for the caller's home; the third takes two relative paths, or empty ones. */
 char *path_absolute(const char *base, const char *path);

@@ -4,32 +4,40 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
 
-enum { LONGEST_BLOCK_US = 5000, RECHECK_MS = 100 };
+enum { RECHECK_MS = 100 };
+#define LONGEST_BLOCK (5 * MILLISECOND)
 #define READER_GRACE (2 * SECOND)
 
 static void wake(int number) {
 	(void)number;
 }
 
+/* The timer and the signal are not alarm(2)'s, which belong to the caller. A fork has no timers. */
+static void interrupt_every(int64_t period) {
+	static timer_t timer;
+	static pid_t owner;
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGURG };
+	const pid_t self = getpid();
+	if (owner != self && sigaction(SIGURG, &(struct sigaction){ .sa_handler = wake }, NULL) == 0 &&
+	    timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+		owner = self;
+	if (owner == self)
+		timer_settime(timer, 0, &(struct itimerspec){ { 0, period }, { 0, period } }, NULL);
+}
+
+/* It repeats, in case the first signal comes before the call has begun. */
 static void start_interrupting(void) {
-	static bool installed;
-	if (!installed)
-		installed = sigaction(SIGALRM, &(struct sigaction){ .sa_handler = wake }, NULL) == 0;
-	/* It repeats, in case the first signal comes before the call has begun. */
-	const struct timeval period = { .tv_usec = LONGEST_BLOCK_US };
-	if (installed)
-		setitimer(ITIMER_REAL, &(struct itimerval){ period, period }, NULL);
+	interrupt_every(LONGEST_BLOCK);
 }
 
 static ssize_t stop_interrupting(ssize_t outcome) {
 	const int saved = errno == EINTR ? EAGAIN : errno;
-	setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL);
+	interrupt_every(0);
 	errno = saved;
 	return outcome;
 }

@@ -25,6 +25,7 @@ static const struct suffix suffixes[] = {
 	{ UNIT_BYTES, 1 << 20, "M", "m mb mib" },
 	{ UNIT_BYTES, 1 << 10, "K", "k kb kib" },
 	{ UNIT_BYTES, 1, "", "- b byte bytes" },
+	{ UNIT_MILLISECONDS, 86400000, "d", "d day days" },
 	{ UNIT_MILLISECONDS, 3600000, "h", "h hour hours" },
 	{ UNIT_MILLISECONDS, 60000, "m", "m min minute minutes" },
 	{ UNIT_MILLISECONDS, 1000, "s", "- s sec second seconds" },

@@ -3,14 +3,32 @@
 #include <fcntl.h>
 #include <search.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/file.h"
 #include "base/path.h"
-#include "files/beneath.h"
 
 struct change *changes_add(struct change_set *set, const char *path) {
 	set->items = xgrow(set->items, set->count, sizeof *set->items);
 	set->items[set->count] = (struct change){ .path = xstrdup(path) };
 	return &set->items[set->count++];
+}
+
+static void change_free(struct change *change) {
+	free(change->path);
+	free(change->link);
+	free(change->base64);
+}
+
+void changes_filter(struct change_set *set, const bool *keep) {
+	size_t kept = 0;
+	for (size_t i = 0; i < set->count; i++) {
+		if (keep[i])
+			set->items[kept++] = set->items[i];
+		else
+			change_free(&set->items[i]);
+	}
+	set->count = kept;
 }
 
 void changes_sort(struct change_set *set) {
@@ -46,10 +64,38 @@ void changes_forget(void **seen) {
 
 int changes_open(const struct change_set *set, const struct change *change, struct span *span,
                  struct error *err) {
-	const int fd = set->is_saved ? fcntl(set->source, F_DUPFD_CLOEXEC, 0)
-	                             : beneath_open(set->source, change->path, O_RDONLY);
+	const int fd = set->from == FROM_SAVED
+	                   ? fcntl(set->source.top, F_DUPFD_CLOEXEC, 0)
+	                   : worktree_open_file(&set->source, change->path, O_RDONLY);
 	*span = (struct span){ fd, change->offset, change->after.size };
 	return fd < 0 ? error_errno(err, ERROR_IO, "read the new %s", change->path) : 0;
+}
+
+bool changes_read(const struct change_set *set, const struct change *change, size_t limit,
+                  struct buffer *into) {
+	struct span span;
+	struct error ignored;
+	if (!S_ISREG(change->after.mode) || changes_open(set, change, &span, &ignored) < 0)
+		return false;
+	auto_close int fd = span.fd;
+	const size_t size = MIN((size_t)span.size, limit);
+	buffer_reserve(into, size);
+	if (file_read_exactly(fd, into->data + into->size, size, span.offset) < 0)
+		return false;
+	into->data[into->size += size] = '\0';
+	return true;
+}
+
+size_t changes_end_of(const struct change_set *set, size_t index) {
+	size_t low = index + 1, high = set->count;
+	while (low < high) {
+		const size_t middle = low + (high - low) / 2;
+		if (path_is_within(set->items[index].path, set->items[middle].path))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 static int in_byte_order(const void *a, const void *b) {
@@ -80,12 +126,9 @@ bool changes_has_image_name(const struct change *change) {
 }
 
 void changes_free(struct change_set *set) {
-	for (size_t i = 0; i < set->count; i++) {
-		free(set->items[i].path);
-		free(set->items[i].link);
-		free(set->items[i].base64);
-	}
+	for (size_t i = 0; i < set->count; i++)
+		change_free(&set->items[i]);
 	free(set->items);
-	drop_fd(&set->source);
+	worktree_close(&set->source);
 	*set = CHANGE_SET_INIT;
 }

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/xattr.h>
 
+#include "base/beneath.h"
 #include "base/path.h"
-#include "files/beneath.h"
 #include "files/walk.h"
 
 enum { PATH_BYTES_MAX = 64 << 20 }; /* of all changes together */
@@ -16,6 +16,7 @@ struct comparison {
 	struct strlist replaced; /* paths at which the upper layer hides all that the host has */
 	size_t path_bytes;
 	uint64_t holes_left;
+	bool for_writing;
 	void *hashed; /* for changes_first_link */
 };
 
@@ -36,25 +37,45 @@ static struct change *add(struct comparison *work, const char *path) {
 }
 
 /* A folder that was removed and made anew is marked, and shows nothing of the lower one. */
-static bool hides_the_hosts(const struct comparison *work, const struct walk_entry *entry) {
-	struct stat host;
-	if (!work->baseline->is_overlay ||
-	    beneath_stat(work->baseline->workspace, entry->path, &host) < 0 || host.st_mode == 0)
-		return false;
-	if (!S_ISDIR(entry->info.st_mode))
+static int hides_the_hosts(const struct comparison *work, const struct walk_entry *entry) {
+	struct stat host = { 0 };
+	if (work->baseline->is_overlay && beneath_stat(work->baseline->host, entry->path, &host) < 0)
+		return -1;
+	if (host.st_mode == 0)
+		return 0;
+	if (!S_ISDIR(entry->info.st_mode) || !S_ISDIR(host.st_mode))
 		return S_ISDIR(host.st_mode) || is_whiteout(work->baseline, &entry->info);
 	(void)!fchmodat(entry->folder, entry->name, S_IRWXU, 0); /* Its mode has been noted. */
 	auto_close int fd = beneath_open(entry->folder, entry->name, O_RDONLY);
 	char mark = '\0';
-	return S_ISDIR(host.st_mode) && fgetxattr(fd, "user.overlay.opaque", &mark, 1) == 1 &&
-	       mark == 'y';
+	if (fd < 0 ||
+	    (fgetxattr(fd, "user.overlay.opaque", &mark, 1) < 0 && errno != ENODATA && errno != ERANGE))
+		return -1;
+	return mark == 'y';
+}
+
+/* An overlay shows a copied-up file under the host's inode number for as long as the kernel caches
+ * it. After that, only an empty attribute tells that it came from the host. */
+static uint64_t id_in_overlay(const struct baseline *baseline, const struct walk_entry *entry) {
+	struct stat seen;
+	if (S_ISDIR(entry->info.st_mode) || baseline->merged < 0)
+		return 0;
+	if (beneath_stat(baseline->merged, entry->path, &seen) == 0 && seen.st_mode != 0 &&
+	    seen.st_ino != entry->info.st_ino)
+		return seen.st_ino;
+	auto_free char *path = xasprintf("/proc/self/fd/%d/%s", entry->folder, entry->name);
+	const bool is_new = lgetxattr(path, "user.overlay.origin", NULL, 0) < 0 && errno == ENODATA;
+	return is_new || !S_ISREG(entry->info.st_mode) ? 0 : CHANGE_ID_UNKNOWN;
 }
 
 static enum walk_step note_present(void *context, const struct walk_entry *entry,
                                    struct error *err) {
 	struct comparison *work = context;
 	const struct stat *info = &entry->info;
-	if (hides_the_hosts(work, entry))
+	const int hides = hides_the_hosts(work, entry);
+	if (hides < 0)
+		return error_errno(err, ERROR_IO, "compare %s with the workspace's", entry->path);
+	if (hides)
 		strlist_add(&work->replaced, entry->path);
 	if (is_whiteout(work->baseline, info))
 		return WALK_ON;
@@ -67,6 +88,8 @@ static enum walk_step note_present(void *context, const struct walk_entry *entry
 		return WALK_ON;
 	change->after = file_state_of(info);
 	change->modified_at = info->st_mtim;
+	change->new_id =
+		work->baseline->is_overlay ? id_in_overlay(work->baseline, entry) : info->st_ino;
 	if (S_ISREG(info->st_mode)) {
 		change->inode = info->st_nlink > 1 ? info->st_ino : 0;
 		change->holes = info->st_size - info->st_blocks * S_BLKSIZE;
@@ -83,7 +106,7 @@ static enum walk_step note_if_gone(void *context, const struct walk_entry *entry
 	struct stat upper;
 	if (path_is_within_any(work->baseline->masks, entry->path))
 		return WALK_SKIP;
-	if (beneath_stat(work->set->source, entry->path, &upper) < 0)
+	if (beneath_stat(work->set->source.top, entry->path, &upper) < 0)
 		return error_errno(err, ERROR_IO, "look at %s", entry->path);
 	if ((upper.st_mode == 0 || is_whiteout(work->baseline, &upper)) &&
 	    !manifest_find(&work->baseline->manifest, entry->path))
@@ -97,7 +120,7 @@ static int note_absent(struct comparison *work, struct error *err) {
 		if (!baseline->manifest.items[i].is_present)
 			add(work, baseline->manifest.items[i].path);
 
-	struct walk walk = { .top = baseline->workspace, .visit = note_if_gone, .context = work };
+	struct walk walk = { .top = baseline->host, .visit = note_if_gone, .context = work };
 	const char *done = NULL;
 	if (work->replaced.count > 0)
 		qsort(work->replaced.items, work->replaced.count, sizeof(char *), path_order);
@@ -117,33 +140,35 @@ static int note_absent(struct comparison *work, struct error *err) {
 	return 0;
 }
 
+/* Hashing a hole byte by byte takes time, so only --disk's worth of them is hashed that way. */
+static void choose_method(struct comparison *work, struct change *change) {
+	const uint64_t holes = change->holes > 0 ? (uint64_t)change->holes : 0;
+	const bool fits =
+		!S_ISREG(change->after.mode) ||
+		((uint64_t)change->after.size <= work->baseline->disk_cap && holes <= work->holes_left);
+	change->after.method = fits ? HASH_BYTES : HASH_SPARSE;
+	work->holes_left -= fits ? holes : 0;
+}
+
 static int hash_new(struct comparison *work, struct change *change, struct error *err) {
-	const int top = work->set->source;
+	const int top = work->set->source.top;
 	if (change->is_hashed)
 		return 0;
 	change->is_hashed = true;
 	const struct change *first = changes_first_link(&work->hashed, change);
-	const uint64_t holes = change->holes > 0 ? (uint64_t)change->holes : 0;
 	if (first != change) {
 		change->after.sha256 = first->after.sha256;
-		change->held = first->held == HOLD_SIZE ? HOLD_SIZE : change->held;
+		change->after.method = first->after.method;
 		return 0;
 	}
-	if (S_ISREG(change->after.mode) &&
-	    ((uint64_t)change->after.size > work->baseline->disk_cap || holes > work->holes_left)) {
-		change->held = HOLD_SIZE;
-		return 0;
-	}
-	work->holes_left -= holes;
+	choose_method(work, change);
 	/* The walk found a regular file here, and nothing has run since. */
 	if (S_ISREG(change->after.mode) && !(change->after.mode & S_IRUSR))
 		(void)!fchmodat(top, change->path, S_IRUSR, 0);
-	if (contents_hash(top, change->path, &change->after) == 0)
+	if (contents_hash(top, change->path, &change->after) == 0 ||
+	    (errno == EINTR && !work->for_writing))
 		return 0;
-	if (errno != EINTR)
-		return error_errno(err, ERROR_IO, "read the program's %s", change->path);
-	change->held = HOLD_SIZE;
-	return 0;
+	return error_errno(err, ERROR_IO, "read the program's %s", change->path);
 }
 
 /* Opening a file for writing copies it up, so only its bytes can tell whether it changed. */
@@ -151,13 +176,15 @@ static int is_as_it_was(struct comparison *work, struct change *change, struct f
                         const struct manifest_entry *known, struct error *err) {
 	if (old.mode != change->after.mode || old.size != change->after.size)
 		return 0;
+	if (S_ISDIR(old.mode))
+		return 1;
 	if (hash_new(work, change, err) < 0)
 		return -1;
-	if (old.sha256.hex[0] == '\0' && !S_ISDIR(old.mode)) {
+	if (old.sha256.hex[0] == '\0') {
 		auto_close int root = known && known->origin ? open("/", O_PATH | O_CLOEXEC) : -1;
-		if (change->held == HOLD_SIZE ||
-		    (root >= 0 ? contents_hash(root, known->origin + 1, &old)
-		               : contents_hash(work->baseline->workspace, change->path, &old)) < 0)
+		old.method = change->after.method;
+		if ((root >= 0 ? contents_hash(root, known->origin + 1, &old)
+		               : contents_hash(work->baseline->host, change->path, &old)) < 0)
 			return 0;
 	}
 	return file_state_equal(&old, &change->after);
@@ -171,7 +198,7 @@ static bool folder_was_stirred(const struct comparison *work, const struct chang
 	for (char *slash; (slash = strrchr(way, '/'));) {
 		struct stat info;
 		*slash = '\0';
-		if (beneath_stat(baseline->workspace, way, &info) < 0 ||
+		if (beneath_stat(baseline->host, way, &info) < 0 ||
 		    !is_since(info.st_ctim, baseline->began))
 			continue;
 		const struct change *folder = changes_find(work->set, way);
@@ -201,11 +228,14 @@ static int judge(struct comparison *work, struct change *change, bool *is_real, 
 	const struct manifest_entry *known = manifest_find(&baseline->manifest, change->path);
 	const bool masked = path_is_within_any(baseline->masks, change->path);
 	struct stat host = { 0 };
-	if (baseline->workspace >= 0 && !masked &&
-	    beneath_stat(baseline->workspace, change->path, &host) < 0)
+	if (baseline->host >= 0 && !masked && beneath_stat(baseline->host, change->path, &host) < 0)
 		return error_errno(err, ERROR_IO, "look at the workspace's %s", change->path);
 	change->before = file_state_of(&host);
 	change->raced = has_raced(work, change, known, &host);
+	if (baseline->is_overlay)
+		change->old_id = S_ISDIR(host.st_mode) ? 0 : host.st_ino;
+	else if (known && known->is_workspaces)
+		change->old_id = known->inode;
 
 	const struct file_state old = known                  ? known->state
 	                              : baseline->is_overlay ? change->before
@@ -228,46 +258,42 @@ static int judge_all(struct comparison *work, struct error *err) {
 		if (judge(work, &set->items[i], &is_real[i], err) < 0)
 			return -1;
 	changes_forget(&work->hashed); /* The changes are about to move. */
-	size_t kept = 0;
-	for (size_t i = 0; i < set->count; i++) {
-		if (is_real[i]) {
-			set->items[kept++] = set->items[i];
-		} else {
-			free(set->items[i].path);
-			free(set->items[i].link);
-		}
-	}
-	set->count = kept;
+	changes_filter(set, is_real);
 	return 0;
 }
 
-static int hash_all(struct comparison *work, bool for_writing, size_t most, struct error *err) {
+static int hash_old(const struct comparison *work, struct change *change, struct error *err) {
+	if (change->raced || contents_hash(work->baseline->host, change->path, &change->before) == 0)
+		return 0;
+	if (errno != EACCES && errno != ENOENT)
+		return error_errno(err, ERROR_IO, "read the workspace's %s", change->path);
+	change->raced = true; /* It cannot be shown to be unchanged, and so is not overwritten. */
+	return 0;
+}
+
+static int hash_all(struct comparison *work, size_t most, struct error *err) {
 	size_t count = 0;
 	auto_free struct change **listed = changes_listed(work->set, &count);
-	for (size_t i = 0; i < count && (for_writing || i < most); i++) {
-		struct change *change = listed[i];
-		if (hash_new(work, change, err) < 0)
+	for (size_t i = 0; i < count && (work->for_writing || i < most); i++)
+		if (hash_new(work, listed[i], err) < 0 ||
+		    (work->for_writing && hash_old(work, listed[i], err) < 0))
 			return -1;
-		/* What cannot be read cannot be shown to be unchanged, and so is not overwritten. */
-		if (for_writing && !change->raced)
-			change->raced =
-				contents_hash(work->baseline->workspace, change->path, &change->before) < 0;
-	}
 	return 0;
 }
 
 int compare_trees(struct baseline *baseline, bool for_writing, size_t listed,
                   struct change_set *set, struct error *err) {
-	struct comparison work = { baseline, set, .holes_left = baseline->disk_cap };
+	struct comparison work = { baseline, set, .holes_left = baseline->disk_cap,
+		                       .for_writing = for_writing };
 	struct walk walk = {
-		.top = set->source, .unlocks = true, .visit = note_present, .context = &work
+		.top = set->source.top, .unlocks = true, .visit = note_present, .context = &work
 	};
-	fchmod(set->source, S_IRWXU); /* If this was needed and fails, so does the walk. */
+	fchmod(set->source.top, S_IRWXU); /* If this was needed and fails, so does the walk. */
 	int outcome = walk_tree(&walk, "", err) < 0 ? -1 : note_absent(&work, err);
 	set->unnamed += walk.too_long;
 	changes_sort(set);
 	if (outcome == 0)
-		outcome = judge_all(&work, err) < 0 ? -1 : hash_all(&work, for_writing, listed, err);
+		outcome = judge_all(&work, err) < 0 ? -1 : hash_all(&work, listed, err);
 	changes_forget(&work.hashed);
 	strlist_free(&work.replaced);
 	return outcome;

@@ -1,57 +1,103 @@
 #include "files/contents.h"
 
+#include <endian.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/beneath.h"
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "files/beneath.h"
+#include "git/index.h"
 
-enum { LONG_WORK = 32 << 20 }; /* A cancelled run still lists and saves what is quickly done. */
+enum { BLOCK_SIZE = 4096, CHUNK_SIZE = 16 * BLOCK_SIZE };
+enum { LONG_WORK = 32 << 20 }; /* A cancelled run still lists what is quickly read. */
+
+static const char *const method_prefixes[] = {
+	[HASH_BYTES] = "",
+	[HASH_SPARSE] = "s:",
+	[HASH_GIT_INDEX] = "i:",
+};
+
+static bool is_zero(const char *bytes, size_t size) {
+	return bytes[0] == '\0' && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+/* The length of the first blocks, up to where they change between zeroes and data. */
+static size_t run_length(const char *bytes, size_t size, bool of_zeroes) {
+	size_t length = 0;
+	while (length < size && is_zero(bytes + length, MIN(BLOCK_SIZE, size - length)) == of_zeroes)
+		length += BLOCK_SIZE;
+	return MIN(length, size);
+}
 
 static int put(int out, const char *bytes, size_t size) {
-	if (bytes[0] == '\0' && memcmp(bytes, bytes + 1, size - 1) == 0)
-		return lseek(out, (off_t)size, SEEK_CUR) < 0 ? -1 : 0;
-	return file_write_all(out, bytes, size);
+	for (size_t at = 0; at < size;) {
+		const size_t data = run_length(bytes + at, size - at, false);
+		const size_t zeroes = run_length(bytes + at + data, size - at - data, true);
+		if (file_write_all(out, bytes + at, data) < 0 ||
+		    (zeroes > 0 && lseek(out, (off_t)zeroes, SEEK_CUR) < 0))
+			return -1;
+		at += data + zeroes;
+	}
+	return 0;
 }
 
-/* Where nothing is hashed, a hole need not even be read. */
-static int64_t hole_at(struct span from) {
-	const off_t data = lseek(from.fd, from.offset, SEEK_DATA);
-	if (data < 0)
-		return errno == ENXIO ? from.size : 0;
-	return MIN(data - from.offset, from.size);
+static void hash_blocks(struct hasher *hasher, const char *bytes, size_t size, int64_t offset) {
+	for (size_t at = 0; at < size; at += BLOCK_SIZE) {
+		const size_t length = MIN(BLOCK_SIZE, size - at);
+		const uint64_t position = htobe64((uint64_t)offset + at);
+		if (!is_zero(bytes + at, length)) {
+			hasher_add(hasher, &position, sizeof position);
+			hasher_add(hasher, bytes + at, length);
+		}
+	}
 }
 
-int contents_copy(struct span from, int out, struct digest *digest) {
-	char chunk[65536];
+/* How many whole blocks' worth of hole lie at `done` bytes into the span. */
+static int64_t hole_at(struct span from, int64_t done) {
+	const int64_t left = from.size - done, at = from.offset + done;
+	if (left <= CHUNK_SIZE)
+		return 0;
+	off_t data = lseek(from.fd, at, SEEK_DATA);
+	if (data < 0 &&
+	    errno == ENXIO) /* No data follows; but the file may also have been cut short. */
+		data = lseek(from.fd, 0, SEEK_END);
+	return data <= at ? 0 : MIN(data - at, left) / BLOCK_SIZE * BLOCK_SIZE;
+}
+
+int contents_copy(struct span from, int out, enum hash_method method, struct digest *digest) {
+	const bool skips_holes = !digest || method == HASH_SPARSE;
+	char chunk[CHUNK_SIZE];
 	struct hasher hasher;
 	hasher_start(&hasher);
-	while (from.size > 0) {
-		int64_t size = !digest && from.size > (int64_t)sizeof chunk ? hole_at(from) : 0;
-		if (size > 0 && lseek(out, size, SEEK_CUR) < 0)
+	for (int64_t done = 0; done < from.size;) {
+		const int64_t hole = skips_holes ? hole_at(from, done) : 0;
+		if (hole > 0 && out >= 0 && lseek(out, hole, SEEK_CUR) < 0)
 			return -1;
-		if (size == 0) {
-			size = pread(from.fd, chunk, MIN((size_t)from.size, sizeof chunk), from.offset);
-			if (size == 0)
-				errno = EIO;
-			if (size <= 0 || (out >= 0 && put(out, chunk, (size_t)size) < 0))
-				return -1;
-			if (digest)
-				hasher_add(&hasher, chunk, (size_t)size);
-		}
-		if (cancel_signal() && from.size > LONG_WORK) {
+		done += hole;
+		const size_t size = (size_t)MIN(from.size - done, CHUNK_SIZE);
+		if (file_read_exactly(from.fd, chunk, size, from.offset + done) < 0 ||
+		    (out >= 0 && put(out, chunk, size) < 0))
+			return -1;
+		if (digest && method == HASH_SPARSE)
+			hash_blocks(&hasher, chunk, size, done);
+		else if (digest)
+			hasher_add(&hasher, chunk, size);
+		done += (int64_t)size;
+		if (cancel_is_pending() && from.size - done > LONG_WORK) {
 			errno = EINTR;
 			return -1;
 		}
-		from.offset += size;
-		from.size -= size;
 	}
 	if (digest)
 		*digest = hasher_finish(&hasher);
-	return out < 0 ? 0 : ftruncate(out, lseek(out, 0, SEEK_CUR)); /* It may end in a hole. */
+	if (out < 0)
+		return 0;
+	const off_t end = lseek(out, 0, SEEK_CUR);
+	return end < 0 ? -1 : ftruncate(out, end); /* It may end in a hole. */
 }
 
 int contents_hash(int top, const char *path, struct file_state *state) {
@@ -64,17 +110,62 @@ int contents_hash(int top, const char *path, struct file_state *state) {
 	if (!S_ISREG(state->mode))
 		return 0;
 	auto_close int fd = beneath_open(top, path, O_RDONLY);
-	return fd < 0 ? -1 : contents_copy((struct span){ fd, 0, state->size }, -1, &state->sha256);
+	auto_git_index struct git_index index = { 0 };
+	if (fd < 0)
+		return -1;
+	if (state->method == HASH_GIT_INDEX && git_index_read(fd, &index)) {
+		state->sha256 = git_index_digest(&index);
+		return 0;
+	}
+	if (state->method == HASH_GIT_INDEX)
+		state->method = HASH_BYTES;
+	return contents_copy((struct span){ fd, 0, state->size }, -1, state->method, &state->sha256);
+}
+
+static bool may_be_equal(const struct file_state *a, const struct file_state *b) {
+	return a->mode == b->mode && a->method == b->method &&
+	       (a->size == b->size || a->method == HASH_GIT_INDEX);
+}
+
+int contents_match(int top, const char *path, const struct stat *info,
+                   const struct file_state *wanted) {
+	struct file_state now = file_state_of(info);
+	now.method = wanted->method;
+	if (!may_be_equal(&now, wanted))
+		return 0;
+	return contents_hash(top, path, &now) < 0 ? -1 : file_state_equal(&now, wanted);
 }
 
 bool file_state_equal(const struct file_state *a, const struct file_state *b) {
-	return a->mode == b->mode && a->size == b->size && text_equal(a->sha256.hex, b->sha256.hex);
+	return may_be_equal(a, b) && text_equal(a->sha256.hex, b->sha256.hex);
 }
 
 struct file_state file_state_of(const struct stat *info) {
 	const bool has_bytes = S_ISREG(info->st_mode) || S_ISLNK(info->st_mode);
+	const bool is_sparse = info->st_size - info->st_blocks * S_BLKSIZE > LONG_WORK;
 	return (struct file_state){
 		.mode = info->st_mode & (S_IFMT | ACCESSPERMS | (S_ISDIR(info->st_mode) ? S_ISVTX : 0U)),
 		.size = has_bytes ? info->st_size : 0,
+		.method = has_bytes && is_sparse ? HASH_SPARSE : HASH_BYTES,
 	};
+}
+
+char *file_state_format(const struct file_state *state) {
+	const char *hex = state->sha256.hex;
+	return xasprintf("%o %" PRId64 " %s%s", state->mode, state->size,
+	                 *hex ? method_prefixes[state->method] : "-", hex);
+}
+
+bool file_state_parse(char *const *words, struct file_state *state) {
+	*state = (struct file_state){ .mode = (mode_t)strtoul(words[0], NULL, 8),
+		                          .size = strtoll(words[1], NULL, 10) };
+	for (enum hash_method method = 0; method < COUNT_OF(method_prefixes); method++) {
+		const size_t skipped = strlen(method_prefixes[method]);
+		if (text_starts_with(words[2], method_prefixes[method]) &&
+		    strlen(words[2]) - skipped == sizeof state->sha256.hex - 1) {
+			memcpy(state->sha256.hex, words[2] + skipped, sizeof state->sha256.hex);
+			state->method = method;
+		}
+	}
+	return (state->mode & ~(mode_t)(S_IFMT | ACCESSPERMS | S_ISVTX)) == 0 && state->size >= 0;
 }

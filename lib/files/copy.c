@@ -3,19 +3,23 @@
 #include <search.h>
 #include <string.h>
 
+#include "base/beneath.h"
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "files/beneath.h"
+#include "base/text.h"
+#include "files/changes.h"
 
 static bool is_masked(const struct strlist *masks, const char *path) {
-	return masks && strlist_has(masks, path);
+	return (masks && strlist_has(masks, path)) || text_starts_with(basename(path), CHANGES_STAGING);
 }
 
+/* Any other failure shows again when the entry is opened, and ends the copy. */
 static bool is_readable(const struct walk_entry *entry) {
 	const int needed = S_ISDIR(entry->info.st_mode) ? R_OK | X_OK : R_OK;
 	return S_ISLNK(entry->info.st_mode) ||
-	       faccessat(entry->folder, entry->name, needed, AT_EACCESS) == 0;
+	       faccessat(entry->folder, entry->name, needed, AT_EACCESS) == 0 ||
+	       (errno != EACCES && errno != EPERM && errno != ENOENT);
 }
 
 static enum walk_step survey_entry(void *context, const struct walk_entry *entry,
@@ -86,7 +90,8 @@ static int copy_file(const struct walk_entry *entry, int parent, const char *nam
 	auto_close int from = beneath_open(entry->folder, entry->name, O_RDONLY);
 	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
 	auto_close int to = from < 0 ? -1 : openat(parent, name, flags, 0600);
-	if (to < 0 || contents_copy((struct span){ from, 0, entry->info.st_size }, to, NULL) < 0)
+	if (to < 0 ||
+	    contents_copy((struct span){ from, 0, entry->info.st_size }, to, HASH_BYTES, NULL) < 0)
 		return -1;
 	return fchmod(to, entry->info.st_mode & ACCESSPERMS);
 }
@@ -110,8 +115,9 @@ static int copy_node(struct copier *copier, const struct walk_entry *entry, cons
 	const char *twin = S_ISREG(info->st_mode) ? earlier_name(copier, info, path) : NULL;
 	if (twin)
 		return linkat(copier->copy->into, twin, parent, name, 0);
-	auto_free char *target =
-		S_ISLNK(info->st_mode) ? beneath_read_link(entry->folder, entry->name) : NULL;
+	auto_free char *target = NULL;
+	if (S_ISLNK(info->st_mode) && !(target = beneath_read_link(entry->folder, entry->name)))
+		return -1;
 	if (target ? symlinkat(target, parent, name) < 0 : copy_file(entry, parent, name) < 0)
 		return -1;
 	return utimensat(parent, name, (struct timespec[]){ info->st_atim, info->st_mtim },
@@ -215,7 +221,8 @@ int copy_make_parents(int into, const char *path, int model, struct manifest *ma
 			error_errno(err, ERROR_IO, "make the folder %s in the sandbox", folder);
 			return error_hint(err, "choose a place that is not behind a file or a link");
 		}
-		manifest_add(manifest, folder)->is_workspaces = S_ISDIR(twin.st_mode);
+		if (manifest)
+			manifest_add(manifest, folder)->is_workspaces = S_ISDIR(twin.st_mode);
 	}
 	return 0;
 }

@@ -35,6 +35,7 @@ struct copy {
 /* `path` is a file or a folder. Refuses a tree past the limits above before copying any of it. */
 int copy_tree(const char *path, struct copy *copy, struct error *err);
 /* Makes the folders that lead to `path` in `into`. Each is like its twin in the folder `model`, if
- * that is not -1 and has one, since an overlay shows the upper folder's mode. */
+ * that is not -1 and has one, since an overlay shows the upper folder's mode. `manifest` may be
+ * NULL. */
 int copy_make_parents(int into, const char *path, int model, struct manifest *manifest,
                       struct error *err);

@@ -1,9 +1,9 @@
 #include "files/manifest.h"
 
 #include "base/alloc.h"
+#include "base/beneath.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 
 struct manifest_entry *manifest_add(struct manifest *manifest, const char *path) {
 	manifest->items = xgrow(manifest->items, manifest->count, sizeof *manifest->items);
@@ -44,6 +44,7 @@ int manifest_seal(struct manifest *manifest, int top) {
 		const struct digest known = entry->state.sha256;
 		entry->state = file_state_of(&info);
 		entry->state.sha256 = known;
+		entry->state.method = HASH_BYTES;
 		entry->inode = info.st_ino;
 		entry->changed_at = info.st_ctim;
 		entry->modified_at = info.st_mtim;

@@ -1,6 +1,7 @@
 #include "files/saved.h"
 
 #include <inttypes.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,23 +12,42 @@
 #include "base/text.h"
 
 #define MAGIC "agentrun-changes "
-#define VERSION "1"
-enum { TRAILER_SIZE = sizeof "end \n" - 1 + sizeof(struct digest) - 1, LINE_MAX_BYTES = 320 };
+#define DRAFT_SUFFIX ".agentrun-draft"
+enum { VERSION = 2 };
+enum { TRAILER_SIZE = sizeof "end \n" - 1 + sizeof(struct digest) - 1, LINE_MAX_BYTES = 400 };
 enum { ENTRIES_MAX = 2000000 };
 
+/* An entry's HELD is an index here. */
+static const enum hold kept_holds[] = { HOLD_NONE, HOLD_SPECIAL, HOLD_MASKED, HOLD_GUARDED };
+
+static size_t kept_hold_of(const struct change *change) {
+	size_t index = COUNT_OF(kept_holds) - 1;
+	while (index > 0 && kept_holds[index] != change->held)
+		index--;
+	return index;
+}
+
 /* Hard links: `first` is the 1-based number of the entry that has the bytes, or 0. */
-static char *entry_line(const struct change *change, size_t first, size_t path_length) {
-	const struct file_state *before = &change->before, *after = &change->after;
-	return xasprintf("%o %" PRId64 " %s %d %o %" PRId64 " %s %" PRId64 " %ld %zu %zu\n",
-	                 before->mode, before->size, before->sha256.hex[0] ? before->sha256.hex : "-",
-	                 change->raced, after->mode, after->size,
-	                 after->sha256.hex[0] ? after->sha256.hex : "-", change->modified_at.tv_sec,
-	                 change->modified_at.tv_nsec, first, path_length);
+static char *entry_line(int version, const struct change *change, size_t first,
+                        size_t path_length) {
+	auto_free char *before = file_state_format(&change->before);
+	auto_free char *after = file_state_format(&change->after);
+	auto_free char *added = version == 1
+	                            ? xstrdup("")
+	                            : xasprintf(" %zu %" PRIu64 " %" PRIu64, kept_hold_of(change),
+	                                        change->old_id, change->new_id);
+	return xasprintf("%s %d %s %" PRId64 " %ld %zu %zu%s\n", before, change->raced, after,
+	                 change->modified_at.tv_sec, change->modified_at.tv_nsec, first, path_length,
+	                 added);
+}
+
+static enum hash_method trailer_method(int version) {
+	return version == 1 ? HASH_BYTES : HASH_SPARSE;
 }
 
 static int write_entry(const struct change_set *set, const struct change *change, size_t first,
                        int fd, struct error *err) {
-	auto_free char *line = entry_line(change, first, strlen(change->path));
+	auto_free char *line = entry_line(VERSION, change, first, strlen(change->path));
 	auto_free char *head =
 		xasprintf("%s%s%s", line, change->path, change->link ? change->link : "");
 	struct span span = { .fd = -1 };
@@ -35,46 +55,51 @@ static int write_entry(const struct change_set *set, const struct change *change
 		return -1;
 	auto_close int from = span.fd;
 	if (file_write_all(fd, head, strlen(head)) < 0 ||
-	    (from >= 0 && contents_copy(span, fd, NULL) < 0))
+	    (from >= 0 && contents_copy(span, fd, HASH_BYTES, NULL) < 0))
 		return error_errno(err, ERROR_IO, "save %s", change->path);
 	return 0;
 }
 
 static int write_set(const struct change_set *set, int fd, struct error *err) {
-	static const char heading[] = MAGIC VERSION "\n";
-	auto_free size_t *numbers = xrealloc(NULL, set->count, sizeof *numbers);
 	auto_forget void *seen = NULL;
-	size_t written = 0;
-	if (file_write_all(fd, heading, sizeof heading - 1) < 0)
+	if (dprintf(fd, MAGIC "%d\n", VERSION) < 0)
 		return error_errno(err, ERROR_IO, "save the changes");
-	for (size_t i = 0; i < set->count; i++) {
-		const struct change *change = &set->items[i];
-		if (change->held >= HOLD_FINAL)
-			continue;
+	for (const struct change *change = set->items; change < set->items + set->count; change++) {
 		const struct change *first = changes_first_link(&seen, change);
-		numbers[i] = ++written;
-		if (write_entry(set, change, first == change ? 0 : numbers[first - set->items], fd, err) <
-		    0)
+		const size_t number = first == change ? 0 : (size_t)(first - set->items) + 1;
+		if (write_entry(set, change, number, fd, err) < 0)
 			return -1;
 	}
+	const struct span body = { fd, 0, lseek(fd, 0, SEEK_CUR) };
 	struct digest digest;
-	if (contents_copy((struct span){ fd, 0, lseek(fd, 0, SEEK_CUR) }, -1, &digest) < 0 ||
-	    dprintf(fd, "end %s\n", digest.hex) != TRAILER_SIZE || fsync(fd) < 0)
+	if (body.size < 0 || contents_copy(body, -1, trailer_method(VERSION), &digest) < 0 ||
+	    lseek(fd, body.size, SEEK_SET) < 0 || dprintf(fd, "end %s\n", digest.hex) != TRAILER_SIZE ||
+	    fsync(fd) < 0)
 		return error_errno(err, ERROR_IO, "save the changes");
 	return 0;
 }
 
+/* The file has no name until it is whole, so a kill leaves no draft. NFS cannot do that, and no
+ * call links a file over another; a draft that a kill leaves there goes with the next save. */
 int saved_write(const struct change_set *set, const char *path, struct error *err) {
-	auto_free char *draft = xasprintf("%s.XXXXXX", path);
-	auto_close int fd = mkostemp(draft, O_CLOEXEC);
-	if (fd < 0)
+	auto_free char *draft = xasprintf("%s" DRAFT_SUFFIX, path), *copy = xstrdup(path);
+	unlink(draft);
+	auto_close int fd = open(dirname(copy), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	const bool is_named = fd < 0;
+	if (is_named && (fd = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0)
 		return error_errno(err, ERROR_IO, "write %s", path);
+	auto_free char *self = xasprintf("/proc/self/fd/%d", fd);
 	int outcome = write_set(set, fd, err);
-	if (outcome == 0 && rename(draft, path) < 0)
+	if (outcome == 0 && !is_named && linkat(AT_FDCWD, self, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0)
+		return 0;
+	if (outcome == 0 &&
+	    ((!is_named && linkat(AT_FDCWD, self, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) < 0) ||
+	     rename(draft, path) < 0))
 		outcome = error_errno(err, ERROR_IO, "write %s", path);
-	if (outcome < 0)
-		unlink(draft);
-	return outcome;
+	if (outcome == 0)
+		return 0;
+	unlink(draft);
+	return error_hint(err, "the changes were not saved");
 }
 
 /* The one place that moves through the file, and checks its bounds. */
@@ -102,31 +127,31 @@ static bool take_line(struct span *rest, char *line) {
 	return end && take_text(rest, end - line + 1, line);
 }
 
-static bool read_state(char *const *words, struct file_state *state) {
-	*state = (struct file_state){ (mode_t)strtoul(words[0], NULL, 8),
-		                          strtoll(words[1], NULL, 10),
-		                          { "" } };
-	if (strlen(words[2]) == sizeof state->sha256.hex - 1)
-		memcpy(state->sha256.hex, words[2], sizeof state->sha256.hex);
-	return (state->mode & ~(mode_t)(S_IFMT | ACCESSPERMS | S_ISVTX)) == 0 && state->size >= 0;
-}
-
 /* Whatever the numbers parsed as, the line counts only if it is how they would be written. */
-static bool read_line(const char *line, struct change *change, size_t *first, size_t *path_length) {
-	enum { BEFORE = 0, RACED = 3, AFTER, SECONDS = 7, NANOSECONDS, FIRST, PATH_LENGTH, WORDS };
+static bool read_line(int version, const char *line, struct change *change, size_t *first,
+                      size_t *path_length) {
+	enum { BEFORE = 0, RACED = 3, AFTER, SECONDS = 7, NANOSECONDS, FIRST, PATH_LENGTH };
+	enum { HELD = PATH_LENGTH + 1, OLD_ID, NEW_ID, WORDS };
 	auto_strlist struct strlist list = { 0 };
 	strlist_split(&list, line, " \n");
 	char *const *words = list.items;
-	if (list.count != WORDS || !read_state(words + BEFORE, &change->before) ||
-	    !read_state(words + AFTER, &change->after))
+	if (list.count != (version == 1 ? HELD : WORDS) ||
+	    !file_state_parse(words + BEFORE, &change->before) ||
+	    !file_state_parse(words + AFTER, &change->after))
 		return false;
 	change->raced = text_equal(words[RACED], "1");
 	change->modified_at = (struct timespec){ strtoll(words[SECONDS], NULL, 10),
 		                                     strtol(words[NANOSECONDS], NULL, 10) };
 	*first = strtoul(words[FIRST], NULL, 10);
 	*path_length = strtoul(words[PATH_LENGTH], NULL, 10);
-	auto_free char *again = entry_line(change, *first, *path_length);
+	if (version > 1) {
+		change->held = kept_holds[strtoul(words[HELD], NULL, 10) % COUNT_OF(kept_holds)];
+		change->old_id = strtoull(words[OLD_ID], NULL, 10);
+		change->new_id = strtoull(words[NEW_ID], NULL, 10);
+	}
+	auto_free char *again = entry_line(version, change, *first, *path_length);
 	return text_equal(line, again) && *path_length < PATH_MAX &&
+	       change->after.method != HASH_GIT_INDEX &&
 	       (unsigned long)change->modified_at.tv_nsec < 1000000000;
 }
 
@@ -145,7 +170,7 @@ static bool read_bytes(struct span *rest, struct change_set *set, size_t first) 
 		return true;
 	}
 	if (S_ISREG(after->mode)) {
-		if (!take(rest, after->size, &span) || contents_copy(span, -1, &digest) < 0)
+		if (!take(rest, after->size, &span) || contents_copy(span, -1, after->method, &digest) < 0)
 			return false;
 		change->offset = span.offset;
 	} else if (S_ISLNK(after->mode)) {
@@ -153,7 +178,8 @@ static bool read_bytes(struct span *rest, struct change_set *set, size_t first) 
 			return false;
 		change->link = xstrdup(target);
 		digest = digest_of(target, strlen(target));
-	} else if (after->size != 0 || !(S_ISDIR(after->mode) || after->mode == 0)) {
+	} else if (after->size != 0 ||
+	           !(S_ISDIR(after->mode) || after->mode == 0 || change->held >= HOLD_FINAL)) {
 		return false;
 	}
 	return text_equal(digest.hex, after->sha256.hex);
@@ -175,12 +201,12 @@ static bool fits_in_tree(const struct change_set *set, const char *path,
 	return true;
 }
 
-static bool read_entry(struct span *rest, struct change_set *set) {
+static bool read_entry(int version, struct span *rest, struct change_set *set) {
 	char line[PATH_MAX], path[PATH_MAX];
 	struct change parsed = { 0 };
 	size_t first = 0, path_length = 0;
 	if (set->count == ENTRIES_MAX || !take_line(rest, line) ||
-	    !read_line(line, &parsed, &first, &path_length) ||
+	    !read_line(version, line, &parsed, &first, &path_length) ||
 	    !take_text(rest, (int64_t)path_length, path) || !fits_in_tree(set, path, &parsed))
 		return false;
 	struct change *change = changes_add(set, path);
@@ -193,12 +219,12 @@ static bool read_entry(struct span *rest, struct change_set *set) {
 	return read_bytes(rest, set, first);
 }
 
-static bool has_true_trailer(struct span whole, struct span *body) {
+static bool has_true_trailer(int version, struct span whole, struct span *body) {
 	char trailer[PATH_MAX];
 	struct digest digest;
 	if (!take(&whole, whole.size - TRAILER_SIZE, body) ||
 	    !take_text(&whole, TRAILER_SIZE, trailer) || !text_starts_with(trailer, "end ") ||
-	    contents_copy(*body, -1, &digest) < 0)
+	    contents_copy(*body, -1, trailer_method(version), &digest) < 0)
 		return false;
 	auto_free char *wanted = xasprintf("end %s\n", digest.hex);
 	return text_equal(trailer, wanted);
@@ -215,23 +241,24 @@ int saved_read(const char *path, struct change_set *set, struct error *err) {
 	static const char again[] = "copy it again, byte for byte, or make it anew with --save";
 	struct stat info;
 	char line[PATH_MAX];
-	set->is_saved = true;
-	set->source = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (set->source < 0 || fstat(set->source, &info) < 0) {
+	set->from = FROM_SAVED;
+	set->source.top = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (set->source.top < 0 || fstat(set->source.top, &info) < 0) {
 		error_errno(err, ERROR_USAGE, "open the change set %s", path);
 		return error_hint(err, "name a file that --save wrote");
 	}
-	const struct span whole = { set->source, 0, info.st_size };
+	const struct span whole = { set->source.top, 0, info.st_size };
 	struct span rest = whole;
 	if (!S_ISREG(info.st_mode) || !take_line(&rest, line) || !text_starts_with(line, MAGIC))
 		return refuse(path, "is not a saved change set", "name a file that --save wrote", set, err);
-	if (!text_equal(line, MAGIC VERSION "\n"))
+	const int version = line[strlen(MAGIC)] - '0';
+	if (version < 1 || version > VERSION || !text_equal(line + strlen(MAGIC) + 1, "\n"))
 		return refuse(path, "is damaged or of a later version",
 		              "copy it again, or use a later agentrun", set, err);
-	if (!has_true_trailer(whole, &rest) || !take_line(&rest, line))
+	if (!has_true_trailer(version, whole, &rest) || !take_line(&rest, line))
 		return refuse(path, "is damaged or cut short", again, set, err);
 	while (rest.size > 0)
-		if (!read_entry(&rest, set))
+		if (!read_entry(version, &rest, set))
 			return refuse(path, "has an entry that agentrun would not have written", again, set,
 			              err);
 	return 0;

@@ -4,7 +4,8 @@
 
 #include "files/changes.h"
 
-/* Replaces `path` at once, or not at all. What no --trust could let through is left out. */
+/* Replaces `path` at once, or not at all. Of the holds it keeps only those that no --trust lifts.
+ */
 int saved_write(const struct change_set *set, const char *path, struct error *err);
 /* Checks all of the file before it returns any of it. */
 int saved_read(const char *path, struct change_set *set, struct error *err);

@@ -6,12 +6,12 @@
 #include <string.h>
 #include <sys/statfs.h>
 
+#include "base/beneath.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/tagged.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "guest/guest.h"
 #include "sandbox/layout.h"
 #include "sandbox/mount_api.h"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/beneath.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "files/remove.h"
 #include "image/layout.h"
 #include "image/unpack.h"

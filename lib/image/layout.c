@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "base/beneath.h"
 #include "base/file.h"
 #include "base/json_read.h"
 #include "base/text.h"
-#include "files/beneath.h"
 
 #ifdef __x86_64__
 #define OWN_CPU "amd64"

@@ -5,11 +5,11 @@
 #include <sys/file.h>
 #include <sys/random.h>
 
+#include "base/beneath.h"
 #include "base/file.h"
 #include "base/json_read.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "files/remove.h"
 
 #define RECORD "image.json"

@@ -4,11 +4,11 @@
 #include <search.h>
 #include <string.h>
 
+#include "base/beneath.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "files/beneath.h"
 #include "files/remove.h"
 
 #define WHITEOUT ".wh."

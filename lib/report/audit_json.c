@@ -2,19 +2,9 @@
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "isolation/kind.h"
 #include "report/egress.h"
 #include "request/rootfs.h"
-
-static cJSON *timestamp(struct timespec at) {
-	char seconds[32] = "";
-	struct tm fields;
-	if (gmtime_r(&at.tv_sec, &fields))
-		strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", &fields);
-	auto_free char *text = xasprintf("%s.%03dZ", seconds, (int)(at.tv_nsec / MILLISECOND));
-	return json_text(text);
-}
 
 static cJSON *code_json(const struct source *source) {
 	if (!source->language)
@@ -145,7 +135,7 @@ cJSON *audit_json(const struct request *request, const struct result *result,
                   uint64_t *omitted_egress) {
 	cJSON *audit = json_object();
 	json_put(audit, "version", json_text(AGENTRUN_VERSION));
-	json_put(audit, "started_at", timestamp(result->started_at));
+	json_put(audit, "started_at", json_time(result->started_at));
 	json_put(audit, "tenant", json_text(request->tenant));
 	json_put(audit, "request_id", json_text(request->request_id));
 	json_put(audit, "argv", json_texts(&request->argv));

@@ -4,7 +4,7 @@
 
 #include "base/base64.h"
 #include "base/utf8.h"
-#include "files/hold.h"
+#include "hold/hold.h"
 #include "report/result.h"
 
 enum { LISTED_PATH_BYTES = 256 << 10 }; /* Escaping can make a path six times as long. */
@@ -33,6 +33,7 @@ static const char *type_name(mode_t mode) {
 
 static cJSON *change_json(const struct change *change) {
 	const bool is_file = S_ISREG(change->after.mode);
+	const bool has_hash = is_file && change->after.method == HASH_BYTES;
 	cJSON *item = json_object();
 	json_put(item, "path", json_text(change->path));
 	if (!utf8_is_valid(change->path, strlen(change->path))) {
@@ -42,7 +43,7 @@ static cJSON *change_json(const struct change *change) {
 	json_put(item, "change", json_text(changes_kind_name(change->kind)));
 	json_put(item, "type", json_text(type_name(change->after.mode ?: change->old_mode)));
 	json_put(item, "bytes", json_measure(is_file ? change->after.size : NOT_MEASURED));
-	json_put(item, "sha256", json_text_or_null(is_file ? change->after.sha256.hex : ""));
+	json_put(item, "sha256", json_text_or_null(has_hash ? change->after.sha256.hex : ""));
 	json_put(item, "held", json_text(hold_name(change->held)));
 	if (change->link)
 		json_put(item, "target", json_text(change->link));

@@ -76,9 +76,11 @@ static void add_suspicions(struct result *result) {
 		strlist_add(&result->hints, "ls cannot look at files under a runsc as old as Debian 12's; "
 		                            "use find or echo *, or upgrade runsc.");
 	if (result->enforced.sandbox.needs_rebuilds &&
-	    (complains(result, "Value too large") || complains(result, "cross-device")))
-		strlist_add(&result->hints, "The workspace's overlay may have refused a file of another "
-		                            "group, or a rename; --workspace-mode copy has neither limit.");
+	    (complains(result, "Value too large") || complains(result, "cross-device") ||
+	     complains(result, "Permission denied")))
+		strlist_add(&result->hints,
+		            "The workspace's overlay may have refused a file of another "
+		            "owner or group, or a rename; --workspace-mode copy has neither limit.");
 	if (!result->hit[LIMIT_DISK] && !result->hit[LIMIT_INODES] &&
 	    complains(result, "No space left"))
 		strlist_add(&result->hints,

@@ -67,13 +67,6 @@ static int lock(int fd, bool heeds_signals) {
 	return 0;
 }
 
-static int read_exactly(int fd, char *bytes, size_t size, off_t at) {
-	const ssize_t got = pread(fd, bytes, size, at);
-	if (got >= 0 && (size_t)got < size)
-		errno = EIO;
-	return (size_t)got == size ? 0 : -1;
-}
-
 /* Reads the line that ends at `*end`, and moves that to its start. */
 static int read_back(int fd, off_t *end, struct log_line *line) {
 	char chunk[CHUNK_SIZE];
@@ -81,7 +74,7 @@ static int read_back(int fd, off_t *end, struct log_line *line) {
 	for (const char *found = NULL; start > 0 && !found;) {
 		const size_t size = (size_t)MIN(start, CHUNK_SIZE);
 		start -= (off_t)size;
-		if (read_exactly(fd, chunk, size, start) < 0)
+		if (file_read_exactly(fd, chunk, size, start) < 0)
 			return -1;
 		if ((found = memrchr(chunk, '\n', size)))
 			start += found + 1 - chunk;
@@ -90,7 +83,7 @@ static int read_back(int fd, off_t *end, struct log_line *line) {
 	log_scan_start(&scanner);
 	for (off_t at = start; at < *end; at += CHUNK_SIZE) {
 		const size_t size = (size_t)MIN(*end - at, CHUNK_SIZE);
-		if (read_exactly(fd, chunk, size, at) < 0)
+		if (file_read_exactly(fd, chunk, size, at) < 0)
 			return -1;
 		log_scan_add(&scanner, chunk, size);
 	}
@@ -119,7 +112,7 @@ static int append_locked(int fd, struct log_link *link, const char *members,
                          const struct secret_key *key, struct buffer *line) {
 	const off_t size = lseek(fd, 0, SEEK_END);
 	char last = '\n';
-	if (size < 0 || (size > 0 && (read_exactly(fd, &last, 1, size - 1) < 0 ||
+	if (size < 0 || (size > 0 && (file_read_exactly(fd, &last, 1, size - 1) < 0 ||
 	                              find_link(fd, size - (last == '\n'), link) < 0)))
 		return -1;
 	log_write_line(link, members, key, line);

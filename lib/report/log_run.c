@@ -1,5 +1,7 @@
 #include "report/log_run.h"
 
+#include <sys/stat.h>
+
 #include "base/base64.h"
 #include "base/utf8.h"
 #include "report/audit_json.h"
@@ -12,8 +14,15 @@ static int append(const struct run_log *log, const struct request *request, cons
 	auto_free char *text = json_print(members, false);
 	if (request->audit_key && keys_read_secret(request->audit_key, &key, err) < 0)
 		return -1;
-	return log_append(log->fd, request->audit_log, log->start, text,
-	                  request->audit_key ? &key : NULL, receipt, err);
+	if (log_append(log->fd, request->audit_log, log->start, text, request->audit_key ? &key : NULL,
+	               receipt, err) < 0)
+		return -1;
+	struct stat info;
+	if (fstat(log->fd, &info) == 0 && info.st_nlink > 0)
+		return 0;
+	*receipt = (struct receipt){ 0 };
+	error_set(err, ERROR_IO, "the audit log %.400s was deleted during the run", request->audit_log);
+	return error_hint(err, "the run has no record; to rotate a log, rename it");
 }
 
 static cJSON *writes_json(const struct request *request) {
@@ -25,7 +34,7 @@ static cJSON *writes_json(const struct request *request) {
 	return object;
 }
 
-int log_run_start(struct run_log *log, const struct request *request, const struct result *result,
+int log_run_start(struct run_log *log, const struct request *request, struct result *result,
                   struct error *err) {
 	struct receipt receipt;
 	if (!request->audit_log)
@@ -36,8 +45,10 @@ int log_run_start(struct run_log *log, const struct request *request, const stru
 	json_put(members, "env", json_texts(&request->env_past_lock));
 	json_put(members, "writes", writes_json(request));
 	log->fd = log_open(request->audit_log, err);
-	if (log->fd < 0 || append(log, request, members, &receipt, err) < 0)
+	if (log->fd < 0 || append(log, request, members, &receipt, err) < 0) {
+		result->log_failure = *err;
 		return -1;
+	}
 	log->start = receipt.seq;
 	return 0;
 }
@@ -70,6 +81,8 @@ int log_run_end(struct run_log *log, const struct request *request, struct resul
 		put_code(members, &request->source);
 		outcome = append(log, request, members, &result->receipt, err);
 	}
+	if (outcome < 0)
+		result->log_failure = *err;
 	drop_fd(&log->fd);
 	return outcome;
 }

@@ -9,7 +9,7 @@ struct run_log {
 	uint64_t start; /* the seq of the start record; 0 until it is written */
 };
 
-int log_run_start(struct run_log *log, const struct request *request, const struct result *result,
+int log_run_start(struct run_log *log, const struct request *request, struct result *result,
                   struct error *err);
 /* Gives the result its receipt, and closes the log. */
 int log_run_end(struct run_log *log, const struct request *request, struct result *result,

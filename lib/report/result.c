@@ -92,4 +92,5 @@ void result_free(struct result *result) {
 	ledger_free(result->egress);
 	changes_free(&result->changes);
 	strlist_free(&result->hints);
+	strlist_free(&result->file_hints);
 }

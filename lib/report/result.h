@@ -99,11 +99,14 @@ struct result {
 	struct ledger *egress; /* NULL if there was neither a grant nor an attempt */
 	struct change_set changes;
 	enum share_method methods[GRANTS_MAX]; /* by grant */
+	bool is_applied, has_undo_record;
 	struct strlist hints;
-	struct limits limits; /* as fitted to the host; zeroed if the request was refused */
+	struct strlist file_hints; /* those of `hints` that say what became of the changes */
+	struct limits limits;      /* as fitted to the host; zeroed if the request was refused */
 	struct enforcement enforced;
 	struct inputs inputs;
 	struct receipt receipt;
+	struct error log_failure; /* why the audit log lacks its start or its end, if it does */
 };
 
 /* Gives the run its id and its starting time. The status begins as STATUS_ERROR. */

@@ -96,6 +96,19 @@ cJSON *result_json_error(const struct error *error) {
 	return object;
 }
 
+cJSON *result_json_of_apply(const struct change_set *set, const struct strlist *hints,
+                            const struct error *error) {
+	cJSON *root = json_object();
+	uint64_t omitted_files = 0;
+	json_put(root, "schema", json_count(SCHEMA));
+	json_put(root, "status", json_text(error->code == ERROR_NONE ? "ok" : "error"));
+	json_put(root, "files", changes_json(set, &omitted_files));
+	json_put(root, "hints", json_texts(hints));
+	note_omitted(json_put(root, "omitted", json_object()), "files", omitted_files);
+	json_put(root, "error", result_json_error(error));
+	return root;
+}
+
 cJSON *result_json(const struct request *request, const struct result *result) {
 	const bool exited = result->status == STATUS_OK || result->status == STATUS_FAILED;
 	cJSON *root = json_object();
@@ -116,6 +129,8 @@ cJSON *result_json(const struct request *request, const struct result *result) {
 	cJSON *denied = json_put(root, "denied", denied_json(&result->denied));
 	uint64_t omitted_files = 0, omitted_egress = 0;
 	json_put(root, "files", changes_json(&result->changes, &omitted_files));
+	json_put(root, "applied", request->applies ? json_bool(result->is_applied) : json_null());
+	json_put(root, "undo", request->applies ? json_bool(result->has_undo_record) : json_null());
 	json_put(root, "hints", json_texts(&result->hints));
 	cJSON *omitted = json_put(root, "omitted", json_object());
 	json_put(root, "error", result_json_error(&result->error));

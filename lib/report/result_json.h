@@ -7,3 +7,6 @@
 cJSON *result_json(const struct request *request, const struct result *result);
 /* Its `error` member: an object, or null. */
 cJSON *result_json_error(const struct error *error);
+/* What `apply` and `undo` print. */
+cJSON *result_json_of_apply(const struct change_set *set, const struct strlist *hints,
+                            const struct error *error);

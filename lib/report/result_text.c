@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "base/text.h"
-#include "files/hold.h"
+#include "hold/hold.h"
 #include "report/changes_json.h"
 #include "report/plain.h"
 #include "report/redact.h"
@@ -35,10 +35,14 @@ printf_like(2) static void say(struct account *account, const char *format, ...)
 	buffer_add_text(account->out, "\n");
 }
 
-static void say_status(struct account *account, const struct result *result) {
+static void say_status(struct account *account, const struct request *request,
+                       const struct result *result) {
 	auto_buffer struct buffer line = { 0 };
 	auto_free char *signal = result_signal_name(result);
-	buffer_add_text(&line, result_status_name(result->status));
+	if (result->status == STATUS_OK && result->error.code != ERROR_NONE)
+		buffer_add_text(&line, request->applies && !result->is_applied ? "not applied" : "error");
+	else
+		buffer_add_text(&line, result_status_name(result->status));
 	if (result->status == STATUS_OK || result->status == STATUS_FAILED)
 		buffer_printf(&line, ", exit %d", result->exit_code);
 	if (signal)
@@ -101,7 +105,7 @@ static struct digest mark_for(const struct result *result) {
 
 void result_text(const struct request *request, const struct result *result, struct buffer *out) {
 	struct account account = { out, mark_for(result), 0, false };
-	say_status(&account, result);
+	say_status(&account, request, result);
 	say_stream(&account, "stdout", &result->out);
 	say_stream(&account, "stderr", &result->err);
 	say_files(&account, &result->changes);

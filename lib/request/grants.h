@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/strlist.h"
+
 enum { GRANTS_MAX = 128 };
 
 enum grant_kind {
@@ -18,8 +20,9 @@ enum grant_kind {
 
 struct grant {
 	enum grant_kind kind;
-	char *source; /* on the host, with no link in it; for GRANT_LINK, the link's target */
-	char *target; /* inside, absolute */
+	char *source;         /* on the host, with no link in it; for GRANT_LINK, the link's target */
+	char *target;         /* inside, absolute */
+	struct strlist masks; /* paths in it to hide; a workspace's are the request's */
 };
 
 struct grants {
@@ -27,9 +30,10 @@ struct grants {
 	size_t count;
 };
 
-/* Keeps them so that a folder comes before what is mounted in it. */
-void grants_add(struct grants *grants, enum grant_kind kind, const char *source,
-                const char *target);
+/* Keeps them so that a folder comes before what is mounted in it. The result lasts until the next
+ * call. */
+struct grant *grants_add(struct grants *grants, enum grant_kind kind, const char *source,
+                         const char *target);
 /* Whether the host's `path` is inside, at the same path. */
 bool grants_show(const struct grants *grants, const char *path);
 void grants_free(struct grants *grants);

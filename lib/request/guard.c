@@ -1,47 +1,20 @@
 #include "request/guard.h"
 
 #include <fnmatch.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "base/state.h"
 #include "base/text.h"
+#include "request/masks.h"
 #include "request/options.h"
-#include "request/workspace.h"
 #include "sandbox/layout.h"
-
-enum { LINKS_MAX = 40 };
-
-/* Adds each link on the way to `path`, since replacing one would change what the path means.
- * Returns where it leads, which need not exist. The caller frees it. */
-static char *follow(struct strlist *guarded, const char *folder, const char *path,
-                    int *links_left) {
-	auto_strlist struct strlist pieces = { 0 };
-	char *reached = xstrdup(*path == '/' ? "/" : folder);
-	strlist_split(&pieces, path, "/");
-	for (size_t i = 0; i < pieces.count; i++) {
-		auto_free char *parent = reached;
-		char target[PATH_MAX] = "";
-		reached = path_absolute(parent, pieces.items[i]);
-		if (*links_left > 0 && readlink(reached, target, sizeof target - 1) > 0) {
-			--*links_left;
-			strlist_adopt(guarded, reached);
-			reached = follow(guarded, parent, target, links_left);
-		}
-	}
-	return reached;
-}
-
-static char *resolve(struct strlist *links, const char *path) {
-	auto_free char *here = realpath(".", NULL);
-	return follow(links, here ?: "/", path, &(int){ LINKS_MAX });
-}
 
 /* Returns its real path, which the request owns. */
 static const char *guard(struct request *request, const char *path) {
-	char *real = resolve(&request->guarded, path);
+	char *real = file_resolve(path, &request->guarded);
 	strlist_adopt(&request->guarded, real);
 	return real;
 }
@@ -74,18 +47,13 @@ int guard_check_key(const struct request *request, struct error *err) {
 	return 0;
 }
 
-static char *real_path_of(const char *path) {
-	auto_strlist struct strlist links = { 0 };
-	return resolve(&links, path);
-}
-
 /* Devices and pipes can be named twice with no harm. */
 static bool would_overwrite(const char *output, const char *path) {
 	struct stat written, other;
 	if (stat(output, &written) == 0)
 		return S_ISREG(written.st_mode) && stat(path, &other) == 0 &&
 		       file_is_same(&written, &other);
-	auto_free char *real_output = real_path_of(output), *real = real_path_of(path);
+	auto_free char *real_output = file_resolve(output, NULL), *real = file_resolve(path, NULL);
 	return text_equal(real_output, real);
 }
 
@@ -140,7 +108,9 @@ static int check_apart_from_streams(const char *name, const char *path, struct e
 
 void guard_outputs(struct request *request) {
 	const struct service_options *service = &request->service;
+	auto_free char *state = state_path();
 	const char *const paths[] = {
+		state,
 		request->result_path,
 		request->save_path,
 		service->resume_path,
@@ -159,12 +129,12 @@ static void note_named_paths(struct request *request) {
 	for (const struct option_row *option = option_rows; option->name; option++)
 		list_paths(option, request, &paths);
 	for (size_t i = 0; i < paths.count; i++)
-		strlist_adopt(&request->named, resolve(&request->named, paths.items[i]));
+		strlist_adopt(&request->named, file_resolve(paths.items[i], &request->named));
 }
 
 /* Whether any word of a shell command, taken as a path, lies in `written`. */
 static bool reaches_into(const char *command, const char *written) {
-	auto_strlist struct strlist words = { 0 }, links = { 0 };
+	auto_strlist struct strlist words = { 0 };
 	auto_free char *here = realpath(".", NULL);
 	auto_free char *quoted = xasprintf("'%s'", written);
 	const char *folder = here ?: "/";
@@ -172,7 +142,9 @@ static bool reaches_into(const char *command, const char *written) {
 	for (size_t i = 0; i < words.count; i++) {
 		if (text_equal(words.items[i], "cd") && words.items[i + 1] && *words.items[i + 1] == '/')
 			folder = words.items[++i];
-		auto_free char *real = follow(&links, folder, words.items[i], &(int){ LINKS_MAX });
+		auto_free char *path =
+			*words.items[i] == '/' ? xstrdup(words.items[i]) : path_join(folder, words.items[i]);
+		auto_free char *real = file_resolve(path, NULL);
 		if (path_is_within(written, real))
 			return true;
 	}
@@ -185,7 +157,7 @@ static int check_commands(const struct request *request, struct error *err) {
 	if (request->is_locked && request->applies && request->workspace)
 		strlist_add(&written, request->workdir);
 	if (request->is_locked && request->out_path)
-		strlist_adopt(&written, real_path_of(request->out_path));
+		strlist_adopt(&written, file_resolve(request->out_path, NULL));
 	for (size_t i = 0; i < minted->count * written.count; i++) {
 		const char *folder = written.items[i % written.count];
 		if (reaches_into(strchrnul(minted->items[i / written.count], '='), folder)) {
@@ -204,7 +176,7 @@ int guard_prepare(struct request *request, struct error *err) {
 		if (request->policy.layers[i].path)
 			guard(request, request->policy.layers[i].path);
 	if (request->audit_log)
-		workspace_mask(request, guard(request, request->audit_log));
+		masks_add(request, guard(request, request->audit_log));
 	if (request->audit_key && !request->audit_log) {
 		error_set(err, ERROR_USAGE, "--audit-key has no log to sign");
 		return error_hint(err, "add --audit-log FILE");
@@ -212,7 +184,7 @@ int guard_prepare(struct request *request, struct error *err) {
 	if (request->audit_key) {
 		auto_free char *public_key = xasprintf("%s.pub", request->audit_key);
 		guard(request, public_key);
-		workspace_mask(request, guard(request, request->audit_key));
+		masks_add(request, guard(request, request->audit_key));
 	}
 	if (request->workspace || request->out_path) {
 		guard_outputs(request);

@@ -224,6 +224,11 @@ const struct option_row option_rows[] = {
 	{ NULL, "inline-files", 0, "SIZE", "carry changed files in the result, up to SIZE",
 	  QUANTITY(inline_bytes, UNIT_BYTES, 1, 256 * MIB) },
 	{ NULL, "trust", 0, "GLOB", "let a held file through", INTO(OPTION_LIST, add_glob, trusted) },
+	{ NULL, "no-undo", 0, NULL, "keep no record for agentrun undo", SWITCH(no_undo) },
+	{ NULL, "undo-keep", 0, "T", "how long an apply can be undone",
+	  QUANTITY(undo_keep_ms, UNIT_MILLISECONDS, 1000, YEAR_MS) },
+	{ NULL, "undo-max", 0, "SIZE", "all undo records together; the oldest go first",
+	  QUANTITY(undo_max_bytes, UNIT_BYTES, KIB, 1024 * TIB) },
 
 	{ "Network", "allow-net", 0, "HOST[:PORT]", "TCP to a name, *.name, address, [v6] or CIDR",
 	  INTO(OPTION_LIST, add_host, network_options.hosts) },

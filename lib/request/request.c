@@ -8,6 +8,7 @@
 #include "isolation/kind.h"
 #include "request/guard.h"
 #include "request/language.h"
+#include "request/masks.h"
 #include "request/options.h"
 #include "request/rootfs.h"
 #include "request/secrets.h"
@@ -155,7 +156,7 @@ int request_prepare(struct request *request, struct error *err) {
 	    (request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
 	    workspace_prepare(request, err) < 0 || guard_prepare(request, err) < 0 ||
 	    prepare_commands(request, err) < 0 || toolchain_prepare(request, err) < 0 ||
-	    guard_check_key(request, err) < 0 ||
+	    masks_hide_state(request, err) < 0 || guard_check_key(request, err) < 0 ||
 	    network_prepare(&request->network, &request->network_options, err) < 0 ||
 	    secrets_set_variables(request, err) < 0 || isolation_prepare(request, err) < 0)
 		return -1;
@@ -187,6 +188,7 @@ void request_free(struct request *request) {
 	free(request->runtime);
 	image_free(&request->image);
 	network_free(&request->network, &request->network_options);
+	git_settings_free(&request->git);
 	grants_free(&request->grants);
 	source_free(&request->source);
 	strlist_free(&request->service.preload);

@@ -2,6 +2,7 @@
  * trusted up to the lock. Plain strings point into the command line or `owned`. */
 #pragma once
 
+#include "git/settings.h"
 #include "image/store.h"
 #include "request/grants.h"
 #include "request/limits.h"
@@ -58,6 +59,8 @@ struct request {
 	const char *out_path;
 	const char *save_path;
 	bool applies;
+	bool no_undo;
+	uint64_t undo_keep_ms, undo_max_bytes; /* 0 where a policy does not say */
 	uint64_t inline_bytes;
 	bool inlines_only_images;
 	struct network_options network_options;
@@ -88,6 +91,7 @@ struct request {
 	struct strlist masks;   /* from the top of the workspace */
 	struct strlist guarded; /* host paths that no change may replace */
 	struct strlist named;   /* and those that none may turn into a link */
+	struct git_settings git;
 	struct network network;
 	int stdin_fd; /* -1 for no input */
 };

@@ -3,8 +3,9 @@
 #include <fcntl.h>
 #include <string.h>
 
+#include "base/beneath.h"
+#include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "request/workspace.h"
 
 static int refuse_folder(const char *path, struct error *err) {
@@ -17,7 +18,7 @@ static int check_folder(const char *path, const char *real, struct error *err) {
 	auto_close int folder = real ? open(real, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
 	if (folder < 0)
 		return refuse_folder(path, err);
-	if (!workspace_is_too_wide(real))
+	if (!path_is_too_wide(real))
 		return 0;
 	error_set(err, ERROR_USAGE, "--rootfs %.400s would show a whole home folder", real);
 	return error_hint(err, "for this host's own system, write --rootfs host");

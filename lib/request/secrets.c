@@ -3,9 +3,11 @@
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/random.h>
 
 #include "base/text.h"
+#include "request/options.h"
 #include "sandbox/layout.h"
 
 static const struct {
@@ -130,9 +132,11 @@ int secrets_add_command(struct network *network, const char *text, struct error 
 	return add(network, text, true, err) ? 0 : -1;
 }
 
-/* A short value could be part of anything by chance. */
+enum { DISTINCT_SIZE = 8 }; /* A shorter value could be part of anything by chance. */
+
 static bool holds_value(const char *text, const char *value) {
-	return value && (strlen(value) < 8 ? text_equal(text, value) : strstr(text, value) != NULL);
+	return value &&
+	       (strlen(value) < DISTINCT_SIZE ? text_equal(text, value) : strstr(text, value) != NULL);
 }
 
 static int check_not_typed(struct request *request, const struct secret *secret, const char *value,
@@ -150,12 +154,64 @@ static int check_not_typed(struct request *request, const struct secret *secret,
 	                  secret->variable);
 }
 
+/* An option's value reaches the result and the log, and a request's file the program. */
+static int check_not_in_options(struct request *request, const struct secret *secret,
+                                const char *value, struct error *err) {
+	const char *found_in = NULL;
+	for (const struct option_row *option = option_rows; option->name; option++) {
+		auto_strlist struct strlist values = { 0 };
+		if ((option->kind == OPTION_TEXT || option->kind == OPTION_LIST) &&
+		    !text_has_word("env secret secret-cmd", " ", option->name))
+			option_values(option, request, &values);
+		for (size_t i = 0; i < values.count; i++) {
+			if (holds_value(values.items[i], value)) {
+				found_in = option->name;
+				option_clear(option, request);
+			}
+		}
+	}
+	for (size_t i = 0; value && i < request->given_count; i++) {
+		const struct buffer *bytes = &request->given[i].bytes;
+		if (holds_value(request->given[i].path, value) || holds_value(buffer_text(bytes), value) ||
+		    (strlen(value) >= DISTINCT_SIZE &&
+		     memmem(buffer_text(bytes), bytes->size, value, strlen(value))))
+			found_in = "files";
+	}
+	if (!found_in)
+		return 0;
+	error_set(err, ERROR_USAGE, "the value of the secret %.100s is in %s%s", secret->variable,
+	          text_equal(found_in, "files") ? "" : "--", found_in);
+	return error_hint(err, "leave it out: the program finds a stand-in in %.100s",
+	                  secret->variable);
+}
+
+size_t secrets_find(const struct network *network, const char *bytes, size_t size,
+                    const struct secret **whole) {
+	size_t first = size;
+	*whole = NULL;
+	for (size_t i = 0; i < network->secret_count; i++) {
+		const char *value =
+			network->secrets[i].command ? NULL : getenv(network->secrets[i].variable);
+		const size_t length = value ? secrets_trim(value, strlen(value)) : 0;
+		if (length < DISTINCT_SIZE)
+			continue;
+		const char *found = memmem(bytes, size, value, length);
+		size_t at = found ? (size_t)(found - bytes) : size - MIN(size, length - 1);
+		while (!found && at < size && memcmp(bytes + at, value, size - at) != 0)
+			at++;
+		first = MIN(first, at);
+		*whole = found ? &network->secrets[i] : *whole;
+	}
+	return first;
+}
+
 static int check_not_passed(struct request *request, const struct secret *secret,
                             struct error *err) {
 	const char *given = secret->command ? NULL : getenv(secret->variable);
 	auto_free char *value =
 		given ? xcheck(strndup(given, secrets_trim(given, strlen(given)))) : NULL;
-	if (check_not_typed(request, secret, value, err) < 0)
+	const int in_options = check_not_in_options(request, secret, value, err);
+	if (check_not_typed(request, secret, value, err) < 0 || in_options < 0)
 		return -1;
 	for (size_t i = 0; i < request->env.count; i++) {
 		const char *entry = request->env.items[i];

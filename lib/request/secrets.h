@@ -19,3 +19,7 @@ const char *secrets_fault(const char *value, size_t size);
 bool secrets_cover(const struct secret *secret, const struct destination *place);
 /* Wipes the values from this process's environment. */
 void secrets_forget(const struct network *network);
+/* How many of the bytes come before any secret's value, or before what may be the start of one that
+ * goes on past their end. *whole is the secret if all of its value is there, and otherwise NULL. */
+size_t secrets_find(const struct network *network, const char *bytes, size_t size,
+                    const struct secret **whole);

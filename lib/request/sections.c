@@ -9,7 +9,8 @@
 const struct section sections[] = {
 	{ "base", "show hide", "host paths to add to the base system, and paths to hide in it" },
 	{ "masks", "credentials examples", "names to mask at the top of a workspace, and exceptions" },
-	{ "hold", "harmless names", "dot files that are not held, and other names that are" },
+	{ "hold", "harmless names whole",
+	  "dot files that are not held, other names that are, and names that hold their whole folder" },
 	{ "toolchains", "parts proofs", "what is mounted of a toolchain, and what shows it to be one" },
 	{ "syscalls", "allow deny absent ignored", "how system calls are answered" },
 	{ 0 },

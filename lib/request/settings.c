@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "request/options.h"
 #include "request/rootfs.h"
 #include "request/sections.h"
@@ -169,6 +170,20 @@ int settings_from_policy(struct request *request, struct error *err) {
 	return 0;
 }
 
+int settings_from_policy_only(struct request *request, const char *names, struct error *err) {
+	const struct policy *policy = &request->policy;
+	for (const struct policy_layer *layer = policy->layers; layer < policy->layers + policy->depth;
+	     layer++) {
+		for (const cJSON *key = layer->settings->child; key; key = key->next) {
+			struct intake in = { request, option_by_key(key->string), layer->folder, key };
+			if (in.option && text_has_word(names, " ", in.option->name) &&
+			    take_value(&in, key, err) < 0)
+				return policy_blame(layer, in.fault, err);
+		}
+	}
+	return 0;
+}
+
 static int refuse_member(const char *message, const char *fix, struct error *err) {
 	error_set(err, ERROR_USAGE, "%s", message);
 	return error_hint(err, "%s", fix);
@@ -272,19 +287,43 @@ char *settings_peek_id(const cJSON *object, const char *key) {
 	return NULL;
 }
 
-static cJSON *option_json(const struct option_row *option, const struct request *request,
-                          const char *folder) {
-	auto_strlist struct strlist values = { 0 }, anchored = { 0 };
-	option_values(option, request, &values);
+/* An option's values as a policy must have them, to mean the same from any folder. */
+static struct strlist policy_values(const struct option_row *option,
+                                    const struct request *request) {
+	auto_strlist struct strlist values = { 0 };
+	struct strlist anchored = { 0 };
+	if (!option->is_not_for_policies)
+		option_values(option, request, &values);
+	const char *start = option->path == PATH_IF_SLASH ? request->workspace : ".";
+	auto_free char *folder = start && values.count > 0 ? realpath(start, NULL) : NULL;
 	for (size_t i = 0; i < values.count; i++)
 		strlist_adopt(&anchored, anchor(option, folder, values.items[i]));
+	return anchored;
+}
+
+int settings_check_printable(const struct request *request, struct error *err) {
+	for (const struct option_row *option = option_rows; option->name; option++) {
+		auto_strlist struct strlist values = policy_values(option, request);
+		for (size_t i = 0; i < values.count; i++) {
+			if (utf8_is_valid(values.items[i], strlen(values.items[i])))
+				continue;
+			error_set(err, ERROR_USAGE, "--%s %.300s is not UTF-8, so no policy can hold it",
+			          option->name, values.items[i]);
+			return error_hint(err, "give that option on the command line, beside -p");
+		}
+	}
+	return 0;
+}
+
+static cJSON *option_json(const struct option_row *option, const struct request *request) {
+	auto_strlist struct strlist values = policy_values(option, request);
 	if (values.count == 0)
 		return NULL;
 	if (option->kind == OPTION_SWITCH)
 		return json_bool(true);
 	if (option->kind == OPTION_QUANTITY && option->unit >= UNIT_COUNT)
 		return json_raw(values.items[0]);
-	return option->kind == OPTION_LIST ? json_texts(&anchored) : json_text(anchored.items[0]);
+	return option->kind == OPTION_LIST ? json_texts(&values) : json_text(values.items[0]);
 }
 
 static cJSON *section_json(const struct policy *policy, const struct section *section) {
@@ -323,17 +362,12 @@ static cJSON *language_json(const cJSON *row, const cJSON *earlier) {
 
 cJSON *settings_to_policy(const struct request *request) {
 	const struct policy *policy = &request->policy;
-	auto_free char *here = realpath(".", NULL);
-	auto_free char *workspace = request->workspace ? realpath(request->workspace, NULL) : NULL;
 	cJSON *root = json_object();
 	json_put(root, "version", json_count(POLICY_VERSION));
 	json_put(root, "extends", json_null());
 	for (const struct option_row *option = option_rows; option->name; option++) {
 		auto_free char *key = option_key(option);
-		cJSON *value =
-			option->is_not_for_policies
-				? NULL
-				: option_json(option, request, option->path == PATH_IF_SLASH ? workspace : here);
+		cJSON *value = option_json(option, request);
 		if (value)
 			json_put_copied(root, key, value);
 	}

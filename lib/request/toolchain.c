@@ -65,7 +65,7 @@ static bool has_any(const struct request *request, const char *prefix, const cha
 
 /* A prefix that many things share, and their data with them: only single files come from it. */
 static bool is_shared(const char *prefix) {
-	return workspace_is_too_wide(prefix) || !strchr(prefix + 1, '/') ||
+	return path_is_too_wide(prefix) || !strchr(prefix + 1, '/') ||
 	       text_has_word(".local .cargo", " ", basename(prefix));
 }
 

@@ -1,6 +1,5 @@
 #include "request/workspace.h"
 
-#include <fnmatch.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,14 +8,9 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
+#include "request/git_setup.h"
+#include "request/masks.h"
 #include "sandbox/layout.h"
-
-bool workspace_is_too_wide(const char *path) {
-	auto_free char *home = getenv("HOME") ? realpath(getenv("HOME"), NULL) : NULL;
-	return (home && path_is_within(path, home)) || text_has_word("/ /root /home", " ", path) ||
-	       fnmatch("/home/*", path, FNM_PATHNAME) == 0;
-}
 
 static char *resolve(const char *option, const char *path, struct stat *info, struct error *err) {
 	char *real = realpath(path, NULL);
@@ -39,121 +33,6 @@ static int check_place(const char *option, const char *target, struct error *err
 	                  "name something in it, or for --ro another place, as in --ro PATH:/mnt/NAME");
 }
 
-void workspace_mask(struct request *request, const char *real) {
-	const char *path = request->workspace ? path_beneath(request->workdir, real) : NULL;
-	if (path && *path != '\0' && !path_is_within_any(&request->masks, path))
-		strlist_add(&request->masks, path);
-}
-
-/* Only the last piece may be a link, and then what it points at is as private as it is. */
-static int mask(struct request *request, const char *path) {
-	auto_free char *whole = path_absolute(request->workdir, path);
-	auto_free char *folder = path_absolute(whole, "..");
-	auto_free char *real_folder = realpath(folder, NULL);
-	auto_free char *named = real_folder ? path_absolute(real_folder, basename(whole)) : NULL;
-	struct stat info;
-	if (!named || lstat(named, &info) < 0 || !path_is_within(request->workdir, real_folder))
-		return -1;
-	workspace_mask(request, named);
-	auto_free char *target = S_ISLNK(info.st_mode) ? realpath(named, NULL) : NULL;
-	if (target && path_is_within(request->workdir, target) && !text_equal(request->workdir, target))
-		workspace_mask(request, target);
-	return 0;
-}
-
-static bool is_shown(const struct request *request, const char *path) {
-	auto_free char *whole = path_absolute(request->workdir, path);
-	for (size_t i = 0; i < request->shown.count; i++) {
-		auto_free char *shown = path_absolute(request->workdir, request->shown.items[i]);
-		if (path_is_within(shown, whole))
-			return true;
-	}
-	return false;
-}
-
-static bool is_credential(const struct request *request, const char *pattern, const char *name,
-                          const struct strlist *examples) {
-	if (fnmatch(pattern, name, FNM_CASEFOLD) != 0)
-		return false;
-	for (size_t i = 0; i < examples->count; i++)
-		if (fnmatch(examples->items[i], name, FNM_CASEFOLD) == 0)
-			return false;
-	auto_free char *venv = xasprintf("%s/%s/pyvenv.cfg", request->workdir, name);
-	return !text_starts_with(name, ".env") || access(venv, F_OK) < 0; /* A usual name for one. */
-}
-
-/* A pattern with a slash is a plain path; any other is matched against the top level's names. */
-static int mask_credentials(struct request *request, struct error *err) {
-	auto_strlist struct strlist patterns = { 0 }, examples = { 0 };
-	policy_collect(&request->policy, "masks", "credentials", &patterns);
-	policy_collect(&request->policy, "masks", "examples", &examples);
-	auto_closedir DIR *top = file_open_folder(AT_FDCWD, request->workdir);
-	for (const struct dirent *entry; top && (entry = file_next_entry(top));)
-		for (size_t i = 0; i < patterns.count; i++)
-			if (is_credential(request, patterns.items[i], entry->d_name, &examples) &&
-			    !is_shown(request, entry->d_name))
-				mask(request, entry->d_name);
-	if (errno != 0)
-		return error_errno(err, ERROR_IO, "list the workspace %s", request->workdir);
-	for (size_t i = 0; i < patterns.count; i++)
-		if (strchr(patterns.items[i], '/') && !is_shown(request, patterns.items[i]))
-			mask(request, patterns.items[i]);
-	return 0;
-}
-
-static int mask_hidden(struct request *request, struct error *err) {
-	for (size_t i = 0; i < request->hidden.count; i++) {
-		if (mask(request, request->hidden.items[i]) == 0)
-			continue;
-		error_set(err, ERROR_USAGE, "--hide %.300s names nothing in the workspace",
-		          request->hidden.items[i]);
-		return error_hint(err, "give a path from the top of %.300s", request->workdir);
-	}
-	return 0;
-}
-
-/* The first line of a small regular file, less `prefix`, as a real path from `base`; or NULL. */
-static char *read_pointer(const char *base, const char *name, const char *prefix) {
-	auto_close int folder = open(base, O_PATH | O_CLOEXEC);
-	auto_close int fd = beneath_open(folder, name, O_RDONLY);
-	char line[4200] = "";
-	if (fd < 0 || pread(fd, line, sizeof line - 1, 0) < 0 || !text_starts_with(line, prefix))
-		return NULL;
-	line[strcspn(line, "\r\n")] = '\0';
-	const char *path = line + strlen(prefix);
-	auto_free char *whole = path[0] == '/' ? xstrdup(path) : xasprintf("%s/%s", base, path);
-	return realpath(whole, NULL);
-}
-
-/* A .git file can point anywhere, so it counts only if the repository there points back. */
-static void grant_worktrees_repository(struct request *request) {
-	auto_free char *own = strlist_has(&request->masks, ".git")
-	                          ? NULL
-	                          : read_pointer(request->workdir, ".git", "gitdir: ");
-	auto_free char *back = own ? read_pointer(own, "gitdir", "") : NULL;
-	auto_free char *expected = xasprintf("%s/.git", request->workdir);
-	if (!back || !text_equal(back, expected) || path_is_within(request->workdir, own))
-		return;
-	auto_free char *common = read_pointer(own, "commondir", "");
-	if (!common || !path_is_within(common, own) || workspace_is_too_wide(common))
-		return;
-	if (text_ends_with(common, "/.git")) {
-		grants_add(&request->grants, GRANT_GIT, common, common);
-		return;
-	}
-	/* A bare repository often has its worktrees inside, so only git's own parts come. */
-	static const char *const parts[] = { "HEAD",    "config", "packed-refs", "shallow",
-		                                 "objects", "refs",   "logs",        "info" };
-	grants_add(&request->grants, GRANT_GIT, own, own);
-	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		auto_free char *path = xasprintf("%s/%s", common, parts[i]);
-		struct stat info;
-		if (lstat(path, &info) == 0 && (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)))
-			grants_add(&request->grants, S_ISDIR(info.st_mode) ? GRANT_GIT : GRANT_READ_ONLY, path,
-			           path);
-	}
-}
-
 static int prepare_folder(struct request *request, struct error *err) {
 	struct stat info;
 	request->workdir = resolve("-w", request->workspace, &info, err);
@@ -163,15 +42,14 @@ static int prepare_folder(struct request *request, struct error *err) {
 		error_set(err, ERROR_USAGE, "-w %.400s is not a folder", request->workspace);
 		return error_hint(err, "give a single file with --in FILE");
 	}
-	if (workspace_is_too_wide(request->workdir)) {
+	if (path_is_too_wide(request->workdir)) {
 		error_set(err, ERROR_USAGE, "-w %.400s would show a whole home folder", request->workdir);
 		return error_hint(err, "name the project's own folder, or give single files with --in");
 	}
-	if (check_place("-w", request->workdir, err) < 0 || mask_hidden(request, err) < 0 ||
-	    mask_credentials(request, err) < 0)
+	if (check_place("-w", request->workdir, err) < 0 || masks_prepare(request, err) < 0)
 		return -1;
 	grants_add(&request->grants, GRANT_WORKSPACE, request->workdir, request->workdir);
-	grant_worktrees_repository(request);
+	git_setup_prepare(request);
 	return 0;
 }
 

@@ -1,4 +1,4 @@
-/* workspace.h: turns -w, --in, --ro, --hide and --show into grants and masks.
+/* workspace.h: turns -w, --in and --ro into grants.
  * Runs in: the supervisor. The options are trusted, and what is in the workspace is not. */
 #pragma once
 
@@ -9,7 +9,3 @@ int workspace_prepare(struct request *request, struct error *err);
 /* For a locked request: opens FILE if the program could see it in the workspace, and makes
  * request->file its real path. */
 int workspace_open_file(struct request *request, struct error *err);
-/* Whether mounting `path` would show a whole home folder. */
-bool workspace_is_too_wide(const char *path);
-/* Masks a real path, if it lies in the workspace. */
-void workspace_mask(struct request *request, const char *real);

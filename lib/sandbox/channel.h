@@ -117,6 +117,7 @@ struct message {
 		struct readiness ready;
 		enum share_method methods[GRANTS_MAX];
 		char name[NAME_MAX + 1];
+		uint8_t is_intact; /* whether a REBUILT folder still has all its files */
 		enum post_kind post;
 		struct start start;
 		int64_t deadline;

@@ -234,7 +234,7 @@ unsigned filter_helps(const struct syscall_lists *lists) {
 		const char *calls; /* the program's, and those that init makes for it */
 	} rows[] = {
 		{ HELP_RENAMES, "rename renameat renameat2 linkat mkdirat unlinkat getdents64 fcntl fchmod "
-		                "utimensat getuid fstat" },
+		                "fchmodat utimensat getuid fstat" },
 		{ HELP_MEMORY_FILES, "memfd_create" },
 		{ HELP_AFFINITY, "sched_setaffinity" },
 	};

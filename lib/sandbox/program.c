@@ -124,8 +124,9 @@ static bool serve_message(int channel) {
 	struct error err;
 	if (channel_receive(channel, &message, &folder, &err) < 0 || message.kind != MESSAGE_REBUILD)
 		return false;
-	rebuild_folder(folder.fds[0], message.name);
-	return channel_send(channel, &(struct message){ .kind = MESSAGE_REBUILT }, NULL, &err) == 0;
+	const struct message answer = { MESSAGE_REBUILT,
+		                            .is_intact = rebuild_folder(folder.fds[0], message.name) };
+	return channel_send(channel, &answer, NULL, &err) == 0;
 }
 
 /* Returns the child's wait status; at the deadline, or if told to stop, that of a SIGKILL. */

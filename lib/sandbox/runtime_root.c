@@ -1,7 +1,7 @@
 #include "sandbox/runtime_root.h"
 
+#include "base/beneath.h"
 #include "base/tagged.h"
-#include "files/beneath.h"
 #include "isolation/kind.h"
 #include "sandbox/layout.h"
 #include "sandbox/parts.h"

@@ -4,14 +4,27 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/beneath.h"
 #include "base/file.h"
-#include "files/beneath.h"
 #include "sandbox/mount_api.h"
 
 struct share_folder shares_folder(const struct grants *grants, size_t index) {
 	struct share_folder folder = { "sandbox" };
 	if (grants->items[index].kind != GRANT_WORKSPACE)
 		snprintf(folder.name, sizeof folder.name, "share%u", (unsigned char)index);
+	return folder;
+}
+
+struct share_folder shares_mask_folder(const struct grants *grants, size_t index) {
+	struct share_folder folder = { "" };
+	if (grants->items[index].kind == GRANT_WORKSPACE || grants->items[index].masks.count > 0)
+		snprintf(folder.name, sizeof folder.name, "masks%u", (unsigned char)index);
+	return folder;
+}
+
+struct share_folder shares_overlay_folder(size_t index) {
+	struct share_folder folder;
+	snprintf(folder.name, sizeof folder.name, "share%u", (unsigned char)index);
 	return folder;
 }
 
@@ -40,11 +53,16 @@ static int try_overlay(const struct sandbox *box, size_t index, const char *stag
 	const bool writable = is_writable(&grants->items[index]);
 	auto_free char *lower = xasprintf("lower%zu", index),
 				   *work = xasprintf("scratch/work%zu", index);
+	const struct share_folder mask_folder = shares_mask_folder(grants, index);
+	const bool has_masks = *mask_folder.name != '\0';
+	auto_free char *masks = xasprintf("scratch/%s", mask_folder.name);
+	auto_free char *lowers = has_masks ? xasprintf("%s:%s", masks, lower) : xstrdup(lower);
 	auto_free char *layers = writable
 	                             ? xasprintf("userxattr,lowerdir=%s,upperdir=scratch/%s,workdir=%s",
-	                                         lower, shares_folder(grants, index).name, work)
-	                             : xasprintf("userxattr,lowerdir=%s:empty", lower);
+	                                         lowers, shares_folder(grants, index).name, work)
+	                             : xasprintf("userxattr,lowerdir=%s:empty", lowers);
 	if (mkdir(lower, 0755) < 0 || (writable && mkdir(work, 0755) < 0) ||
+	    (has_masks && mkdir(masks, 0755) < 0) ||
 	    mount_api_attach(box->trees[index], AT_FDCWD, lower) < 0)
 		return error_host(err, "stage %s", grants->items[index].source);
 	if (mount("overlay", staged, "overlay", INERT | (writable ? 0 : MS_RDONLY), layers) == 0)
@@ -68,7 +86,8 @@ static int stage_base(struct sandbox *box, size_t index, struct error *err) {
 
 static int stage_one(struct sandbox *box, size_t index, struct error *err) {
 	const struct grants *grants = &box->request->grants;
-	auto_free char *staged = xasprintf("share%zu", index);
+	const struct share_folder overlay = shares_overlay_folder(index);
+	const char *staged = overlay.name;
 	auto_free char *data = xasprintf("scratch/%s", shares_folder(grants, index).name);
 	const enum share_method method = box->methods[index];
 	if (method != SHARE_OVERLAY && method != SHARE_COPY && method != SHARE_FILE_COPY)
@@ -128,7 +147,7 @@ static int place_one(const struct sandbox *box, int root, size_t index) {
 	const bool is_file = method == SHARE_BIND || method == SHARE_FILE_COPY;
 	auto_free char *staged =
 		method == SHARE_OVERLAY
-			? xasprintf("share%zu", index)
+			? xstrdup(shares_overlay_folder(index).name)
 			: xasprintf("scratch/%s%s", shares_folder(&box->request->grants, index).name,
 	                    is_file ? "/" SHARES_FILE : "");
 	auto_close int tree = method == SHARE_BIND ? box->trees[index] : mount_api_clone(staged);

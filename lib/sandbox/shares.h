@@ -19,3 +19,7 @@ struct share_folder {
 	char name[16];
 };
 struct share_folder shares_folder(const struct grants *grants, size_t index);
+/* The one that holds an overlay's layer of masks; empty if it needs none. */
+struct share_folder shares_mask_folder(const struct grants *grants, size_t index);
+/* The folder of the stage at which an overlay is mounted. */
+struct share_folder shares_overlay_folder(size_t index);

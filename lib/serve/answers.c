@@ -10,8 +10,10 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/lines.h"
+#include "base/text.h"
 
 #define RESULT_START "{\"schema\":"
+enum { STRAY_MAX_BYTES = 1 << 20 };
 
 /* Sorted by key, each once. */
 struct answer {
@@ -53,16 +55,33 @@ static bool add_result(struct answers *answers, struct buffer *line) {
 	return true;
 }
 
-/* Leaves what follows the last line end in `lines`. */
+/* A file that is something else may be huge, and must not be read whole to find that out. */
+static bool is_something_else(const struct answers *answers, struct buffer *line, size_t done) {
+	if (done <= STRAY_MAX_BYTES || (answers->count > 0 && line->size <= STRAY_MAX_BYTES))
+		return false;
+	lines_drop_mark(line);
+	if (line->size < strlen(RESULT_START "1,\"id\":"))
+		return done - line->size > STRAY_MAX_BYTES;
+	const bool may_be_result = text_starts_with(line->data, RESULT_START "1,\"id\":");
+	/* Only after some results can a long run of NULs be the tail that a power cut left. */
+	return answers->count > 0 ? !may_be_result && *line->data != '\0'
+	                          : !may_be_result || done - line->size > STRAY_MAX_BYTES;
+}
+
+/* Leaves what follows the last line end in `lines`. Returns 1 if the file is no batch's output. */
 static int read_lines(struct answers *answers, struct lines *lines) {
 	char chunk[65536];
 	ssize_t size;
+	size_t done = 0;
 	while ((size = read(answers->file, chunk, sizeof chunk)) > 0 && !cancel_signal()) {
 		for (size_t at = 0; at < (size_t)size;) {
 			at += lines_take(lines, chunk + at, (size_t)size - at);
 			if (lines->is_whole && !lines_is_blank(&lines->line))
 				answers->strays += !add_result(answers, &lines->line);
 		}
+		done += (size_t)size;
+		if (is_something_else(answers, &lines->line, done))
+			return 1;
 	}
 	if (lines->is_whole)
 		buffer_free(&lines->line);
@@ -79,16 +98,21 @@ static bool is_standard_output(const struct stat *file) {
 	return fstat(STDOUT_FILENO, &output) == 0 && file_is_same(&output, file);
 }
 
+static int refuse_file(const struct answers *answers, const char *path, struct error *err) {
+	error_set(err, ERROR_USAGE, "the --resume file %.300s %s", path,
+	          answers->count > 0 ? "has a line of over 1M that is no result"
+	                             : "holds no result of a batch");
+	return error_hint(err, "name the file that the earlier batch's output went to");
+}
+
 static int mend_tail(struct answers *answers, struct buffer *tail, const char *path,
                      struct error *err) {
 	const off_t tail_at = lseek(answers->file, 0, SEEK_CUR) - (off_t)tail->size;
 	const bool is_stray = tail->size > 0 && !add_result(answers, tail);
 	const bool is_torn = is_stray && is_torn_result(tail);
 	answers->strays += is_stray && !is_torn && !lines_is_blank(tail);
-	if (answers->count == 0 && answers->strays > 0) {
-		error_set(err, ERROR_USAGE, "the --resume file %.300s holds no result of a batch", path);
-		return error_hint(err, "name the file that the earlier batch's output went to");
-	}
+	if (answers->count == 0 && answers->strays > 0)
+		return refuse_file(answers, path, err);
 	/* Nothing will be appended to a file that cannot be written. */
 	if (tail->size == 0 || (fcntl(answers->file, F_GETFL) & O_ACCMODE) == O_RDONLY)
 		return 0;
@@ -141,9 +165,12 @@ int answers_load(struct answers *answers, const char *path, bool is_shared, stru
 		return -1;
 	if (answers->file < 0)
 		return 0;
-	const int outcome = read_lines(answers, &lines) < 0
-	                        ? error_errno(err, ERROR_IO, "read the --resume file %s", path)
-	                        : mend_tail(answers, &lines.line, path, err);
+	int outcome = read_lines(answers, &lines);
+	if (outcome < 0)
+		error_errno(err, ERROR_IO, "read the --resume file %s", path);
+	else
+		outcome = outcome > 0 ? refuse_file(answers, path, err)
+		                      : mend_tail(answers, &lines.line, path, err);
 	buffer_free(&lines.line);
 	merge_equals(answers);
 	if (is_standard_output(&info))

@@ -20,7 +20,8 @@ struct job {
 struct gist {
 	enum status status;
 	int signal, exit_status;
-	int setup_errnum; /* of a call that failed before the program could start, or 0 */
+	int setup_errnum;         /* of a call that failed before the program could start, or 0 */
+	struct error log_failure; /* ERROR_NONE unless the audit log lacks the run */
 };
 
 /* How one kind of server has its jobs read and answered. Both are called in the worker. */

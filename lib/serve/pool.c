@@ -157,12 +157,15 @@ static int try_options(const struct request *request, struct error *no_warmth, s
 int pool_check_host(const struct request *request, const struct gist *gist, struct error *err) {
 	static const int shortages[] = { EAGAIN, ENOSPC, EDQUOT, EMFILE, ENFILE, EIO, EROFS, ESTALE };
 	struct error unused;
+	if (gist->log_failure.code != ERROR_NONE && gist->status != STATUS_CANCELLED) {
+		*err = gist->log_failure;
+		return -1;
+	}
 	for (size_t i = 0; i < COUNT_OF(shortages); i++) {
 		if (gist->setup_errnum == shortages[i]) {
 			errno = gist->setup_errnum;
 			error_host(err, "set up a run");
-			return error_hint(err,
-			                  "make room on the host and on the log's disk, or use fewer --jobs");
+			return error_hint(err, "make room on the host, or use fewer --jobs");
 		}
 	}
 	return gist->setup_errnum != 0 ? try_options(request, &unused, err) : 0;

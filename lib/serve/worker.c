@@ -39,7 +39,8 @@ static int read_job(int server, const struct service *service, struct request *r
 static _Noreturn void answer(int server, const struct service *service,
                              const struct request *request, const struct result *result) {
 	const struct gist gist = { result->status, result->signal, result_exit_status(result),
-		                       result->enforced.built ? 0 : result->error.errnum };
+		                       result->enforced.built ? 0 : result->error.errnum,
+		                       result->log_failure };
 	struct buffer reply = { 0 };
 	buffer_add(&reply, &gist, sizeof gist);
 	service->answer(request, result, &reply);

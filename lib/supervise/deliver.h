@@ -1,13 +1,16 @@
 /* deliver.h: takes the change set out, as --out, --save, --apply and --inline-files ask.
- * Runs in: the supervisor, once every process of the run is dead. */
+ * Runs in: the supervisor; deliver_changes once every process of the run is dead. */
 #pragma once
 
-#include "files/compare.h"
 #include "report/result.h"
-#include "request/request.h"
+#include "supervise/run_files.h"
 
 /* Before the run, so that a path that cannot be written costs nothing. */
 int deliver_check(const struct request *request, struct error *err);
+/* That, and then: opens the workspace, and for --apply finishes an apply that was killed there. */
+int deliver_begin(const struct request *request, struct run_files *files, struct result *result,
+                  struct error *err);
 /* Fills in result->changes, whose source is set, and writes it out. */
-int deliver_changes(const struct request *request, struct baseline *baseline, struct result *result,
+int deliver_changes(const struct request *request, struct run_files *files, struct result *result,
                     struct error *err);
+void deliver_end(struct run_files *files, struct result *result);

@@ -3,26 +3,58 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/beneath.h"
 #include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "files/beneath.h"
 #include "files/copy.h"
+#include "request/git_setup.h"
+#include "request/masks.h"
 #include "sandbox/layout.h"
 #include "sandbox/shares.h"
 
 struct furnishing {
 	const struct request *request;
-	struct baseline *baseline;
+	struct run_files *files;
+	struct result *result;
 	int scratch, workdir;
 	uint64_t unreadable;
 };
 
-static int furnish_share(struct furnishing *work, size_t index, enum share_method method,
-                         struct error *err) {
+/* NULL for a share whose changes are not collected. */
+static struct baseline *baseline_of(const struct furnishing *work, const struct grant *grant) {
+	return grant->kind == GRANT_WORKSPACE ? &work->files->workdir
+	       : grant->kind == GRANT_GIT     ? &work->files->repository
+	                                      : NULL;
+}
+
+static int furnish_overlay(const struct furnishing *work, size_t index, struct error *err) {
 	const struct grants *grants = &work->request->grants;
 	const struct grant *grant = &grants->items[index];
-	const bool is_workspace = grant->kind == GRANT_WORKSPACE;
+	const struct share_folder masks = shares_mask_folder(grants, index);
+	struct baseline *baseline = baseline_of(work, grant);
+	if (baseline)
+		baseline->is_overlay = true;
+	if (*masks.name == '\0')
+		return 0;
+	auto_close int layer = beneath_open(work->scratch, masks.name, O_PATH);
+	if (layer < 0)
+		return error_host(err, "open the masks of %s", grant->source);
+	if (mask_layer_fill(layer, work->request, grant, err) < 0)
+		return -1;
+	if (grant->kind != GRANT_WORKSPACE)
+		return 0;
+	auto_free char *merged = xasprintf("../%s", shares_overlay_folder(index).name);
+	work->files->masks.top = take_fd(&layer);
+	work->files->workdir.merged = openat(work->scratch, merged, O_PATH | O_CLOEXEC);
+	return work->files->workdir.merged < 0 ? error_host(err, "open the workspace's overlay") : 0;
+}
+
+static int furnish_share(struct furnishing *work, size_t index, struct error *err) {
+	const struct grants *grants = &work->request->grants;
+	const struct grant *grant = &grants->items[index];
+	const enum share_method method = work->result->methods[index];
+	struct baseline *baseline = baseline_of(work, grant);
 	if (grant->kind == GRANT_BASE)
 		return 0;
 	if (method != SHARE_COPY && method != SHARE_OVERLAY && method != SHARE_FILE_COPY)
@@ -31,50 +63,55 @@ static int furnish_share(struct furnishing *work, size_t index, enum share_metho
 	struct copy copy = {
 		.into = top,
 		.at = method == SHARE_FILE_COPY ? SHARES_FILE : "",
-		.masks = is_workspace ? &work->request->masks : NULL,
-		.manifest = is_workspace ? &work->baseline->manifest : NULL,
-		.is_workspace = is_workspace,
+		.masks = masks_of(work->request, grant),
+		.manifest = baseline ? &baseline->manifest : NULL,
+		.is_workspace = baseline != NULL,
 	};
 	struct stat info;
 	if (top < 0 || stat(grant->source, &info) < 0 ||
 	    (S_ISDIR(info.st_mode) && fchmod(top, (info.st_mode & ACCESSPERMS) | S_IRWXU) < 0))
 		return error_errno(err, ERROR_IO, "prepare %s", grant->source);
-	if (method != SHARE_OVERLAY && copy_tree(grant->source, &copy, err) < 0)
+	if (method == SHARE_OVERLAY ? furnish_overlay(work, index, err) < 0
+	                            : copy_tree(grant->source, &copy, err) < 0)
 		return -1;
 	work->unreadable += copy.unreadable;
+	if (grant->kind == GRANT_GIT) {
+		work->files->repository.masks = &grant->masks;
+		work->result->changes.source.repository = take_fd(&top);
+	}
 	return 0;
 }
 
 static int make_parents(const struct furnishing *work, const char *path, struct error *err) {
-	struct baseline *baseline = work->baseline;
-	return copy_make_parents(work->workdir, path, baseline->is_overlay ? baseline->workspace : -1,
+	struct baseline *baseline = &work->files->workdir;
+	return copy_make_parents(work->workdir, path, baseline->is_overlay ? baseline->host : -1,
 	                         &baseline->manifest, err);
 }
 
-/* In the upper layer, a device numbered 0 hides what the lower one has there. */
-static int place_masks(const struct furnishing *work, struct error *err) {
-	const struct strlist *masks = &work->request->masks;
-	for (size_t i = 0; i < masks->count; i++) {
-		const char *name;
-		bool is_covered = false;
-		for (size_t other = 0; other < masks->count; other++)
-			is_covered |= other != i && path_is_within(masks->items[other], masks->items[i]);
-		if (is_covered)
-			continue;
-		if (make_parents(work, masks->items[i], err) < 0)
-			return -1;
-		auto_close int parent = beneath_open_parent(work->workdir, masks->items[i], &name);
-		if (parent < 0 || mknodat(parent, name, S_IFCHR, 0) < 0)
-			return error_host(err, "mask %s", masks->items[i]);
-	}
-	return 0;
+/* Looking at every tracked file takes time, so that is done only where git is likely to run. */
+static int place_git_index(const struct furnishing *work, struct error *err) {
+	const struct request *request = work->request;
+	struct run_files *files = work->files;
+	const struct worktree inside = { .top = work->workdir,
+		                             .repository = work->result->changes.source.repository };
+	const int view = files->workdir.is_overlay ? files->host.top : work->workdir;
+	const struct index_copy copy = {
+		.masks = &request->masks,
+		.host = &files->host,
+		.inside = &inside,
+		.baseline = inside.repository >= 0 ? &files->repository : &files->workdir,
+		.view = request->is_shell || git_setup_is_used(request) ? view : -1,
+		.id = LAYOUT_ID,
+	};
+	return index_copy_in(&files->index, &copy, err);
 }
 
 static int place_input(struct furnishing *work, const struct grant *grant, struct error *err) {
 	struct copy copy = {
 		.into = work->workdir,
 		.at = path_beneath(work->request->workdir, grant->target),
-		.manifest = &work->baseline->manifest,
+		.masks = &grant->masks,
+		.manifest = &work->files->workdir.manifest,
 	};
 	if (make_parents(work, copy.at, err) < 0 || copy_tree(grant->source, &copy, err) < 0)
 		return -1;
@@ -85,10 +122,10 @@ static int place_input(struct furnishing *work, const struct grant *grant, struc
 /* Made here, a mount point in the working directory does not count as the program's change. */
 static int place_mount_point(const struct furnishing *work, const struct grant *grant,
                              const char *path, struct error *err) {
-	const struct baseline *baseline = work->baseline;
+	const struct baseline *baseline = &work->files->workdir;
 	struct stat source, present, lower = { 0 };
 	if (stat(grant->source, &source) < 0 || beneath_stat(work->workdir, path, &present) < 0 ||
-	    (baseline->is_overlay && beneath_stat(baseline->workspace, path, &lower) < 0))
+	    (baseline->is_overlay && beneath_stat(baseline->host, path, &lower) < 0))
 		return error_errno(err, ERROR_IO, "look at %s", grant->target);
 	if (present.st_mode != 0 || lower.st_mode != 0)
 		return 0;
@@ -101,7 +138,7 @@ static int place_mount_point(const struct furnishing *work, const struct grant *
 	auto_close int parent = beneath_open_parent(work->workdir, path, &name);
 	if (parent < 0 || mknodat(parent, name, S_IFREG | 0644, 0) < 0)
 		return error_errno(err, ERROR_IO, "make a mount point at %s", grant->target);
-	manifest_add(&work->baseline->manifest, path)->state.sha256 = digest_of("", 0);
+	manifest_add(&work->files->workdir.manifest, path)->state.sha256 = digest_of("", 0);
 	return 0;
 }
 
@@ -117,20 +154,17 @@ static int place_given(const struct furnishing *work, const struct given_file *f
 		error_errno(err, ERROR_IO, "put %s into the sandbox", file->path);
 		return error_hint(err, "a file cannot take a folder's place, or lie behind a link");
 	}
-	manifest_add(&work->baseline->manifest, file->path)->state.sha256 =
+	manifest_add(&work->files->workdir.manifest, file->path)->state.sha256 =
 		digest_of(bytes, file->bytes.size);
 	return 0;
 }
 
-static int furnish(struct furnishing *work, const struct result *result, struct error *err) {
+static int furnish(struct furnishing *work, struct error *err) {
 	const struct grants *grants = &work->request->grants;
-	for (size_t i = 0; i < grants->count; i++) {
-		if (grants->items[i].kind == GRANT_WORKSPACE)
-			work->baseline->is_overlay = result->methods[i] == SHARE_OVERLAY;
-		if (furnish_share(work, i, result->methods[i], err) < 0)
+	for (size_t i = 0; i < grants->count; i++)
+		if (furnish_share(work, i, err) < 0)
 			return -1;
-	}
-	if (work->baseline->is_overlay && place_masks(work, err) < 0)
+	if (work->request->workspace && place_git_index(work, err) < 0)
 		return -1;
 	for (const struct grant *grant = grants->items; grant < grants->items + grants->count;
 	     grant++) {
@@ -147,16 +181,15 @@ static int furnish(struct furnishing *work, const struct result *result, struct 
 }
 
 int furnish_scratch(int scratch, const struct request *request,
-                    const struct host_identity *identity, struct baseline *baseline,
+                    const struct host_identity *identity, struct run_files *files,
                     struct result *result, struct error *err) {
 	auto_close int workdir = beneath_open(scratch, "sandbox", O_RDONLY);
-	struct furnishing work = { request, baseline, scratch, workdir, 0 };
-	if (workdir < 0 || (request->workspace &&
-	                    (baseline->workspace = open(request->workdir, O_PATH | O_CLOEXEC)) < 0))
+	struct furnishing work = { request, files, result, scratch, workdir, 0 };
+	if (workdir < 0)
 		return error_errno(err, ERROR_IO, "open the working directory");
 	if (idmap_own_new_files(identity, err) < 0)
 		return -1;
-	const int outcome = furnish(&work, result, err);
+	const int outcome = furnish(&work, err);
 	idmap_restore(identity);
 	if (work.unreadable > 0)
 		strlist_adopt(
@@ -203,7 +236,8 @@ int furnish_hash_inputs(const struct manifest *manifest, struct result *result, 
 		struct file_state state = entry->state;
 		if (entry->is_workspaces || !(S_ISREG(state.mode) || S_ISLNK(state.mode)))
 			continue;
-		if (!*state.sha256.hex && contents_hash(result->changes.source, entry->path, &state) < 0)
+		if (!*state.sha256.hex &&
+		    contents_hash(result->changes.source.top, entry->path, &state) < 0)
 			return error_errno(err, ERROR_IO, "hash the input %s", entry->path);
 		auto_free char *line = xasprintf("%s  %s", state.sha256.hex, entry->path);
 		hasher_add(&all, line, strlen(line) + 1);

@@ -2,14 +2,13 @@
  * Runs in: the supervisor, which reads with the caller's rights and is outside the run's cgroup. */
 #pragma once
 
-#include "files/compare.h"
 #include "report/result.h"
 #include "request/request.h"
-#include "supervise/idmap.h"
+#include "supervise/run_files.h"
 
 /* result->methods says how each grant comes in. Adds to the manifest, which is sealed later. */
 int furnish_scratch(int scratch, const struct request *request,
-                    const struct host_identity *identity, struct baseline *baseline,
+                    const struct host_identity *identity, struct run_files *files,
                     struct result *result, struct error *err);
 /* For a warm sandbox, whose init has already placed none. `root` is its root. */
 int furnish_code(int root, const struct request *request, const struct host_identity *identity,

@@ -8,8 +8,9 @@
 #include <sys/stat.h>
 
 #include "base/stream.h"
+#include "request/secrets.h"
 
-enum { OFFER_SIZE = 4096, PIPE_SIZE = 65536, WINDOW_SIZE = 2 * PIPE_SIZE };
+enum { OFFER_SIZE = 4096, PIPE_SIZE = 65536, WINDOW_SIZE = 2 * PIPE_SIZE + SECRET_MAX };
 
 void input_start(struct input *input) {
 	*input = (struct input){
@@ -26,13 +27,14 @@ static void close_if_done(struct input *input) {
 		drop_fd(&input->pipe[1]);
 }
 
-void input_connect(struct input *input, int source) {
+void input_connect(struct input *input, int source, const struct network *network) {
 	struct stat info = { 0 };
 	/* nohup leaves a descriptor that cannot be read. */
 	if (source >= 0 &&
 	    (fstat(source, &info) < 0 || (fcntl(source, F_GETFL) & O_ACCMODE) == O_WRONLY))
 		source = -1;
 	input->is_connected = true;
+	input->network = network;
 	input->source = source;
 	input->type = info.st_mode & S_IFMT;
 	input->is_offer = S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode);
@@ -77,7 +79,7 @@ static void deliver(struct input *input, size_t count) {
 	hasher_add(&input->delivered, input->window, count);
 	if (input->is_offer && count > 0)
 		stream_read(input->source, input->window, count); /* The same bytes, now for good. */
-	memmove(input->window, input->window + count, input->size - count);
+	memmove(input->window, input->window + count, input->size + input->withheld - count);
 	input->sent -= count;
 	input->size -= count;
 }
@@ -94,25 +96,48 @@ static bool is_peer_gone(const struct input *input, int errnum) {
 	return errnum == ECONNRESET || (errnum == EIO && S_ISCHR(input->type));
 }
 
+static void end_offer(struct input *input) {
+	input->is_offer = false;
+	fcntl(input->pipe[1], F_SETPIPE_SZ, PIPE_SIZE); /* A small pipe is only slower. */
+}
+
+/* Lets the new bytes through, up to where a secret's value begins or may begin. */
+static void admit(struct input *input, size_t count) {
+	const size_t unread = input->withheld + count;
+	const size_t clear =
+		secrets_find(input->network, input->window + input->size, unread, &input->found_secret);
+	input->size += clear;
+	input->withheld =
+		input->is_offer ? 0 : unread - clear; /* An offer leaves them in the source. */
+	if (input->found_secret) {
+		input->source = -1;
+		input->is_offer = false;
+	} else if (input->is_offer && clear == 0) {
+		end_offer(input);
+	}
+}
+
 static void refill(struct input *input) {
 	/* Only a program that has enlarged its pipe can have more than that unread. */
 	deliver(input, MAX(count_taken(input), input->sent - MIN(input->sent, PIPE_SIZE)));
-	const ssize_t size = input->is_offer
-	                         ? peek(input)
-	                         : stream_read(input->source, input->window + input->size, PIPE_SIZE);
+	const ssize_t size =
+		input->is_offer
+			? peek(input)
+			: stream_read(input->source, input->window + input->size + input->withheld, PIPE_SIZE);
 	if (size > 0) {
-		input->size += (size_t)size;
+		admit(input, (size_t)size);
 	} else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
 		input->failed_for = size == 0 || is_peer_gone(input, errno) ? 0 : errno;
 		input->source = -1;
+		input->size += input->withheld;
+		input->withheld = 0;
 	}
 }
 
 void input_move(struct input *input) {
 	if (input->is_offer && input->size > 0 && input->sent == input->size) {
 		stream_read(input->source, input->window, input->size);
-		input->is_offer = false;
-		fcntl(input->pipe[1], F_SETPIPE_SZ, PIPE_SIZE); /* A small pipe is only slower. */
+		end_offer(input);
 		return;
 	}
 	if (input->sent == input->size)
@@ -127,8 +152,8 @@ void input_move(struct input *input) {
 
 struct digest input_finish(struct input *input) {
 	deliver(input, count_taken(input));
-	if (input->rewindable >= 0 && input->size > 0)
-		lseek(input->rewindable, -(off_t)input->size, SEEK_CUR);
+	if (input->rewindable >= 0 && input->size + input->withheld > 0)
+		lseek(input->rewindable, -(off_t)(input->size + input->withheld), SEEK_CUR);
 	drop_fd(&input->pipe[0]);
 	drop_fd(&input->pipe[1]);
 	free(input->window);

@@ -10,6 +10,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "request/network.h"
 
 struct input {
 	bool is_connected;
@@ -22,12 +23,15 @@ struct input {
 	/* window[0, sent) is in the pipe, and window[sent, size) waits for room there. */
 	char *window;
 	size_t sent, size;
+	size_t withheld; /* bytes after those, which the next ones may turn into a secret's value */
+	const struct network *network;
+	const struct secret *found_secret; /* the input was ended before its value */
 	struct hasher delivered;
 };
 
 void input_start(struct input *input);
 /* `source` is borrowed, and may be -1 for no input. Only a file can come after the pipe is open. */
-void input_connect(struct input *input, int source);
+void input_connect(struct input *input, int source, const struct network *network);
 int input_open_pipe(struct input *input, struct error *err);
 /* What input_move waits for; a negative descriptor if nothing. */
 struct pollfd input_interest(const struct input *input);

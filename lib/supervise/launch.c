@@ -111,8 +111,8 @@ static int furnish(struct supervisor *run, struct error *err) {
 	if (await(run, MESSAGE_STAGED, 1, &message, &scratch, err) < 0)
 		return -1;
 	memcpy(run->result->methods, message.methods, sizeof message.methods);
-	if (furnish_scratch(scratch.fds[0], run->request, &run->notifier.emulator.identity,
-	                    &run->baseline, run->result, err) < 0)
+	if (furnish_scratch(scratch.fds[0], run->request, &run->notifier.emulator.identity, &run->files,
+	                    run->result, err) < 0)
 		return -1;
 	return channel_send(run->channel, &(struct message){ .kind = MESSAGE_FURNISHED }, NULL, err);
 }
@@ -134,12 +134,13 @@ static int await_ready(struct supervisor *run, struct error *err) {
 	if (await(run, MESSAGE_READY, before_listener, &message, &parcel, err) < 0)
 		return -1;
 	run->notifier.emulator.scratch = run->meter.scratch = take_fd(&parcel.fds[READY_SCRATCH]);
-	run->result->changes.source = take_fd(&parcel.fds[READY_WORKDIR]);
+	run->result->changes.source.top = take_fd(&parcel.fds[READY_WORKDIR]);
 	run->meter.proc = take_fd(&parcel.fds[READY_PROC]);
 	run->mounts = take_fd(&parcel.fds[READY_MOUNTS]);
 	if (parcel.count > before_listener)
 		run->notifier.listener = take_fd(&parcel.fds[before_listener]);
 	run->notifier.rebuilder = message.ready.needs_rebuilds ? run->channel : -1;
+	run->notifier.init = run->init;
 	enforced->records_syscalls = run->notifier.listener >= 0;
 	enforced->sandbox = message.ready;
 	enforced->isolation = run->request->isolation;
@@ -150,11 +151,12 @@ static int await_ready(struct supervisor *run, struct error *err) {
 
 static int seal_baseline(struct supervisor *run, struct error *err) {
 	const struct source *source = &run->request->source;
-	struct manifest *manifest = &run->baseline.manifest;
+	struct manifest *manifest = &run->files.workdir.manifest;
 	if (source->place == SOURCE_IN_WORKDIR)
 		manifest_add(manifest, source->name)->state.sha256 =
 			digest_of(source->text.data, source->text.size);
-	if (manifest_seal(manifest, run->result->changes.source) < 0)
+	if (manifest_seal(manifest, run->result->changes.source.top) < 0 ||
+	    manifest_seal(&run->files.repository.manifest, run->result->changes.source.repository) < 0)
 		return error_errno(err, ERROR_IO, "note what the working directory holds");
 	return run->request->audit_log ? furnish_hash_inputs(manifest, run->result, err) : 0;
 }

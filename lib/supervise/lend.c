@@ -8,12 +8,15 @@
 
 #include "base/file.h"
 #include "files/copy.h"
+#include "request/masks.h"
 #include "sandbox/layout.h"
 #include "sandbox/mount_api.h"
 #include "supervise/mountinfo.h"
 
 /* A copy this small costs some tens of milliseconds, and has none of an overlay's oddities. */
 enum { SMALL_ENTRIES = 1000, SMALL_BYTES = 16 << 20 };
+/* How far a larger one is searched for files of another owner, which takes a few milliseconds. */
+enum { SEARCHED_ENTRIES = 3000 };
 
 /* Without them an overlay cannot mark a folder as replaced, and removing one gives EIO. */
 static bool tmpfs_has_user_attributes(void) {
@@ -24,14 +27,13 @@ static bool tmpfs_has_user_attributes(void) {
 /* An overlay cannot copy up a file whose owner or group has no mapping. */
 static int suits_an_overlay(const struct request *request, const struct grant *grant,
                             const struct stat *owner, struct error *err) {
-	const bool is_workspace = grant->kind == GRANT_WORKSPACE;
-	if (!is_workspace && grant->kind != GRANT_GIT)
+	if (grant->kind != GRANT_WORKSPACE && grant->kind != GRANT_GIT)
 		return 1;
 	if (request->workspace_mode == WORKSPACE_COPY || !tmpfs_has_user_attributes())
 		return 0;
 	if (request->workspace_mode == WORKSPACE_OVERLAY)
 		return 1;
-	struct survey survey = { SMALL_ENTRIES, SMALL_BYTES, is_workspace ? &request->masks : NULL,
+	struct survey survey = { SEARCHED_ENTRIES, COPY_MAX_BYTES, masks_of(request, grant),
 		                     .owner = *owner };
 	auto_close int top = open(grant->source, O_PATH | O_CLOEXEC);
 	struct stat info;
@@ -39,7 +41,9 @@ static int suits_an_overlay(const struct request *request, const struct grant *g
 		return error_errno(err, ERROR_IO, "open %s", grant->source);
 	if (copy_survey(top, &survey, err) < 0)
 		return -1;
-	return !survey.is_whole && !survey.has_strangers && info.st_uid == owner->st_uid &&
+	const bool is_small =
+		survey.is_whole && survey.entries <= SMALL_ENTRIES && survey.bytes <= SMALL_BYTES;
+	return !is_small && !survey.has_strangers && info.st_uid == owner->st_uid &&
 	       info.st_gid == owner->st_gid;
 }
 

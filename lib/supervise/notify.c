@@ -41,24 +41,39 @@ static int send_answer(int listener, struct seccomp_notif_resp answer, struct er
 	return check((int)TEMP_FAILURE_RETRY(ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &answer)), err);
 }
 
-int notify_resume(struct notifier *notifier, struct error *err) {
+int notify_resume(struct notifier *notifier, bool is_intact, struct error *err) {
 	const struct seccomp_notif_resp go_on = { notifier->waiting,
 		                                      .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE };
+	if (!is_intact) {
+		error_set(err, ERROR_IO,
+		          "the renaming of a folder broke off halfway, so the run's changes are discarded");
+		return error_hint(err, "raise --disk or --inodes, or use --workspace-mode copy");
+	}
 	notifier->is_waiting = false;
+	freezer_end(&notifier->freezer);
 	return send_answer(notifier->listener, go_on, err);
 }
 
+void notify_abandon(struct notifier *notifier, bool has_init_ended) {
+	notifier->has_broken_folder = notifier->is_waiting && !has_init_ended;
+	freezer_end(&notifier->freezer);
+}
+
+/* Without help, the kernel answers EXDEV and changes nothing. */
 static int help_rename(struct notifier *notifier, const struct seccomp_notif *call,
                        struct error *err) {
 	struct message message = { .kind = MESSAGE_REBUILD };
-	auto_parcel struct parcel folder = { { renames_find_folder(call, &message) }, 1 };
+	auto_parcel struct parcel parent = { { renames_find_folder(call, &message) }, 1 };
+	auto_free char *path = parent.fds[0] < 0 ? NULL
+	                                         : renames_path_to_rebuild(parent.fds[0], message.name,
+	                                                                   notifier->workspace);
 	notifier->waiting = call->id;
 	/* While the call still waits, its number has gone to no other process. */
 	notifier->is_waiting =
-		folder.fds[0] >= 0 &&
+		path && freezer_start(&notifier->freezer, notifier->init, (pid_t)call->pid, path) &&
 		ioctl(notifier->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0 &&
-		channel_send(notifier->rebuilder, &message, &folder, err) == 0;
-	return notifier->is_waiting ? 0 : notify_resume(notifier, err);
+		channel_send(notifier->rebuilder, &message, &parent, err) == 0;
+	return notifier->is_waiting ? 0 : notify_resume(notifier, true, err);
 }
 
 int notify_serve(struct notifier *notifier, struct denials *denied, struct error *err) {

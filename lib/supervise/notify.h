@@ -5,6 +5,7 @@
 
 #include "report/result.h"
 #include "supervise/emulate.h"
+#include "supervise/freezer.h"
 
 struct notifier {
 	int listener;
@@ -13,9 +14,16 @@ struct notifier {
 	int rebuilder;    /* the channel to init if renames are passed by here, or else -1 */
 	bool is_waiting;  /* for init to rebuild a folder; no other call is served meanwhile */
 	uint64_t waiting; /* the id of that rename */
+	pid_t init;
+	const struct worktree *workspace;
+	struct freezer freezer;
+	bool
+		has_broken_folder; /* a rebuild stopped halfway, so the tree is not what the program made */
 };
 
 /* Serves one call, if one is waiting. */
 int notify_serve(struct notifier *notifier, struct denials *denied, struct error *err);
-/* Lets the rename go on, once init has answered. */
-int notify_resume(struct notifier *notifier, struct error *err);
+/* Lets the rename go on, once init has answered; or fails if the folder is not intact. */
+int notify_resume(struct notifier *notifier, bool is_intact, struct error *err);
+/* At the end of a run. An init that has reported its end was not in the middle of a rebuild. */
+void notify_abandon(struct notifier *notifier, bool has_init_ended);

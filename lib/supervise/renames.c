@@ -10,6 +10,9 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#include "base/beneath.h"
+#include "base/path.h"
+
 static bool is_plain_rename(const struct seccomp_data *call) {
 	return call->nr == SCMP_SYS(rename);
 }
@@ -73,4 +76,17 @@ int renames_find_folder(const struct seccomp_notif *call, struct message *messag
 		parent >= 0 && fstatfs(parent, &kind) == 0 && kind.f_type == OVERLAYFS_SUPER_MAGIC &&
 		fstatat(parent, message->name, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(info.st_mode);
 	return needs_help ? take_fd(&parent) : -1;
+}
+
+char *renames_path_to_rebuild(int parent, const char *name, const struct worktree *workspace) {
+	char above[PATH_MAX] = "";
+	auto_free char *link = xasprintf("/proc/self/fd/%d", parent);
+	if (readlink(link, above, sizeof above - 1) < 0)
+		return NULL;
+	auto_free char *path = path_absolute(above, name);
+	const char *inside = workspace->path ? path_beneath(workspace->path, path) : NULL;
+	struct stat info;
+	if (inside && beneath_stat(workspace->top, inside, &info) == 0 && !S_ISDIR(info.st_mode))
+		return NULL;
+	return xstrdup(path);
 }

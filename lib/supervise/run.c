@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/farewell.h"
 #include "report/hints.h"
+#include "request/git_setup.h"
 #include "request/language.h"
 #include "request/toolchain.h"
 #include "supervise/cgroup_caps.h"
@@ -105,6 +106,13 @@ static void collect_streams(struct supervisor *run) {
 		error_hint(&err, "the program saw its input end early; use -n for no input");
 		note_late_failure(result, &err);
 	}
+	if (run->input.found_secret) {
+		error_set(&err, ERROR_USAGE, "the value of the secret %.100s is in standard input",
+		          run->input.found_secret->variable);
+		error_hint(&err, "the program saw its input end before it; it finds a stand-in in $%.100s",
+		           run->input.found_secret->variable);
+		note_late_failure(result, &err);
+	}
 	for (size_t i = 0; i < COUNT_OF(records); i++) {
 		output_finish(&run->outputs[i], result->deadline, records[i]);
 		if (run->request->format != FORMAT_RAW)
@@ -126,16 +134,26 @@ static void collect_attempts(struct supervisor *run) {
 
 static void collect_files(struct supervisor *run) {
 	struct error err;
-	if (deliver_changes(run->request, &run->baseline, run->result, &err) < 0)
+	if (run->notifier.has_broken_folder) {
+		error_set(&err, ERROR_IO,
+		          "the renaming of a folder broke off halfway, so the run's changes are discarded");
+		error_hint(&err, "raise --disk, --inodes or --timeout, or use --workspace-mode copy");
 		note_late_failure(run->result, &err);
+	} else if (deliver_changes(run->request, &run->files, run->result, &err) < 0) {
+		note_late_failure(run->result, &err);
+	}
 }
 
 static void add_hints(const struct request *request, struct result *result) {
+	const struct buffer *errors = result->err.dropped > 0 ? &result->err.tail : &result->err.head;
+	if (result->enforced.built)
+		git_setup_explain(request, buffer_text(errors), &result->file_hints);
+	for (size_t i = 0; i < result->file_hints.count; i++)
+		strlist_add(&result->hints, result->file_hints.items[i]);
 	hints_add(result);
 	const char *caveat = result->enforced.built ? language_caveat(request) : NULL;
 	if (caveat)
 		strlist_add(&result->hints, caveat);
-	const struct buffer *errors = result->err.dropped > 0 ? &result->err.tail : &result->err.head;
 	char *missing = errors->size > 0 ? toolchain_hint(request, errors->data) : NULL;
 	if (missing)
 		strlist_adopt(&result->hints, missing);
@@ -162,11 +180,9 @@ void supervisor_prepare(struct supervisor *run, const struct request *request,
 		.tripwires = { -1, -1 },
 		.notifier = { .listener = -1,
 		              .denied = request->policy.filters.denied,
+		              .workspace = &run->files.host,
 		              .emulator.helps = request->policy.filters.helps },
-		.baseline = { .workspace = -1,
-		              .masks = &request->masks,
-		              .began = result->started_at,
-		              .disk_cap = request->limits.disk },
+		.files = RUN_FILES_INIT,
 	};
 	result->limits = request->limits;
 	input_start(&run->input);
@@ -177,6 +193,7 @@ void supervisor_prepare(struct supervisor *run, const struct request *request,
 void supervisor_conclude(struct supervisor *run, struct error *failure) {
 	struct result *result = run->result;
 	struct error err;
+	notify_abandon(&run->notifier, run->has_ending);
 	end_program(run);
 	drop_fd(&run->channel);
 	drop_fd(&run->user_namespace);
@@ -197,9 +214,7 @@ void supervisor_conclude(struct supervisor *run, struct error *failure) {
 	if (run->started_at)
 		collect_files(run);
 	drop_fd(&run->meter.scratch);
-	drop_fd(&run->baseline.workspace);
-	manifest_free(&run->baseline.manifest);
-	drop_fd(&result->changes.source);
+	deliver_end(&run->files, result);
 	add_hints(run->request, result);
 	if (log_run_end(&run->log, run->request, result, &err) < 0)
 		note_late_failure(result, &err);
@@ -212,11 +227,12 @@ void run_execute(const struct request *request, struct result *result) {
 	struct supervisor run;
 	struct error err;
 	supervisor_prepare(&run, request, result);
-	input_connect(&run.input, request->stdin_fd);
-	const bool ran =
-		deliver_check(request, &err) == 0 && log_run_start(&run.log, request, result, &err) == 0 &&
-		escort_start(&run.escort, request, result, &err) == 0 &&
-		supervisor_build(&run, &err) == 0 && supervisor_start_program(&run, NULL, &err) == 0 &&
-		supervisor_watch(&run, &err) == 0;
+	input_connect(&run.input, request->stdin_fd, &request->network);
+	const bool ran = deliver_begin(request, &run.files, result, &err) == 0 &&
+	                 log_run_start(&run.log, request, result, &err) == 0 &&
+	                 escort_start(&run.escort, request, result, &err) == 0 &&
+	                 supervisor_build(&run, &err) == 0 &&
+	                 supervisor_start_program(&run, NULL, &err) == 0 &&
+	                 supervisor_watch(&run, &err) == 0;
 	supervisor_conclude(&run, ran ? NULL : &err);
 }

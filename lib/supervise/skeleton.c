@@ -125,6 +125,26 @@ static int add_own_files(int base, bool preloads, struct error *err) {
 	return 0;
 }
 
+static int add_git_settings(int base, const struct git_settings *git, struct error *err) {
+	const struct {
+		const char *path;
+		const struct buffer *text;
+	} files[] = {
+		{ "/etc/gitconfig", &git->config },
+		{ GIT_SETTINGS_IGNORE, &git->ignore },
+		{ GIT_SETTINGS_ATTRIBUTES, &git->attributes },
+	};
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		if (files[i].text->size == 0)
+			continue;
+		auto_close int fd =
+			openat(base, files[i].path + 1, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+		if (fd < 0 || file_write_all(fd, files[i].text->data, files[i].text->size) < 0)
+			return error_host(err, "write the sandbox's %s", files[i].path);
+	}
+	return 0;
+}
+
 static int refuse_place(const char *path, struct error *err) {
 	error_host(err, "make a mount point for %s", path);
 	return err->errnum == EEXIST
@@ -163,6 +183,7 @@ int skeleton_build(struct skeleton *skeleton, int stage, const struct request *r
 	if (base < 0)
 		return error_host(err, "open the sandbox's base");
 	if (add_own_files(base, request->is_warm && request_preloads(request), err) < 0 ||
+	    add_git_settings(base, &request->git, err) < 0 ||
 	    add_outline(base, &skeleton->base, err) < 0 ||
 	    (request->runtime && add_runtime_root(skeleton, stage, request, limits, err) < 0))
 		return -1;

@@ -2,7 +2,6 @@
  * Runs in: the supervisor: one thread, outside the namespaces and the cgroups. */
 #pragma once
 
-#include "files/compare.h"
 #include "report/log_run.h"
 #include "sandbox/sandbox.h"
 #include "supervise/escort.h"
@@ -10,6 +9,7 @@
 #include "supervise/meter.h"
 #include "supervise/notify.h"
 #include "supervise/output.h"
+#include "supervise/run_files.h"
 #include "supervise/terminal.h"
 #include "supervise/tripwire.h"
 
@@ -21,7 +21,7 @@ struct supervisor {
 	struct notifier notifier;
 	struct terminal terminal;
 	struct escort escort;
-	struct baseline baseline;
+	struct run_files files;
 	struct run_log log;
 	struct input input;
 	struct output outputs[2];

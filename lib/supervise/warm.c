@@ -63,6 +63,9 @@ bool warm_is_possible(const struct request *trial, struct error *why_not) {
 		    (is_mounted(grant) && path_is_within(trial->workdir, grant->target)))
 			return refuse("with a git worktree, or a mount in the working directory",
 			              "use --in, or give --ro a place under /mnt", why_not);
+		if (is_mounted(grant) && grant->masks.count > 0)
+			return refuse("with a mount that has agentrun's own state folder in it",
+			              "mount a smaller folder, or set XDG_STATE_HOME", why_not);
 		if (grant->kind == GRANT_WORKSPACE && !lend_would_copy(trial, grant))
 			return refuse("on a workspace that comes through an overlay, as a large one does",
 			              "--workspace-mode copy has it copied for each request", why_not);
@@ -206,8 +209,8 @@ static int move_in(struct supervisor *run, struct error *err) {
 	const struct host_identity *identity = &run->notifier.emulator.identity;
 	const int *handles = run->handles.fds;
 	if (scratch_lift_caps(handles[HANDLE_SCRATCH_CONTROL], err) < 0 ||
-	    furnish_scratch(handles[HANDLE_SCRATCH], request, identity, &run->baseline, run->result,
-	                    err) < 0 ||
+	    furnish_scratch(handles[HANDLE_SCRATCH], request, identity, &run->files, run->result, err) <
+	        0 ||
 	    furnish_code(handles[HANDLE_ROOT], request, identity, err) < 0 || fit_caps(run, err) < 0)
 		return -1;
 	parcel_close(&run->handles);
@@ -222,16 +225,14 @@ static void adopt(struct warm *warm, const struct request *request, const struct
 	const uint64_t fitted_cpus = result->limits.millicpus;
 	result->is_warm = true;
 	result->began = fresh->began;
-	result->started_at = run->baseline.began = fresh->started_at;
+	result->started_at = fresh->started_at;
 	result->usage = fresh->usage;
 	result->phase = PHASE_SETUP;
 	result->limits = request->limits;
 	result->limits.millicpus = fitted_cpus;
 	run->request = request;
 	run->started_at = 0;
-	run->baseline.masks = &request->masks;
-	run->baseline.disk_cap = request->limits.disk;
-	input_connect(&run->input, request->stdin_fd);
+	input_connect(&run->input, request->stdin_fd, &request->network);
 	for (size_t i = 0; i < COUNT_OF(run->outputs); i++)
 		capture_start(&run->outputs[i].capture, request->limits.max_output);
 }
@@ -240,7 +241,7 @@ void warm_execute(struct warm *warm, const struct request *request, struct resul
 	struct supervisor *run = &warm->run;
 	struct error err;
 	adopt(warm, request, result);
-	const bool ran = deliver_check(request, &err) == 0 &&
+	const bool ran = deliver_begin(request, &run->files, run->result, &err) == 0 &&
 	                 log_run_start(&run->log, request, run->result, &err) == 0 &&
 	                 move_in(run, &err) == 0 && supervisor_watch(run, &err) == 0;
 	supervisor_conclude(run, ran ? NULL : &err);

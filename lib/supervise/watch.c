@@ -38,7 +38,9 @@ static int enforce(struct supervisor *run, struct error *err) {
 	const struct result *result = run->result;
 	const int64_t now = clock_now();
 	if (now < result->deadline && now >= run->meter.next_sample &&
-	    meter_sample(&run->meter, err) < 0)
+	    (meter_sample(&run->meter, err) < 0 ||
+	     mask_layer_update(&run->files.masks, run->files.host.top, run->request,
+	                       &run->notifier.emulator.identity, err) < 0))
 		return -1;
 	/* Only a controlling terminal sends this itself, and a shell has no deadline to end it. */
 	if (run->request->is_shell && run->input.source < 0)
@@ -63,7 +65,7 @@ static int hear_init(struct supervisor *run, struct error *err) {
 		return 1;
 	}
 	if (message.kind == MESSAGE_REBUILT)
-		return notify_resume(&run->notifier, err);
+		return notify_resume(&run->notifier, message.is_intact, err);
 	if (message.kind == MESSAGE_ENDED) {
 		run->ending = message.ending;
 		run->has_ending = true;

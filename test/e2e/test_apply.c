@@ -150,12 +150,13 @@ Test(held, gits_settings_stay_behind_and_its_data_goes_whole_or_not_at_all) {
 		"echo /x >.git/objects/info/alternates",
 		"git commit -q --allow-empty -m y; git replace HEAD HEAD~; git pack-refs --all",
 		"ln -s /x .git/refs/heads/l",
-		"git rev-parse HEAD >.git/MERGE_HEAD",
+		"mkdir .git/rebase-merge; echo exec evil >.git/rebase-merge/git-rebase-todo",
 		"mkdir -p .git/modules/m/objects; : >.git/modules/m/objects/o",
 	};
 	shell("git init -q ws");
 	for (size_t i = 0; i < COUNT_OF(spoilers); i++) {
 		const struct run spoilt = change("--apply", xasprintf("%s; %s", commit, spoilers[i]));
+		expect_json(spoilt, "error.code", "\"held\"");
 		expect_in(spoilt, summary(&spoilt), ".git/logs/HEAD (git_incomplete)");
 		cr_assert_str_eq(shell("%s", look).printed, "0\n0\n");
 	}
@@ -343,7 +344,7 @@ Test(apply, stopped_at_any_point_it_leaves_a_sound_repository_and_can_be_finishe
 			shell("rm -rf t; cp -a ws t; sabotage kill %d " APPLY " set t >/dev/null", call);
 		if (!strstr(run.complained, "sabotaged call"))
 			break;
-		midway += shell("test -e t/g -a -e t/f").exit == 0;
+		midway += shell("test -e t/.agentrun-staging/journal").exit == 0;
 		const struct run after =
 			shell("git -C t fsck --no-dangling --no-reflogs 2>&1 && cat t/[fg] | uniq && " APPLY
 		          " set t >&2 && git -C t status --short && git -C t log --format=%%s");

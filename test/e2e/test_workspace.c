@@ -146,7 +146,6 @@ Test(workspace, a_worktree_in_a_bare_repository_does_not_see_its_siblings) {
 	              ">other/.env && "
 	              "agentrun -w own --apply -- sh -c 'git log --format=%%s; cat ../other/.env'");
 	expect_that(run, text_equal(run.out, "one\n") && strstr(run.err, "No such file"));
-	expect_in(run, json_at(&run, "hints"), "git worktree");
 }
 
 Test(workspace, credentials_are_masked_and_the_record_says_so) {
@@ -297,7 +296,7 @@ Test(workspace, extreme_trees_give_a_right_result_or_a_clear_refusal) {
 	const struct run holes =
 		in_workspace("copy", "truncate -s 1T old", "--apply", "stat -c %s old; truncate -s 1T new");
 	expect_ok(holes, "1099511627776\n");
-	expect_files(holes, "added file new (too_large);");
+	expect_files(holes, "added file new;");
 	const struct run links = in_workspace(
 		"auto", ":", "--apply", "head -c 9M /dev/urandom >0; perl -e 'link 0, $_ for 1..49999'");
 	expect_json(links, "omitted", "{\"files\":49000}");

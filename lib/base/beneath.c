@@ -1,4 +1,4 @@
-#include "files/beneath.h"
+#include "base/beneath.h"
 
 #include <fcntl.h>
 #include <limits.h>

@@ -1,0 +1,9 @@
+/* state.h: the caller's private folder for what agentrun keeps between commands. */
+#pragma once
+
+#include "base/error.h"
+
+/* $XDG_STATE_HOME/agentrun, which need not exist; NULL if there is no home. The caller frees it. */
+char *state_path(void);
+/* Opens the store `name` in it. Without `makes`, a missing one fails with the errnum ENOENT. */
+int state_open(const char *name, bool makes, struct error *err);

@@ -1,0 +1,89 @@
+#include "git/harmless.h"
+
+#include <limits.h>
+#include <regex.h>
+#include <string.h>
+
+#include "base/text.h"
+
+#define NAME "[A-Za-z0-9_][A-Za-z0-9_.@+-]*"
+
+/* Each line of a rebase's or cherry-pick's list, but `exec`. */
+static const char todo_line[] = "^[ \t]*(#|$|(p|pick|revert|e|edit|r|reword|f|fixup|s|squash|b|"
+								"break|l|label|t|reset|m|merge|u|update-ref|noop|d|drop)([ \t]|$))";
+/* A line of the config exactly as git writes it, after its section's header. */
+static const char plain_setting[] =
+	"^(\\[branch \"(" NAME "/?)+\"\\]\t(remote = (" NAME "|\\.)|merge = refs/(" NAME "/?)+)|"
+	"\\[core\\]\t(repositoryformatversion = 0|filemode = true|bare = false|"
+	"logallrefupdates = true))$";
+static const char plain_header[] = "^\\[[a-zA-Z]+( \"[^\"]*\")?\\]$";
+
+#define auto_regex __attribute__((cleanup(regfree)))
+
+static regex_t compile(const char *pattern) {
+	regex_t regex;
+	xcheck(regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB) == 0 ? &regex : NULL);
+	return regex;
+}
+
+static bool matches(const regex_t *regex, const char *text) {
+	return regexec(regex, text, 0, NULL, 0) == 0;
+}
+
+static bool is_text(const struct buffer *text) {
+	return strlen(buffer_text(text)) == text->size;
+}
+
+bool harmless_needs_reading(const char *rest) {
+	return text_has_word("packed-refs rebase-merge/git-rebase-todo rebase-merge/update-refs "
+	                     "rebase-merge/head-name sequencer/todo sequencer/opts",
+	                     " ", rest);
+}
+
+static bool is_harmless_todo(const char *text) {
+	auto_regex regex_t allowed = compile(todo_line);
+	auto_free char *copy = xstrdup(text);
+	for (char *next = copy, *line; (line = strsep(&next, "\n"));)
+		if (!matches(&allowed, line))
+			return false;
+	return true;
+}
+
+bool harmless_data(const char *rest, const struct buffer *bytes) {
+	const char *text = buffer_text(bytes);
+	if (!is_text(bytes) || strcasestr(text, "refs/replace/"))
+		return false;
+	if (text_equal(rest, "sequencer/opts"))
+		return !strcasestr(text, "strategy") && !strcasestr(text, "gpg");
+	return !text_ends_with(rest, "todo") || is_harmless_todo(text);
+}
+
+/* Lists each line that is no plain setting, after its header. False where one line could change
+ * the meaning of the next. */
+static bool list_other_lines(const struct buffer *config, struct buffer *others) {
+	auto_regex regex_t setting = compile(plain_setting);
+	auto_regex regex_t header = compile(plain_header);
+	auto_free char *copy = xstrdup(buffer_text(config));
+	const char *section = "";
+	if (!is_text(config) || strstr(copy, "\\\n") || strchr(copy, '\r'))
+		return false;
+	for (char *next = copy, *line; (line = strsep(&next, "\n"));) {
+		if (line[strspn(line, " \t")] == '[') {
+			if (strlen(line) > NAME_MAX || strchr(line, '\\') || !matches(&header, line))
+				return false;
+			section = line;
+		} else if (*line != '\0') {
+			auto_free char *whole = xasprintf("%s%s", section, line);
+			if (!matches(&setting, whole))
+				buffer_printf(others, "%s\n", whole);
+		}
+	}
+	return true;
+}
+
+bool harmless_config(const struct buffer *before, const struct buffer *after) {
+	enum { CONFIG_MAX_BYTES = 256 << 10 };
+	auto_buffer struct buffer old = { 0 }, new = { 0 };
+	return after->size <= CONFIG_MAX_BYTES && list_other_lines(before, &old) &&
+	       list_other_lines(after, &new) && text_equal(buffer_text(&old), buffer_text(&new));
+}
