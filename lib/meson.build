@@ -42,6 +42,7 @@ core_library = static_library(
     'files/copy.c',
     'files/index_changes.c',
     'files/manifest.c',
+    'files/move_tracker.c',
     'files/remove.c',
     'files/saved.c',
     'files/walk.c',

@@ -65,10 +65,11 @@ Results are matched to requests by tenant and id, one for one. So between attemp
 share an id or have none. Where ids are unique, delete a result to have its request run again.
 
 The file need not exist. A last line that was cut short is removed from it, and each result in it takes 16 bytes of memory.
+A file with no result in its first 1M, or with a longer line that is no result, is refused and left as it is.
 A second batch on the same file is refused while the first runs, unless both are shards that only read it.
 
 If the host runs out of processes, files or disk, or loses the log or a granted path, the batch stops rather than answer
-each request with that error.
+each request with that error. A run that the audit log could not record gets no result, and is resumed.
 
 A run that SIGINT, SIGTERM or SIGHUP cuts off gets no result, so that it is resumed. Schedulers signal a job's
 processes one by one, so a result of SIGTERM or SIGKILL is held for 200 ms, and dropped if the batch is then stopped too.

@@ -4,6 +4,17 @@ agentrun-files(7)
 
 agentrun-files - how files get into a run, and how its changes get out
 
+# DESCRIPTION
+
+A run works on a private view of your project. *--apply* writes its changes back if it succeeds,
+all of them or none, and *agentrun undo* takes them back:
+
+```
+agentrun -p build -w . --apply -- sh -c 'black . && git commit -qam Format'
+agentrun undo --list
+agentrun undo
+```
+
 # THE WORKSPACE
 
 With *-w* _DIR_ the program works in _DIR_, and nothing is written there while it
@@ -11,7 +22,7 @@ runs. _/_ and home folders are refused. *audit.enforced.workspace* names the met
 
 *copy*
 	For up to 1000 entries and 16M, and wherever an overlay cannot serve: Linux
-	before 6.6, mounts beneath _DIR_, another owner or group among the first 1000
+	before 6.6, mounts beneath _DIR_, another owner or group among the first 3000
 	entries, or, for root, a file system with no idmapped mounts. The copy lies in
 	memory, outside the caps, and may have 4G and 500,000 entries. Sockets, FIFOs,
 	devices and what you cannot read are left out.
@@ -23,10 +34,13 @@ runs. _/_ and home folders are refused. *audit.enforced.workspace* names the met
 An overlay differs from a real folder in these ways, which *--workspace-mode copy* avoids:
 
 - Writing to one of a host file's hard links parts it from the others.
-- A file of another group, deeper in, cannot be written (EOVERFLOW).
-- Renames go by the supervisor, so a signal can interrupt one (EINTR). A process whose
-  current folder is renamed must enter it again. Under another seccomp listener a
-  host's folder cannot be renamed (EXDEV), and *mv* copies it.
+- A file of another owner or group, beyond those 3000 entries, cannot be written (EACCES or
+  EOVERFLOW). A hint then names the option.
+- The supervisor intercepts *rename*(2), so a signal can interrupt one (EINTR).
+- To rename one of the host's folders, *agentrun* pauses every other thread while it moves the
+  files. It answers EXDEV, with nothing changed, if a process is in that folder or has it open, if
+  there is no room, under a debugger or another seccomp listener, and behind gVisor or a VM.
+  *mv* then copies the folder.
 - Renaming a file onto another of its own names can give ESTALE.
 - What changes on the host during the run may show inside, and a file that the host
   deletes after the program has changed it comes back as added.
@@ -34,24 +48,25 @@ An overlay differs from a real folder in these ways, which *--workspace-mode cop
 A _FILE_ that lies in the workspace runs from there. Other code runs from _/run/code_,
 with the workspace on *PYTHONPATH* and its _node_modules_ on *NODE_PATH*.
 
-In a git worktree the repository comes too, if it points back at the worktree. git
-works inside, but what it writes to that repository is discarded. A submodule as
-the workspace has no repository: give its superproject.
-
 ## Masks
 
-A masked path is absent inside, so git calls a tracked one deleted. It is never
-deleted or replaced on the host. By default these are masked at the top level, in any
+A masked path is absent inside. It is never deleted or replaced on the host. By default these are masked at the top level, in any
 letter case: _.env\*_ (but not _.env.example_ and its like, or a venv), _.ssh_, _.aws_,
 _.netrc_, _.npmrc_ and the others in the policy's _masks_. A masked link's target in the
 workspace is masked too. Secrets deeper down, in _.git/config_ or in git's history are
 not: use *--hide*.
 
+Under an overlay, credentials that you create during a run are masked too. A name that the policy
+spells out, such as _.env_, is hidden from the start. One that only matches a pattern, such as
+_.env.mine_, is hidden when the supervisor next looks, some 10 ms later.
+
+*agentrun*'s own state folder is masked in every workspace, input and mount.
+
 ## Inputs
 
 *--in* copies into the working directory, over what the workspace has there. An input
 that the program leaves alone is no change. *--ro* mounts, and a relative _DEST_ starts
-at the working directory. Neither masks anything. A socket or FIFO in a mounted
+at the working directory. Neither masks credentials. A socket or FIFO in a mounted
 folder leads nowhere. A folder with mounts beneath it is copied instead. A run may have
 128 inputs and mounts.
 
@@ -80,9 +95,8 @@ and *apply* hold these back, at any depth and in any letter case, deletions incl
 *held* in *files* gives the reason.
 
 *dot_path*
-	Any path with a piece that starts with a dot. Exceptions are _.gitignore_,
-	_.gitkeep_ and _.keep_, and git's data: _objects_, _refs_, _logs_, _index_,
-	_HEAD_, _packed-refs_ and _shallow_, less alternates and replacement refs.
+	Any path with a piece that starts with a dot. The exceptions are _.gitignore_,
+	_.gitkeep_, _.keep_, and git's data: see *GIT*.
 
 *auto_run*
 	_\*.pth_, _\*.pyc_, _AGENTS.md_ and the other names in the policy's _hold_.
@@ -91,42 +105,122 @@ and *apply* hold these back, at any depth and in any letter case, deletions incl
 	Anything in a folder that git would take for one.
 
 *link*
-	A symlink that is absolute, leaves the tree or leads to a held path.
+	A symlink that is absolute, leaves the tree or leads to a held path, also through other links.
+
+*incomplete_folder*
+	Everything in a new folder that cannot work without a held file: a venv, or a _node_modules_
+	with a _.bin_ or _.pnpm_. Trust the folder to get it.
 
 *git_incomplete*
-	The rest of a repository's data, when part of it is held. That is so with a
-	submodule's new commits, a merge or rebase under way, and the removal of _.git_.
+	The rest of a repository's data, when part of it is held.
 
 *moved_to_held*
-	A deletion whose very bytes went to a held path.
+	The old place of a file that was moved to a held path: see *Moves*.
+
+A new folder in which everything is held is not made.
 
 *--trust* _GLOB_ lets those through. A glob with no slash matches a name at any depth,
-and one that matches a folder matches all in it. Nothing lets these through:
-*special_file* (a socket, FIFO or device), *masked*, *protected* (the run's own policy, log or
-key, a file that its output or result goes to, or a link in the place of a path that it was given), and *too_large* (a file whose holes
-take it past *--disk*, or a large one of a cancelled run).
+and one that matches a folder matches all in it, except the settings of a repository there:
+*--trust node_modules* leaves _node_modules/x/.git/hooks_ held.
+
+Nothing lets these through: *special_file* (a socket, FIFO or device), *masked*, and *protected*
+(the run's own policy, log or key, a file that its output or result goes to, the state folder, or a
+link in the place of a path that the run was given).
 
 A file that a later command of a pipeline writes, as *tee* does, is not protected: keep it elsewhere.
 
 The rules go by name. They do not know that your _core.hooksPath_, or a link that is
 already in the workspace, makes some ordinary folder special.
 
+## Moves
+
+A move is one change. If the new place is held, the old place stays as it was, even if the program
+edited the file afterwards or put another in its place.
+
+A renamed file is known by its inode. A file that was copied and then deleted, as *mv* does by way
+of _/tmp_, is known by its bytes, by its name less the dots, or by having most of its lines in held
+files. One that was compressed or encoded into a held file is not recognised, and only
+*agentrun undo* brings it back.
+
+An overlay can forget where a renamed file came from. If such a file is held and the apply would
+remove any other, the error is *held* and nothing is written.
+
 # APPLYING
 
-- If a path that the run changed has also changed on the host since the run began,
-  the error is *conflict* and nothing is written. A path that is already as the run
-  left it is no conflict. *--out* overwrites files instead.
-- No link is followed. Set-id bits are dropped. Modes, times and hard links among the
-  changed files are kept, and a replaced file keeps its owner where you may set that.
-- Every new file is first written to _.agentrun-staging_ and synced, so a full disk
-  changes nothing. Each is then renamed into place. A file for another mount beneath
-  the folder is written there only at its turn.
-- New files go in before old ones go, and git's objects before its refs. If *agentrun*
-  is killed meanwhile, each file is whole and the repository is sound. Applying a saved
-  set again finishes the work, and any later apply removes the staging folder.
+An apply is all or nothing. If it cannot finish, it puts back what it had done, and *applied* is
+false. Changes that could not all be listed and read are never applied, saved or copied out.
 
-With *--save* beside *--apply*, the set is saved first, so a conflict loses no work.
+- If a path that the run changed has also changed on the host since the run began, or the workspace
+  was moved or replaced, the error is *conflict*. A path that is already as the run
+  left it is no conflict. *--out* overwrites files instead.
+- No link is followed. Set-id bits are dropped. Modes, times, holes and hard links among the
+  changed files are kept, and a replaced file keeps its owner where you may set that.
+- Applies to one folder take turns, by *flock*(2) on it. After 10 s behind any other holder of that
+  lock, the error is *conflict* and names the process.
+- New files are first written to _.agentrun-staging_ and synced. A signal until then cancels the
+  apply. After that there are only renames, and a signal no longer stops them.
+- If *agentrun* is killed during the renames, the next *--apply*, *apply* or *undo* in that folder
+  first finishes them, or rolls them back if it cannot. It leaves alone any path that you have changed
+  since. Until then each file is whole and the repository is sound. After a power cut this relies on
+  a file system that keeps renames in order, as ext4, XFS and btrfs do.
+
+With *--save* beside *--apply*, the set is saved first, so an error loses no work.
+
+# UNDO
+
+Each apply keeps the files that it replaced or deleted. *agentrun undo* [_DIR_] takes back the latest
+apply to _DIR_, and the one before that if you run it again. An undo is itself all or nothing, gives
+*conflict* if a file has changed since, and cannot be undone.
+
+Files come back with their owner, mode, time and extended attributes. A folder that you have since put
+files in stays, and so do a commit's objects if a branch or tag has been set since.
+
+Records last for *--undo-keep*, and the oldest go first past *--undo-max*. If none can be kept, the
+apply still happens, *undo* in the result is false, and a hint says why. *--out* keeps none. See
+*agentrun-undo*(5) for the store.
+
+# GIT
+
+After a git command under *--apply*, the host's HEAD, index and tracked files are as that command
+would have left them with no sandbox, or they are untouched. Commits, switches, merges and rebases
+(finished or stopped at a conflict), cherry-picks and stashes need no *--trust*.
+
+If the repository needs a held file, such as a tracked _.vscode/settings.json_ that differs between two
+branches, nothing is written. The error is *held*, and its hint gives the options that would do. A
+command that neither changes git's data nor has the word *git* in it only has that one file held.
+
+In _.git_:
+
+- Objects, refs, reflogs, the index and the state of an operation under way are written. So is
+  _config_, if it changes only in a branch's upstream or in what *git init* writes.
+- Hooks, any other change to _config_, and unknown files are held, and the rest is written without them.
+- These are held, and so stop the apply: alternates, replacement refs, reftables, a rebase with an
+  *exec* line or a merge strategy, *git am* or *git bisect* under way, a sparse checkout, a new
+  submodule, and another worktree's files.
+
+An index in which *git status* only refreshed the cached times is no change and no conflict, whichever
+side ran it.
+
+*Linked worktrees*
+	The repository comes too, if it points back at the worktree. Its changes are listed, trusted and
+	applied as paths under _.git/_.
+
+*A folder below the top, or a submodule*
+	git finds no repository, since the history above was not given. A hint names the folder to give.
+
+*Masked files*
+	git takes the tracked ones of the top repository for unchanged. A command that would change or
+	remove one gives the error *held*. With a split index, any change to the index does.
+
+*Your settings*
+	git inside gets your name and address, your ignore list and attributes, and your choices for line
+	ends, merging and rebasing. It gets no credential, helper, alias, remote, signing key or global
+	hook, so your commits are unsigned. *agentrun* asks the system's *git config*, 2.26 or later.
+
+*Filters*
+	A filter or merge driver that the workspace's attributes name runs inside. If its program is not
+	there, git fails rather than go on without it: add *--tool*.
 
 # SEE ALSO
 
-*agentrun*(1), *agentrun-changes*(5)
+*agentrun*(1), *agentrun-changes*(5), *agentrun-undo*(5)

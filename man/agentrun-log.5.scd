@@ -8,7 +8,8 @@ agentrun-log - the tamper-evident record of what ran
 
 With *--audit-log*, a run appends a *start* record before its sandbox is built, and an *end* record
 before its result is printed. Each is on disk before the run goes on. If the first cannot be written,
-nothing runs; if the second cannot, *error* says so. A request that is refused outright leaves no record.
+nothing runs; if the second cannot, or the log has been deleted, *error* says so and there is no receipt.
+A request that is refused outright leaves no record.
 Any number of runs on one machine may share a log. Their user must own it, and it is made private.
 
 *audit.log* in the result is the receipt: the *seq* and the hash of the end record.

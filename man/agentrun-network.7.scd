@@ -93,8 +93,9 @@ the URL or the body. _HOST_ is written as a grant is, and must be granted; with 
 covers all granted ones. Give the option again for another host.
 
 Any other host gets only the stand-in, so a redirect takes nothing along. A request that
-carries it to _HOST_ over plain HTTP is refused. So is a run whose command, code or variables hold
-the value itself. A secret is one line of 4 bytes to 16K.
+carries it to _HOST_ over plain HTTP is refused. So is a run whose command, code, options, variables or
+request files hold the value itself. Standard input is ended just before a value of 8 bytes or more, with an error.
+A secret is one line of 4 bytes to 16K.
 
 *--secret-cmd* _NAME_*@*_HOST_*=*_COMMAND_ takes the value from what _COMMAND_ prints.
 *sh*(1) runs it on the host, as you, once for each host, when a request first needs it and

@@ -23,7 +23,8 @@ those that can be repeated add to it.
 
 *agentrun policy* [_OPTIONS_] prints what the options add up to, and runs nothing. That is itself
 a policy, which extends none and gives the same run from any folder. A variable that is passed
-from your environment appears by name alone; one given as _NAME_=_VALUE_ appears in full.
+from your environment appears by name alone; one given as _NAME_=_VALUE_ appears in full. A value that is
+not UTF-8 is an error.
 
 *agentrun policy --schema* prints a JSON Schema for editors, which is also installed as
 _share/agentrun/policy.schema.json_.
@@ -92,7 +93,8 @@ and *~/* is your home. Those of *hide*, *show* and *trust* start at the workspac
 	- *base.show*, *base.hide*: host paths to show in the base system, and to hide there.
 	- *masks.credentials*, *masks.examples*: what a workspace masks, and the exceptions.
 	- *hold.names*, *hold.harmless*: names that are held, and dot files that are not. Give
-	  *agentrun apply* the same *-p* for these to count there.
+	  *agentrun apply* the same *-p* for these, and for the options of undo, to count there.
+	- *hold.whole*: ends of paths, such as _pyvenv.cfg_. When one is held, so is the new folder that it is in.
 	- *toolchains.parts*, *toolchains.proofs*: what is mounted of a toolchain, and the paths that
 	  show a folder to be one.
 

@@ -44,7 +44,7 @@ Schema is installed as _share/agentrun/result.schema.json_.
 *error*
 	*{"code", "message", "hint"}*: the cause and the fix, which also go to
 	standard error as one line. The codes are *usage*, *policy*, *locked*, *host*,
-	*not_found*, *not_executable*, *io* and *conflict*. If the network gateway dies, or a
+	*not_found*, *not_executable*, *io*, *conflict* and *held*. If the network gateway dies, or a
 	step after the program fails, *status* stays the program's, *error* is set, and *agentrun* exits with 125.
 
 *limits_hit*
@@ -114,6 +114,11 @@ Schema is installed as _share/agentrun/result.schema.json_.
 
 *sha256* is *null* for a file larger than *--disk*, and for sparse files once their
 holes add up to that much.
+
+*applied*, *undo*
+	With *--apply*: whether the changes that are not held were written, and whether *agentrun undo*
+	can take them back. *undo* is false if nothing changed. Both are *null* without *--apply*, and
+	then the workspace is never written.
 
 # USAGE
 

@@ -17,12 +17,14 @@ run is:
   bandwidth.
 . *Offline,* but for what was granted. Nothing comes in, and it is handed stand-ins, never
   secrets.
-. *Ephemeral.* However *agentrun* ends, no process, mount or file stays; the kernel may take a
+. *Ephemeral.* However *agentrun* ends, no process or mount stays, and no file but those that you asked for and an
+  apply's undo record; the kernel may take a
   moment more over mounts that nothing can reach. SIGKILL can leave an empty cgroup,
   which the next run removes.
 . *Fast* enough that nobody reuses a sandbox: see *agentrun-performance*(7).
 . *Truthful.* A guard that cannot be set up ends the run. The only fallbacks are
   those of *agentrun-hosts*(7), and the result names them.
+. *Careful with your files.* An apply is whole or absent, and can be undone.
 
 ## What it does not stop
 
@@ -31,6 +33,7 @@ run is:
 - *Reading the base system.* All of _/usr_ that the sandbox's user may read is
   visible, less the policy's _base.hide_, as are the parts of _/etc_ and _/var_ in
   _base.show_. _/proc_ tells the kernel's version, uptime and load.
+- *Who you are.* A run in a repository, or with *--apply*, learns your git name and address.
 - *Changes that you run.* Held files cover what a host runs unasked, as far as a
   list can: see *agentrun-files*(7). Read a change before you build it.
 - *What a granted host can leak:* see *agentrun-network*(7).
@@ -47,6 +50,7 @@ run is:
 caller -- supervisor -- init (PID 1) -- compiler, then program
           |             in the namespaces and the cgroups
           +-- envoy     only with no network grant, and only during set-up
+          +-- freezer   only while a folder of an overlay is renamed
           +-- gateway   only with a grant
           +-- minter    only with --secret-cmd
 ```
@@ -135,7 +139,9 @@ header says which process runs it and what it distrusts.
 |  lib/image/
 :  importing and storing images
 |  lib/files/
-:  copies in; the change set, held files, apply
+:  copies in, and the change set
+|  lib/git/, lib/hold/, lib/apply/
+:  git's files; what is held; applying and undo
 |  lib/gateway/
 :  DNS, relay, HTTP, TLS, secrets; start at gateway.h
 |  lib/report/

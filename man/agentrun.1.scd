@@ -12,7 +12,8 @@ agentrun - run untrusted code once in a throwaway sandbox
 *agentrun shell* [_OPTIONS_]++
 *agentrun batch* [_OPTIONS_] [_FILE_]++
 *agentrun mcp* [_OPTIONS_]++
-*agentrun apply* [*--dry-run*] [*-p* _POLICY_] [*--trust* _GLOB_]... _FILE_ _DIR_++
+*agentrun apply* [*--dry-run*] [*-p* _POLICY_] [*--trust* _GLOB_]... [*--no-undo*] _FILE_ _DIR_++
+*agentrun undo* [*--list*] [_DIR_]++
 *agentrun image* *import* [*--max-size* _SIZE_] _NAME_ _FILE_ | *list* | *remove* _NAME_++
 *agentrun policy* [_OPTIONS_] | *--schema*++
 *agentrun keygen* _FILE_++
@@ -47,9 +48,15 @@ _FILE_
 
 *apply*
 	Writes a change set that *--save* kept into _DIR_, and prints *schema*,
-	*status*, *files*, *hints*, *omitted* and *error* as a result has them. Its own
+	*status*, *files*, *applied*, *undo*, *hints*, *omitted* and *error* as a result has them. Its own
 	*-p* and *--trust* decide which files are held. *--dry-run* writes nothing and
 	prints a diff instead. It exits with 0 or 125.
+
+*undo*
+	Takes back the latest apply to _DIR_, by default the current folder. It prints *schema*, *status*,
+	*files*, *hints*, *omitted* and *error*, and the apply as *undone*. *--list* prints *applies*, the
+	newest first, each with its *time*, run *id*, *command*, and counts of files *added*, *modified* and
+	*deleted*. It exits with 0 or 125. See *agentrun-files*(7).
 
 *batch*
 	Answers JSON Lines requests: see *agentrun-batch*(7).
@@ -78,7 +85,7 @@ LF if the first line has one, and so do bare CR line ends. UTF-16 is refused.
 # OPTIONS
 
 Sizes are *512M*, *512 MB*, *512MiB*, *1.5G* (all powers of 1024), or bytes.
-Durations are *500ms*, *30s*, *2m*, *1h*, or seconds. Letter case does not matter.
+Durations are *500ms*, *30s*, *2m*, *1h*, *7d*, or seconds. Letter case does not matter.
 Zero and negative values are errors. Long options cannot be abbreviated.
 
 These options add up when repeated: *-e*, *--in*, *--ro*, *--tool*, *--hide*, *--show*,
@@ -174,7 +181,7 @@ A compiler runs under the same caps, and its use counts.
 	Copies added and modified files to _DIR_, whatever the status.
 
 *--apply*
-	Writes the changes to the workspace if the status is *ok*, or a shell exits.
+	Writes the changes to the workspace if the status is *ok*, or a shell exits: all of them, or none.
 
 *--save* _FILE_
 	Keeps the changes for *agentrun apply*, whatever the status.
@@ -185,6 +192,13 @@ A compiler runs under the same caps, and its use counts.
 
 *--trust* _GLOB_
 	Lets a held file through *--out* or *--apply*.
+
+*--no-undo*
+	Keeps no record of the apply for *agentrun undo*.
+
+*--undo-keep* _T_, *--undo-max* _SIZE_
+	How long the apply can be undone, and how much all your records may take together.
+	Defaults: 7d and 2G.
 
 ## Network
 
@@ -245,7 +259,8 @@ A compiler runs under the same caps, and its use counts.
 *-f*, *--format* *json*|*text*|*raw*
 	*json* prints the result on one line, or indented on a terminal. For *text*, see
 	*TEXT FOR MODELS*. *raw* passes both streams through as they come, whole and
-	byte for byte, and adds one line on standard error if a cap ends the run.
+	byte for byte, and adds a line on standard error if a cap ends the run, or if changes
+	that you asked for are held or discarded.
 
 *--result* _FILE_
 	Also writes the JSON result there. Like *--save*, it cannot name another of the run's files.
@@ -293,7 +308,8 @@ added "plot.png", 913 bytes
 hint: The sandbox refused to look up pypi.org; ...
 ```
 
-With *--audit-log*, a last line *log:* _SEQ SHA256_ gives the receipt.
+If the program succeeded and its changes could not be applied, the status reads *not applied*. After
+any other failure of *agentrun*'s own it reads *error*. With *--audit-log*, a last line *log:* _SEQ SHA256_ gives the receipt.
 
 The fences' mark is a hash that covers the output, so no output can hold it. Outside them, a
 program's words stand only in quotes, or as a host name or path with no space in it.
@@ -411,12 +427,15 @@ When the first process ends, so do all the others.
 A program can exit with any of these itself; the result's *status* tells them apart.
 
 SIGINT, SIGTERM and SIGHUP cancel the run and still print a result. SIGHUP is left
-ignored under *nohup*(1). Stopping *agentrun* does not extend the deadline.
+ignored under *nohup*(1). Stopping *agentrun* does not extend the deadline. A cancelled run's files
+still go to *--out* and *--save*, unless a second signal comes. An *alarm*(2) that you set kills
+*agentrun* and the run.
 
 If standard output is on a full disk or its reader stalls, an exit status of 0 becomes
 125, unless *--result* holds all that was lost. A reader has stalled once the deadline has
 passed and it has taken nothing for 2 s. No other failure of standard output changes the
-status. If the reader of *raw* output leaves, the program gets SIGPIPE.
+status. If the reader of *raw* output leaves, the program gets SIGPIPE. *batch*, *mcp*, *policy* and
+*completion* refuse to start with standard output closed.
 
 # EXAMPLES
 
@@ -435,6 +454,6 @@ agentrun -p debug -- strace -c ls
 # SEE ALSO
 
 *agentrun-examples*(7), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-log*(5),
-*agentrun-changes*(5), *agentrun-files*(7), *agentrun-network*(7), *agentrun-batch*(7),
+*agentrun-changes*(5), *agentrun-undo*(5), *agentrun-files*(7), *agentrun-network*(7), *agentrun-batch*(7),
 *agentrun-mcp*(7), *agentrun-security*(7), *agentrun-images*(7), *agentrun-isolation*(7),
 *agentrun-hosts*(7), *agentrun-performance*(7)

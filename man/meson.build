@@ -9,6 +9,7 @@ foreach page : [
   'agentrun-log.5',
   'agentrun-policy.5',
   'agentrun-result.5',
+  'agentrun-undo.5',
   'agentrun-batch.7',
   'agentrun-examples.7',
   'agentrun-files.7',

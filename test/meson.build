@@ -14,7 +14,7 @@ executable(
 # Without libFuzzer they are only compiled, so that the linter sees them.
 fuzzers = []
 foreach name : [
-  'frames', 'http', 'log', 'options', 'packets', 'path', 'policy', 'request', 'scrub', 'sniff',
+  'frames', 'http', 'index', 'log', 'options', 'packets', 'path', 'policy', 'request', 'scrub', 'sniff',
 ]
   fuzzers += build_target(
     'fuzz-' + name,

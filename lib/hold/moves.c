@@ -1,6 +1,6 @@
 /* moves.c: a move is one change. If its new place is held, its old place stays as it is.
  *
- * A rename keeps the file's id. A move by copying, or one followed by a rewrite, does not; that is
+ * A rename keeps the file's id. A move by copying, as mv makes between mounts, does not; that is
  * told by the bytes, the name or the lines. A wrong guess only leaves a file on the host. */
 #include <inttypes.h>
 #include <limits.h>

@@ -31,7 +31,7 @@ void similar_learn_held(struct similar *lines, const struct change_set *set) {
 		auto_buffer struct buffer text = { 0 };
 		/* Every project has some lines in common with the packages of a venv. */
 		if (!change->held || change->held == HOLD_FOLDER || change->held == HOLD_GIT ||
-		    !changes_read(set, change, READ_SIZE, &text) || strlen(text.data) < text.size)
+		    !changes_read(set, change, READ_SIZE, &text))
 			continue;
 		uint64_t hash;
 		for (const char *next = text.data; next_line(&next, &hash) > 0; lines->has_lines = true)
@@ -47,8 +47,6 @@ bool similar_knows_file(const struct similar *lines, const struct worktree *host
 	if (size < 0)
 		return lines->has_lines;
 	text[size] = '\0';
-	if (strlen(text) < (size_t)size)
-		return false;
 	size_t known = 0, unknown = 0, length;
 	uint64_t hash;
 	for (const char *next = text; (length = next_line(&next, &hash)) > 0;)

@@ -1,5 +1,5 @@
 /* similar.h: tells whether most lines of a host's file are in a set's new held files.
- * Runs in: the supervisor. It reads only the start of each file, and only if that is text. */
+ * Runs in: the supervisor. It reads only the start of each file, up to the first NUL. */
 #pragma once
 
 #include "files/changes.h"

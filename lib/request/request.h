@@ -102,6 +102,10 @@ static inline bool request_preloads(const struct request *request) {
 	return request->service.preload.count > 0;
 }
 
+static inline bool request_writes_changes(const struct request *request) {
+	return request->out_path || request->save_path || request->applies;
+}
+
 static inline bool request_brings_files(const struct request *request) {
 	return request->grants.count + request->given_count > (request->base ? 1U : 0U);
 }

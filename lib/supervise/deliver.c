@@ -107,6 +107,7 @@ static int collect(struct run_files *files, bool writes, struct change_set *set,
 	    compare_trees(&files->workdir, writes, RESULT_LIST_MAX, set, err) < 0 ||
 	    (files->repository.masks && add_repository(&files->repository, writes, set, err) < 0))
 		return -1;
+	move_tracker_resolve(&files->moves, view, set);
 	index_settle_changes(&files->index, &files->host, set);
 	return 0;
 }
@@ -203,7 +204,7 @@ static int write_out(const struct request *request, const struct worktree *works
 int deliver_changes(const struct request *request, struct run_files *files, struct result *result,
                     struct error *err) {
 	struct change_set *set = &result->changes;
-	const bool writes = request->out_path || request->save_path || request->applies;
+	const bool writes = request_writes_changes(request);
 	if (result->status == STATUS_CANCELLED && (request->out_path || request->save_path))
 		cancel_acknowledge();
 	if (collect(files, writes, set, err) < 0) {
@@ -231,6 +232,7 @@ void deliver_end(struct run_files *files, struct result *result) {
 		drop_fd(&baselines[i]->merged);
 	}
 	drop_fd(&files->masks.top);
+	move_tracker_free(&files->moves);
 	index_watch_free(&files->index);
 	worktree_close(&files->host);
 	worktree_close(&result->changes.source);

@@ -21,7 +21,7 @@ enum progress { PROGRESS_FAILED = -1, PROGRESS_STILL, PROGRESS_MOVING };
 
 struct tracer {
 	pid_t init, caller;
-	struct stat namespace; /* init's PID namespace */
+	struct stat namespace; /* the sandbox's PID namespace */
 	const char *folder;
 	int64_t give_up;
 };
@@ -113,7 +113,7 @@ static enum progress check_folders(const struct tracer *tracer, int process) {
 
 /* A process that forks and exits can slip past one pass, so two in a row must find all still. */
 static bool stop_all(struct tracer *tracer) {
-	auto_free char *path = xasprintf("/proc/%d/ns/pid", tracer->init);
+	auto_free char *path = xasprintf("/proc/%d/ns/pid", tracer->caller);
 	if (stat(path, &tracer->namespace) < 0)
 		return false;
 	for (int still_passes = 0; still_passes < 2;) {

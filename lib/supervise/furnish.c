@@ -106,6 +106,15 @@ static int place_git_index(const struct furnishing *work, struct error *err) {
 	return index_copy_in(&files->index, &copy, err);
 }
 
+/* Under an overlay, a file is followed only once the program renames it. */
+static void follow_copies(const struct furnishing *work) {
+	const struct manifest *manifest = &work->files->workdir.manifest;
+	if (work->files->workdir.is_overlay || !(work->request->applies || work->request->save_path))
+		return;
+	for (size_t i = 0; i < manifest->count; i++)
+		move_tracker_follow(&work->files->moves, work->workdir, manifest->items[i].path);
+}
+
 static int place_input(struct furnishing *work, const struct grant *grant, struct error *err) {
 	struct copy copy = {
 		.into = work->workdir,
@@ -164,6 +173,7 @@ static int furnish(struct furnishing *work, struct error *err) {
 	for (size_t i = 0; i < grants->count; i++)
 		if (furnish_share(work, i, err) < 0)
 			return -1;
+	follow_copies(work);
 	if (work->request->workspace && place_git_index(work, err) < 0)
 		return -1;
 	for (const struct grant *grant = grants->items; grant < grants->items + grants->count;

@@ -63,10 +63,9 @@ void notify_abandon(struct notifier *notifier, bool has_init_ended) {
 static int help_rename(struct notifier *notifier, const struct seccomp_notif *call,
                        struct error *err) {
 	struct message message = { .kind = MESSAGE_REBUILD };
-	auto_parcel struct parcel parent = { { renames_find_folder(call, &message) }, 1 };
-	auto_free char *path = parent.fds[0] < 0 ? NULL
-	                                         : renames_path_to_rebuild(parent.fds[0], message.name,
-	                                                                   notifier->workspace);
+	auto_parcel struct parcel parent = { { renames_find_source(call, &message) }, 1 };
+	auto_free char *path =
+		parent.fds[0] < 0 ? NULL : renames_examine(parent.fds[0], message.name, notifier->files);
 	notifier->waiting = call->id;
 	/* While the call still waits, its number has gone to no other process. */
 	notifier->is_waiting =

@@ -6,6 +6,7 @@
 #include "report/result.h"
 #include "supervise/emulate.h"
 #include "supervise/freezer.h"
+#include "supervise/run_files.h"
 
 struct notifier {
 	int listener;
@@ -15,7 +16,7 @@ struct notifier {
 	bool is_waiting;  /* for init to rebuild a folder; no other call is served meanwhile */
 	uint64_t waiting; /* the id of that rename */
 	pid_t init;
-	const struct worktree *workspace;
+	struct run_files *files;
 	struct freezer freezer;
 	bool
 		has_broken_folder; /* a rebuild stopped halfway, so the tree is not what the program made */

@@ -47,7 +47,7 @@ static char *whole_path(pid_t pid, int folder, const char *path) {
 	return whole;
 }
 
-int renames_find_folder(const struct seccomp_notif *call, struct message *message) {
+int renames_find_source(const struct seccomp_notif *call, struct message *message) {
 	const pid_t pid = (pid_t)call->pid;
 	const bool is_plain = is_plain_rename(&call->data);
 	char path[PATH_MAX];
@@ -71,22 +71,23 @@ int renames_find_folder(const struct seccomp_notif *call, struct message *messag
 	while (opened < 0 && errno == EAGAIN && tries-- > 0);
 	auto_close int parent = (int)opened;
 	struct statfs kind;
-	struct stat info;
-	const bool needs_help =
-		parent >= 0 && fstatfs(parent, &kind) == 0 && kind.f_type == OVERLAYFS_SUPER_MAGIC &&
-		fstatat(parent, message->name, &info, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(info.st_mode);
-	return needs_help ? take_fd(&parent) : -1;
+	const bool is_in_overlay =
+		parent >= 0 && fstatfs(parent, &kind) == 0 && kind.f_type == OVERLAYFS_SUPER_MAGIC;
+	return is_in_overlay ? take_fd(&parent) : -1;
 }
 
-char *renames_path_to_rebuild(int parent, const char *name, const struct worktree *workspace) {
+char *renames_examine(int parent, const char *name, struct run_files *files) {
 	char above[PATH_MAX] = "";
 	auto_free char *link = xasprintf("/proc/self/fd/%d", parent);
-	if (readlink(link, above, sizeof above - 1) < 0)
+	struct stat info, host;
+	if (fstatat(parent, name, &info, AT_SYMLINK_NOFOLLOW) < 0 ||
+	    readlink(link, above, sizeof above - 1) < 0)
 		return NULL;
 	auto_free char *path = path_absolute(above, name);
-	const char *inside = workspace->path ? path_beneath(workspace->path, path) : NULL;
-	struct stat info;
-	if (inside && beneath_stat(workspace->top, inside, &info) == 0 && !S_ISDIR(info.st_mode))
-		return NULL;
-	return xstrdup(path);
+	const char *inside = files->host.path ? path_beneath(files->host.path, path) : NULL;
+	const bool is_known = inside && beneath_stat(files->host.top, inside, &host) == 0;
+	if (is_known && S_ISREG(host.st_mode) && host.st_ino == info.st_ino)
+		move_tracker_follow(&files->moves, files->workdir.merged, inside);
+	/* The overlay can rename a folder that the program made. */
+	return S_ISDIR(info.st_mode) && (!is_known || S_ISDIR(host.st_mode)) ? xstrdup(path) : NULL;
 }

@@ -5,13 +5,13 @@
 
 #include <linux/seccomp.h>
 
-#include "git/worktree.h"
 #include "sandbox/channel.h"
+#include "supervise/run_files.h"
 
 bool renames_is_one(const struct seccomp_data *call);
-/* If the call renames a folder of an overlay, opens the folder that holds it and gives its name in
+/* If the call renames something in an overlay, opens the folder that holds it and gives its name in
  * `message`. Otherwise returns -1. */
-int renames_find_folder(const struct seccomp_notif *call, struct message *message);
-/* That folder's path inside, which the caller frees; or NULL if the program made the folder itself,
- * so that the overlay can rename it. */
-char *renames_path_to_rebuild(int parent, const char *name, const struct worktree *workspace);
+int renames_find_source(const struct seccomp_notif *call, struct message *message);
+/* If that is a folder that needs rebuilding, returns its path inside, which the caller frees. If it
+ * is one of the workspace's files, has the move tracker follow it. */
+char *renames_examine(int parent, const char *name, struct run_files *files);

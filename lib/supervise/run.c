@@ -180,7 +180,7 @@ void supervisor_prepare(struct supervisor *run, const struct request *request,
 		.tripwires = { -1, -1 },
 		.notifier = { .listener = -1,
 		              .denied = request->policy.filters.denied,
-		              .workspace = &run->files.host,
+		              .files = &run->files,
 		              .emulator.helps = request->policy.filters.helps },
 		.files = RUN_FILES_INIT,
 	};

@@ -4,6 +4,7 @@
 
 #include "files/compare.h"
 #include "files/index_changes.h"
+#include "files/move_tracker.h"
 #include "supervise/mask_layer.h"
 
 struct run_files {
@@ -12,11 +13,12 @@ struct run_files {
 	struct baseline repository; /* of a linked worktree; its `masks` are NULL for any other run */
 	struct index_watch index;
 	struct mask_layer masks;
+	struct move_tracker moves;
 };
 
 #define RUN_FILES_INIT \
-	((struct run_files){ WORKTREE_INIT, \
-	                     { .host = -1, .merged = -1 }, \
-	                     { .host = -1, .merged = -1 }, \
-	                     INDEX_WATCH_INIT, \
-	                     { .top = -1 } })
+	((struct run_files){ .host = WORKTREE_INIT, \
+	                     .workdir = { .host = -1, .merged = -1 }, \
+	                     .repository = { .host = -1, .merged = -1 }, \
+	                     .index = INDEX_WATCH_INIT, \
+	                     .masks.top = -1 })

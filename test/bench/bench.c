@@ -80,6 +80,19 @@ static double workspace_cost(const char *folder, const char *changes) {
 	return percentile(with, TRIALS, 50) - percentile(without, TRIALS, 50);
 }
 
+/* Each trial rewrites 200 files, so that every one of them goes into the undo record. */
+static double undo_cost(const char *folder) {
+	static const char script[] = "for f in $(seq 200); do echo x >>d1/$f; done";
+	double with[TRIALS], without[TRIALS];
+	for (size_t i = 0; i < TRIALS; i++) {
+		with[i] =
+			time_command(WORDS(agentrun, "-w", folder, "--apply", "--", "sh", "-c", script), 0);
+		without[i] = time_command(
+			WORDS(agentrun, "-w", folder, "--apply", "--no-undo", "--", "sh", "-c", script), 0);
+	}
+	return percentile(with, TRIALS, 50) / percentile(without, TRIALS, 50);
+}
+
 static void workspaces(void) {
 	static const char fill[] =
 		"cd $0; for size in 2 100; do for d in $(seq $size); do mkdir -p $size/d$d; "
@@ -92,6 +105,8 @@ static void workspaces(void) {
 	judge("-w on 100,000 files, no change: added", workspace_cost(large, "0"), "ms", 10);
 	judge("  1,000 changes there, over the same on 2,000 files",
 	      workspace_cost(large, "1000") / workspace_cost(small, "1000"), "", 1.5);
+	setenv("XDG_STATE_HOME", folder, true);
+	judge("an apply of 200 files, over one with --no-undo", undo_cost(small), "", 1.05);
 	time_command(WORDS("rm", "-rf", folder), 0);
 }
 

@@ -196,6 +196,9 @@ class Trial:
         if run.json and not run.undo:
             assert "cannot be undone" in run.all_hints, run
             self.reset()
+        elif READS.search(call[0]):  # An index that could not be read counts as changed.
+            assert host.agentrun("undo").exit == 0 and comparable(host, host.ws) == self.start
+            self.reset()
         else:
             self.undo()
 

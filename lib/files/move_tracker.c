@@ -1,0 +1,74 @@
+#include "files/move_tracker.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/beneath.h"
+#include "base/text.h"
+#include "git/gitdir.h"
+
+enum { FILES_MAX = 8192, FILE_MAX_BYTES = 1 << 20, SPARE_DESCRIPTORS = 256 };
+
+static bool has_room(const struct move_tracker *tracker) {
+	static struct rlimit limit;
+	if (limit.rlim_cur == 0)
+		getrlimit(RLIMIT_NOFILE, &limit);
+	return tracker->count < FILES_MAX && tracker->count + SPARE_DESCRIPTORS < limit.rlim_cur;
+}
+
+void move_tracker_follow(struct move_tracker *tracker, int view, const char *path) {
+	auto_close int fd =
+		has_room(tracker) && gitdir_length(path) == 0 ? beneath_open(view, path, O_PATH) : -1;
+	struct stat info;
+	if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size > FILE_MAX_BYTES)
+		return;
+	tracker->files = xgrow(tracker->files, tracker->count, sizeof *tracker->files);
+	tracker->files[tracker->count++] = (struct followed_file){ take_fd(&fd), info.st_ino };
+}
+
+/* `path` has room for PATH_MAX bytes. */
+static bool read_path(int fd, char *path) {
+	auto_free char *link = xasprintf("/proc/self/fd/%d", fd);
+	const ssize_t length = readlink(link, path, PATH_MAX - 1);
+	path[length > 0 ? length : 0] = '\0';
+	return length > 0;
+}
+
+static int by_id(const void *a, const void *b) {
+	const uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
+	return (left > right) - (left < right);
+}
+
+void move_tracker_resolve(const struct move_tracker *tracker, int view, struct change_set *set) {
+	static const char gone[] = " (deleted)";
+	char top[PATH_MAX], path[PATH_MAX];
+	if (tracker->count == 0 || set->count == 0 || !read_path(view, top))
+		return;
+	auto_free uint64_t *old_ids = xrealloc(NULL, set->count, sizeof *old_ids);
+	for (size_t i = 0; i < set->count; i++)
+		old_ids[i] = set->items[i].old_id;
+	qsort(old_ids, set->count, sizeof *old_ids, by_id);
+	for (const struct followed_file *file = tracker->files; file < tracker->files + tracker->count;
+	     file++) {
+		const uint64_t id = file->inode;
+		if (!bsearch(&id, old_ids, set->count, sizeof id, by_id) || !read_path(file->fd, path) ||
+		    !text_ends_with(path, gone))
+			continue;
+		path[strlen(path) - strlen(gone)] = '\0';
+		const char *inside = path_beneath(top, path);
+		struct change *heir = inside ? changes_find(set, inside) : NULL;
+		/* One that was itself moved there keeps its own id. */
+		if (heir && heir->old_id != id && S_ISREG(heir->after.mode) &&
+		    (heir->new_id == 0 || !bsearch(&heir->new_id, old_ids, set->count, sizeof id, by_id)))
+			heir->new_id = id;
+	}
+}
+
+void move_tracker_free(struct move_tracker *tracker) {
+	for (size_t i = 0; i < tracker->count; i++)
+		close(tracker->files[i].fd);
+	free(tracker->files);
+	*tracker = (struct move_tracker){ 0 };
+}
