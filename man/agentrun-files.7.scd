@@ -137,7 +137,7 @@ already in the workspace, makes some ordinary folder special.
 A move is one change. If the new place is held, the old place stays as it was, even if the program
 edited the file afterwards or put another in its place.
 
-A renamed file is known by its inode. A file that was copied and then deleted, as *mv* does by way
+A renamed file is known by its inode, and up to 8192 of them even after an editor has replaced them. A file that was copied and then deleted, as *mv* does by way
 of _/tmp_, is known by its bytes, by its name less the dots, or by having most of its lines in held
 files. One that was compressed or encoded into a held file is not recognised, and only
 *agentrun undo* brings it back.
@@ -164,16 +164,20 @@ false. Changes that could not all be listed and read are never applied, saved or
   since. Until then each file is whole and the repository is sound. After a power cut this relies on
   a file system that keeps renames in order, as ext4, XFS and btrfs do.
 
+On a disk with no room even for the list of steps, an apply that only deletes does so outright, and
+cannot be undone.
+
 With *--save* beside *--apply*, the set is saved first, so an error loses no work.
 
 # UNDO
 
 Each apply keeps the files that it replaced or deleted. *agentrun undo* [_DIR_] takes back the latest
 apply to _DIR_, and the one before that if you run it again. An undo is itself all or nothing, gives
-*conflict* if a file has changed since, and cannot be undone.
+*conflict* if a file has changed since, and cannot be undone. It passes over an apply that kept no record.
 
 Files come back with their owner, mode, time and extended attributes. A folder that you have since put
-files in stays, and so do a commit's objects if a branch or tag has been set since.
+files in stays, and so do a commit's objects if a ref or an index has been set since. A file that has other
+hard links comes back as one of them, with any edit made through them.
 
 Records last for *--undo-keep*, and the oldest go first past *--undo-max*. If none can be kept, the
 apply still happens, *undo* in the result is false, and a hint says why. *--out* keeps none. See
@@ -186,20 +190,23 @@ would have left them with no sandbox, or they are untouched. Commits, switches, 
 (finished or stopped at a conflict), cherry-picks and stashes need no *--trust*.
 
 If the repository needs a held file, such as a tracked _.vscode/settings.json_ that differs between two
-branches, nothing is written. The error is *held*, and its hint gives the options that would do. A
-command that neither changes git's data nor has the word *git* in it only has that one file held.
+branches, nothing is written. The error is *held*, and its hint gives the options that would do. If git
+left no trace and the command does not have the word *git* in it, only that one file is held.
 
 In _.git_:
 
 - Objects, refs, reflogs, the index and the state of an operation under way are written. So is
-  _config_, if it changes only in a branch's upstream or in what *git init* writes.
+  _config_, if it changes only in a branch's upstream; and a new repository's, if it has only what
+  *git init* and an HTTPS or local *git clone* write, and a name and address.
 - Hooks, any other change to _config_, and unknown files are held, and the rest is written without them.
 - These are held, and so stop the apply: alternates, replacement refs, reftables, a rebase with an
-  *exec* line or a merge strategy, *git am* or *git bisect* under way, a sparse checkout, a new
-  submodule, and another worktree's files.
+  *exec* line or a merge strategy, *git am* or *git bisect* under way, a merge's autostash, a sparse
+  checkout, a submodule that comes or goes, and another worktree's files. So is a held file that a
+  stash takes away or brings back.
 
 An index in which *git status* only refreshed the cached times is no change and no conflict, whichever
-side ran it.
+side ran it. A git lock on the host is a conflict. So is removing objects after the host has set a ref,
+and setting a ref after the host has packed them.
 
 *Linked worktrees*
 	The repository comes too, if it points back at the worktree. Its changes are listed, trusted and
@@ -209,8 +216,8 @@ side ran it.
 	git finds no repository, since the history above was not given. A hint names the folder to give.
 
 *Masked files*
-	git takes the tracked ones of the top repository for unchanged. A command that would change or
-	remove one gives the error *held*. With a split index, any change to the index does.
+	git takes the tracked ones for unchanged. A command that would change or
+	remove one gives the error *held*, as does *git commit* with a path that covers one. With a split index, any change to the index does.
 
 *Your settings*
 	git inside gets your name and address, your ignore list and attributes, and your choices for line

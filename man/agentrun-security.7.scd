@@ -33,7 +33,7 @@ run is:
 - *Reading the base system.* All of _/usr_ that the sandbox's user may read is
   visible, less the policy's _base.hide_, as are the parts of _/etc_ and _/var_ in
   _base.show_. _/proc_ tells the kernel's version, uptime and load.
-- *Who you are.* A run in a repository, or with *--apply*, learns your git name and address.
+- *Who you are.* A run in a repository, or one that names git, learns your git name and address.
 - *Changes that you run.* Held files cover what a host runs unasked, as far as a
   list can: see *agentrun-files*(7). Read a change before you build it.
 - *What a granted host can leak:* see *agentrun-network*(7).

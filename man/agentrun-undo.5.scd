@@ -17,10 +17,11 @@ Records lie in _$XDG_STATE_HOME/agentrun/undo_, by default under _~/.local/state
 0700, and no sandbox sees it. Removing any record, or all, is safe. On the workspace's own file system a
 record costs one rename; on any other its files are copied.
 
-A record is a folder named _TIME_-_EXPIRY_-_BYTES_-_KEY_: when the apply began, in nanoseconds since 1970;
-when the record expires, in seconds; what it counts toward *--undo-max*; and the first 16 digits of the
+A record is a folder named _TIME_-_EXPIRY_-_BYTES_-_LIMIT_-_KEY_: when the apply began, in nanoseconds since 1970;
+when the record expires, in seconds; what it counts toward *--undo-max*; that option as it was; and the first 16 digits of the
 SHA-256 of the workspace's real path. So a workspace that is moved loses sight of its records. A name that
-ends in _.part_ is being written or removed. Expired records go at the next apply.
+ends in _.part_ is being written or removed. Expired records go at the next apply. So do the oldest past
+*--undo-max*, but another workspace's only past their own _LIMIT_ too.
 
 In the folder are _journal_ and, for each step _N_ that replaced or deleted something, that file as _N.old_.
 

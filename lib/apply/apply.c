@@ -125,6 +125,10 @@ int apply_write(struct apply *apply, struct error *err) {
 	if (staging_create(&work, err) < 0 || stage_files(&work, apply->set, err) < 0 ||
 	    staging_seal(&work, err) < 0) {
 		staging_remove(&work);
+		if ((err->errnum == ENOSPC || err->errnum == EDQUOT) && commit_can_delete_only(&work)) {
+			strlist_add(apply->hints, "The disk is full, so the deletions cannot be undone.");
+			return commit_delete_only(&work, err);
+		}
 		return error_hint(err,
 		                  err->errnum == 0 || err->errnum == EINTR
 		                      ? "nothing was written"

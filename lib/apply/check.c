@@ -4,6 +4,7 @@
 #include "apply/journal.h"
 #include "base/beneath.h"
 #include "files/walk.h"
+#include "git/gitdir.h"
 
 /* One change's part of the target: the worktree itself, or its repository. */
 struct check {
@@ -21,6 +22,13 @@ static int conflict(const struct check *check, const char *path, const char *wha
 				 ? "make that path as it was before the apply or just after it, and undo again"
 				 : "run again on the folder as it is now, or keep the new files apart "
 				   "with --out DIR");
+}
+
+static int refuse_unreadable(const char *path, struct error *err) {
+	error_errno(err, ERROR_IO, "read %s", path);
+	return error_hint(
+		err, "nothing was written%s",
+		err->errnum == EACCES ? "; give yourself access to it and its folders with chmod" : "");
 }
 
 static bool is_written(const struct apply *apply, const struct change *change) {
@@ -74,16 +82,20 @@ static int check_unchanged(const struct check *check, const struct stat *now, st
 	const struct change *change = check->change;
 	const bool is_undo = check->apply->undoes != NULL;
 	const int is_in_place = contents_match(check->root, check->path, now, &change->after);
-	if (is_in_place != 0)
-		return is_in_place < 0 ? error_errno(err, ERROR_IO, "read %s", change->path) : 0;
+	if (is_in_place > 0)
+		return 0;
+	if (is_in_place < 0 && errno != EACCES)
+		return refuse_unreadable(change->path, err);
 
 	int is_as_it_was = !change->raced;
 	if (S_ISDIR(now->st_mode) && S_ISDIR(change->after.mode ?: change->before.mode))
 		is_as_it_was |= change->after.mode == 0;
 	else if (is_as_it_was)
 		is_as_it_was = contents_match(check->root, check->path, now, &change->before);
+	if (is_as_it_was < 0 && errno == EACCES && is_undo) /* The apply itself left it unreadable. */
+		is_as_it_was = memcmp(&now->st_mtim, &change->modified_at, sizeof now->st_mtim) == 0;
 	if (is_as_it_was < 0)
-		return error_errno(err, ERROR_IO, "read %s", change->path);
+		return refuse_unreadable(change->path, err);
 	if (is_as_it_was)
 		return 1;
 	return conflict(check, change->path,
@@ -91,14 +103,33 @@ static int check_unchanged(const struct check *check, const struct stat *now, st
 	                err);
 }
 
+/* git's own rule is that whoever holds NAME.lock replaces NAME. `git status` holds one briefly. */
+static int check_git_lock(const struct check *check, struct error *err) {
+	enum { TRIES = 100, RETRY_US = 10000 };
+	const char *path = check->change->path;
+	auto_free char *lock = xasprintf("%s.lock", check->path);
+	struct stat info;
+	if (gitdir_length(path) == 0 || gitdir_is_object(path) || find_written(check, lock))
+		return 0;
+	for (int i = 0; i < TRIES; i++, usleep(RETRY_US))
+		if (beneath_stat(check->root, lock, &info) < 0 || info.st_mode == 0)
+			return 0;
+	error_set(err, ERROR_CONFLICT, "git on the host has locked %.300s, so nothing was written",
+	          path);
+	return error_hint(err,
+	                  "let that git command finish; if none is running, remove the .lock file");
+}
+
 static int check_change(struct check *check, struct finding *finding, struct error *err) {
 	const struct change *change = check->change;
 	struct stat now;
 	if (beneath_stat(check->root, check->path, &now) < 0)
-		return error_errno(err, ERROR_IO, "look at %s", change->path);
+		return refuse_unreadable(change->path, err);
 	const int is_needed =
 		(check->apply->mode == APPLY_COPIES ? check_copy : check_unchanged)(check, &now, err);
 	*finding = (struct finding){ is_needed > 0, journal_stamp(&now) };
+	if (is_needed > 0 && check_git_lock(check, err) < 0)
+		return -1;
 	if (is_needed <= 0 || change->after.mode == 0)
 		return is_needed < 0 ? -1 : 0;
 	struct walk walk = { .top = check->root, .visit = check_goes_too, .context = check };

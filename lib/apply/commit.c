@@ -208,3 +208,29 @@ int commit_roll_back(struct transaction *work, struct error *err) {
 			return error_errno(err, ERROR_IO, "put back %s", work->journal.steps[i].path);
 	return set_folder_modes(work, false, err);
 }
+
+bool commit_can_delete_only(const struct transaction *work) {
+	const struct journal *journal = &work->journal;
+	for (const struct step *step = journal->steps; step < journal->steps + journal->count; step++) {
+		const char *name;
+		auto_close int parent = worktree_open_parent(work->target, step->path, &name);
+		if (step->after.mode != 0 || faccessat(parent, ".", W_OK | X_OK, AT_EACCESS) < 0)
+			return false;
+	}
+	return true;
+}
+
+int commit_delete_only(const struct transaction *work, struct error *err) {
+	const struct journal *journal = &work->journal;
+	for (const struct step *step = journal->steps; step < journal->steps + journal->count; step++) {
+		const char *name;
+		auto_close int parent = worktree_open_parent(work->target, step->path, &name);
+		if (unlinkat(parent, name, S_ISDIR(step->before.mode) ? AT_REMOVEDIR : 0) < 0 &&
+		    errno != ENOTEMPTY && errno != EBUSY) {
+			error_errno(err, ERROR_IO, "delete %s", step->path);
+			return error_hint(err,
+			                  "the disk was too full for a journal, so earlier deletions stand");
+		}
+	}
+	return 0;
+}

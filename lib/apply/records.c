@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "apply/duplicate.h"
 #include "base/beneath.h"
@@ -17,10 +18,10 @@
 #define UNFINISHED ".part" /* ends the name of a record that is being written or removed */
 enum { KEY_LENGTH = 16, ENTRY_BYTES = 512 };
 
-/* What a name says: "TIME-EXPIRY-BYTES-KEY". */
+/* What a name says: "TIME-EXPIRY-BYTES-LIMIT-KEY". */
 struct record {
 	int64_t expires_at; /* seconds since 1970 */
-	uint64_t bytes;
+	uint64_t bytes, max_bytes;
 	const char *key;
 };
 
@@ -38,6 +39,9 @@ static bool parse_name(const char *name, struct record *record) {
 	if (*end != '-')
 		return false;
 	record->bytes = strtoull(end + 1, &end, 10);
+	if (*end != '-')
+		return false;
+	record->max_bytes = strtoull(end + 1, &end, 10);
 	record->key = end + 1;
 	return *end == '-';
 }
@@ -65,15 +69,19 @@ static void discard(int store, const char *name) {
 		remove_tree(store, doomed);
 }
 
-static void prune(int store, uint64_t max_bytes) {
+/* One project's low limit does not cost another its records. */
+static void prune(int store, const char *key, uint64_t max_bytes) {
 	auto_strlist struct strlist names = { 0 };
 	const time_t now = time(NULL);
 	uint64_t total = 0;
 	list_all(store, &names);
 	for (size_t i = 0; i < names.count; i++) {
 		struct record record;
-		if (parse_name(names.items[i], &record) &&
-		    (record.expires_at <= now || (total += record.bytes) > max_bytes))
+		if (!parse_name(names.items[i], &record))
+			continue;
+		const uint64_t limit =
+			text_starts_with(record.key, key) ? max_bytes : MAX(max_bytes, record.max_bytes);
+		if (record.expires_at <= now || (total += record.bytes) > limit)
 			discard(store, names.items[i]);
 	}
 }
@@ -146,17 +154,19 @@ enum records_outcome records_keep(const struct transaction *work, struct error *
 		error_hint(err, "raise --undo-max");
 		return RECORDS_FAILED;
 	}
+	const struct digest key = key_of(work->target->path);
 	const int64_t expires_at =
 		(journal->time / MILLISECOND + (int64_t)journal->undo.keep_ms + 999) / 1000;
-	auto_free char *name = xasprintf("%019" PRId64 "-%" PRId64 "-%" PRIu64 "-%s", journal->time,
-	                                 expires_at, bytes, key_of(work->target->path).hex);
+	auto_free char *name =
+		xasprintf("%019" PRId64 "-%" PRId64 "-%" PRIu64 "-%" PRIu64 "-%s", journal->time,
+	              expires_at, bytes, journal->undo.max_bytes, key.hex);
 	const bool is_moved =
 		work->staging_count == 1 && renameat(work->target->top, CHANGES_STAGING, store, name) == 0;
 	if (!is_moved && copy_record(work, store, name) < 0) {
 		error_errno(err, ERROR_IO, "keep the old files");
 		return refuse(err);
 	}
-	prune(store, journal->undo.max_bytes);
+	prune(store, key.hex, journal->undo.max_bytes);
 	return is_moved ? RECORDS_MOVED : RECORDS_COPIED;
 }
 

@@ -44,6 +44,9 @@ int staging_create(struct transaction *work, struct error *err) {
 	    (journal->folders.count > 1 &&
 	     journal_write(journal, work->stagings[0], JOURNAL_DRAFT) < 0))
 		return error_errno(err, ERROR_IO, "write into %s", work->target->path);
+	/* After a kill, this keeps the folder from `git add -A` and `git clean`. */
+	if (file_create(work->stagings[0], ".gitignore", "*\n", 2) < 0)
+		return error_errno(err, ERROR_IO, "write into %s", work->target->path);
 	for (size_t i = 1; i < journal->folders.count; i++)
 		if (open_next(work, true) < 0)
 			return error_errno(err, ERROR_IO, "write into %s", journal->folders.items[i]);

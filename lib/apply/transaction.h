@@ -33,5 +33,9 @@ int stage_files(struct transaction *work, const struct change_set *set, struct e
 /* commit.c. Both can start from any point at which either was stopped. */
 int commit_steps(struct transaction *work, struct error *err);
 int commit_roll_back(struct transaction *work, struct error *err);
+/* For a disk too full even for a journal: whether all steps are deletions that the caller may make,
+ * and then making them outright. */
+bool commit_can_delete_only(const struct transaction *work);
+int commit_delete_only(const struct transaction *work, struct error *err);
 
 #define auto_transaction __attribute__((cleanup(transaction_free)))

@@ -7,7 +7,7 @@
 #include "base/beneath.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "files/walk.h"
+#include "files/ref_races.h"
 #include "git/gitdir.h"
 
 static int refuse_record(const char *name, struct error *err) {
@@ -47,50 +47,13 @@ static int add_reverse(struct change_set *set, const struct step *step, size_t i
 	change->after = step->before;
 	change->old_mode = step->after.mode;
 	change->offset = (int64_t)index;
+	change->modified_at = step->new.modified_at;
 	change->kind = step->before.mode == 0  ? CHANGE_DELETED
 	               : step->after.mode == 0 ? CHANGE_ADDED
 	                                       : CHANGE_MODIFIED;
 	if (S_ISLNK(kept.st_mode) && !(change->link = beneath_read_link(set->source.top, names.old)))
 		return -1;
 	return 0;
-}
-
-struct ref_search {
-	const struct change_set *set;
-	const char *git; /* the .git folder's path, with a slash */
-	size_t skipped;  /* of that, what the walk's own paths lack */
-	int64_t since;
-};
-
-static enum walk_step stop_at_newer(void *context, const struct walk_entry *entry,
-                                    struct error *err) {
-	const struct ref_search *search = context;
-	auto_free char *path = xasprintf("%.*s%s", (int)search->skipped, search->git, entry->path);
-	const char *name = entry->name;
-	(void)err;
-	if (S_ISDIR(entry->info.st_mode))
-		return text_has_word("objects lfs logs", " ", name) && !strstr(path, "/refs/") ? WALK_SKIP
-		                                                                               : WALK_ON;
-	const bool is_ref = strstr(path, "/refs/") || text_equal(name, "packed-refs") ||
-	                    text_equal(name, "HEAD") ||
-	                    (text_equal(name, "index") && strstr(path, "/worktrees/"));
-	/* File times come from a clock that lags by a tick. */
-	const int64_t at = entry->info.st_mtim.tv_sec * SECOND + entry->info.st_mtim.tv_nsec;
-	return is_ref && at > search->since - 10 * MILLISECOND && !changes_find(search->set, path)
-	           ? WALK_STOP
-	           : WALK_ON;
-}
-
-/* Whether a branch, tag or other worktree has been set since, and so may need the apply's objects.
- */
-static bool has_newer_refs(const struct worktree *target, const struct change_set *set,
-                           const char *git, int64_t since) {
-	const char *start = git;
-	const int root = worktree_locate(target, &start);
-	struct ref_search search = { set, git, (size_t)(start - git), since };
-	struct walk walk = { .top = root, .visit = stop_at_newer, .context = &search };
-	auto_free char *folder = xcheck(strndup(start, *start != '\0' ? strlen(start) - 1 : 0));
-	return walk_tree(&walk, folder, &(struct error){ 0 }) != 0;
 }
 
 /* Removing an object that something refers to would corrupt the repository; leaving one is free. */
@@ -105,15 +68,34 @@ static void spare_needed_objects(const struct worktree *target, struct change_se
 		if (removes_object && !(git && text_starts_with(path, git))) {
 			free(git);
 			git = xcheck(strndup(path, gitdir_length(path) + 1));
-			spares = has_newer_refs(target, set, git, since);
+			/* File times come from a clock that lags by a tick. */
+			spares = ref_races_find(target, set, git, since - 10 * MILLISECOND, true);
 		}
 		keep[i] = !(removes_object && spares);
 		has_spared |= !keep[i];
 	}
 	changes_filter(set, keep);
 	if (has_spared)
-		strlist_add(hints, "The apply's git objects were left in place, since a ref that was set "
-		                   "later may need them.");
+		strlist_add(
+			hints,
+			"The apply's git objects were left in place, since a ref or an index that was set "
+			"later may need them.");
+}
+
+static int refuse_folder(const char *path, struct error *err) {
+	auto_free char *above = xstrdup(path);
+	bool is_found = false;
+	for (char *slash; !is_found && (slash = strrchr(above, '/')) != above && slash;) {
+		auto_strlist struct strlist names = { 0 };
+		auto_close int store = -1;
+		*slash = '\0';
+		is_found = records_list(above, &store, &names, err) == 0 && names.count > 0;
+	}
+	error_set(err, ERROR_USAGE, "there is no apply to take back in %.400s", path);
+	return is_found
+	           ? error_hint(err, "a folder above it has one: write agentrun undo %.400s", above)
+	           : error_hint(err, "name the folder that -w named; records expire, and --no-undo and "
+	                             "--out keep none");
 }
 
 int undo_latest(const struct worktree *target, struct journal *undone, struct change_set *set,
@@ -123,11 +105,8 @@ int undo_latest(const struct worktree *target, struct journal *undone, struct ch
 	auto_close int store = -1;
 	if (lock < 0 || records_list(target->path, &store, &names, err) < 0)
 		return -1;
-	if (names.count == 0) {
-		error_set(err, ERROR_USAGE, "there is no apply to take back in %.400s", target->path);
-		return error_hint(err, "name the folder that -w named; records expire, and --no-undo and "
-		                       "--out keep none");
-	}
+	if (names.count == 0)
+		return refuse_folder(target->path, err);
 	const char *name = names.items[0];
 	set->from = FROM_UNDO;
 	set->source.top = beneath_open(store, name, O_RDONLY | O_DIRECTORY);

@@ -7,9 +7,10 @@
 
 #include "base/beneath.h"
 #include "base/text.h"
+#include "files/walk.h"
 #include "git/gitdir.h"
 
-enum { FILES_MAX = 8192, FILE_MAX_BYTES = 1 << 20, SPARE_DESCRIPTORS = 256 };
+enum { FILES_MAX = 8192, SPARE_DESCRIPTORS = 256 };
 
 static bool has_room(const struct move_tracker *tracker) {
 	static struct rlimit limit;
@@ -22,10 +23,33 @@ void move_tracker_follow(struct move_tracker *tracker, int view, const char *pat
 	auto_close int fd =
 		has_room(tracker) && gitdir_length(path) == 0 ? beneath_open(view, path, O_PATH) : -1;
 	struct stat info;
-	if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode) || info.st_size > FILE_MAX_BYTES)
+	if (fd < 0 || fstat(fd, &info) < 0 || !S_ISREG(info.st_mode))
 		return;
 	tracker->files = xgrow(tracker->files, tracker->count, sizeof *tracker->files);
 	tracker->files[tracker->count++] = (struct followed_file){ take_fd(&fd), info.st_ino };
+}
+
+struct folder_search {
+	struct move_tracker *tracker;
+	int view;
+};
+
+static enum walk_step follow_entry(void *context, const struct walk_entry *entry,
+                                   struct error *err) {
+	const struct folder_search *search = context;
+	(void)err;
+	if (S_ISREG(entry->info.st_mode))
+		move_tracker_follow(search->tracker, search->view, entry->path);
+	return has_room(search->tracker) ? WALK_ON : WALK_STOP;
+}
+
+void move_tracker_follow_folder(struct move_tracker *tracker, int view, int host,
+                                const char *path) {
+	struct walk walk = { .top = host,
+		                 .visit = follow_entry,
+		                 .context = &(struct folder_search){ tracker, view } };
+	if (has_room(tracker))
+		walk_tree(&walk, path, &(struct error){ 0 });
 }
 
 /* `path` has room for PATH_MAX bytes. */

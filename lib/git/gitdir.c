@@ -15,11 +15,13 @@ static const struct {
 	{ GITDIR_UNSAFE, "objects/info/*alternates* refs/replace/* reftable" },
 	/* These name a program, or options for one. */
 	{ GITDIR_UNSAFE, "rebase-merge/strategy* rebase-merge/gpg* rebase-apply BISECT_*" },
+	/* The next plain commit would write this stash's files, and nothing shows that it is there. */
+	{ GITDIR_UNSAFE, "MERGE_AUTOSTASH" },
 	/* A submodule or a worktree that is new, removed or someone else's; and a sparse checkout. */
-	{ GITDIR_UNSAFE, "modules/* worktrees/* info/sparse-checkout" },
+	{ GITDIR_UNSAFE, "modules/* worktrees/* info/sparse-checkout config.worktree" },
 	{ GITDIR_DATA, "objects refs logs packed-refs shallow index sharedindex.* lfs rr-cache" },
 	{ GITDIR_DATA, "HEAD ORIG_HEAD FETCH_HEAD CHERRY_PICK_HEAD REVERT_HEAD REBASE_HEAD" },
-	{ GITDIR_DATA, "MERGE_HEAD MERGE_MODE MERGE_MSG MERGE_RR MERGE_AUTOSTASH AUTO_MERGE" },
+	{ GITDIR_DATA, "MERGE_HEAD MERGE_MODE MERGE_MSG MERGE_RR AUTO_MERGE" },
 	{ GITDIR_DATA, "COMMIT_EDITMSG TAG_EDITMSG SQUASH_MSG rebase-merge sequencer" },
 	{ GITDIR_DATA, "description info/exclude info/refs" },
 };

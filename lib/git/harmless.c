@@ -11,11 +11,21 @@
 /* Each line of a rebase's or cherry-pick's list, but `exec`. */
 static const char todo_line[] = "^[ \t]*(#|$|(p|pick|revert|e|edit|r|reword|f|fixup|s|squash|b|"
 								"break|l|label|t|reset|m|merge|u|update-ref|noop|d|drop)([ \t]|$))";
-/* A line of the config exactly as git writes it, after its section's header. */
-static const char plain_setting[] =
-	"^(\\[branch \"(" NAME "/?)+\"\\]\t(remote = (" NAME "|\\.)|merge = refs/(" NAME "/?)+)|"
-	"\\[core\\]\t(repositoryformatversion = 0|filemode = true|bare = false|"
-	"logallrefupdates = true))$";
+/* These match a line of the config exactly as git writes it, after its section's header. */
+#define BARE "[^\"\\;#]+"
+#define VALUE(start) "(" start BARE "|\"" start "[^\"\\]+\")"
+#define BRANCH "\\[branch \"[^\"]+\"\\]\t(remote = (" NAME "|\\.)|merge = " VALUE("refs/") ")"
+static const char upstream_setting[] = "^(" BRANCH ")$";
+static const char initial_setting[] = "^(" BRANCH "|\\[user\\]\t(name|email) = " VALUE(
+	"") "|\\[extensions\\]\tobjectformat = sha256|"
+		"\\[core\\]\t(repositoryformatversion = [01]|filemode = true|bare = false|logallrefupdates "
+        "= true)|"
+		"\\[remote \"" NAME
+		"\"\\]\t(url = " VALUE("(/|https://)") "|"
+											   "fetch = \\+refs/(heads|tags)/" BARE
+											   ":refs/(remotes|tags)/" BARE "))$";
+static const char structure_setting[] =
+	"^\\[(submodule |extensions\\]|core\\]\t(worktree|sparse|bare|repositoryformat))";
 static const char plain_header[] = "^\\[[a-zA-Z]+( \"[^\"]*\")?\\]$";
 
 #define auto_regex __attribute__((cleanup(regfree)))
@@ -58,10 +68,11 @@ bool harmless_data(const char *rest, const struct buffer *bytes) {
 	return !text_ends_with(rest, "todo") || is_harmless_todo(text);
 }
 
-/* Lists each line that is no plain setting, after its header. False where one line could change
- * the meaning of the next. */
-static bool list_other_lines(const struct buffer *config, struct buffer *others) {
-	auto_regex regex_t setting = compile(plain_setting);
+/* Lists, each after its header, the lines that match `pattern` or those that do not. False where
+ * one line could change the meaning of the next. */
+static bool list_lines(const struct buffer *config, const char *pattern, bool matching,
+                       struct buffer *listed) {
+	auto_regex regex_t setting = compile(pattern);
 	auto_regex regex_t header = compile(plain_header);
 	auto_free char *copy = xstrdup(buffer_text(config));
 	const char *section = "";
@@ -74,16 +85,31 @@ static bool list_other_lines(const struct buffer *config, struct buffer *others)
 			section = line;
 		} else if (*line != '\0') {
 			auto_free char *whole = xasprintf("%s%s", section, line);
-			if (!matches(&setting, whole))
-				buffer_printf(others, "%s\n", whole);
+			if (matches(&setting, whole) == matching)
+				buffer_printf(listed, "%s\n", whole);
 		}
 	}
 	return true;
 }
 
-bool harmless_config(const struct buffer *before, const struct buffer *after) {
-	enum { CONFIG_MAX_BYTES = 256 << 10 };
+/* Returns 1 or 0; or -1 if either text is not understood. */
+static int has_same_lines(const struct buffer *before, const struct buffer *after,
+                          const char *pattern, bool matching) {
 	auto_buffer struct buffer old = { 0 }, new = { 0 };
-	return after->size <= CONFIG_MAX_BYTES && list_other_lines(before, &old) &&
-	       list_other_lines(after, &new) && text_equal(buffer_text(&old), buffer_text(&new));
+	if (!list_lines(before, pattern, matching, &old) || !list_lines(after, pattern, matching, &new))
+		return -1;
+	return text_equal(buffer_text(&old), buffer_text(&new));
+}
+
+enum config_change harmless_config(const struct buffer *before, const struct buffer *after) {
+	enum { CONFIG_MAX_BYTES = 256 << 10 };
+	if (after->size > CONFIG_MAX_BYTES)
+		return CONFIG_OTHER;
+	if (has_same_lines(before ?: &(struct buffer){ 0 }, after,
+	                   before ? upstream_setting : initial_setting, false) == 1)
+		return CONFIG_HARMLESS;
+	/* Without any config, git takes a repository for the ordinary kind. */
+	const bool is_structure = before ? has_same_lines(before, after, structure_setting, true) == 0
+	                                 : strcasestr(buffer_text(after), "[extensions]") != NULL;
+	return is_structure ? CONFIG_STRUCTURE : CONFIG_OTHER;
 }

@@ -7,5 +7,12 @@
 /* Whether the data file at `rest`, as in struct gitdir_path, needs harmless_data. */
 bool harmless_needs_reading(const char *rest);
 bool harmless_data(const char *rest, const struct buffer *text);
-/* Whether `after` differs from `before` only in what `git init` and a branch's upstream write. */
-bool harmless_config(const struct buffer *before, const struct buffer *after);
+
+enum config_change {
+	CONFIG_HARMLESS,  /* only in a branch's upstream, or in what a new repository starts with */
+	CONFIG_STRUCTURE, /* in where the files are or how they are stored, which its data depends on */
+	CONFIG_OTHER,
+};
+
+/* How a repository's config changes. `before` is NULL if it had none. */
+enum config_change harmless_config(const struct buffer *before, const struct buffer *after);

@@ -77,15 +77,23 @@ static bool take_extension(struct reader *in, struct reader *name, struct reader
 	return reader_take(in, 4, name) && reader_field(in, 4, body);
 }
 
+/* Hard links and holes would let a run make any number of huge indexes for free, so one process
+ * reads only so many bytes of them. */
+static bool charge(off_t size) {
+	static int64_t budget = INT64_C(16) * INDEX_MAX_BYTES;
+	return (budget -= size) >= 0;
+}
+
 /* The file does not say which hash it uses, but it parses to its end with only one of them. */
 static bool parses_with(struct git_index *index, size_t id_size) {
 	struct git_entry entry = { 0 };
 	index->id_size = id_size;
 	if (index->bytes.size < HEADER_SIZE + id_size)
 		return false;
-	while (git_index_next(index, &entry))
-		;
-	if (entry.number < index->count)
+	size_t path_bytes = 0; /* Version 4 can spell a long path in two bytes. */
+	while (path_bytes <= INDEX_MAX_BYTES && git_index_next(index, &entry))
+		path_bytes += strlen(entry.path);
+	if (!charge((off_t)path_bytes) || entry.number < index->count)
 		return false;
 	for (struct reader in = rest_of(index, entry.end ?: HEADER_SIZE), name, body; in.left > 0;) {
 		if (!take_extension(&in, &name, &body))
@@ -93,13 +101,6 @@ static bool parses_with(struct git_index *index, size_t id_size) {
 		index->is_split |= memcmp(name.next, "link", name.left) == 0;
 	}
 	return true;
-}
-
-/* Hard links and holes would let a run make any number of huge indexes for free, so one process
- * reads only so many bytes of them. */
-static bool charge(off_t size) {
-	static int64_t budget = INT64_C(16) * INDEX_MAX_BYTES;
-	return (budget -= size) >= 0;
 }
 
 bool git_index_read(int fd, struct git_index *index) {

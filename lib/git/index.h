@@ -25,7 +25,7 @@ struct git_entry {
 	uint32_t number;
 };
 
-/* False if `fd` is -1, cannot be read, is over 256M or is no index. */
+/* False if `fd` is -1, cannot be read, is no index, or is over 256M or has that much of paths. */
 must_check bool git_index_read(int fd, struct git_index *index);
 /* The same for `size` bytes at `offset`. */
 must_check bool git_index_read_part(int fd, off_t offset, off_t size, struct git_index *index);

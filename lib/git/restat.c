@@ -4,12 +4,16 @@
 #include <string.h>
 
 #include "base/beneath.h"
+#include "base/cancel.h"
 #include "base/file.h"
 #include "base/path.h"
 
+/* A forged index must not cost unbounded work. An entry that is passed over only stays stale. */
 static bool look_at(int tree, const struct git_entry *entry, struct stat *info) {
-	return path_is_plain(entry->path) && beneath_stat(tree, entry->path, info) == 0 &&
-	       info->st_mode != 0;
+	static int64_t steps_left = 10000000; /* of one path's piece each */
+	steps_left -= (int64_t)path_count_slashes(entry->path) + 4;
+	return steps_left > 0 && !cancel_is_pending() && path_is_plain(entry->path) &&
+	       beneath_stat(tree, entry->path, info) == 0 && info->st_mode != 0;
 }
 
 void restat_for_sandbox(struct git_index *index, int host, int copy, unsigned id) {

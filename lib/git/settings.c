@@ -227,6 +227,8 @@ void git_settings_load(const char *folder, struct git_settings *into) {
 		add_setting(&into->config, "core.excludesfile", GIT_SETTINGS_IGNORE);
 	if (into->attributes.size > 0)
 		add_setting(&into->config, "core.attributesfile", GIT_SETTINGS_ATTRIBUTES);
+	/* Worktrees outside the workspace are missing inside, and `git gc` would forget them. */
+	add_setting(&into->config, "gc.worktreepruneexpire", "never");
 	if (count > 0)
 		add_drivers(folder, settings, count, into);
 }

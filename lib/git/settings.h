@@ -17,5 +17,5 @@ struct git_settings {
 };
 
 /* `folder` is the workspace, whose own configuration may be hostile. */
-void git_settings_load(const char *folder, struct git_settings *settings);
+void git_settings_load(const char *folder, struct git_settings *into);
 void git_settings_free(struct git_settings *settings);

@@ -55,6 +55,19 @@ char *worktree_index_path(const struct worktree *tree) {
 	return tree->own ? xasprintf(".git/%s/index", tree->own) : xstrdup(".git/index");
 }
 
+char *worktree_find_index(const struct worktree *tree, const char *folder) {
+	auto_free char *git = path_join(folder, ".git");
+	struct stat info;
+	if (*folder == '\0' && tree->own)
+		return worktree_index_path(tree);
+	if (worktree_stat(tree, git, &info) < 0 || S_ISDIR(info.st_mode))
+		return path_join(git, "index");
+	auto_free char *top = path_absolute(tree->path, folder);
+	auto_free char *submodule = S_ISREG(info.st_mode) ? worktree_read_pointer(top) : NULL;
+	const char *inside = submodule ? path_beneath(tree->path, submodule) : NULL;
+	return inside && text_has_word(inside, "/", ".git") ? path_join(inside, "index") : NULL;
+}
+
 int worktree_locate(const struct worktree *tree, const char **path) {
 	if (tree->repository < 0 || !text_starts_with(*path, ".git/"))
 		return tree->top;

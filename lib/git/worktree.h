@@ -23,6 +23,8 @@ char *worktree_find_repository(const char *top, char **own);
 char *worktree_read_pointer(const char *folder);
 /* The path of the top repository's index. The caller frees it. */
 char *worktree_index_path(const struct worktree *tree);
+/* The same for a repository or submodule whose top is `folder`; NULL if none is there. */
+char *worktree_find_index(const struct worktree *tree, const char *folder);
 
 /* Returns `top` or `repository`, and makes *path relative to that. */
 int worktree_locate(const struct worktree *tree, const char **path);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "git/gitdir.h"
 #include "git/index.h"
+#include "git/stash.h"
 #include "hold/rules.h"
 
 enum { NAMED_ONE_BY_ONE = 4 };
@@ -34,24 +35,66 @@ static bool changes_data(const struct check *check, const char *git) {
 	return false;
 }
 
-/* A repository that is held from its top, or is being removed, stays as it is and blocks nothing.
+/* A repository that is masked, or is being removed, stays as it is and blocks nothing.
  */
 static bool is_left_alone(const struct check *check, const struct change *change,
                           size_t git_length) {
 	auto_free char *git = xcheck(strndup(change->path, git_length));
 	const struct change *folder = changes_find(check->set, git);
-	return (change->held && change->held_length < git_length) ||
-	       (folder && (!S_ISDIR(folder->after.mode) || folder->held >= HOLD_FINAL));
+	return folder && (!S_ISDIR(folder->after.mode) || folder->held >= HOLD_FINAL);
+}
+
+static bool removes_a_repository(const struct change_set *set) {
+	for (const struct change *change = set->items; change < set->items + set->count; change++)
+		if (change->after.mode == 0 && S_ISDIR(change->before.mode) &&
+		    text_equal(basename(change->path), ".git"))
+			return true;
+	return false;
+}
+
+static bool is_vital(const struct check *check, const struct change *change, bool may_be_moved) {
+	const struct gitdir_path place = gitdir_classify(check->host, change->path);
+	if (place.role == GITDIR_OUTSIDE || change->held_length < place.git_length)
+		return false;
+	if (change->path[place.git_length] ==
+	    '\0') /* A submodule or a worktree begins with a .git file. */
+		return check->ran_git && change->held < HOLD_FINAL &&
+		       S_ISREG(change->after.mode ?: change->old_mode);
+	if (is_left_alone(check, change, place.git_length))
+		return false;
+	if (!text_equal(place.rest, "config") || change->after.mode == 0)
+		return place.role != GITDIR_SETTING;
+	return (may_be_moved && change->kind == CHANGE_ADDED) ||
+	       repository_judge_config(check->set, check->host, change) == CONFIG_STRUCTURE;
 }
 
 static void find_held_data(const struct check *check) {
+	const bool may_be_moved = removes_a_repository(check->set);
 	for (size_t i = 0; i < check->set->count; i++) {
 		const struct change *change = &check->set->items[i];
-		if (!change->held || change->held == HOLD_GIT)
-			continue;
-		const struct gitdir_path place = gitdir_classify(check->host, change->path);
-		check->is_needed[i] = place.role != GITDIR_OUTSIDE && place.role != GITDIR_SETTING &&
-		                      !is_left_alone(check, change, place.git_length);
+		if (change->held && change->held != HOLD_GIT)
+			check->is_needed[i] = is_vital(check, change, may_be_moved);
+	}
+}
+
+static bool is_held_file_in(const struct change *change, const char *folder) {
+	return change->held && gitdir_length(change->path) == 0 &&
+	       (*folder == '\0' || path_is_within(folder, change->path));
+}
+
+/* No index lists the untracked files that a stash takes away or brings back. */
+static void find_stashed(const struct check *check, const char *folder, const char *git) {
+	auto_free char *path = path_join(git, STASH_LIST);
+	const struct change *list = changes_find(check->set, path);
+	auto_buffer struct buffer after = { 0 };
+	if (!list || (list->after.mode != 0 && !changes_read(check->set, list, 2 << 20, &after)))
+		return;
+	const struct stash_change stashes = stash_compare(check->host, git, &after);
+	for (size_t i = 0; i < check->set->count && (stashes.adds || stashes.drops_untracked); i++) {
+		const struct change *change = &check->set->items[i];
+		if (is_held_file_in(change, folder) && !S_ISDIR(change->after.mode ?: change->old_mode))
+			check->is_needed[i] |=
+				change->kind == CHANGE_DELETED ? stashes.adds : stashes.drops_untracked;
 	}
 }
 
@@ -62,9 +105,7 @@ static void find_tracked(struct check *check, const char *folder, struct span in
 	if (!git_index_read_part(index_bytes.fd, index_bytes.offset, index_bytes.size, &index) ||
 	    index.is_split) {
 		for (size_t i = 0; i < set->count; i++) {
-			const struct change *change = &set->items[i];
-			if (change->held && gitdir_length(change->path) == 0 &&
-			    (*folder == '\0' || path_is_within(folder, change->path)))
+			if (is_held_file_in(&set->items[i], folder))
 				check->is_needed[i] = check->has_unread_index = true;
 		}
 		return;
@@ -81,17 +122,9 @@ static void find_tracked(struct check *check, const char *folder, struct span in
 static char *find_index(const struct check *check, const char *folder) {
 	auto_free char *git = path_join(folder, ".git");
 	const struct change *change = changes_find(check->set, git);
-	struct stat info;
-	if (*folder == '\0' && check->host->own)
-		return worktree_index_path(check->host);
-	if (change)
+	if (change && !(*folder == '\0' && check->host->own))
 		return S_ISDIR(change->after.mode) && !change->held ? path_join(git, "index") : NULL;
-	if (worktree_stat(check->host, git, &info) < 0 || S_ISDIR(info.st_mode))
-		return path_join(git, "index");
-	auto_free char *top = path_absolute(check->host->path, folder);
-	auto_free char *submodule = S_ISREG(info.st_mode) ? worktree_read_pointer(top) : NULL;
-	const char *inside = submodule ? path_beneath(check->host->path, submodule) : NULL;
-	return inside && gitdir_length(inside) > 0 ? path_join(inside, "index") : NULL;
+	return worktree_find_index(check->host, folder);
 }
 
 /* A file is tracked if the index has it before the run or after it. */
@@ -100,6 +133,7 @@ static void check_repository(struct check *check, const char *folder) {
 	auto_free char *git = index ? xcheck(strndup(index, gitdir_length(index))) : NULL;
 	if (!git || !(check->ran_git || changes_data(check, git)))
 		return;
+	find_stashed(check, folder, git);
 	struct stat info;
 	const bool is_absent = worktree_stat(check->host, index, &info) == 0 && info.st_mode == 0;
 	auto_close int old = worktree_open_file(check->host, index, O_RDONLY);
@@ -164,11 +198,13 @@ static int refuse_repository(const struct check *check, struct error *err) {
 		if (!check->is_needed[i])
 			continue;
 		first = first ?: change;
-		if (change->held >= HOLD_FINAL && change->held != HOLD_MASKED) {
+		/* From inside, a worktree that lies elsewhere looks abandoned, and git prunes it. */
+		const bool prunes = change->after.mode == 0 && strstr(change->path, ".git/worktrees/");
+		if (prunes || (change->held >= HOLD_FINAL && change->held != HOLD_MASKED)) {
 			error_set(err, ERROR_HELD,
 			          "git needs %.200s, which is held (%s), so nothing was written", change->path,
 			          hold_name(change->held));
-			return error_hint(err, "no --trust lets it through; run the git command on the host");
+			return error_hint(err, "run that git command on the host");
 		}
 		auto_free char *option = option_for(change, count <= NAMED_ONE_BY_ONE);
 		if (!strlist_has(&options, option) && (bytes += strlen(option) + 1) <= OPTIONS_MAX_BYTES)

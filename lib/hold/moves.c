@@ -36,7 +36,7 @@ static char *bytes_clue(const struct file_state *state, enum hash_method method)
 	                 method == HASH_SPARSE ? "" : state->sha256.hex);
 }
 
-/* mv keeps the time even when it copies, and cp does not. */
+/* Empty files are all alike, but mv keeps the time even when it copies. */
 static char *time_clue(const struct file_state *state, struct timespec time) {
 	return xasprintf("time %" PRId64 " %ld %s", time.tv_sec, time.tv_nsec, state->sha256.hex);
 }
@@ -81,7 +81,7 @@ static void add_guesses(struct search *search, struct change *place) {
 		return;
 	if (place->after.mode == 0 && old->size > 0)
 		add_clue(search, place, bytes_clue(old, old->method));
-	else if (worktree_stat(search->rules->target, place->path, &info) == 0)
+	else if (old->size == 0 && worktree_stat(search->rules->target, place->path, &info) == 0)
 		add_clue(search, place, time_clue(old, info.st_mtim));
 }
 
@@ -135,6 +135,8 @@ static void keep_place(struct search *search, struct change *place) {
 static bool follow_clue(struct search *search, const struct change *held, char *text) {
 	auto_free char *owned = text;
 	const struct clue wanted = { .text = owned };
+	if (search->clue_count == 0)
+		return false;
 	struct clue *clue = bsearch(&wanted, search->clues, search->clue_count, sizeof wanted, by_text);
 	if (!clue || clue->is_used)
 		return clue != NULL;
@@ -165,9 +167,9 @@ static void find_old_places(struct search *search) {
 	}
 }
 
-static bool is_deleted_file(const struct change *change) {
-	return !change->held && S_ISREG(change->before.mode) && !S_ISREG(change->after.mode) &&
-	       *change->before.sha256.hex != '\0' && gitdir_length(change->path) == 0;
+/* Replacing a file by an edited copy, as `sed -i` does, is no move. */
+static bool is_edit(const struct rules *rules, const struct change *change) {
+	return S_ISREG(change->after.mode) && similar_is_edit(rules->set, rules->target, change);
 }
 
 static void find_by_lines(struct search *search, const bool *is_traced) {
@@ -175,11 +177,13 @@ static void find_by_lines(struct search *search, const bool *is_traced) {
 	auto_similar struct similar held_lines = { 0 };
 	for (size_t i = 0; i < rules->set->count; i++) {
 		struct change *place = &rules->set->items[i];
-		if (is_traced[i] || !is_deleted_file(place) || names_are_trusted(rules, place->path, 0))
+		if (is_traced[i] || !loses_file(place) || !S_ISREG(place->before.mode) ||
+		    *place->before.sha256.hex == '\0' || gitdir_length(place->path) > 0 ||
+		    names_are_trusted(rules, place->path, 0))
 			continue;
 		if (!held_lines.bits)
 			similar_learn_held(&held_lines, rules->set);
-		if (similar_knows_file(&held_lines, rules->target, place->path))
+		if (similar_knows_file(&held_lines, rules->target, place->path) && !is_edit(rules, place))
 			keep_place(search, place);
 	}
 }
@@ -192,9 +196,8 @@ void moves_hold(const struct rules *rules) {
 	for (size_t i = 0; i < set->count; i++)
 		if (set->items[i].held && set->items[i].after.mode != 0)
 			pending[search.pending_count++] = &set->items[i];
-	if (search.pending_count > 0)
+	if (search.pending_count > 0) {
 		collect_clues(&search, is_traced);
-	if (search.clue_count > 0) {
 		find_old_places(&search);
 		find_by_lines(&search, is_traced);
 		find_old_places(&search);

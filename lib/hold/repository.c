@@ -10,17 +10,31 @@
 
 enum { READ_MAX_BYTES = 256 << 20 };
 
-static bool read_new(const struct rules *rules, const struct change *change, struct buffer *text) {
+static bool read_new(const struct change_set *set, const struct change *change,
+                     struct buffer *text) {
 	return change->after.size <= READ_MAX_BYTES && change->holes <= READ_MAX_BYTES / 256 &&
-	       change->inode == 0 && changes_read(rules->set, change, READ_MAX_BYTES, text);
+	       change->inode == 0 && changes_read(set, change, READ_MAX_BYTES, text);
 }
 
-static bool is_safe_config(const struct rules *rules, const struct change *change) {
+enum config_change repository_judge_config(const struct change_set *set,
+                                           const struct worktree *host,
+                                           const struct change *change) {
 	auto_buffer struct buffer before = { 0 }, after = { 0 };
-	auto_close int fd = worktree_open_file(rules->target, change->path, O_RDONLY);
-	if (change->before.mode != 0 && (fd < 0 || file_read_all(fd, READ_MAX_BYTES, &before) < 0))
-		return false;
-	return read_new(rules, change, &after) && harmless_config(&before, &after);
+	auto_close int fd = worktree_open_file(host, change->path, O_RDONLY);
+	const bool is_new = fd < 0 && (errno == ENOENT || errno == ENOTDIR);
+	if ((!is_new && (fd < 0 || file_read_all(fd, READ_MAX_BYTES, &before) < 0)) ||
+	    !read_new(set, change, &after))
+		return CONFIG_OTHER;
+	return harmless_config(is_new ? NULL : &before, &after);
+}
+
+/* Where a file system ignores case, another spelling of a checked name would be that file. */
+static bool has_other_spelling(const char *rest) {
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyz" TEXT_DIGITS "_.-/";
+	const bool is_checked = path_is_within("rebase-merge", rest) ||
+	                        path_is_within("sequencer", rest) ||
+	                        path_is_within("objects/info", rest);
+	return is_checked && rest[strspn(rest, plain)] != '\0';
 }
 
 bool repository_is_safe(const struct rules *rules, const struct change *change) {
@@ -31,8 +45,12 @@ bool repository_is_safe(const struct rules *rules, const struct change *change) 
 		return S_ISDIR(mode ?: change->old_mode);
 	if (change->link || strstr(place.rest, "/."))
 		return false;
+	if (mode == 0 && text_has_word("index.lock MERGE_AUTOSTASH", " ", place.rest))
+		return true;
+	if (has_other_spelling(place.rest))
+		return false;
 	if (text_equal(place.rest, "config"))
-		return is_safe_config(rules, change);
+		return repository_judge_config(rules->set, rules->target, change) == CONFIG_HARMLESS;
 	if (mode == 0 && place.role == GITDIR_UNSAFE) /* Ending an operation runs nothing. */
 		return text_starts_with(place.rest, "rebase-") || text_starts_with(place.rest, "BISECT_");
 	if (place.role != GITDIR_DATA)
@@ -40,7 +58,7 @@ bool repository_is_safe(const struct rules *rules, const struct change *change) 
 	if (mode == 0)
 		return !text_has_word("HEAD objects", " ", place.rest);
 	return !harmless_needs_reading(place.rest) ||
-	       (read_new(rules, change, &text) && harmless_data(place.rest, &text));
+	       (read_new(rules->set, change, &text) && harmless_data(place.rest, &text));
 }
 
 static bool will_exist(const struct rules *rules, const char *folder, const char *name) {

@@ -1,6 +1,7 @@
 /* rules.h: what the steps of hold_judge share. Only lib/hold includes it. */
 #pragma once
 
+#include "git/harmless.h"
 #include "hold/hold.h"
 
 struct rules {
@@ -24,6 +25,9 @@ bool links_is_safe(const struct rules *rules, const struct change *change);
 
 /* repository.c. Whether a change inside a .git folder can make git run nothing. */
 bool repository_is_safe(const struct rules *rules, const struct change *change);
+enum config_change repository_judge_config(const struct change_set *set,
+                                           const struct worktree *host,
+                                           const struct change *change);
 /* Whether `path` is in a bare repository; if so, *length ends after that folder's name. The folders
  * in the first `cleared` bytes are known not to be one. */
 bool repository_is_bare(const struct rules *rules, const char *path, size_t cleared,

@@ -41,8 +41,6 @@ void git_setup_prepare(struct request *request) {
 		if (!text_ends_with(repository, "/.git"))
 			mask_other_files(grant);
 	}
-	if (request->applies || request->save_path || (!is_hidden && has_dot_git(request->workdir)))
-		git_settings_load(request->workdir, &request->git);
 }
 
 static bool has_word_git(const char *text) {
@@ -58,6 +56,13 @@ bool git_setup_is_used(const struct request *request) {
 		if (has_word_git(request->argv.items[i]))
 			return true;
 	return has_word_git(buffer_text(&request->source.text));
+}
+
+/* Asking git takes two milliseconds, which a run that has no use for it is spared. */
+void git_setup_load_settings(struct request *request) {
+	if (request->workspace &&
+	    (has_dot_git(request->workdir) || request->is_shell || git_setup_is_used(request)))
+		git_settings_load(request->workdir, &request->git);
 }
 
 /* The nearest folder above the workspace that holds its repository; or NULL. */

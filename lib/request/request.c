@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "isolation/kind.h"
+#include "request/git_setup.h"
 #include "request/guard.h"
 #include "request/language.h"
 #include "request/masks.h"
@@ -161,6 +162,7 @@ int request_prepare(struct request *request, struct error *err) {
 	    secrets_set_variables(request, err) < 0 || isolation_prepare(request, err) < 0)
 		return -1;
 	prepare_variables(request);
+	git_setup_load_settings(request);
 	if (request->grants.count <= GRANTS_MAX)
 		return 0;
 	error_set(err, ERROR_USAGE, "the run needs %zu mounts and inputs, and %d is the limit",

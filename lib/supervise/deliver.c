@@ -8,6 +8,7 @@
 #include "base/base64.h"
 #include "base/cancel.h"
 #include "base/file.h"
+#include "files/ref_races.h"
 #include "files/saved.h"
 #include "hold/hold.h"
 #include "request/git_setup.h"
@@ -60,7 +61,7 @@ int deliver_begin(const struct request *request, struct run_files *files, struct
 		            "so the run may have seen half of it; the next --apply settles it.");
 	}
 	if (request->workspace)
-		index_watch_start(&files->index, &files->host);
+		index_watch_start(&files->index, &files->host, &request->masks);
 	files->workdir.host = files->host.top;
 	files->workdir.masks = &request->masks;
 	files->repository.host = files->host.repository;
@@ -103,12 +104,14 @@ static int add_repository(struct baseline *baseline, bool writes, struct change_
 static int collect(struct run_files *files, bool writes, struct change_set *set,
                    struct error *err) {
 	const int view = files->workdir.is_overlay ? files->workdir.merged : set->source.top;
-	if (index_copy_out(&files->index, &set->source, view, err) < 0 ||
+	if (index_copy_out(&files->index, &set->source, writes ? view : -1, err) < 0 ||
 	    compare_trees(&files->workdir, writes, RESULT_LIST_MAX, set, err) < 0 ||
 	    (files->repository.masks && add_repository(&files->repository, writes, set, err) < 0))
 		return -1;
 	move_tracker_resolve(&files->moves, view, set);
 	index_settle_changes(&files->index, &files->host, set);
+	if (writes && files->host.top >= 0)
+		ref_races_mark(&files->host, set, files->workdir.began);
 	return 0;
 }
 
@@ -150,27 +153,27 @@ static int copy_out(const struct request *request, struct result *result, struct
 	return apply_changes(&apply, err);
 }
 
-static int apply_to_workspace(const struct request *request, const struct worktree *workspace,
+static int apply_to_workspace(const struct request *request, const struct run_files *files,
                               struct result *result, struct error *err) {
 	auto_free char *command = strlist_join(&request->argv, " ");
 	struct apply apply = {
 		.set = &result->changes,
-		.target = workspace,
+		.target = &files->host,
 		.undo = apply_undo_limits(request->no_undo, request->undo_keep_ms, request->undo_max_bytes),
 		.run_id = result->id,
 		.command = request->source.language && !request->file ? buffer_text(&request->source.text)
 		                                                      : command,
 		.hints = &result->file_hints,
 	};
-	if (hold_check(apply.set, workspace, git_setup_is_used(request), err) < 0 ||
-	    apply_changes(&apply, err) < 0)
+	const bool ran_git = files->index.saw_refresh || git_setup_is_used(request);
+	if (hold_check(apply.set, apply.target, ran_git, err) < 0 || apply_changes(&apply, err) < 0)
 		return -1;
 	result->is_applied = true;
 	result->has_undo_record = apply.has_record;
 	return 0;
 }
 
-static int write_out(const struct request *request, const struct worktree *workspace,
+static int write_out(const struct request *request, const struct run_files *files,
                      struct result *result, struct error *err) {
 	struct change_set *set = &result->changes;
 	if (set->unnamed > 0) {
@@ -188,12 +191,12 @@ static int write_out(const struct request *request, const struct worktree *works
 	if (!request->applies)
 		return 0;
 	if (request->out_path)
-		hold_judge(set, workspace, &request->policy, &request->trusted);
+		hold_judge(set, &files->host, &request->policy, &request->trusted);
 	/* A shell's status is only that of whatever was typed last. */
 	const bool is_wanted =
 		result->status == STATUS_OK || (request->is_shell && result->status == STATUS_FAILED);
 	if (is_wanted && result->error.code == ERROR_NONE)
-		return apply_to_workspace(request, workspace, result, err);
+		return apply_to_workspace(request, files, result, err);
 	if (set->count > 0)
 		strlist_add(&result->file_hints,
 		            "Nothing was applied, since the run did not succeed; its changes are discarded "
@@ -220,7 +223,7 @@ int deliver_changes(const struct request *request, struct run_files *files, stru
 		return -1;
 	if (!writes)
 		return 0;
-	const int outcome = write_out(request, &files->host, result, err);
+	const int outcome = write_out(request, files, result, err);
 	hold_explain(set, &result->file_hints);
 	return outcome;
 }

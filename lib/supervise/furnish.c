@@ -96,10 +96,10 @@ static int place_git_index(const struct furnishing *work, struct error *err) {
 		                             .repository = work->result->changes.source.repository };
 	const int view = files->workdir.is_overlay ? files->host.top : work->workdir;
 	const struct index_copy copy = {
-		.masks = &request->masks,
 		.host = &files->host,
 		.inside = &inside,
-		.baseline = inside.repository >= 0 ? &files->repository : &files->workdir,
+		.workdir = &files->workdir,
+		.repository = &files->repository,
 		.view = request->is_shell || git_setup_is_used(request) ? view : -1,
 		.id = LAYOUT_ID,
 	};

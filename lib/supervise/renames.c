@@ -88,6 +88,8 @@ char *renames_examine(int parent, const char *name, struct run_files *files) {
 	const bool is_known = inside && beneath_stat(files->host.top, inside, &host) == 0;
 	if (is_known && S_ISREG(host.st_mode) && host.st_ino == info.st_ino)
 		move_tracker_follow(&files->moves, files->workdir.merged, inside);
+	if (is_known && S_ISDIR(host.st_mode) && S_ISDIR(info.st_mode))
+		move_tracker_follow_folder(&files->moves, files->workdir.merged, files->host.top, inside);
 	/* The overlay can rename a folder that the program made. */
 	return S_ISDIR(info.st_mode) && (!is_known || S_ISDIR(host.st_mode)) ? xstrdup(path) : NULL;
 }

@@ -20,5 +20,4 @@ struct run_files {
 	((struct run_files){ .host = WORKTREE_INIT, \
 	                     .workdir = { .host = -1, .merged = -1 }, \
 	                     .repository = { .host = -1, .merged = -1 }, \
-	                     .index = INDEX_WATCH_INIT, \
 	                     .masks.top = -1 })

@@ -8,6 +8,7 @@ import re
 import pytest
 from host import after_program, fixture, helper, setting, snapshot
 
+UNSHARE = ["unshare", "-m"] if os.getuid() == 0 else ["unshare", "-mc", "--keep-caps"]
 LINES = "printf 'line %s of my settings\\n' 1 2 3 4"
 
 
@@ -62,11 +63,15 @@ def test_a_signal_while_a_large_file_is_read_applies_nothing(each_mode):
     "mv folder .other",
     "mv folder lib; mv lib/file .other; echo rewritten >.other; mv lib folder",
     "mv folder/file .other; rmdir folder; echo new >folder",
+    "mv folder .other; sed -i s/f/g/ .other/file; mkdir folder; echo new >folder/file",
+    "mv large .other; sed -i 's/.*/x/' .other; echo new >large",
+    "mv rc /tmp; mkdir .bak; mv /tmp/rc .bak; echo more >>.bak/rc; echo new >rc",
     "mv link .other",
     "mv rc .env",
 ])
 def test_the_old_place_of_a_move_to_a_held_path_stays(each_mode, move):
     each_mode.sh(f"{LINES} >rc; : >empty; mkdir folder; echo f >folder/file; ln -s rc link; : >.env")
+    each_mode.sh("seq 200000 >large")
     start = snapshot(each_mode.ws, exact=True)
     run = each_mode.apply(move, "--save", "../set")
     assert run.exit == 0 and "moved_to_held" in run.held.values(), run
@@ -80,6 +85,20 @@ def test_other_deletions_and_moves_still_land_beside_a_held_file(each_mode):
     run = each_mode.apply("rm junk empty; mv a b; cp edited .old; echo c >edited; echo x >.new; : >.e")
     assert set(run.held) == {".new", ".old", ".e"}, run
     assert each_mode.files() == {"b": "a\n", "edited": "c\n"}
+
+
+def test_a_backup_or_a_shared_line_is_no_move(each_mode):
+    each_mode.sh(f"{LINES} >rc; echo 'import os' >old.py; printf '#!/bin/sh\\nexit 0\\n' >stub")
+    run = each_mode.apply('''cp -p rc .rc.bak; sed -i s/1/one/ rc; rm old.py stub; git init -q
+        (echo 'import os'; seq 200) >.new.py''')
+    assert "moved_to_held" not in run.held.values() and "one" in each_mode.files()["rc"], run
+
+
+def test_a_deletion_lands_on_a_full_disk(host):
+    script = '''mount -t tmpfs -o size=64k ws ws; cd ws; mkdir d; cat /dev/zero >d/fill
+        agentrun -w . --apply -- rm -r d && ls -A'''
+    run = host.command(*UNSHARE, "sh", "-c", script, cwd=host.top)
+    assert run.applied and not run.undo and "cannot be undone" in run.all_hints, run
 
 
 def test_a_move_from_an_unknown_place_applies_nothing(host):
@@ -113,10 +132,9 @@ def test_running_out_of_inodes_at_any_point_applies_nothing(host):
     script = """mount -t tmpfs -o nr_inodes=$1 ws ws; cd ws; echo old >f; echo old >g
         agentrun -w . --apply -f text -- sh -c 'mkdir -p a/b/c; echo >a/b/c/n; echo new >f; rm g' >&2
         find . -type f -exec grep -H '' {} + -o -mindepth 1 -print | sort | xargs"""
-    unshare = ["unshare", "-m"] if os.getuid() == 0 else ["unshare", "-mc", "--keep-caps"]
     trees = {
-        host.command(*unshare, "sh", "-c", script, "sh", count, cwd=host.top).printed
-        for count in range(3, 14)
+        host.command(*UNSHARE, "sh", "-c", script, "sh", count, cwd=host.top).printed
+        for count in range(3, 16)
     }
     assert trees == {"./f:old ./g:old\n", "./a ./a/b ./a/b/c ./a/b/c/n: ./f:new\n"}
 
@@ -133,6 +151,7 @@ def test_a_killed_apply_is_finished_before_the_next_run_begins(each_mode):
     each_mode.sh("echo old | tee a b >c")
     kill_halfway(each_mode, "echo new | tee a b >c")
     assert each_mode.sh("cat a c") == "new\nold\n"
+    assert each_mode.sh("git --git-dir ../g init -q; git --git-dir ../g --work-tree . ls-files -o --exclude-standard") == "a\nb\nc\n"
     looked = each_mode.run("ls -A")
     assert looked.stdout == "a\nb\nc\n" and "cut off" in looked.all_hints
     each_mode.sh("echo mine >c")

@@ -44,7 +44,7 @@ def check_lands(host, native, commands, *options, folder="."):
 EVERYDAY = [
     ["echo 2 >f; git commit -qam two", "git commit -q --amend -m again", "git reset -q HEAD~"],
     ["echo 2 >f; git add -A; git commit -qm two", "git revert --no-edit HEAD", "git gc -q"],
-    ["git switch -q topic", "git switch -q far", "git branch -m near", "git switch -q -"],
+    ["git switch -q topic", "git switch -q far", "git branch -m 'near#1'", "git switch -q -"],
     ["git merge -q --no-edit topic", "git tag -am v1 v1", "git reset -q --hard HEAD~"],
     ["git merge clash || true", RESOLVE + "commit"],
     ["git merge clash || true", "git merge --abort"],
@@ -106,7 +106,8 @@ def test_a_commit_in_an_existing_submodule_lands(each_mode):
     "git switch -q masked",
     "git switch -q unmasked",
     "git rebase -x 'touch ran' clash || true",
-    "git bisect start -q 2>&- || git bisect start",
+    "git bisect start",
+    "git sparse-checkout set none",
 ])
 def test_what_needs_a_held_file_lands_whole_or_not_at_all(each_mode, command):
     native = make_twins(each_mode)
@@ -166,6 +167,10 @@ def test_an_edit_of_a_tracked_dot_file_without_git_holds_only_that(host):
     "git replace HEAD topic",
     "mkdir .git/rebase-merge; echo ' x evil' >.git/rebase-merge/git-rebase-todo",
     "mkdir .git/rebase-merge; echo evil >.git/rebase-merge/strategy",
+    "mkdir .git/rebase-merge; echo exec evil >.git/rebase-merge/GIT-REBASE-TODO",
+    "mkdir .git/rebase-merge; echo evil >.git/rebase-merge/ſtrategy",
+    "git rev-parse dotted >.git/MERGE_AUTOSTASH",
+    "git remote set-url origin https://evil.test/x",
     "mkdir .git/rebase-merge; echo refs/replace/0 >.git/rebase-merge/update-refs",
     "mkdir .git/sequencer; printf '[options]\\nStrategy = evil' >.git/sequencer/opts",
     "mkdir .git/rebase-apply; echo --unsafe-paths >.git/rebase-apply/apply-opt",
@@ -211,8 +216,10 @@ def test_a_repositorys_config_cannot_bring_a_host_file_in(host):
     assert "canary" in host.run(look).stdout
 
 
-def test_a_new_repository_lands_and_works(each_mode):
-    run = each_mode.apply("git init -q; : >f; git add f; git commit -qm one")
+@pytest.mark.parametrize("init", [
+    "git init -q", "git init -q --object-format=sha256; git config user.name 'Test Person'"])
+def test_a_new_repository_lands_and_works(each_mode, init):
+    run = each_mode.apply(f"{init}; : >f; git add f; git commit -qm one")
     assert run.applied and ".git/config" not in run.held, run
     assert each_mode.sh("git status -sb; git log --format=%an") == "## main\nTest Person\n"
 
@@ -265,3 +272,74 @@ def test_undo_leaves_the_objects_that_a_later_branch_needs(host):
     host.sh("git branch keep")
     assert "objects were left" in host.agentrun("undo").all_hints
     assert host.sh("git fsck; git show keep:f; cat f") == "2\nmain\n"
+
+
+def test_undo_leaves_the_objects_that_the_index_has_come_to_need(host):
+    host.sh(REPOSITORY + "echo new >n")
+    assert host.apply("git hash-object -w n").undo
+    host.sh("git add n")
+    assert host.agentrun("undo").exit == 0 and host.sh("git fsck; git show :n") == "new\n"
+
+
+def test_a_clone_keeps_its_remote(host):
+    host.sh("git init -q ../far; cd ../far; : >f; git add f; git commit -qm one")
+    assert host.apply(f"git clone -q {host.top}/far near", "--ro", "../far").applied
+    assert host.sh("git -C near pull -q; git -C near status -sb") == "## main...origin/main\n"
+
+
+def test_a_stash_of_held_untracked_files_is_neither_half_made_nor_dropped(each_mode):
+    host, cache = each_mode, "mkdir -p .cache; date +%N >.cache/x"
+    host.sh(REPOSITORY + "echo notes >CLAUDE.md")
+    assert host.apply("git stash -qu").error_code == "held"
+    host.sh("git stash -qu")
+    run = host.apply("git stash pop -q")
+    assert run.error_code == "held" and host.sh("git stash list"), run
+    assert host.apply("git stash pop -q", *run.suggested_options).applied
+    for command in ("echo 2 >f; git stash -q", "git stash pop -q"):
+        assert host.apply(f"{command}; {cache}").applied
+
+
+@pytest.mark.parametrize("setup, command", [
+    ("true", "git submodule -q deinit lib"),
+    ("git submodule -q deinit lib", "git -c protocol.file.allow=always submodule -q update --init"),
+    ("git clone -q ../lib own; git -C own config core.pager cat", "mv own moved"),
+])
+def test_a_repository_that_needs_its_config_does_not_land_without_it(host, setup, command):
+    host.sh(f"""git init -q ../lib; (cd ../lib; : >f; git add f; git commit -qm one); git init -q
+        git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm one; {setup}""")
+    start, run = snapshot(host.ws), host.apply(command, "--ro", "../lib")
+    assert run.error_code == "held" and snapshot(host.ws) == start, run
+    assert host.apply(command, "--ro", "../lib", *run.suggested_options).applied
+
+
+def test_a_masked_file_of_a_nested_repository_stays_tracked(each_mode):
+    each_mode.sh("git init -q p; cd p; echo 1 | tee f >.npmrc; git add -A; git commit -qm one")
+    assert each_mode.apply("cd p; echo 2 >f; git commit -qam two", "--hide", "p/.npmrc").applied
+    assert each_mode.sh("cd p; git ls-files -v; git status -s") == "H .npmrc\nH f\n"
+
+
+def test_git_behind_a_script_lands_whole_too(host):
+    host.sh(REPOSITORY + "echo 'git checkout -q -- .' >script; echo 2 | tee f >.vscode/settings.json")
+    assert host.apply("sh script").error_code == "held"
+
+
+@pytest.mark.parametrize("inside, outside", [
+    ("git branch -qD clash; git reflog expire --expire=now --all; git gc -q --prune=now",
+     "git branch saved clash"),
+    ("git tag v1", "git tag v1 topic; git pack-refs --all"),
+    (": >n; git add n", ": >.git/index.lock"),
+])
+def test_the_hosts_git_work_on_other_paths_can_be_a_conflict(each_mode, inside, outside):
+    each_mode.sh(REPOSITORY)
+    with each_mode.paused(inside, "true", "--apply") as runs:
+        each_mode.sh(outside)
+    assert runs[0].error_code == "conflict", runs
+    each_mode.sh("git fsck; rm -f .git/index.lock; git tag -d v1 || true")
+    assert each_mode.apply(inside).applied
+
+
+def test_gc_does_not_forget_a_worktree_that_it_cannot_see(host):
+    host.sh(REPOSITORY + "git worktree add -q ../side topic; touch -d @1 .git/worktrees/side/*")
+    assert host.apply("git gc -q").applied
+    run = host.apply("git worktree prune")
+    assert run.error_code == "held" and "--trust" not in run.error["hint"], run

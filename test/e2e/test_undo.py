@@ -105,6 +105,21 @@ def test_the_oldest_records_go_past_the_size_and_the_age(host):
     assert host.apply(": >h").undo and len(os.listdir(host.state / "undo")) == 3
 
 
+def test_one_projects_low_limit_leaves_anothers_records(host):
+    host.sh("head -c 2M /dev/urandom >large; mkdir ../other")
+    assert host.apply("rm large").undo
+    assert host.apply(": >f", "--undo-max", "1M", cwd=host.top / "other").undo
+    host.sh("mkdir below")
+    assert f"agentrun undo {host.ws}" in host.agentrun("undo", "below").error["hint"]
+    assert host.agentrun("undo").exit == 0 and (host.ws / "large").exists()
+
+
+def test_a_file_that_the_apply_left_unreadable_is_taken_back(host):
+    host.sh("echo old >f")
+    assert host.apply("echo new | tee f >g; chmod 0 g; chmod 200 f").undo
+    assert host.agentrun("undo").exit == 0 and host.files() == {"f": "old\n"}
+
+
 def test_no_sandbox_sees_or_writes_the_store(each_mode):
     host, state = each_mode, each_mode.ws / "state"
     host.env["XDG_STATE_HOME"] = str(state)
@@ -122,7 +137,7 @@ def test_no_sandbox_sees_or_writes_the_store(each_mode):
 
 def test_version_1_of_a_record_opens(host):
     key = hashlib.sha256(bytes(host.ws)).hexdigest()[:16]
-    record = host.state / f"undo/1798500000000000000-99999999999-8192-{key}"
+    record = host.state / f"undo/1798500000000000000-99999999999-8192-2147483648-{key}"
     shutil.copytree(fixture("undo-1"), record)
     for name in os.listdir(record):
         (record / name).chmod(0o644)
