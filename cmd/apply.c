@@ -1,17 +1,17 @@
-#include "apply/apply.h"
+#include "files/apply/apply.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "commands.h"
+#include "config/cmdline.h"
+#include "config/options.h"
+#include "config/settings.h"
+#include "config/workspace/protected_paths.h"
+#include "files/git/gitdir.h"
+#include "files/hold/hold.h"
 #include "files/saved.h"
-#include "git/gitdir.h"
-#include "hold/hold.h"
 #include "preview.h"
 #include "print.h"
 #include "report/result_json.h"
-#include "request/cmdline.h"
-#include "request/guard.h"
-#include "request/options.h"
-#include "request/settings.h"
 
 struct order {
 	const char *file, *folder, *policy;
@@ -92,13 +92,13 @@ static int carry_out(struct order *order, struct change_set *set, struct apply *
 		error_errno(err, ERROR_USAGE, "open the folder %s", order->folder);
 		return error_hint(err, "name the workspace that the changes were made in, or a copy of it");
 	}
-	if (load_policy(order, &apply->undo, err) < 0 || guard_prepare(request, err) < 0 ||
+	if (load_policy(order, &apply->undo, err) < 0 || protected_paths_prepare(request, err) < 0 ||
 	    saved_read(order->file, set, err) < 0)
 		return -1;
 	auto_close int lock = order->is_dry ? -1 : apply_lock(&target, apply->hints, err);
 	if (!order->is_dry && lock < 0)
 		return -1;
-	guard_outputs(request);
+	protected_paths_outputs(request);
 	hold_guard(set, order->folder, &request->guarded, &request->named);
 	hold_judge(set, &target, &request->policy, &request->trusted);
 	auto_free char *command = xasprintf("agentrun apply %s", order->file);

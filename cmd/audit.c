@@ -5,13 +5,13 @@
 #include <sys/param.h>
 #include <sys/stat.h>
 
+#include "audit/log_verify.h"
 #include "base/cancel.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
 #include "commands.h"
+#include "config/cmdline.h"
 #include "print.h"
-#include "report/log_verify.h"
-#include "request/cmdline.h"
 
 struct order {
 	const char *log, *key, *head;

@@ -1,11 +1,11 @@
 /* completion: prints a shell's completion script, from the option table. */
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "commands.h"
+#include "config/options.h"
+#include "config/program/language.h"
 #include "print.h"
-#include "request/language.h"
-#include "request/options.h"
 
 /* The subcommands that start no run read these themselves. */
 static const struct option_row other_rows[] = {

@@ -1,14 +1,14 @@
 /* doctor: makes one real run, and tells what enforced each control or why nothing could. */
 #include <string.h>
 
-#include "base/escape.h"
-#include "base/text.h"
+#include "backend/backend.h"
+#include "base/text/escape.h"
+#include "base/text/text.h"
 #include "commands.h"
-#include "isolation/kind.h"
+#include "config/cmdline.h"
 #include "print.h"
-#include "request/cmdline.h"
-#include "supervise/cgroup_caps.h"
-#include "supervise/run.h"
+#include "sandbox/cgroup/cgroup_caps.h"
+#include "service/run.h"
 
 enum state { STATE_OK, STATE_FALLBACK, STATE_ABSENT, STATE_FAILED, STATE_UNTRIED };
 static const char *const state_names[] = { "ok", "fallback", "absent", "failed", "untried" };

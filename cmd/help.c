@@ -1,10 +1,10 @@
 #include <string.h>
 
 #include "commands.h"
+#include "config/options.h"
+#include "config/program/language.h"
+#include "config/settings.h"
 #include "print.h"
-#include "request/language.h"
-#include "request/options.h"
-#include "request/settings.h"
 
 enum { FORM_WIDTH = 24 };
 

@@ -1,13 +1,13 @@
 /* image: imports, lists and removes root file systems. Each prints one JSON object. */
 #include "base/cancel.h"
-#include "base/json.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "base/text/json.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 #include "commands.h"
+#include "config/cmdline.h"
 #include "image/import.h"
 #include "print.h"
 #include "progress.h"
-#include "request/cmdline.h"
 
 #define DEFAULT_MOST_BYTES (UINT64_C(16) << 30)
 #define auto_image __attribute__((cleanup(image_free)))

@@ -3,9 +3,9 @@
 
 #include "base/cancel.h"
 #include "base/error.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "commands.h"
-#include "guest/guest.h"
+#include "init/guest/guest.h"
 #include "print.h"
 
 const struct command commands[] = {

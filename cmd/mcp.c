@@ -4,14 +4,14 @@
 #include <string.h>
 
 #include "base/cancel.h"
-#include "base/lines.h"
-#include "base/stream.h"
-#include "base/text.h"
+#include "base/io/stream.h"
+#include "base/text/lines.h"
+#include "base/text/text.h"
 #include "commands.h"
+#include "config/cmdline.h"
 #include "mcp_protocol.h"
 #include "mcp_tools.h"
 #include "print.h"
-#include "request/cmdline.h"
 #include "server.h"
 
 enum { RUNNING_MAX = 16, CALLS_MAX = 1024, BACKLOG_MAX = 128 << 20 };
@@ -68,9 +68,9 @@ static void start_calls(struct server *server) {
 
 static void finish_call(struct server *server, struct call *call) {
 	auto_buffer struct buffer content = { 0 };
-	struct gist gist;
-	if (pool_finish_worker(&call->worker, &gist, &content) && !call->is_cancelled)
-		answer(server, &call->message, content.data, gist.exit_status != EXIT_SUCCESS);
+	struct result_summary summary;
+	if (pool_finish_worker(&call->worker, &summary, &content) && !call->is_cancelled)
+		answer(server, &call->message, content.data, summary.exit_status != EXIT_SUCCESS);
 	else if (!call->is_cancelled)
 		mcp_refuse(call->message.id, MCP_INTERNAL_ERROR, "The run's supervisor died",
 		           &server->out.bytes);
@@ -175,7 +175,7 @@ static int take_turn(struct server *server, struct error *err) {
 	pool_interest(&server->pool, slots + spares);
 	if (poll(slots, count, SERVER_RECHECK_MS) < 0)
 		return errno == EINTR ? 0 : error_host(err, "wait for the calls");
-	pool_hear(&server->pool, slots + spares);
+	pool_handle_events(&server->pool, slots + spares);
 	for (size_t i = server->running; i-- > 0;)
 		if (slots[SLOT_WORKERS + i].revents && !pool_read_worker(&server->calls[i].worker))
 			finish_call(server, &server->calls[i]);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "mcp_tools.h"
 
 #define META "io.modelcontextprotocol/"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/json_read.h"
+#include "base/text/json_read.h"
 
 enum mcp_code {
 	MCP_PARSE_ERROR = -32700,

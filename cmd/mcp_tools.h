@@ -1,8 +1,8 @@
 /* mcp_tools.h: run_code and run_command. A call's arguments are a model's. */
 #pragma once
 
+#include "config/request.h"
 #include "report/result.h"
-#include "request/request.h"
 
 bool mcp_tools_has(const char *name);
 /* Gives the command line's request what every call needs. */

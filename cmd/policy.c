@@ -1,11 +1,11 @@
 /* policy: prints the policy that the options add up to, or the JSON Schema of all policies. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "commands.h"
+#include "config/cmdline.h"
+#include "config/options.h"
+#include "config/sections.h"
+#include "config/settings.h"
 #include "print.h"
-#include "request/cmdline.h"
-#include "request/options.h"
-#include "request/sections.h"
-#include "request/settings.h"
 
 static cJSON *typed(const char *types) {
 	cJSON *schema = json_object();

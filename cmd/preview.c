@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "base/escape.h"
-#include "base/file.h"
-#include "hold/hold.h"
+#include "base/io/file.h"
+#include "base/text/escape.h"
+#include "files/hold/hold.h"
 #include "report/changes_json.h"
 
 enum { DIFFED_MAX_BYTES = 1 << 20 };

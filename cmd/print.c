@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "base/escape.h"
-#include "base/stream.h"
+#include "base/io/stream.h"
+#include "base/text/escape.h"
 #include "report/result_json.h"
 
 void print_notice(const char *text) {

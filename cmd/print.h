@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "base/json.h"
+#include "base/text/json.h"
 
 /* One line on standard error, with control characters made visible. */
 void print_notice(const char *text);

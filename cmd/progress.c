@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "base/stream.h"
+#include "base/io/stream.h"
 
 #define INTERVAL (100 * MILLISECOND)
 #define ERASE "\r\033[K"

@@ -1,26 +1,26 @@
-#include "supervise/run.h"
+#include "service/run.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
-#include "base/stream.h"
+#include "base/io/file.h"
+#include "base/io/stream.h"
 #include "commands.h"
+#include "config/cmdline.h"
+#include "config/workspace/protected_paths.h"
 #include "preview.h"
 #include "print.h"
 #include "report/hints.h"
 #include "report/result_json.h"
 #include "report/result_text.h"
-#include "request/cmdline.h"
-#include "request/guard.h"
 
 /* Before the run, so that a bad path costs nothing and no stale result can pass for this one. */
 static int open_result_file(const struct request *request, int *fd, struct error *err) {
 	const char *path = request->result_path;
 	struct stat info, stream;
 	int placement = O_TRUNC;
-	if (guard_check_output(request, "result", path, err) < 0)
+	if (protected_paths_check_output(request, "result", path, err) < 0)
 		return -1;
 	for (int other = STDOUT_FILENO; other <= STDERR_FILENO; other++)
 		if (stat(path, &info) == 0 && fstat(other, &stream) == 0 && file_is_same(&info, &stream))

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/stream.h"
+#include "base/io/stream.h"
+#include "config/options.h"
 #include "print.h"
-#include "request/options.h"
 
 int server_check_options(const struct request *request, const char *unfit, struct error *err) {
 	auto_strlist struct strlist names = { 0 };

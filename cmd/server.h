@@ -1,7 +1,7 @@
 /* server.h: what batch and mcp have in common: their options, their output and their notices. */
 #pragma once
 
-#include "serve/pool.h"
+#include "service/pool.h"
 
 enum { SERVER_RECHECK_MS = 250 }; /* A signal may come just before the poll. */
 

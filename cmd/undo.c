@@ -1,8 +1,8 @@
 /* undo: takes back the latest apply to a folder, or lists the applies that can be taken back. */
-#include "apply/undo.h"
+#include "files/apply/undo.h"
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "commands.h"
 #include "print.h"
 #include "report/changes_json.h"

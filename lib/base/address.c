@@ -5,7 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/strlist.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 bool address_parse(const char *text, struct address *address) {
 	*address = (struct address){ .family = strchr(text, ':') ? AF_INET6 : AF_INET };

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/buffer.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 bool path_is_within(const char *folder, const char *path) {
 	const size_t length = text_equal(folder, "/") ? 0 : strlen(folder);

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/path.h"
 
 struct change *changes_add(struct change_set *set, const char *path) {

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "files/contents.h"
-#include "git/worktree.h"
+#include "files/git/worktree.h"
 
 /* The folder in which an apply gathers its files, and the start of the names of its helpers. */
 #define CHANGES_STAGING ".agentrun-staging"

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/xattr.h>
 
-#include "base/beneath.h"
+#include "base/io/beneath.h"
 #include "base/path.h"
 #include "files/walk.h"
 

@@ -6,11 +6,11 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/beneath.h"
 #include "base/cancel.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "git/index.h"
+#include "base/io/beneath.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
+#include "files/git/index.h"
 
 enum { BLOCK_SIZE = 4096, CHUNK_SIZE = 16 * BLOCK_SIZE };
 enum { LONG_WORK = 32 << 20 }; /* A cancelled run still lists what is quickly read. */

@@ -3,11 +3,11 @@
 #include <search.h>
 #include <string.h>
 
-#include "base/beneath.h"
 #include "base/cancel.h"
-#include "base/file.h"
+#include "base/io/beneath.h"
+#include "base/io/file.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "files/changes.h"
 
 static bool is_masked(const struct strlist *masks, const char *path) {

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "base/beneath.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "base/io/beneath.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
 #include "files/copy.h"
-#include "git/gitdir.h"
-#include "git/restat.h"
+#include "files/git/gitdir.h"
+#include "files/git/restat.h"
 
 static const struct watched_index *find_watched(const struct index_watch *watch, const char *path) {
 	for (size_t i = 0; i < watch->count; i++)

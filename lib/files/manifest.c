@@ -1,9 +1,9 @@
 #include "files/manifest.h"
 
 #include "base/alloc.h"
-#include "base/beneath.h"
+#include "base/io/beneath.h"
 #include "base/path.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 struct manifest_entry *manifest_add(struct manifest *manifest, const char *path) {
 	manifest->items = xgrow(manifest->items, manifest->count, sizeof *manifest->items);

@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "base/beneath.h"
-#include "base/text.h"
+#include "base/io/beneath.h"
+#include "base/text/text.h"
+#include "files/git/gitdir.h"
 #include "files/walk.h"
-#include "git/gitdir.h"
 
 enum { FILES_MAX = 8192, SPARE_DESCRIPTORS = 256 };
 

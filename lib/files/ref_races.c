@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/text.h"
+#include "base/text/text.h"
+#include "files/git/gitdir.h"
 #include "files/walk.h"
-#include "git/gitdir.h"
 
 struct search {
 	const struct change_set *set;

@@ -6,10 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/path.h"
 #include "base/strlist.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 #define MAGIC "agentrun-changes "
 #define DRAFT_SUFFIX ".agentrun-draft"

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <string.h>
 
-#include "base/beneath.h"
-#include "base/file.h"
+#include "base/io/beneath.h"
+#include "base/io/file.h"
 
 /* A folder still to enter: its name, and how much of the current path leads to it. The stack holds
  * each name before its header, so that memory grows with names and not with whole paths. */

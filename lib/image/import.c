@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/beneath.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "files/remove.h"
+#include "base/io/beneath.h"
+#include "base/io/file.h"
+#include "base/io/remove.h"
+#include "base/text/text.h"
 #include "image/layout.h"
 #include "image/unpack.h"
 

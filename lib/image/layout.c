@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "base/beneath.h"
-#include "base/file.h"
-#include "base/json_read.h"
-#include "base/text.h"
+#include "base/io/beneath.h"
+#include "base/io/file.h"
+#include "base/text/json_read.h"
+#include "base/text/text.h"
 
 #ifdef __x86_64__
 #define OWN_CPU "amd64"

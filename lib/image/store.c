@@ -5,12 +5,12 @@
 #include <sys/file.h>
 #include <sys/random.h>
 
-#include "base/beneath.h"
-#include "base/file.h"
-#include "base/json_read.h"
+#include "base/io/beneath.h"
+#include "base/io/file.h"
+#include "base/io/remove.h"
 #include "base/path.h"
-#include "base/text.h"
-#include "files/remove.h"
+#include "base/text/json_read.h"
+#include "base/text/text.h"
 
 #define RECORD "image.json"
 enum { VERSION = 1, NAME_LENGTH_MAX = 100, RECORD_BYTES_MAX = 32 << 20 };

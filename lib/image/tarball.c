@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/cancel.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
 
 enum { CHUNK_SIZE = 1 << 17, BLOCK_SIZE = 512, TRAILER_MAX = 64 << 20 };
 

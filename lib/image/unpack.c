@@ -4,12 +4,12 @@
 #include <search.h>
 #include <string.h>
 
-#include "base/beneath.h"
-#include "base/file.h"
+#include "base/io/beneath.h"
+#include "base/io/file.h"
+#include "base/io/remove.h"
 #include "base/path.h"
-#include "base/text.h"
-#include "base/units.h"
-#include "files/remove.h"
+#include "base/text/text.h"
+#include "base/text/units.h"
 
 #define WHITEOUT ".wh."
 #define OPAQUE ".wh..wh..opq"

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "isolation/kind.h"
+#include "backend/backend.h"
+#include "config/program/rootfs.h"
 #include "report/egress.h"
-#include "request/rootfs.h"
 
 static cJSON *code_json(const struct source *source) {
 	if (!source->language)

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/base64.h"
-#include "base/utf8.h"
-#include "hold/hold.h"
+#include "base/text/base64.h"
+#include "base/text/utf8.h"
+#include "files/hold/hold.h"
 #include "report/result.h"
 
 enum { LISTED_PATH_BYTES = 256 << 10 }; /* Escaping can make a path six times as long. */

@@ -1,7 +1,7 @@
 /* changes_json.h: a change set as the `files` of a result. */
 #pragma once
 
-#include "base/json.h"
+#include "base/text/json.h"
 #include "files/changes.h"
 
 /* *omitted counts the changes that did not fit. */

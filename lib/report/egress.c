@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "report/result.h"
 
 enum { HINTS_PER_REASON = 4 };
@@ -46,13 +46,13 @@ static cJSON *attempt_json(const struct attempt *attempt, bool is_allowed) {
 	json_put(item, "bytes_sent", json_count(attempt->sent));
 	json_put(item, "bytes_received", json_count(attempt->received));
 	json_put(item, "protocol", json_text(transport_names[attempt->transport]));
-	json_put(item, "reason", json_text(ledger_reason_name(attempt->verdict.reason)));
+	json_put(item, "reason", json_text(egress_log_reason_name(attempt->verdict.reason)));
 	json_put(item, "detail", json_text_or_null(attempt->verdict.detail));
 	return item;
 }
 
 static cJSON *denial_json(const struct attempt *attempt) {
-	auto_free char *what = ledger_what(attempt);
+	auto_free char *what = egress_log_what(attempt);
 	cJSON *item = json_object();
 	json_put(item, "kind", json_text("network"));
 	json_put(item, "what", json_text(what));
@@ -60,11 +60,11 @@ static cJSON *denial_json(const struct attempt *attempt) {
 	return item;
 }
 
-static uint64_t add_refused(const struct ledger *ledger, cJSON *list, bool as_denials) {
+static uint64_t add_refused(const struct egress_log *egress, cJSON *list, bool as_denials) {
 	const size_t room = RESULT_LIST_MAX - (size_t)cJSON_GetArraySize(list);
-	uint64_t omitted = ledger->omitted;
-	for (size_t i = 0; i < ledger->refused_count; i++) {
-		const struct attempt *attempt = &ledger->refused[i];
+	uint64_t omitted = egress->omitted;
+	for (size_t i = 0; i < egress->refused_count; i++) {
+		const struct attempt *attempt = &egress->refused[i];
 		if (i < room)
 			json_push(list, as_denials ? denial_json(attempt) : attempt_json(attempt, false));
 		else
@@ -73,15 +73,15 @@ static uint64_t add_refused(const struct ledger *ledger, cJSON *list, bool as_de
 	return omitted;
 }
 
-uint64_t egress_list(const struct ledger *ledger, cJSON *list) {
-	_Static_assert((int)LEDGER_MAX <= (int)RESULT_LIST_MAX, "every allowed attempt is listed");
-	for (size_t i = 0; ledger && i < ledger->allowed_count; i++)
-		json_push(list, attempt_json(&ledger->allowed[i], true));
-	return ledger ? add_refused(ledger, list, false) : 0;
+uint64_t egress_list(const struct egress_log *egress, cJSON *list) {
+	_Static_assert((int)EGRESS_LOG_MAX <= (int)RESULT_LIST_MAX, "every allowed attempt is listed");
+	for (size_t i = 0; egress && i < egress->allowed_count; i++)
+		json_push(list, attempt_json(&egress->allowed[i], true));
+	return egress ? add_refused(egress, list, false) : 0;
 }
 
-uint64_t egress_add_denied(const struct ledger *ledger, cJSON *list) {
-	return ledger ? add_refused(ledger, list, true) : 0;
+uint64_t egress_add_denied(const struct egress_log *egress, cJSON *list) {
+	return egress ? add_refused(egress, list, true) : 0;
 }
 
 /* A hint may be pasted into a shell, so it proposes no text that a shell would act on. */
@@ -118,7 +118,7 @@ static char *hint_for_request(const struct attempt *attempt, const char *what) {
 
 char *egress_hint(const struct attempt *attempt) {
 	const enum reason reason = attempt->verdict.reason;
-	auto_free char *what = ledger_what(attempt);
+	auto_free char *what = egress_log_what(attempt);
 	if (reason == REASON_NOT_GRANTED)
 		return hint_for_grant(attempt, what);
 	if (reason == REASON_HTTP_RULE)
@@ -140,9 +140,9 @@ static void add_hints(const struct attempt *list, size_t count, struct strlist *
 	}
 }
 
-void egress_add_hints(const struct ledger *ledger, struct strlist *hints) {
-	if (!ledger)
+void egress_add_hints(const struct egress_log *egress, struct strlist *hints) {
+	if (!egress)
 		return;
-	add_hints(ledger->allowed, ledger->allowed_count, hints);
-	add_hints(ledger->refused, ledger->refused_count, hints);
+	add_hints(egress->allowed, egress->allowed_count, hints);
+	add_hints(egress->refused, egress->refused_count, hints);
 }

@@ -1,13 +1,13 @@
-/* egress.h: the ledger, as the result's `audit.egress`, `denied` and hints. Runs in: the
+/* egress.h: the egress, as the result's `audit.egress`, `denied` and hints. Runs in: the
  * supervisor. A ledger may be NULL, for a run that made no attempt. */
 #pragma once
 
-#include "base/json.h"
-#include "report/ledger.h"
+#include "base/text/json.h"
+#include "spec/egress_log.h"
 
 /* Allowed attempts first. Each of these two returns how many attempts it left out. */
-uint64_t egress_list(const struct ledger *ledger, cJSON *list);
-uint64_t egress_add_denied(const struct ledger *ledger, cJSON *list);
-void egress_add_hints(const struct ledger *ledger, struct strlist *hints);
+uint64_t egress_list(const struct egress_log *egress, cJSON *list);
+uint64_t egress_add_denied(const struct egress_log *egress, cJSON *list);
+void egress_add_hints(const struct egress_log *egress, struct strlist *hints);
 /* The caller frees it. NULL where nothing went wrong, or the cap's own hint says it. */
 char *egress_hint(const struct attempt *attempt);

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "base/units.h"
+#include "base/text/units.h"
 #include "report/egress.h"
-#include "sandbox/refusals.h"
+#include "seccomp/deny_rules.h"
 
 enum { CALLS_NAMED = 4 };
 
@@ -38,11 +38,11 @@ char *hints_for_limit(const struct result *result, enum limit limit) {
 /* One hint for each reason, however many calls share it. */
 static void add_refusals(struct result *result) {
 	const struct denials *denied = &result->denied;
-	auto_free const struct refusal **reasons = xrealloc(NULL, denied->count, sizeof(void *));
+	auto_free const struct deny_rule **reasons = xrealloc(NULL, denied->count, sizeof(void *));
 	for (size_t i = 0; i < denied->count; i++)
 		reasons[i] = denied->items[i].refusal;
 	for (size_t first = 0; first < denied->count; first++) {
-		const struct refusal *reason = reasons[first];
+		const struct deny_rule *reason = reasons[first];
 		auto_strlist struct strlist calls = { 0 };
 		for (size_t i = first; reason && i < denied->count; i++) {
 			if (reasons[i] != reason)

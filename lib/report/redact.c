@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 #define WORD TEXT_ALNUM "_-"
 #define BASE64 TEXT_ALNUM "+/="

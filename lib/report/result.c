@@ -89,7 +89,7 @@ void result_free(struct result *result) {
 	free(result->denied.items);
 	strlist_free(&result->inputs.paths);
 	strlist_free(&result->inputs.hashes);
-	ledger_free(result->egress);
+	egress_log_free(result->egress);
 	changes_free(&result->changes);
 	strlist_free(&result->hints);
 	strlist_free(&result->file_hints);

@@ -4,14 +4,14 @@
 
 #include <time.h>
 
+#include "audit/log_append.h"
 #include "base/buffer.h"
 #include "base/digest.h"
 #include "base/strlist.h"
 #include "files/changes.h"
-#include "report/enforcement.h"
-#include "report/ledger.h"
-#include "report/log_append.h"
-#include "request/limits.h"
+#include "spec/egress_log.h"
+#include "spec/enforcement.h"
+#include "spec/limits.h"
 
 enum { RESULT_LIST_MAX = 1000 };
 enum { NOT_MEASURED = -1 };
@@ -59,7 +59,7 @@ struct denial {
 	char *what;
 	uint32_t arch;
 	int number;
-	const struct refusal *refusal;
+	const struct deny_rule *refusal;
 	uint64_t count;
 };
 
@@ -96,7 +96,7 @@ struct result {
 	struct usage usage;
 	bool hit[LIMIT_COUNT];
 	struct denials denied;
-	struct ledger *egress; /* NULL if there was neither a grant nor an attempt */
+	struct egress_log *egress; /* NULL if there was neither a grant nor an attempt */
 	struct change_set changes;
 	enum share_method methods[GRANTS_MAX]; /* by grant */
 	bool is_applied, has_undo_record;

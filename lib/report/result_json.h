@@ -1,8 +1,8 @@
 /* result_json.h: the result as agentrun-result(5) describes it. Runs in: the supervisor. */
 #pragma once
 
+#include "config/request.h"
 #include "report/result.h"
-#include "request/request.h"
 
 cJSON *result_json(const struct request *request, const struct result *result);
 /* Its `error` member: an object, or null. */

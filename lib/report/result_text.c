@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/escape.h"
-#include "base/text.h"
-#include "hold/hold.h"
+#include "base/text/escape.h"
+#include "base/text/text.h"
+#include "files/hold/hold.h"
 #include "report/changes_json.h"
 #include "report/plain.h"
 #include "report/redact.h"

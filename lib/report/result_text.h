@@ -3,7 +3,7 @@
  * know; elsewhere its words are quoted, or limited to a host name's letters. */
 #pragma once
 
+#include "config/request.h"
 #include "report/result.h"
-#include "request/request.h"
 
 void result_text(const struct request *request, const struct result *result, struct buffer *out);

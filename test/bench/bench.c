@@ -7,9 +7,9 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "base/text.h"
+#include "audit/log_line.h"
+#include "base/text/text.h"
 #include "measure.h"
-#include "report/log_line.h"
 
 static const char spinners[] = "for i in $(seq 200); do while :; do :; done & done; wait";
 

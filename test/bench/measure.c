@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/wait.h>
 
-#include "base/json.h"
+#include "base/text/json.h"
 
 const char *agentrun;
 bool all_met = true;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/io/file.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
 #define MIB (1024.0 * 1024)

@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/io/file.h"
 #include "base/strlist.h"
-#include "base/text.h"
-#include "base/utf8.h"
+#include "base/text/text.h"
+#include "base/text/utf8.h"
 
 #define PATIENCE (120 * SECOND)
 

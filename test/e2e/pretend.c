@@ -13,7 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/io/file.h"
 
 enum { ORDINARY_ID = 65533 };
 

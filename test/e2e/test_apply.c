@@ -2,7 +2,7 @@
 #include <signal.h>
 
 #include "base/digest.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 #define APPLY "$AGENTRUN_TEST_BIN/agentrun apply"

@@ -1,8 +1,8 @@
 /* --secret and --secret-cmd. */
 #include <signal.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 #define CANARY "canary/Zq7-token-31337"

@@ -1,5 +1,5 @@
 /* Promise 2: the caps are exact, spare what they should, and can be seen from inside. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 Test(caps, the_record_names_what_this_host_should_use) {

@@ -1,6 +1,6 @@
 /* Small inputs that break other sandboxes. */
 #include "base/digest.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 Test(cases, python_has_pools_ptys_users_and_localhost) {

@@ -1,6 +1,6 @@
 /* The command line: its three forms, its options, and bad input. */
 #include "base/digest.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 Test(command, arguments_reach_execve_unchanged) {

@@ -1,5 +1,5 @@
 /* Promise 2: every one of hog.c's programs is contained, and the result names the cap. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 static void expect_capped(const struct run *run, const char *status, const char *limit,

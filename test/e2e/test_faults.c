@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 static struct job start_sleeper(const char *timeout) {

@@ -1,7 +1,7 @@
 /* The seccomp filter: what is refused, how it is answered, and what is recorded. */
 #include <sys/syscall.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 static void expect_denied(const struct run *run, const char *call, const char *hint) {

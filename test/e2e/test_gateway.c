@@ -1,8 +1,8 @@
 /* The relay, its caps, and the gateway's own life. */
 #include <signal.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 TestSuite(gateway, .init = enter_world_natively);

@@ -1,5 +1,5 @@
 /* Who can be reached, and what is recorded. Every address here is one of world.py's. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 TestSuite(grants, .init = enter_world_natively);

@@ -1,6 +1,6 @@
 /* Hosts that forbid or lack something: the run fails closed or names its fallback, and `doctor`
  * gives the same diagnosis. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 static struct run doctor(const char *host, const char *options) {

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 Test(isolation, host_files_are_absent) {

@@ -1,6 +1,6 @@
 /* What every kind of isolation must do alike. test/kinds.sh runs this against each, through
  * AGENTRUN_TEST_OPTIONS. A virtual machine takes seconds to boot, so each run checks much. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 static bool is_kind(const char *name) {

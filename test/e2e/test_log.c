@@ -1,7 +1,7 @@
 /* --audit-log, keygen and verify. */
 #include <signal.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 TestSuite(log, .init = skip_if_emulated);

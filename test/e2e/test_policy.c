@@ -1,5 +1,5 @@
 /* Policy files, `agentrun policy`, and the lock. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 TestSuite(policy, .init = skip_if_emulated);

@@ -1,5 +1,5 @@
 /* Ordinary programs just work: every language, the workloads, and CPython's own tests. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 static void check_language(const char *language, const char *file, const char *code) {

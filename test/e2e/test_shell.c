@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/strlist.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 struct session {

@@ -1,6 +1,6 @@
 /* Standard input, the two formats, and the result file. */
 #include "base/digest.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 Test(streams, only_what_the_program_reads_is_consumed) {

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/strlist.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 static int rounds(int quick, int thorough) {

@@ -1,5 +1,5 @@
 /* --format text, and what helps a team take agentrun up. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 TestSuite(text, .init = skip_if_emulated);

@@ -1,5 +1,5 @@
 /* The command means what it means in the caller's shell, and brings no more than it needs. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 /* A Python of its own at `prefix`, with a package that only it has. */

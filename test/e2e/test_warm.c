@@ -1,5 +1,5 @@
 /* Warm sandboxes: each must give what a cold one does. */
-#include "base/json.h"
+#include "base/text/json.h"
 #include "harness.h"
 
 #define VIEW \

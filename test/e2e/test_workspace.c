@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "harness.h"
 
 #define FOR_EACH_MODE(mode) \

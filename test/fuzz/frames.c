@@ -1,5 +1,5 @@
 /* Frames come out as they went in but for stars, however they are cut. */
-#include "gateway/frames.h"
+#include "net/gateway/http/frames.h"
 #include "fuzz.h"
 
 static bool filter(struct reader in, size_t step, struct buffer *out) {

@@ -1,8 +1,8 @@
 /* What the gateway sends on is one message, which reads the same a second time. */
-#include "gateway/http.h"
+#include "net/gateway/http/http.h"
 #include "fuzz.h"
-#include "gateway/judge.h"
-#include "gateway/vault.h"
+#include "net/gateway/http/rules.h"
+#include "net/gateway/secrets/vault.h"
 
 static struct terms terms;
 static struct vault vault;

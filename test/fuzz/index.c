@@ -1,8 +1,8 @@
 /* A git index that parses has as many entries as it says, and marks that come off leave no trace.
  */
-#include "git/index.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "files/git/index.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

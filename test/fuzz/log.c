@@ -1,8 +1,8 @@
 /* Whatever a log ends in, a run can be added to it, and then its records verify. */
-#include "base/file.h"
+#include "audit/log_append.h"
+#include "audit/log_verify.h"
+#include "base/io/file.h"
 #include "fuzz.h"
-#include "report/log_append.h"
-#include "report/log_verify.h"
 
 static struct verifier verify(struct reader in, size_t step, const char *head) {
 	struct verifier verifier = { .wanted_head = head };

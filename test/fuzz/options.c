@@ -1,6 +1,6 @@
 /* The values of the network options and of the proxy variables, one a line in a fixed order. */
+#include "config/network.h"
 #include "fuzz.h"
-#include "request/network.h"
 
 static void check_authority(const char *text) {
 	struct destination place, again;

@@ -1,8 +1,8 @@
 /* An IP packet, and the DNS query in it. */
-#include "gateway/packets.h"
-#include "base/text.h"
+#include "net/packets.h"
+#include "base/text/text.h"
 #include "fuzz.h"
-#include "gateway/dns.h"
+#include "net/dns.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	auto_buffer struct buffer reply = { 0 };

@@ -1,7 +1,7 @@
 /* A normal path is its own normal form, and stays where it is however a server decodes it. */
-#include "base/text.h"
+#include "base/text/text.h"
 #include "fuzz.h"
-#include "gateway/url.h"
+#include "net/gateway/http/url.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	auto_free char *given = text_of(data, size);

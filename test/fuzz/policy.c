@@ -1,8 +1,8 @@
 /* A policy file is refused with a fix, or else prints as one that prints the same again. */
-#include "base/file.h"
-#include "base/text.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
+#include "config/settings.h"
 #include "fuzz.h"
-#include "request/settings.h"
 
 static char *load(const char *bytes, size_t size) {
 	auto_request struct request request = REQUEST_INIT;

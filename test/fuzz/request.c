@@ -1,8 +1,8 @@
 /* No JSON request widens the run that the command line set up. */
 #include "base/path.h"
+#include "config/options.h"
+#include "config/settings.h"
 #include "fuzz.h"
-#include "request/options.h"
-#include "request/settings.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	auto_request struct request request = REQUEST_INIT;

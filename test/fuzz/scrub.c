@@ -1,7 +1,7 @@
 /* The first byte is the size of the pieces, and the first line the secret. */
-#include "gateway/scrub.h"
+#include "net/gateway/secrets/scrub.h"
+#include "config/secrets.h"
 #include "fuzz.h"
-#include "request/secrets.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	struct reader in = { data, size }, piece;

@@ -1,5 +1,5 @@
 /* However a client's first bytes are cut, no shorter part gives another name or lets TLS by. */
-#include "gateway/sniff.h"
+#include "net/gateway/sniff.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -8,11 +8,11 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
-#include "base/text.h"
-#include "request/sections.h"
-#include "sandbox/narrowings.h"
-#include "sandbox/refusals.h"
-#include "sandbox/syscalls.h"
+#include "base/text/text.h"
+#include "config/sections.h"
+#include "seccomp/arg_rules.h"
+#include "seccomp/deny_rules.h"
+#include "seccomp/syscalls.h"
 
 #define ALLOWED SECCOMP_RET_ALLOW
 #define FAILS(errnum) (SECCOMP_RET_ERRNO | (errnum))
@@ -101,7 +101,7 @@ static int differs(const struct policy *policy, unsigned mode, const struct secc
                    uint32_t wanted) {
 	auto_free char *name = syscalls_name(call->arch, call->nr);
 	if (wanted == REFUSED && (mode & FILTER_NO_LISTENER))
-		wanted = FAILS(refusal_for(name, policy->filters.denied)->errnum);
+		wanted = FAILS(deny_rule_for(name, policy->filters.denied)->errnum);
 	const uint32_t answer = filter_interpret(&policy->filters.by_mode[mode], call);
 	if (answer != wanted)
 		fprintf(stderr, "%s, mode %u: %s(%#llx, %#llx) gives %#x, not %#x\n", policy->name, mode,
@@ -110,7 +110,7 @@ static int differs(const struct policy *policy, unsigned mode, const struct secc
 }
 
 static bool is_narrowed(const char *name) {
-	for (const struct narrowing *row = narrowings; row->calls; row++)
+	for (const struct arg_rule *row = arg_rules; row->calls; row++)
 		if (text_has_word(row->calls, " ", name))
 			return true;
 	return false;

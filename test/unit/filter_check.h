@@ -5,7 +5,7 @@
 #include <linux/seccomp.h>
 #include <stdint.h>
 
-#include "sandbox/filter.h"
+#include "seccomp/filter.h"
 
 /* Only the instructions that libseccomp emits; any other gives an answer that no check expects. */
 uint32_t filter_interpret(const struct filter *filter, const struct seccomp_data *call);

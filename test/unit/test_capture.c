@@ -3,8 +3,8 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/utf8.h"
-#include "supervise/capture.h"
+#include "base/text/utf8.h"
+#include "sandbox/io/capture.h"
 
 static void check_capture(unsigned short *seed, const struct buffer *whole, size_t limit) {
 	struct capture capture;

@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "filter_check.h"
-#include "sandbox/filter_compile.h"
-#include "sandbox/prune.h"
+#include "seccomp/filter_compile.h"
+#include "seccomp/prune.h"
 
 Test(filter_tables, give_the_policys_answer_to_every_call_in_every_mode) {
 	cr_assert_eq(filter_check(), 0);

@@ -3,12 +3,12 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "gateway/confine.h"
-#include "gateway/scrub.h"
-#include "gateway/sniff.h"
-#include "gateway/url.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
+#include "net/gateway/confine.h"
+#include "net/gateway/http/url.h"
+#include "net/gateway/secrets/scrub.h"
+#include "net/gateway/sniff.h"
 
 Test(path, has_one_normal_form_or_none) {
 	static const char *const cases[][2] = {

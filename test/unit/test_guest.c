@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
-#include "guest/report.h"
+#include "init/guest/report.h"
 
 static bool passes(struct message claimed, size_t size, struct message *taken) {
 	return report_read(&(struct buffer){ .data = (char *)&claimed, size }, taken);

@@ -2,10 +2,10 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "supervise/cgroup_find.h"
-#include "supervise/cpus.h"
-#include "supervise/diagnose.h"
-#include "supervise/idmap.h"
+#include "sandbox/cgroup/cgroup_find.h"
+#include "sandbox/cpus.h"
+#include "sandbox/diagnose.h"
+#include "spec/idmap.h"
 
 static const char mountinfo[] =
 	"1 0 0:1 / /sys/fs/cgroup/cpuset rw - cgroup cgroup rw,cpuset\n"

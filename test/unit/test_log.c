@@ -1,11 +1,11 @@
 /* The audit log's chain, and the text that a model reads. */
 #include <criterion/criterion.h>
 
-#include "base/file.h"
+#include "audit/log_append.h"
+#include "audit/log_verify.h"
+#include "base/io/file.h"
 #include "base/strlist.h"
-#include "base/text.h"
-#include "report/log_append.h"
-#include "report/log_verify.h"
+#include "base/text/text.h"
 #include "report/plain.h"
 #include "report/redact.h"
 

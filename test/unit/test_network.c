@@ -1,11 +1,11 @@
 /* The network options, and the rules on addresses. Nothing here opens a socket. */
 #include <criterion/criterion.h>
 
-#include "base/text.h"
-#include "gateway/judge.h"
-#include "gateway/reach.h"
+#include "base/text/text.h"
+#include "config/cmdline.h"
+#include "net/gateway/http/rules.h"
+#include "net/gateway/reach.h"
 #include "report/egress.h"
-#include "request/cmdline.h"
 
 static void expect_reach(enum reach wanted, const char *texts) {
 	auto_strlist struct strlist list = { 0 };
@@ -59,11 +59,11 @@ Test(grant, nothing_opens_a_metadata_address) {
 	cr_assert_eq(judge_address(&terms, &neighbour, false).reason, REASON_NONE);
 
 	auto_strlist struct strlist hints = { 0 };
-	struct ledger *ledger = ledger_create();
-	judge_record_ungranted(ledger, IPPROTO_TCP, &place);
-	egress_add_hints(ledger, &hints);
+	struct egress_log *egress = egress_log_create();
+	judge_record_ungranted(egress, IPPROTO_TCP, &place);
+	egress_add_hints(egress, &hints);
 	cr_assert(strstr(hints.items[0], "no option grants") && !strstr(hints.items[0], "--allow"));
-	ledger_free(ledger);
+	egress_log_free(egress);
 }
 
 Test(grant, a_bad_one_names_its_cause_and_its_fix) {

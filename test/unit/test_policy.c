@@ -2,11 +2,11 @@
 #include <criterion/criterion.h>
 #include <iconv.h>
 
-#include "base/file.h"
-#include "base/text.h"
-#include "request/cmdline.h"
-#include "request/options.h"
-#include "request/settings.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
+#include "config/cmdline.h"
+#include "config/options.h"
+#include "config/settings.h"
 
 static char folder[] = "/tmp/agentrun-unit-XXXXXX";
 

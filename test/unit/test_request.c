@@ -1,10 +1,10 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "base/text.h"
-#include "request/cmdline.h"
-#include "request/language.h"
-#include "request/options.h"
+#include "base/text/text.h"
+#include "config/cmdline.h"
+#include "config/options.h"
+#include "config/program/language.h"
 
 static int parse(const char *line, struct strlist *words, struct request *request,
                  struct error *err) {

@@ -2,10 +2,10 @@
 #include <iconv.h>
 #include <string.h>
 
-#include "base/escape.h"
-#include "base/json.h"
-#include "base/text.h"
-#include "base/utf8.h"
+#include "base/text/escape.h"
+#include "base/text/json.h"
+#include "base/text/text.h"
+#include "base/text/utf8.h"
 
 /* Bytes from the edges of UTF-8's ranges, where decoders go wrong. */
 static size_t awkward_bytes(unsigned short *seed, char *out, size_t room) {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 Test(units, every_spelling_reads_as_its_value) {
 	static const struct {

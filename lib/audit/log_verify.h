@@ -1,0 +1,50 @@
+/* log_verify.h: checks a whole audit log, in one pass and in bounded memory.
+ * Runs in: `verify`. The log is not trusted. */
+#pragma once
+
+#include "audit/log_line.h"
+
+/* In order of weight. A crash explains the last two. */
+enum flaw {
+	FLAW_ALTERED,
+	FLAW_CHAIN,
+	FLAW_SIGNATURE,
+	FLAW_FORMAT,
+	FLAW_HEAD,
+	FLAW_TORN,
+	FLAW_UNFINISHED,
+};
+
+enum { FINDINGS_MAX = 100, OPEN_RUNS_MAX = 65536 };
+
+struct log_finding {
+	uint64_t line;
+	enum flaw flaw;
+};
+
+/* Zeroed, but for the first two members, which may be NULL. */
+struct verifier {
+	const struct public_key *key;
+	const char *wanted_head;
+
+	uint64_t records, signed_records;
+	struct digest head;                        /* of the last record */
+	struct log_finding findings[FINDINGS_MAX]; /* the weightiest kind first, then by line */
+	size_t count;
+	uint64_t omitted;
+
+	struct log_scanner scanner;
+	bool is_in_line, has_seen_head;
+	uint64_t lines, seq;
+	uint64_t first_damaged; /* since the last record, or 0 */
+	bool has_sealed_damage; /* among those lines */
+	struct digest last_line;
+	struct open_run *open_runs;
+	size_t open_count;
+	bool has_lost_track; /* of the open runs, of which there were too many */
+};
+
+void log_verify_add(struct verifier *verifier, const char *bytes, size_t size);
+void log_verify_finish(struct verifier *verifier);
+const char *log_flaw_name(enum flaw flaw);
+const char *log_flaw_message(enum flaw flaw);

@@ -1,0 +1,172 @@
+/* vm.c: boots the guest in a QEMU microVM, which serves it the root over 9p. Another monitor would
+ * need its own add_command, and another way than 9p in guest/boot.c. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "backend/backend.h"
+#include "backend/initrd.h"
+#include "backend/kernel.h"
+#include "backend/self.h"
+#include "base/clock.h"
+#include "base/io/file.h"
+#include "base/path.h"
+#include "init/guest/guest.h"
+#include "spec/layout.h"
+#include "spec/mount_plan.h"
+#include "spec/wire.h"
+
+#ifdef __x86_64__
+#include <cpuid.h>
+#include <x86intrin.h>
+#endif
+
+#define MIB (UINT64_C(1) << 20)
+#define MONITOR "qemu-system-x86_64"
+enum { KERNEL_MIB = 128, MONITOR_MIB = 256, CPUS_MAX = 64 };
+
+static const char *modules_for(const struct request *request) {
+	return network_is_granted(&request->network) ? KERNEL_MODULES " virtio_net" : KERNEL_MODULES;
+}
+
+/* Without these, a /dev/kvm is PVM's, under which an ordinary kernel takes minutes to boot. */
+static bool cpu_has_virtualization(void) {
+#ifdef __x86_64__
+	enum { INTELS = 1 << 5, AMDS = 1 << 2 };
+	unsigned unused, basic = 0, extended = 0;
+	__get_cpuid(1, &unused, &unused, &basic, &unused);
+	__get_cpuid(0x80000001, &unused, &unused, &extended, &unused);
+	return (basic & INTELS) || (extended & AMDS);
+#else
+	return false;
+#endif
+}
+
+static int choose_accelerator(struct request *request, struct error *err) {
+	const bool tries = request->accelerator == ACCELERATOR_KVM ||
+	                   (request->accelerator == ACCELERATOR_AUTO && cpu_has_virtualization());
+	auto_close int kvm = tries ? open(LAYOUT_KVM, O_RDWR | O_CLOEXEC) : -1;
+	if (kvm < 0 && request->accelerator == ACCELERATOR_KVM) {
+		error_host(err, "open " LAYOUT_KVM " for --accel kvm");
+		return error_hint(err, "join the group kvm, or leave --accel out");
+	}
+	request->accelerator = kvm >= 0 ? ACCELERATOR_KVM : ACCELERATOR_TCG;
+	return 0;
+}
+
+static int prepare(struct request *request, struct error *err) {
+#ifndef __x86_64__
+	return isolation_refuse(request, "this CPU, only x86-64", "use --isolation gvisor", err);
+#endif
+	if (network_ports(&request->network, &(struct address){ AF_INET, { 127, 0, 0, 1 } }).count >
+	        0 ||
+	    request->network_options.host_ports.count > 0)
+		return isolation_refuse(
+			request, "--host-port, or a grant of localhost",
+			"pin a name to it: --allow-net host.test:PORT --resolve host.test=127.0.0.1", err);
+	for (size_t i = 0; i < request->network.rule_count; i++)
+		if (request->network.rules[i].host.block.first.family == AF_INET6)
+			return isolation_refuse(request, "a grant of an IPv6 address",
+			                        "pin a name to it with --resolve, and grant that", err);
+	if (isolation_find_runtime(request, MONITOR, "qemu-system-x86", err) < 0)
+		return -1;
+	if (!path_is_within("/usr", request->runtime)) {
+		error_set(err, ERROR_HOST,
+		          "%.300s is not in /usr, which is all of the host that a monitor gets",
+		          request->runtime);
+		return error_hint(err,
+		                  "install the package qemu-system-x86, and put it first on your PATH");
+	}
+	if (!request->kernel) {
+		char *found = kernel_find(err);
+		if (!found)
+			return -1;
+		strlist_adopt(&request->owned, found);
+		request->kernel = found;
+	}
+	return kernel_check(request->kernel, modules_for(request), err) < 0
+	           ? -1
+	           : choose_accelerator(request, err);
+}
+
+/* The guest's kernel takes a share of all memory for its tables. */
+static uint64_t guest_memory(const struct limits *limits) {
+	return (limits->memory + limits->memory / 32) / MIB * MIB + KERNEL_MIB * MIB;
+}
+
+/* QEMU has a thread for each CPU, and up to 64 for files. */
+static void allow_for(struct limits *limits) {
+	limits->memory = guest_memory(limits) + MONITOR_MIB * MIB;
+	limits->pids = CPUS_MAX + 128;
+}
+
+/* An emulated microVM has no clock that the kernel could measure its own against. */
+static uint64_t measure_tsc_khz(void) {
+#ifdef __x86_64__
+	const int64_t began = clock_now();
+	const uint64_t first = __rdtsc();
+	usleep(20000);
+	return (__rdtsc() - first) * MILLISECOND / (uint64_t)(clock_now() - began);
+#else
+	return 0;
+#endif
+}
+
+static char *kernel_command_line(const struct request *request) {
+	auto_free char *clock =
+		request->accelerator == ACCELERATOR_TCG
+			? xasprintf("tsc_early_khz=%" PRIu64 " tsc=reliable mitigations=off", measure_tsc_khz())
+			: xstrdup("");
+	return xasprintf("console=ttyS0 quiet panic=-1 reboot=t cryptomgr.notests no_timer_check %s "
+	                 "rdinit=" SELF_LOADER " -- " SELF_ARGUMENTS " " GUEST_WORD " vm",
+	                 clock);
+}
+
+static void add_command(const struct request *request, const struct limits *limits,
+                        struct buffer *parts) {
+	static const char machine[] =
+		"-machine microvm,rtc=on -nodefaults -no-user-config -display none -no-reboot "
+		"-sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny "
+		"-kernel /kernel -initrd /initrd -serial file:/proc/self/fd/2 "
+		"-device virtio-serial-device,max_ports=2 -chardev socket,id=link,fd=0 -device "
+		"virtserialport,chardev=link "
+		"-fsdev local,id=root,security_model=none,multidevs=remap,path=" RUNTIME_GUEST_ROOT " "
+		"-device virtio-9p-device,fsdev=root,mount_tag=" GUEST_ROOT_TAG " "
+		"-fsdev local,id=work,security_model=none,multidevs=remap,path=" RUNTIME_WORKDIR " "
+		"-device virtio-9p-device,fsdev=work,mount_tag=" GUEST_WORKDIR_TAG;
+	auto_strlist struct strlist words = { 0 };
+	auto_free char *size = xasprintf("-m %" PRIu64 "M -smp %" PRIu64, guest_memory(limits) / MIB,
+	                                 MIN((limits->millicpus + 999) / 1000, CPUS_MAX));
+	strlist_add(&words, request->runtime);
+	strlist_split(&words, machine, " ");
+	strlist_split(&words, size, " ");
+	/* With a thread for each emulated CPU, QEMU 7.2 now and then goes on running code that the
+	 * kernel has patched, and the boot never ends. */
+	strlist_split(&words,
+	              request->accelerator == ACCELERATOR_KVM
+	                  ? "-accel kvm -cpu host"
+	                  : "-accel tcg,thread=single,tb-size=128 -cpu max",
+	              " ");
+	if (network_is_granted(&request->network))
+		strlist_split(&words, "-netdev user,id=net,ipv6=off -device virtio-net-device,netdev=net",
+		              " ");
+	strlist_add(&words, "-append");
+	strlist_adopt(&words, kernel_command_line(request));
+	wire_add_list(parts, PLAN_COMMAND, &words);
+}
+
+static int lay_out(const struct request *request, const struct limits *limits, int stage,
+                   struct buffer *parts, struct error *err) {
+	auto_buffer struct buffer image = { 0 }, modules = { 0 }, initrd = { 0 };
+	if (kernel_load(request->kernel, modules_for(request), &image, &modules, err) < 0 ||
+	    initrd_make(&modules, &initrd, err) < 0)
+		return -1;
+	if (file_create(stage, RUNTIME_ROOT "/kernel", image.data, image.size) < 0 ||
+	    file_create(stage, RUNTIME_ROOT "/initrd", initrd.data, initrd.size) < 0)
+		return error_host(err, "write the guest's kernel");
+	add_command(request, limits, parts);
+	return 0;
+}
+
+const struct isolation_kind isolation_vm = {
+	"vm", prepare, lay_out, allow_for, NULL, .nests = false
+};

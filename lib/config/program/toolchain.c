@@ -1,0 +1,291 @@
+#include "config/program/toolchain.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/io/file.h"
+#include "base/path.h"
+#include "base/text/text.h"
+#include "config/program/language.h"
+#include "config/program/shims.h"
+#include "config/workspace/workspace.h"
+#include "spec/layout.h"
+
+enum { STEPS_MAX = 40 };
+
+struct hunt {
+	struct request *request;
+	char *folder; /* where version files are looked for */
+	struct strlist bins;
+	int steps_left; /* Links and #! lines can go in circles. */
+};
+
+static bool is_in_base(const char *path) {
+	static const char *const base[] = { LAYOUT_SYSTEM_TREES, "/etc/alternatives" };
+	for (size_t i = 0; i < COUNT_OF(base); i++)
+		if (path_is_within(base[i], path))
+			return true;
+	return false;
+}
+
+static bool is_in_workspace(const struct request *request, const char *path) {
+	return request->workspace && path_is_within(request->workdir, path);
+}
+
+static char *parent_of(const char *path) {
+	const size_t length = (size_t)(basename(path) - path);
+	return xcheck(strndup(path, length > 1 ? length - 1 : length));
+}
+
+static char *prefix_of(const char *folder) {
+	return text_ends_with(folder, "/bin") || text_ends_with(folder, "/sbin") ? parent_of(folder)
+	                                                                         : xstrdup(folder);
+}
+
+static bool has(const char *prefix, const char *pattern) {
+	auto_buffer struct buffer path = { 0 };
+	for (; *prefix != '\0'; prefix++)
+		buffer_printf(&path, "\\%c", *prefix);
+	buffer_printf(&path, "/%s", pattern);
+	__attribute__((cleanup(globfree))) glob_t found = { 0 };
+	return glob(path.data, GLOB_NOSORT, NULL, &found) == 0;
+}
+
+static bool has_any(const struct request *request, const char *prefix, const char *section,
+                    const char *key) {
+	auto_strlist struct strlist patterns = { 0 };
+	policy_collect(&request->policy, section, key, &patterns);
+	for (size_t i = 0; i < patterns.count; i++)
+		if (has(prefix, patterns.items[i]))
+			return true;
+	return false;
+}
+
+/* A prefix that many things share, and their data with them: only single files come from it. */
+static bool is_shared(const char *prefix) {
+	return path_is_too_wide(prefix) || !strchr(prefix + 1, '/') ||
+	       text_has_word(".local .cargo", " ", basename(prefix));
+}
+
+static bool is_visible(const struct request *request, const char *path) {
+	return is_in_base(path) || grants_show(&request->grants, path);
+}
+
+/* A link comes in as a link, so that it cannot bring in what it points at. */
+static void grant(struct request *request, const char *path) {
+	char target[PATH_MAX] = "";
+	struct stat info;
+	if (is_visible(request, path) || lstat(path, &info) < 0)
+		return;
+	if (S_ISREG(info.st_mode) || S_ISDIR(info.st_mode))
+		grants_add(&request->grants, GRANT_TOOL, path, path);
+	else if (readlink(path, target, sizeof target - 1) > 0)
+		grants_add(&request->grants, GRANT_LINK, target, path);
+}
+
+/* A part is a path in the prefix, or "PATH if PATTERN". */
+static void grant_parts(struct request *request, const char *prefix) {
+	auto_strlist struct strlist parts = { 0 };
+	policy_collect(&request->policy, "toolchains", "parts", &parts);
+	for (size_t i = 0; i < parts.count; i++) {
+		const char *part = parts.items[i], *condition = strstr(part, " if ");
+		auto_free char *path = xasprintf("%s/%.*s", prefix, (int)strcspn(part, " "), part);
+		auto_free char *folder = parent_of(path);
+		auto_free char *real = access(path, F_OK) == 0 ? realpath(folder, NULL) : NULL;
+		/* A folder with credentials in it stays out; the tool's own file still comes. */
+		if (real && text_equal(real, folder) && !has_any(request, path, "masks", "credentials") &&
+		    (!condition || has(prefix, condition + strlen(" if "))))
+			grant(request, path);
+	}
+}
+
+/* Where a path as it was written goes through a linked folder, that path must work inside too. */
+static void grant_detour(struct request *request, const char *written, const char *real) {
+	auto_free char *written_prefix = prefix_of(written), *real_prefix = prefix_of(real);
+	auto_free char *resolved = realpath(written_prefix, NULL);
+	const bool is_prefix = resolved && text_equal(resolved, real_prefix);
+	const char *from = is_prefix ? written_prefix : written, *to = is_prefix ? real_prefix : real;
+	if (!text_equal(from, to) && path_is_plain(from + 1) && !is_visible(request, from))
+		grants_add(&request->grants, GRANT_LINK, to, from);
+}
+
+static void add_bin(struct hunt *hunt, const char *path) {
+	auto_free char *written = parent_of(path);
+	auto_free char *bin = realpath(written, NULL);
+	if (bin && !strchr(bin, ':') && !strlist_has(&hunt->bins, bin) &&
+	    !text_has_word(LAYOUT_SYSTEM_PATH, ":", bin))
+		strlist_add(&hunt->bins, bin);
+}
+
+static bool follow(struct hunt *hunt, const char *path, bool is_trusted);
+
+static void follow_interpreter(struct hunt *hunt, const char *script, bool is_trusted) {
+	auto_strlist struct strlist words = { 0 };
+	auto_free char *found = NULL;
+	auto_free char *start = file_read_start(script);
+	struct error ignored; /* The script will then say what it lacks. */
+	language_read_shebang(start ?: "", &words);
+	if (words.count > 0 && words.items[0][0] == '/')
+		follow(hunt, words.items[0], is_trusted);
+	else if (words.count > 0 && !strchr(words.items[0], '/') &&
+	         shims_which(words.items[0], hunt->folder, &found, &ignored) == 0 && found &&
+	         follow(hunt, found, is_trusted))
+		add_bin(hunt, found);
+}
+
+/* A venv made with --copies has no link to its Python. */
+static void follow_venv(struct hunt *hunt, const char *prefix, bool is_trusted) {
+	auto_free char *file = xasprintf("%s/pyvenv.cfg", prefix);
+	auto_free char *start = file_read_start(file), *text = xasprintf("\n%s", start ?: "");
+	const char *home = strstr(text, "\nhome = /");
+	if (!home)
+		return;
+	home += strlen("\nhome = ");
+	auto_free char *python = xasprintf("%.*s/python3", (int)strcspn(home, "\r\n"), home);
+	follow(hunt, python, is_trusted);
+}
+
+/* Grants what it takes to run the file at an absolute `path`. Returns whether that file is inside.
+ */
+static bool follow(struct hunt *hunt, const char *path, bool is_trusted) {
+	struct request *request = hunt->request;
+	auto_free char *written = parent_of(path);
+	auto_free char *folder = hunt->steps_left-- > 0 ? realpath(written, NULL) : NULL;
+	if (!folder)
+		return false;
+	auto_free char *file = xasprintf("%s/%s", folder, basename(path)), *prefix = prefix_of(folder);
+	struct stat info;
+	if (lstat(file, &info) < 0 || S_ISDIR(info.st_mode))
+		return false;
+	is_trusted &= !is_in_workspace(request, written) && !is_in_workspace(request, file);
+	if (!is_visible(request, file)) {
+		if (!is_trusted && (is_shared(prefix) || text_equal(prefix, folder) ||
+		                    !has_any(request, prefix, "toolchains", "proofs")))
+			return false;
+		if (!is_shared(prefix))
+			grant_parts(request, prefix);
+		grant(request, file);
+	}
+	if (!is_in_base(file)) {
+		grant_detour(request, written, folder);
+		follow_venv(hunt, prefix, is_trusted);
+	}
+
+	char target[PATH_MAX] = "";
+	if (readlink(file, target, sizeof target - 1) > 0) {
+		auto_free char *next =
+			target[0] == '/' ? xstrdup(target) : xasprintf("%s/%s", folder, target);
+		follow(hunt, next, is_trusted);
+	} else if (!is_in_base(file)) {
+		follow_interpreter(hunt, file, is_trusted);
+	}
+	return true;
+}
+
+/* *found stays NULL if the host has no such command, or it may not come in. */
+static int bring(struct hunt *hunt, const char *name, bool is_trusted, char **found,
+                 struct error *err) {
+	const struct request *request = hunt->request;
+	auto_free char *path = NULL;
+	if (!strchr(name, '/') && shims_which(name, hunt->folder, &path, err) < 0)
+		return -1;
+	if (strchr(name, '/') && (name[0] == '/' || request->workspace))
+		path = name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", request->workdir, name);
+	hunt->steps_left = STEPS_MAX;
+	if (!path || access(path, X_OK) < 0)
+		return 0;
+	const size_t bins_before = hunt->bins.count;
+	if (!strchr(name, '/') || !is_in_workspace(request, path))
+		add_bin(hunt, path); /* Ahead of its interpreter's. */
+	if (follow(hunt, path, is_trusted))
+		*found = xstrdup(path);
+	while (!*found && hunt->bins.count > bins_before)
+		free(hunt->bins.items[--hunt->bins.count]);
+	return 0;
+}
+
+static int bring_tool(struct hunt *hunt, const char *name, struct error *err) {
+	auto_free char *found = NULL;
+	if (bring(hunt, name, true, &found, err) < 0)
+		return -1;
+	if (found)
+		return 0;
+	error_set(err, ERROR_USAGE, "--tool %.300s is not a command on your PATH", name);
+	return error_hint(err, "name a command that `command -v` finds, or give its absolute path");
+}
+
+/* With a PATH of the caller's choosing, the command is looked up inside on that. */
+static int bring_command(struct hunt *hunt, struct error *err) {
+	struct request *request = hunt->request;
+	const char *name = (request->compile.count > 0 ? request->compile : request->argv).items[0];
+	if (!strchr(name, '/') && !text_equal(request_variable(request, "PATH"), LAYOUT_SYSTEM_PATH))
+		return 0;
+	if (bring(hunt, name, !request->source.names_command, &request->command_path, err) < 0)
+		return -1;
+	if (strchr(name, '/')) { /* It may be an --in file's or a --ro folder's, inside. */
+		free(request->command_path);
+		request->command_path = NULL;
+	}
+	return 0;
+}
+
+/* The folder's place on the caller's PATH. One behind a shim has none, and comes first. */
+static size_t rank_of(const char *bin) {
+	auto_strlist struct strlist folders = { 0 };
+	strlist_split(&folders, getenv("PATH") ?: "", ":");
+	for (size_t i = 0; i < folders.count; i++) {
+		auto_free char *real = realpath(folders.items[i], NULL);
+		if (real && text_equal(real, bin))
+			return i + 1;
+	}
+	return 0;
+}
+
+static int in_callers_order(const void *a, const void *b) {
+	const size_t left = rank_of(*(char *const *)a), right = rank_of(*(char *const *)b);
+	return (left > right) - (left < right);
+}
+
+int toolchain_prepare(struct request *request, struct error *err) {
+	auto_free char *folder = request->workspace ? xstrdup(request->workdir) : realpath(".", NULL) ?: xstrdup("");
+	struct hunt hunt = { .request = request, .folder = folder };
+	int outcome = request->is_locked || request->base ? 0 : bring_command(&hunt, err);
+	for (size_t i = 0; i < request->tools.count && outcome == 0; i++)
+		outcome = bring_tool(&hunt, request->tools.items[i], err);
+	if (hunt.bins.count > 0) {
+		qsort(hunt.bins.items, hunt.bins.count, sizeof(char *), in_callers_order);
+		auto_free char *bins = strlist_join(&hunt.bins, ":");
+		request_set_variable(request,
+		                     xasprintf("PATH=%s:%s", bins, request_variable(request, "PATH")));
+	}
+	strlist_free(&hunt.bins);
+	return outcome;
+}
+
+char *toolchain_hint(const struct request *request, const char *errors) {
+	static const char letters[] = TEXT_ALNUM "._+-";
+	static const char *const complaints[] = { ": not found", ": command not found",
+		                                      ": No such file or directory",
+		                                      "’: No such file or directory" };
+	for (size_t i = 0; i < COUNT_OF(complaints) && !request->is_locked && !request->base; i++) {
+		const char *end = strstr(errors, complaints[i]), *start = end;
+		while (end && start > errors && end - start < 64 && strchr(letters, start[-1]))
+			start--;
+		const char *line = start ? memrchr(errors, '\n', (size_t)(start - errors)) : NULL;
+		line = line ? line + 1 : errors;
+		/* From any other program, that complaint is about a file. */
+		if (strstr(complaints[i], "No such") && !text_starts_with(line, "make") &&
+		    !text_starts_with(line, "env:") && !text_starts_with(line, "/usr/bin/env:"))
+			continue;
+		auto_free char *name = start != end ? xcheck(strndup(start, (size_t)(end - start))) : NULL;
+		auto_free char *found = NULL;
+		struct error ignored;
+		if (name && shims_which(name, request->workdir, &found, &ignored) == 0 && found &&
+		    !is_visible(request, found))
+			return xasprintf("The command %s is on the host but not in the sandbox; add --tool %s.",
+			                 name, name);
+	}
+	return NULL;
+}

@@ -1,0 +1,200 @@
+#include "config/request.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "backend/backend.h"
+#include "base/text/text.h"
+#include "config/options.h"
+#include "config/program/language.h"
+#include "config/program/rootfs.h"
+#include "config/program/toolchain.h"
+#include "config/secrets.h"
+#include "config/workspace/git_setup.h"
+#include "config/workspace/masks.h"
+#include "config/workspace/protected_paths.h"
+#include "config/workspace/workspace.h"
+#include "spec/layout.h"
+
+struct request request_copy(const struct request *original) {
+	struct request copy = *original;
+	copy.is_copy = true;
+	copy.owned = (struct strlist){ 0 };
+	copy.arguments = strlist_copy(&original->arguments);
+	copy.inherited = strlist_copy(&original->inherited);
+	copy.env_past_lock = strlist_copy(&original->env_past_lock);
+	for (const struct option_row *option = option_rows; option->name; option++) {
+		struct strlist *list = (void *)((char *)&copy + option->field);
+		if (option->kind == OPTION_LIST)
+			*list = strlist_copy(list);
+	}
+	return copy;
+}
+
+void request_lock(struct request *request) {
+	if (!request->is_locked)
+		request->ceiling = request->limits;
+	request->is_locked = true;
+}
+
+static int load_code(struct request *request, struct error *err) {
+	if (request->file && request->is_locked) {
+		auto_close int fd = workspace_open_file(request, err);
+		return fd < 0 ? -1 : source_from_open_file(&request->source, fd, request->file, err);
+	}
+	if (request->file)
+		return source_from_file(&request->source, request->file, err);
+	if (request->code)
+		return source_from_text(&request->source, request->code, err);
+	return source_from_stdin(&request->source, err);
+}
+
+static int prepare_commands(struct request *request, struct error *err) {
+	if (request->language || request->file) {
+		/* First, so that a misspelt language is not reported only after reading the code. */
+		if (request->language && language_check(&request->policy, request->language, err) < 0)
+			return -1;
+		if (load_code(request, err) < 0 || language_plan(request, err) < 0)
+			return -1;
+	}
+	for (size_t i = 0; i < request->given_count && request->source.place == SOURCE_IN_WORKDIR;
+	     i++) {
+		if (text_equal(request->given[i].path, request->source.name)) {
+			error_set(err, ERROR_USAGE, "the code is saved as %s, and so is one of the files",
+			          request->source.name);
+			return error_hint(err, "give that file another name, or run it as a command");
+		}
+	}
+	for (size_t i = 0; i < request->arguments.count; i++)
+		strlist_add(&request->argv, request->arguments.items[i]);
+	return 0;
+}
+
+static int open_stdin_file(struct request *request, struct error *err) {
+	const char *path = request->stdin_path;
+	struct stat info;
+	/* Without O_NONBLOCK, opening a FIFO would wait for its writer, with no deadline. */
+	request->stdin_fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (request->stdin_fd < 0 || fstat(request->stdin_fd, &info) < 0) {
+		error_errno(err, ERROR_USAGE, "open the --stdin file %s", path);
+		return error_hint(err, "check the path, or use -n for no input");
+	}
+	if (S_ISDIR(info.st_mode)) {
+		error_set(err, ERROR_USAGE, "the --stdin file %.400s is a folder", path);
+		return error_hint(err, "name a file in it");
+	}
+	return 0;
+}
+
+static int prepare_stdin(struct request *request, struct error *err) {
+	const bool named = request->stdin_path && !text_equal(request->stdin_path, "-");
+	if (request->no_stdin && request->stdin_path) {
+		error_set(err, ERROR_USAGE, "-n and --stdin contradict each other");
+		return error_hint(err, "give one of them");
+	}
+	if (named)
+		return open_stdin_file(request, err);
+	const bool holds_code = request->language && !request->code && !request->file;
+	if (request->no_stdin || holds_code || (!request->stdin_path && isatty(STDIN_FILENO)))
+		return 0;
+	request->stdin_fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+	return request->stdin_fd < 0 ? error_host(err, "take standard input") : 0;
+}
+
+const char *request_variable(const struct request *request, const char *name) {
+	for (size_t i = 0; i < request->env.count; i++) {
+		const char *entry = request->env.items[i];
+		if (text_starts_with(entry, name) && entry[strlen(name)] == '=')
+			return entry + strlen(name) + 1;
+	}
+	return "";
+}
+
+void request_set_variable(struct request *request, char *entry) {
+	struct strlist *env = &request->env;
+	const size_t prefix = strcspn(entry, "=") + 1;
+	for (size_t i = 0; i < env->count; i++) {
+		if (strncmp(env->items[i], entry, prefix) == 0) {
+			free(env->items[i]);
+			env->items[i] = entry;
+			return;
+		}
+	}
+	strlist_adopt(env, entry);
+}
+
+static void extend_search_path(struct request *request, const char *name, const char *folder) {
+	const char *value = request_variable(request, name);
+	request_set_variable(request, xasprintf("%s=%s%s%s", name, value, *value ? ":" : "", folder));
+}
+
+static void prepare_variables(struct request *request) {
+	if (request->source.place ==
+	    SOURCE_APART) { /* It should import as if it lay in the workspace. */
+		auto_free char *modules = xasprintf("%s/node_modules", request->workdir);
+		extend_search_path(request, "PYTHONPATH", request->workdir);
+		extend_search_path(request, "NODE_PATH", modules);
+	}
+	if (text_equal(request_variable(request, "MPLBACKEND"), "module://agentrun_plots"))
+		extend_search_path(request, "PYTHONPATH", LAYOUT_PYTHON_MODULES);
+}
+
+static int prepare_shell(struct request *request, struct error *err) {
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) {
+		error_set(err, ERROR_USAGE, "agentrun shell needs a terminal");
+		return error_hint(err, "for a script, use agentrun -l bash");
+	}
+	if (text_equal(request_variable(request, "TERM"), "dumb") && getenv("TERM"))
+		request_set_variable(request, xasprintf("TERM=%s", getenv("TERM")));
+	strlist_add(&request->argv, rootfs_has_program(request, "/bin/bash") ? "/bin/bash" : "/bin/sh");
+	request->stdin_path = "-";
+	return 0;
+}
+
+int request_prepare(struct request *request, struct error *err) {
+	if (rootfs_prepare(request, err) < 0 ||
+	    (request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
+	    workspace_prepare(request, err) < 0 || protected_paths_prepare(request, err) < 0 ||
+	    prepare_commands(request, err) < 0 || toolchain_prepare(request, err) < 0 ||
+	    masks_hide_state(request, err) < 0 || protected_paths_check_key(request, err) < 0 ||
+	    network_prepare(&request->network, &request->network_options, err) < 0 ||
+	    secrets_set_variables(request, err) < 0 || isolation_prepare(request, err) < 0)
+		return -1;
+	prepare_variables(request);
+	git_setup_load_settings(request);
+	if (request->grants.count <= GRANTS_MAX)
+		return 0;
+	error_set(err, ERROR_USAGE, "the run needs %zu mounts and inputs, and %d is the limit",
+	          request->grants.count, GRANTS_MAX);
+	return error_hint(err, "give a folder instead of each file in it");
+}
+
+void request_free(struct request *request) {
+	struct strlist *const lists[] = {
+		&request->arguments, &request->env,       &request->compile, &request->argv,
+		&request->inputs,    &request->read_only, &request->tools,   &request->hidden,
+		&request->shown,     &request->trusted,   &request->masks,   &request->inherited,
+		&request->owned,     &request->guarded,   &request->named,   &request->env_past_lock,
+	};
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		strlist_free(lists[i]);
+	for (size_t i = 0; i < request->given_count; i++) {
+		free(request->given[i].path);
+		buffer_free(&request->given[i].bytes);
+	}
+	free(request->given);
+	free(request->command_path);
+	free(request->workdir);
+	free(request->base);
+	free(request->runtime);
+	image_free(&request->image);
+	network_free(&request->network, &request->network_options);
+	git_settings_free(&request->git);
+	grants_free(&request->grants);
+	source_free(&request->source);
+	strlist_free(&request->service.preload);
+	if (!request->is_copy)
+		policy_free(&request->policy);
+	drop_fd(&request->stdin_fd);
+}

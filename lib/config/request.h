@@ -1,0 +1,125 @@
+/* request.h: everything that one run is asked to do. Runs in: the supervisor; the caller is
+ * trusted up to the lock. Plain strings point into the command line or `owned`. */
+#pragma once
+
+#include "config/network.h"
+#include "config/policy.h"
+#include "config/program/source.h"
+#include "files/git/settings.h"
+#include "image/store.h"
+#include "spec/grants.h"
+#include "spec/limits.h"
+
+enum workspace_mode { WORKSPACE_AUTO, WORKSPACE_COPY, WORKSPACE_OVERLAY };
+enum isolation { ISOLATION_NAMESPACE, ISOLATION_GVISOR, ISOLATION_VM, ISOLATION_COUNT };
+enum accelerator { ACCELERATOR_AUTO, ACCELERATOR_KVM, ACCELERATOR_TCG };
+enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_RAW };
+
+enum { REQUEST_ID_MAX = 256 };
+
+/* The options of a server: batch or mcp. */
+struct service_options {
+	const char *name; /* of its subcommand; NULL for any other */
+	uint64_t jobs, warm;
+	struct strlist preload;
+	const char *shard, *resume_path, *requests_path;
+	const char *answers_path; /* where its standard output leads, which a worker's does not */
+};
+
+/* A file whose bytes came in a JSON request. */
+struct given_file {
+	char *path;
+	struct buffer bytes;
+};
+
+struct request {
+	/* What was asked for. */
+	const char *language;
+	const char *code;
+	const char *file;
+	struct strlist arguments;     /* FILE's, or else the whole command */
+	struct strlist env;           /* NAME=VALUE, each name once */
+	struct strlist inherited;     /* the names whose values are the caller's */
+	struct strlist env_past_lock; /* as it was given */
+	struct given_file *given;
+	size_t given_count;
+	struct limits limits;
+	bool strict;
+	const char *cgroup;
+	const char *rootfs;
+	enum isolation isolation;
+	const char *kernel;
+	enum accelerator accelerator;
+	const char *stdin_path;
+	bool no_stdin;
+	bool is_shell;
+	const char *workspace;
+	enum workspace_mode workspace_mode;
+	struct strlist inputs, read_only, tools, hidden, shown, trusted;
+	const char *out_path;
+	const char *save_path;
+	bool applies;
+	bool no_undo;
+	uint64_t undo_keep_ms, undo_max_bytes; /* 0 where a policy does not say */
+	uint64_t inline_bytes;
+	bool inlines_only_images;
+	struct network_options network_options;
+	const char *tenant;
+	const char *request_id;
+	enum format format;
+	const char *result_path;
+	const char *policy_name;
+	struct policy policy;
+	const char *audit_log, *audit_key;
+	bool is_locked;
+	struct limits ceiling; /* as they were at the lock */
+	struct service_options service;
+	struct strlist owned;
+	bool is_copy; /* so its policy is the original's */
+	bool is_warm; /* it only stands in for a request that has yet to come */
+
+	/* What request_prepare makes of it. */
+	struct source source;
+	struct strlist compile; /* empty unless the language is compiled */
+	struct strlist argv;
+	char *command_path; /* of the first of those two, if the caller's PATH has it */
+	char *workdir;      /* inside; and with a workspace, on the host too */
+	char *base;         /* the folder of --rootfs; NULL for the host's own system */
+	struct image image;
+	char *runtime; /* the path of a stronger kind's; NULL for the default kind */
+	struct grants grants;
+	struct strlist masks;   /* from the top of the workspace */
+	struct strlist guarded; /* host paths that no change may replace */
+	struct strlist named;   /* and those that none may turn into a link */
+	struct git_settings git;
+	struct network network;
+	int stdin_fd; /* -1 for no input */
+};
+
+#define REQUEST_INIT ((struct request){ .image.lock = -1, .stdin_fd = -1 })
+
+static inline bool request_preloads(const struct request *request) {
+	return request->service.preload.count > 0;
+}
+
+static inline bool request_writes_changes(const struct request *request) {
+	return request->out_path || request->save_path || request->applies;
+}
+
+static inline bool request_brings_files(const struct request *request) {
+	return request->grants.count + request->given_count > (request->base ? 1U : 0U);
+}
+
+/* Of one that is not yet prepared, and that outlives the copy. */
+struct request request_copy(const struct request *original);
+/* From now on, options may only narrow it. */
+void request_lock(struct request *request);
+/* Reads the code, opens the input and settles the commands. */
+int request_prepare(struct request *request, struct error *err);
+/* The program's value of a variable; empty if it has none. */
+const char *request_variable(const struct request *request, const char *name);
+/* Takes over a NAME=VALUE from malloc. */
+void request_set_variable(struct request *request, char *entry);
+void request_free(struct request *request);
+
+#define auto_request __attribute__((cleanup(request_free)))

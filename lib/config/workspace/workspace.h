@@ -1,0 +1,11 @@
+/* workspace.h: turns -w, --in and --ro into grants.
+ * Runs in: the supervisor. The options are trusted, and what is in the workspace is not. */
+#pragma once
+
+#include "config/request.h"
+
+/* Sets request->workdir in any case. */
+int workspace_prepare(struct request *request, struct error *err);
+/* For a locked request: opens FILE if the program could see it in the workspace, and makes
+ * request->file its real path. */
+int workspace_open_file(struct request *request, struct error *err);

@@ -1,0 +1,152 @@
+/* check.c: finds which changes are still needed, and whether the folder has moved on meanwhile. */
+#include <string.h>
+
+#include "base/io/beneath.h"
+#include "files/apply/journal.h"
+#include "files/git/gitdir.h"
+#include "files/walk.h"
+
+/* One change's part of the target: the worktree itself, or its repository. */
+struct check {
+	const struct apply *apply;
+	const struct change *change;
+	int root;
+	const char *path; /* the end of the change's, from that root */
+};
+
+static int conflict(const struct check *check, const char *path, const char *what,
+                    struct error *err) {
+	error_set(err, ERROR_CONFLICT, "%.300s %s, so nothing was written", path, what);
+	return error_hint(
+		err, check->apply->undoes
+				 ? "make that path as it was before the apply or just after it, and undo again"
+				 : "run again on the folder as it is now, or keep the new files apart "
+				   "with --out DIR");
+}
+
+static int refuse_unreadable(const char *path, struct error *err) {
+	error_errno(err, ERROR_IO, "read %s", path);
+	return error_hint(
+		err, "nothing was written%s",
+		err->errnum == EACCES ? "; give yourself access to it and its folders with chmod" : "");
+}
+
+static bool is_written(const struct apply *apply, const struct change *change) {
+	return change && !change->held && (apply->mode == APPLY_CHANGES || change->after.mode);
+}
+
+/* `path` starts at the check's root. */
+static const struct change *find_written(const struct check *check, const char *path) {
+	const char *whole = check->change->path;
+	auto_free char *name = xasprintf("%.*s%s", (int)(check->path - whole), whole, path);
+	const struct change *change = changes_find(check->apply->set, name);
+	return is_written(check->apply, change) ? change : NULL;
+}
+
+static enum walk_step check_goes_too(void *context, const struct walk_entry *entry,
+                                     struct error *err) {
+	if (find_written(context, entry->path))
+		return WALK_ON;
+	return conflict(context, entry->path, "would be lost with the folder that a file replaces",
+	                err);
+}
+
+/* The nearest thing on the way that exists must be a folder, or be about to become one. */
+static int check_way(const struct check *check, struct error *err) {
+	auto_free char *way = xstrdup(check->path);
+	for (char *slash; (slash = strrchr(way, '/'));) {
+		struct stat info;
+		*slash = '\0';
+		const struct change *change = find_written(check, way);
+		if (change)
+			return S_ISDIR(change->after.mode) ? 0
+			                                   : conflict(check, way, "is to be no folder", err);
+		if (beneath_stat(check->root, way, &info) < 0)
+			return error_errno(err, ERROR_IO, "look at %s", way);
+		if (info.st_mode != 0)
+			return S_ISDIR(info.st_mode)
+			           ? 0
+			           : conflict(check, way, "is a link or a file, not a folder", err);
+	}
+	return 0;
+}
+
+/* Returns whether the change is needed. */
+static int check_copy(const struct check *check, const struct stat *now, struct error *err) {
+	if (now->st_mode != 0 && S_ISDIR(now->st_mode) != S_ISDIR(check->change->after.mode))
+		return conflict(check, check->change->path, "is in the way", err);
+	return !S_ISDIR(now->st_mode);
+}
+
+static int check_unchanged(const struct check *check, const struct stat *now, struct error *err) {
+	const struct change *change = check->change;
+	const bool is_undo = check->apply->undoes != NULL;
+	const int is_in_place = contents_match(check->root, check->path, now, &change->after);
+	if (is_in_place > 0)
+		return 0;
+	if (is_in_place < 0 && errno != EACCES)
+		return refuse_unreadable(change->path, err);
+
+	int is_as_it_was = !change->raced;
+	if (S_ISDIR(now->st_mode) && S_ISDIR(change->after.mode ?: change->before.mode))
+		is_as_it_was |= change->after.mode == 0;
+	else if (is_as_it_was)
+		is_as_it_was = contents_match(check->root, check->path, now, &change->before);
+	if (is_as_it_was < 0 && errno == EACCES && is_undo) /* The apply itself left it unreadable. */
+		is_as_it_was = memcmp(&now->st_mtim, &change->modified_at, sizeof now->st_mtim) == 0;
+	if (is_as_it_was < 0)
+		return refuse_unreadable(change->path, err);
+	if (is_as_it_was)
+		return 1;
+	return conflict(check, change->path,
+	                is_undo ? "has changed since the apply" : "has changed since the run began",
+	                err);
+}
+
+/* git's own rule is that whoever holds NAME.lock replaces NAME. `git status` holds one briefly. */
+static int check_git_lock(const struct check *check, struct error *err) {
+	enum { TRIES = 100, RETRY_US = 10000 };
+	const char *path = check->change->path;
+	auto_free char *lock = xasprintf("%s.lock", check->path);
+	struct stat info;
+	if (gitdir_length(path) == 0 || gitdir_is_object(path) || find_written(check, lock))
+		return 0;
+	for (int i = 0; i < TRIES; i++, usleep(RETRY_US))
+		if (beneath_stat(check->root, lock, &info) < 0 || info.st_mode == 0)
+			return 0;
+	error_set(err, ERROR_CONFLICT, "git on the host has locked %.300s, so nothing was written",
+	          path);
+	return error_hint(err,
+	                  "let that git command finish; if none is running, remove the .lock file");
+}
+
+static int check_change(struct check *check, struct finding *finding, struct error *err) {
+	const struct change *change = check->change;
+	struct stat now;
+	if (beneath_stat(check->root, check->path, &now) < 0)
+		return refuse_unreadable(change->path, err);
+	const int is_needed =
+		(check->apply->mode == APPLY_COPIES ? check_copy : check_unchanged)(check, &now, err);
+	*finding = (struct finding){ is_needed > 0, journal_stamp(&now) };
+	if (is_needed > 0 && check_git_lock(check, err) < 0)
+		return -1;
+	if (is_needed <= 0 || change->after.mode == 0)
+		return is_needed < 0 ? -1 : 0;
+	struct walk walk = { .top = check->root, .visit = check_goes_too, .context = check };
+	if (S_ISDIR(now.st_mode) && !S_ISDIR(change->after.mode) &&
+	    walk_tree(&walk, check->path, err) < 0)
+		return -1;
+	return check_way(check, err);
+}
+
+int apply_check(const struct apply *apply, struct finding *findings, struct error *err) {
+	for (size_t i = 0; i < apply->set->count; i++) {
+		const struct change *change = &apply->set->items[i];
+		struct check check = { .apply = apply, .change = change, .path = change->path };
+		check.root = worktree_locate(apply->target, &check.path);
+		findings[i] = (struct finding){ 0 };
+		if (is_written(apply, change) && check_change(&check, &findings[i], err) < 0)
+			return -1;
+	}
+	return 0;
+}

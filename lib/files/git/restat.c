@@ -1,0 +1,77 @@
+#include "files/git/restat.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/cancel.h"
+#include "base/io/beneath.h"
+#include "base/io/file.h"
+#include "base/path.h"
+
+/* A forged index must not cost unbounded work. An entry that is passed over only stays stale. */
+static bool look_at(int tree, const struct git_entry *entry, struct stat *info) {
+	static int64_t steps_left = 10000000; /* of one path's piece each */
+	steps_left -= (int64_t)path_count_slashes(entry->path) + 4;
+	return steps_left > 0 && !cancel_is_pending() && path_is_plain(entry->path) &&
+	       beneath_stat(tree, entry->path, info) == 0 && info->st_mode != 0;
+}
+
+void restat_for_sandbox(struct git_index *index, int host, int copy, unsigned id) {
+	for (struct git_entry entry = { 0 }; git_index_next(index, &entry);) {
+		struct stat info;
+		if (entry.is_assumed_unchanged || !look_at(host, &entry, &info) ||
+		    !git_index_matches(index, &entry, &info) ||
+		    (copy != host && !look_at(copy, &entry, &info)))
+			continue;
+		info.st_uid = info.st_gid = id;
+		git_index_set_identity(index, &entry, &info);
+	}
+}
+
+/* Every sandbox numbers its inodes alike, so a stale one of this sandbox could fit in the next. */
+void restat_blank(struct git_index *index, int tree) {
+	struct stat top = { 0 };
+	fstat(tree, &top);
+	for (struct git_entry entry = { 0 }; git_index_next(index, &entry);) {
+		struct stat info;
+		if (look_at(tree, &entry, &info) && git_index_matches(index, &entry, &info))
+			git_index_set_identity(index, &entry, &(struct stat){ .st_mtim = info.st_mtim });
+		else if (git_index_is_on_device(index, &entry, &top))
+			git_index_set_identity(index, &entry, &(struct stat){ 0 });
+	}
+}
+
+/* A file that git wrote again as it was is no change, so the host's has kept an older time. */
+static bool is_same_file(const struct git_index *index, const struct git_entry *entry, int host,
+                         const struct stat *info) {
+	enum { READ_MAX_BYTES = 64 << 20 };
+	const struct stat blank = { .st_mtim = info->st_mtim, .st_size = info->st_size };
+	if (git_index_matches(index, entry, &blank))
+		return true;
+	auto_buffer struct buffer contents = { 0 };
+	auto_close int fd = S_ISREG(info->st_mode) && info->st_size <= READ_MAX_BYTES
+	                        ? beneath_open(host, entry->path, O_RDONLY)
+	                        : -1;
+	return fd >= 0 && file_read_all(fd, READ_MAX_BYTES, &contents) == 0 &&
+	       git_index_has_blob(index, entry, &contents);
+}
+
+int restat_on_host(int folder, const char *name, int host) {
+	auto_git_index struct git_index index = { 0 };
+	auto_close int fd = beneath_open(folder, name, O_RDWR);
+	struct stat own;
+	if (!git_index_read(fd, &index) || fstat(fd, &own) < 0)
+		return 0;
+	/* Only a path's first entry is looked at, so a forged index cannot have a file read often. */
+	char previous[PATH_MAX] = "";
+	for (struct git_entry entry = { 0 }; git_index_next(&index, &entry);) {
+		struct stat info;
+		if (strcmp(entry.path, previous) <= 0)
+			continue;
+		memcpy(previous, entry.path, strlen(entry.path) + 1);
+		if (git_index_is_blank(&index, &entry) && look_at(host, &entry, &info) &&
+		    is_same_file(&index, &entry, host, &info))
+			git_index_set_identity(&index, &entry, &info);
+	}
+	return git_index_write(&index, fd, &own) < 0 ? -1 : fdatasync(fd);
+}

@@ -1,0 +1,245 @@
+/* check.c: refuses a set whose held changes would leave the rest of it wrong on the host. */
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/text/text.h"
+#include "files/git/gitdir.h"
+#include "files/git/index.h"
+#include "files/git/stash.h"
+#include "files/hold/rules.h"
+
+enum { NAMED_ONE_BY_ONE = 4 };
+
+struct check {
+	const struct change_set *set;
+	const struct worktree *host;
+	bool ran_git;
+	bool *is_needed; /* by change: it is held, and a repository is wrong without it */
+	bool has_unread_index;
+};
+
+/* Whether any data in the .git folder at `git` changes, held or not. */
+static bool changes_data(const struct check *check, const char *git) {
+	const struct change_set *set = check->set;
+	size_t low = 0;
+	for (size_t high = set->count; low < high;) {
+		const size_t middle = low + (high - low) / 2;
+		if (path_compare(set->items[middle].path, git) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	for (; low < set->count && path_is_within(git, set->items[low].path); low++)
+		if (gitdir_classify(check->host, set->items[low].path).role != GITDIR_SETTING)
+			return true;
+	return false;
+}
+
+/* A repository that is masked, or is being removed, stays as it is and blocks nothing.
+ */
+static bool is_left_alone(const struct check *check, const struct change *change,
+                          size_t git_length) {
+	auto_free char *git = xcheck(strndup(change->path, git_length));
+	const struct change *folder = changes_find(check->set, git);
+	return folder && (!S_ISDIR(folder->after.mode) || folder->held >= HOLD_FINAL);
+}
+
+static bool removes_a_repository(const struct change_set *set) {
+	for (const struct change *change = set->items; change < set->items + set->count; change++)
+		if (change->after.mode == 0 && S_ISDIR(change->before.mode) &&
+		    text_equal(basename(change->path), ".git"))
+			return true;
+	return false;
+}
+
+static bool is_vital(const struct check *check, const struct change *change, bool may_be_moved) {
+	const struct gitdir_path place = gitdir_classify(check->host, change->path);
+	if (place.role == GITDIR_OUTSIDE || change->held_length < place.git_length)
+		return false;
+	if (change->path[place.git_length] ==
+	    '\0') /* A submodule or a worktree begins with a .git file. */
+		return check->ran_git && change->held < HOLD_FINAL &&
+		       S_ISREG(change->after.mode ?: change->old_mode);
+	if (is_left_alone(check, change, place.git_length))
+		return false;
+	if (!text_equal(place.rest, "config") || change->after.mode == 0)
+		return place.role != GITDIR_SETTING;
+	return (may_be_moved && change->kind == CHANGE_ADDED) ||
+	       repository_judge_config(check->set, check->host, change) == CONFIG_STRUCTURE;
+}
+
+static void find_held_data(const struct check *check) {
+	const bool may_be_moved = removes_a_repository(check->set);
+	for (size_t i = 0; i < check->set->count; i++) {
+		const struct change *change = &check->set->items[i];
+		if (change->held && change->held != HOLD_GIT)
+			check->is_needed[i] = is_vital(check, change, may_be_moved);
+	}
+}
+
+static bool is_held_file_in(const struct change *change, const char *folder) {
+	return change->held && gitdir_length(change->path) == 0 &&
+	       (*folder == '\0' || path_is_within(folder, change->path));
+}
+
+/* No index lists the untracked files that a stash takes away or brings back. */
+static void find_stashed(const struct check *check, const char *folder, const char *git) {
+	auto_free char *path = path_join(git, STASH_LIST);
+	const struct change *list = changes_find(check->set, path);
+	auto_buffer struct buffer after = { 0 };
+	if (!list || (list->after.mode != 0 && !changes_read(check->set, list, 2 << 20, &after)))
+		return;
+	const struct stash_change stashes = stash_compare(check->host, git, &after);
+	for (size_t i = 0; i < check->set->count && (stashes.adds || stashes.drops_untracked); i++) {
+		const struct change *change = &check->set->items[i];
+		if (is_held_file_in(change, folder) && !S_ISDIR(change->after.mode ?: change->old_mode))
+			check->is_needed[i] |=
+				change->kind == CHANGE_DELETED ? stashes.adds : stashes.drops_untracked;
+	}
+}
+
+/* If the index cannot be read, every held file in `folder` may be a tracked one. */
+static void find_tracked(struct check *check, const char *folder, struct span index_bytes) {
+	const struct change_set *set = check->set;
+	auto_git_index struct git_index index = { 0 };
+	if (!git_index_read_part(index_bytes.fd, index_bytes.offset, index_bytes.size, &index) ||
+	    index.is_split) {
+		for (size_t i = 0; i < set->count; i++) {
+			if (is_held_file_in(&set->items[i], folder))
+				check->is_needed[i] = check->has_unread_index = true;
+		}
+		return;
+	}
+	for (struct git_entry entry = { 0 }; git_index_next(&index, &entry);) {
+		auto_free char *path = path_join(folder, entry.path);
+		const struct change *change = changes_find(set, path);
+		if (change && change->held)
+			check->is_needed[change - set->items] = true;
+	}
+}
+
+/* The path of the index of a repository whose top is `folder`; NULL if there is none. */
+static char *find_index(const struct check *check, const char *folder) {
+	auto_free char *git = path_join(folder, ".git");
+	const struct change *change = changes_find(check->set, git);
+	if (change && !(*folder == '\0' && check->host->own))
+		return S_ISDIR(change->after.mode) && !change->held ? path_join(git, "index") : NULL;
+	return worktree_find_index(check->host, folder);
+}
+
+/* A file is tracked if the index has it before the run or after it. */
+static void check_repository(struct check *check, const char *folder) {
+	auto_free char *index = find_index(check, folder);
+	auto_free char *git = index ? xcheck(strndup(index, gitdir_length(index))) : NULL;
+	if (!git || !(check->ran_git || changes_data(check, git)))
+		return;
+	find_stashed(check, folder, git);
+	struct stat info;
+	const bool is_absent = worktree_stat(check->host, index, &info) == 0 && info.st_mode == 0;
+	auto_close int old = worktree_open_file(check->host, index, O_RDONLY);
+	if (!is_absent)
+		find_tracked(check, folder, (struct span){ old, 0, info.st_size });
+	const struct change *change = changes_find(check->set, index);
+	struct span new = { .fd = -1 };
+	if (!change || change->after.mode == 0)
+		return;
+	changes_open(check->set, change, &new, &(struct error){ 0 });
+	find_tracked(check, folder, new);
+	drop_fd(&new.fd);
+}
+
+/* Looks once at each folder above a held file. */
+static void find_held_tracked_files(struct check *check) {
+	const char *previous = NULL;
+	for (size_t i = 0; i < check->set->count; i++) {
+		const struct change *change = &check->set->items[i];
+		const char *path = change->path;
+		if (!change->held || gitdir_length(path) > 0)
+			continue;
+		if (!previous)
+			check_repository(check, "");
+		for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
+			const size_t length = (size_t)(slash - path);
+			if (length >= change->held_length)
+				break;
+			if (previous && strncmp(previous, path, length + 1) == 0)
+				continue;
+			auto_free char *folder = xcheck(strndup(path, length));
+			check_repository(check, folder);
+		}
+		previous = path;
+	}
+}
+
+/* The option that lets it through. The name is hostile, so "?" stands for every odd byte. */
+static char *option_for(const struct change *change, bool is_exact) {
+	static const char plain[] = TEXT_ALNUM "._/+@-";
+	size_t length = is_exact ? strlen(change->path) : change->held_length;
+	if (length == gitdir_length(change->path) && change->path[length] == '/')
+		length += 1 + strcspn(change->path + length + 1, "/"); /* All of .git would be too much. */
+	auto_free char *glob = xcheck(strndup(change->path, length));
+	const char *quote = glob[strspn(glob, plain)] != '\0' ? "'" : "";
+	for (char *at = glob; *(at += strspn(at, plain)) != '\0'; at++)
+		*at = '?';
+	auto_free char *word = xasprintf("%s%s%s", quote, glob, quote);
+	return change->held == HOLD_MASKED ? xasprintf("--show %s --trust %s", word, word)
+	                                   : xasprintf("--trust %s", word);
+}
+
+static int refuse_repository(const struct check *check, struct error *err) {
+	enum { OPTIONS_MAX_BYTES = 380 };
+	auto_strlist struct strlist options = { 0 };
+	const struct change *first = NULL;
+	size_t count = 0, bytes = 0;
+	for (size_t i = 0; i < check->set->count; i++)
+		count += check->is_needed[i];
+	for (size_t i = 0; i < check->set->count && bytes <= OPTIONS_MAX_BYTES; i++) {
+		const struct change *change = &check->set->items[i];
+		if (!check->is_needed[i])
+			continue;
+		first = first ?: change;
+		/* From inside, a worktree that lies elsewhere looks abandoned, and git prunes it. */
+		const bool prunes = change->after.mode == 0 && strstr(change->path, ".git/worktrees/");
+		if (prunes || (change->held >= HOLD_FINAL && change->held != HOLD_MASKED)) {
+			error_set(err, ERROR_HELD,
+			          "git needs %.200s, which is held (%s), so nothing was written", change->path,
+			          hold_name(change->held));
+			return error_hint(err, "run that git command on the host");
+		}
+		auto_free char *option = option_for(change, count <= NAMED_ONE_BY_ONE);
+		if (!strlist_has(&options, option) && (bytes += strlen(option) + 1) <= OPTIONS_MAX_BYTES)
+			strlist_add(&options, option);
+	}
+	if (!first)
+		return 0;
+	auto_free char *others = count > 1 ? xasprintf(" and %zu more", count - 1) : xstrdup("");
+	auto_free char *joined = strlist_join(&options, " ");
+	error_set(err, ERROR_HELD,
+	          "the repository would be half changed without the held %.200s%s, so nothing was "
+	          "written%s",
+	          first->path, others,
+	          check->has_unread_index ? " (the index is split or unreadable, so every held file "
+	                                    "counts as tracked; see git update-index --no-split-index)"
+	                                  : "");
+	return error_hint(err, "once you have read what is held, add %s%s", joined,
+	                  bytes > OPTIONS_MAX_BYTES ? " and a --trust for each other held path" : "");
+}
+
+int hold_check(const struct change_set *set, const struct worktree *target, bool ran_git,
+               struct error *err) {
+	auto_free bool *is_needed = xcheck(calloc(set->count + 1, sizeof *is_needed));
+	struct check check = { set, target, ran_git, is_needed, false };
+	const struct change *unknown = moves_find_unknown(set);
+	if (unknown) {
+		auto_free char *option = option_for(unknown, true);
+		error_set(err, ERROR_HELD,
+		          "one of your files was moved to the held path %.200s, and there is no telling "
+		          "which, so nothing was written",
+		          unknown->path);
+		return error_hint(err, "use --workspace-mode copy, which can always tell, or add %.300s",
+		                  option);
+	}
+	find_held_data(&check);
+	find_held_tracked_files(&check);
+	return refuse_repository(&check, err);
+}

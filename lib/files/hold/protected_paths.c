@@ -1,0 +1,51 @@
+/* protected_paths.c: holds for good what would replace the files that govern a run or report on it.
+ */
+#include <fcntl.h>
+#include <string.h>
+
+#include "base/io/beneath.h"
+#include "files/hold/rules.h"
+
+static void guard_path(struct change_set *set, const char *path, bool only_links) {
+	auto_free char *own = path ? names_fold(path, strlen(path)) : NULL;
+	for (struct change *change = set->items; own && change < set->items + set->count; change++) {
+		if (only_links && !change->link)
+			continue;
+		auto_free char *changed = names_fold(change->path, strlen(change->path));
+		const size_t length = strlen(changed);
+		const bool is_on_the_way =
+			strncasecmp(own, changed, length) == 0 &&
+			(own[length] == '\0' || (own[length] == '/' && !S_ISDIR(change->after.mode)));
+		const bool is_inside = !only_links && strncasecmp(own, changed, strlen(own)) == 0 &&
+		                       (*own == '\0' || changed[strlen(own)] == '/');
+		if (is_on_the_way || is_inside)
+			change->held = HOLD_GUARDED;
+	}
+}
+
+/* A shell may have opened a guarded file through any link that leads to it. */
+static void guard_aliases(struct change_set *set, const char *top, const struct strlist *guarded) {
+	auto_close int folder = open(top, O_PATH | O_CLOEXEC);
+	for (struct change *change = set->items; change < set->items + set->count; change++) {
+		struct stat info;
+		if ((change->after.mode == 0 && !S_ISLNK(change->old_mode)) ||
+		    beneath_stat(folder, change->path, &info) < 0 || !S_ISLNK(info.st_mode))
+			continue;
+		auto_free char *link = path_absolute(top, change->path);
+		auto_free char *real = realpath(link, NULL);
+		for (size_t i = 0; real && i < guarded->count; i++)
+			if (path_is_within(real, guarded->items[i]))
+				change->held = HOLD_GUARDED;
+	}
+}
+
+void hold_guard(struct change_set *set, const char *folder, const struct strlist *guarded,
+                const struct strlist *named) {
+	auto_free char *top = set->count > 0 ? realpath(folder, NULL) : NULL;
+	for (size_t i = 0; top && i < guarded->count; i++)
+		guard_path(set, path_beneath(top, guarded->items[i]), false);
+	for (size_t i = 0; top && i < named->count; i++)
+		guard_path(set, path_beneath(top, named->items[i]), true);
+	if (top)
+		guard_aliases(set, top, guarded);
+}

@@ -1,0 +1,135 @@
+#include "init/guest/guest.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/io/file.h"
+#include "base/text/text.h"
+#include "init/guest/boot.h"
+#include "init/guest/relay.h"
+#include "init/privileges.h"
+#include "init/program.h"
+#include "init/rlimits.h"
+#include "spec/command.h"
+#include "spec/layout.h"
+#include "spec/wire.h"
+
+struct guest {
+	bool is_machine;
+	int link;
+	struct guest_setup setup;
+	struct buffer filter, words;
+	struct request request;
+	struct sandbox box;
+};
+
+static char *word_of(const struct buffer *words, enum word_kind kind) {
+	const struct strlist found = wire_list(words, (char)kind);
+	return found.count > 0 ? found.items[0] : NULL;
+}
+
+static int read_setup(struct guest *guest, struct error *err) {
+	auto_buffer struct buffer bytes = { 0 };
+	struct request *request = &guest->request;
+	enum frame_kind kind;
+	if (link_send(guest->link, FRAME_HELLO, NULL, 0) < 0 ||
+	    link_receive(guest->link, &kind, &bytes, SIZE_MAX) < 0 ||
+	    !link_unpack(&bytes, &guest->setup, sizeof guest->setup) ||
+	    link_receive(guest->link, &kind, &guest->filter, SIZE_MAX) < 0 ||
+	    link_receive(guest->link, &kind, &guest->words, SIZE_MAX) < 0)
+		return error_host(err, "read the guest's orders");
+	orders_unpack(&guest->words, request);
+	request->workdir = word_of(&guest->words, WORD_WORKDIR);
+	request->command_path = word_of(&guest->words, WORD_COMMAND_PATH);
+	request->base = word_of(&guest->words, WORD_BASE);
+	request->source.language = word_of(&guest->words, WORD_LANGUAGE);
+	request->source.names_command = guest->setup.names_command;
+	request->service.preload = wire_list(&guest->words, WORD_PRELOAD);
+	request->is_locked = guest->setup.is_locked;
+	request->is_warm = guest->setup.is_warm;
+	guest->box = (struct sandbox){ request, guest->setup.limits,
+		                           .order.limits_processes = !guest->is_machine };
+	return 0;
+}
+
+static void ignore(int number) {
+	(void)number;
+}
+
+/* Linux spares its init the signals that it does not handle, and gVisor does not. A handler is gone
+ * after execve, where SIG_IGN would stay. */
+static void outlive_signals(void) {
+	for (int number = 1; number < NSIG; number++)
+		if (number != SIGSEGV && number != SIGBUS && number != SIGILL && number != SIGFPE)
+			sigaction(number, &(struct sigaction){ .sa_handler = ignore, .sa_flags = SA_RESTART },
+			          NULL);
+}
+
+/* No cap on disk covers them, but for /dev/shm. */
+static int give_away_device_folders(void) {
+	auto_closedir DIR *devices = opendir("/dev");
+	for (const struct dirent *entry; devices && (entry = file_next_entry(devices));)
+		if (entry->d_type == DT_DIR && !text_has_word("pts shm", " ", entry->d_name) &&
+		    (fchmodat(dirfd(devices), entry->d_name, 0755, 0) < 0 ||
+		     fchownat(dirfd(devices), entry->d_name, LAYOUT_NOBODY, LAYOUT_NOBODY, 0) < 0))
+			return -1;
+	return errno != 0 || chmod("/dev", 0755) < 0 ? -1 : chown("/dev", LAYOUT_NOBODY, LAYOUT_NOBODY);
+}
+
+/* To gVisor the sandbox's user is root, and owns the files. */
+static int take_users_id(struct error *err) {
+	if (give_away_device_folders() < 0)
+		return error_host(err, "protect the guest's /dev");
+	if (unshare(CLONE_NEWUSER) < 0 || privileges_map_self(LAYOUT_ID, 0) < 0)
+		return error_host(err, "map the guest's user");
+	return 0;
+}
+
+static int load_filter(const struct buffer *code, struct error *err) {
+	const struct filter filter = { (void *)code->data,
+		                           (unsigned short)(code->size / sizeof *filter.code) };
+	if (filter_install(&filter, 0) < 0)
+		return error_host(err, "load the guest's seccomp filter");
+	return 0;
+}
+
+static int set_up(struct guest *guest, struct error *err) {
+	struct sandbox *box = &guest->box;
+	umask(022);
+	guest->link = guest->is_machine ? boot_open_link(err) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
+	if (guest->link < 0 || read_setup(guest, err) < 0 ||
+	    (guest->is_machine ? boot_machine(&guest->setup, &guest->words, err) : take_users_id(err)) <
+	        0)
+		return -1;
+	box->limits.pids++; /* for the relay */
+	if (rlimits_set_resources(box, true, err) < 0 ||
+	    privileges_leave_guests_root(guest->is_machine, err) < 0)
+		return -1;
+	if (chdir(guest->request.workdir ?: "") < 0)
+		return error_host(err, "enter %s in the guest", guest->request.workdir);
+	setsid();
+	if (!guest->is_machine)
+		outlive_signals();
+	return (box->channel = relay_start(guest->link, err)) < 0 ? -1 : 0;
+}
+
+void guest_main(const char *kind) {
+	struct guest guest = { .is_machine = text_equal(kind, "vm"), .request = REQUEST_INIT };
+	struct message last = { .kind = MESSAGE_ENDED };
+	struct error err = { .message = "the guest has no link" };
+	if (set_up(&guest, &err) < 0) {
+		dprintf(STDERR_FILENO, "agentrun: %s\n", err.message); /* The outer init passes this on. */
+		_exit(EXIT_AGENTRUN_ERROR);
+	}
+	if (load_filter(&guest.filter, &err) < 0 ||
+	    channel_send(guest.box.channel, &(struct message){ .kind = MESSAGE_READY }, NULL, &err) <
+	        0 ||
+	    program_run(&guest.box, &last.ending, &err) < 0)
+		last = (struct message){ MESSAGE_FAILED, .failure.error = err };
+	else if (guest.is_machine)
+		boot_note_caps(&last.ending);
+	channel_send(guest.box.channel, &last, NULL, &err);
+	for (;;)
+		channel_receive(guest.box.channel, &last, NULL, &err); /* until the guest is killed */
+}

@@ -1,0 +1,50 @@
+/* link.h: the frames between the sandbox's init and a guest's, on one byte stream.
+ * Runs in: both. Whatever comes from the guest is hostile, as its program may have taken it over.
+ *
+ *     outer         SETUP FILTER WORDS       (ORDERS) START   INPUT              CLOSE
+ *     guest   HELLO                    READY                        TAKEN OUTPUT        ENDED
+ *
+ * READY, START, ENDED and their like are messages of sandbox/channel.h, each in a frame. */
+#pragma once
+
+#include <time.h>
+
+#include "base/buffer.h"
+#include "spec/limits.h"
+
+enum { LINK_CHUNK = 65536 }; /* the most that a guest sends in a frame */
+
+enum frame_kind {
+	FRAME_HELLO, /* empty; the answer then has the present time */
+	FRAME_SETUP,
+	FRAME_FILTER,
+	FRAME_WORDS, /* tagged with enum word_kind, and as orders.h has them */
+	FRAME_ORDERS,
+	FRAME_MESSAGE,
+	FRAME_INPUT, /* the next waits for TAKEN; an empty one is the end */
+	FRAME_TAKEN, /* a uint32_t: how much of that the program has read */
+	FRAME_STDOUT,
+	FRAME_STDERR,
+	FRAME_CLOSE, /* a uint32_t: the output frames that nobody wants any more */
+};
+
+enum word_kind {
+	WORD_WORKDIR = 'w',
+	WORD_COMMAND_PATH = 'x',
+	WORD_LANGUAGE = 'l',
+	WORD_BASE = 'b',
+	WORD_PRELOAD = 'p',
+	WORD_MOUNT = 'm', /* the place of a grant */
+};
+
+struct guest_setup {
+	struct limits limits;
+	struct timespec now;
+	bool is_locked, is_warm, names_command, has_network;
+};
+
+/* Both block, and return -1 with errno set: to EPIPE at the link's end, or EPROTO past `limit`. */
+int link_send(int link, enum frame_kind kind, const void *bytes, size_t size);
+int link_receive(int link, enum frame_kind *kind, struct buffer *bytes, size_t limit);
+/* Copies a frame that must have exactly this size. */
+bool link_unpack(const struct buffer *bytes, void *record, size_t size);

@@ -1,0 +1,39 @@
+#include "init/guest/report.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+static int64_t figure(int64_t claimed) {
+	return claimed >= 0 && claimed < INT64_C(1) << 60 ? claimed : -1;
+}
+
+static bool read_ending(const struct ending *claimed, struct ending *ending) {
+	const int status = claimed->wait_status;
+	*ending = (struct ending){
+		.wait_status = status & UINT16_MAX,
+		.cpu_time = figure(claimed->cpu_time),
+		.max_rss = figure(claimed->max_rss),
+		.guest = claimed->guest,
+	};
+	ending->guest.memory_peak = figure(claimed->guest.memory_peak);
+	return WIFEXITED(status) || (WIFSIGNALED(status) && WTERMSIG(status) < NSIG);
+}
+
+bool report_read(const struct buffer *bytes, struct message *message) {
+	struct message claimed;
+	if (!link_unpack(bytes, &claimed, sizeof claimed))
+		return false;
+	*message = (struct message){ .kind = claimed.kind };
+	if (claimed.kind == MESSAGE_ENDED)
+		return read_ending(&claimed.ending, &message->ending);
+	if (claimed.kind != MESSAGE_FAILED)
+		return claimed.kind == MESSAGE_READY || claimed.kind == MESSAGE_COMPILED ||
+		       claimed.kind == MESSAGE_PRELOADED;
+	struct error *error = &message->failure.error;
+	*error = claimed.failure.error;
+	error_sanitize(error);
+	error->errnum = 0;
+	if (error->code != ERROR_NOT_FOUND && error->code != ERROR_NOT_EXECUTABLE)
+		error->code = ERROR_HOST;
+	return true;
+}

@@ -1,0 +1,200 @@
+#include "init/mount/mounts.h"
+
+#include <sys/stat.h>
+
+#include "backend/backend.h"
+#include "base/io/file.h"
+#include "init/mount/place.h"
+#include "init/mount/runtime_root.h"
+#include "init/mount/scratch.h"
+#include "init/mount/shares.h"
+#include "net/veth.h"
+#include "spec/layout.h"
+#include "spec/mount_plan.h"
+#include "spec/wire.h"
+
+#define STAGE "/tmp" /* Any folder that every host has; the mount is private to init. */
+
+static const struct {
+	const char *folder; /* in scratch */
+	const char *target; /* NULL if it is not simply bound */
+	mode_t mode;
+} writable[] = {
+	{ "scratch/upper", NULL, 0755 },      { "scratch/work", NULL, 0755 },
+	{ "scratch/sandbox", NULL, 0755 },    { "scratch/home", LAYOUT_HOME, 0700 },
+	{ "scratch/tmp", "/tmp", 01777 },     { "scratch/vartmp", "/var/tmp", 01777 },
+	{ "scratch/shm", "/dev/shm", 01777 },
+};
+
+int mounts_enter_stage(struct sandbox *box, struct error *err) {
+	if (shares_open(box, err) < 0)
+		return -1;
+	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
+		return error_host(err, "make the mounts private");
+	if (place_new("tmpfs", STAGE, INERT, "mode=755", err) < 0)
+		return -1;
+	auto_close int stage = chdir(STAGE) < 0 ? -1 : open(".", O_PATH | O_CLOEXEC);
+	if (stage < 0 || mkdir("base", 0755) < 0 || mkdir("covers", 0755) < 0)
+		return error_host(err, "enter the staging folder");
+	/* A warm sandbox's supervisor may have to rewrite them once the stage is read-only. */
+	if (box->request->is_warm && place_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
+		return -1;
+	return take_fd(&stage);
+}
+
+int mounts_make_scratch(struct sandbox *box, struct error *err) {
+	static const char *const folders[] = {
+		"empty",
+		"scratch",
+		"root",
+		"proc",
+		"base/proc",
+		"base/tmp",
+		"base/home",
+		"base" LAYOUT_HOME,
+		"base" LAYOUT_WORKDIR,
+		"base/sys/fs",
+		"base/sys/fs/cgroup",
+		"base/dev/pts",
+		"base/dev/shm",
+		"base/var/tmp",
+	};
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (file_make_folder(AT_FDCWD, folders[i]) < 0)
+			return error_host(err, "make the staging folder %s", folders[i]);
+	if (file_make_empty(AT_FDCWD, "blank") < 0)
+		return error_host(err, "make an empty file");
+	if (place_new("tmpfs", "scratch", INERT, "mode=755", err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(writable); i++)
+		if (mkdir(writable[i].folder, 0755) < 0 ||
+		    (writable[i].mode != 0755 && chmod(writable[i].folder, writable[i].mode) < 0))
+			return error_host(err, "make %s", writable[i].folder);
+	return shares_stage(box, err);
+}
+
+/* The supervisor gets the writable mount, and all else comes from a read-only one on top. */
+static int open_covers(struct sandbox *box, struct error *err) {
+	box->handles.fds[HANDLE_COVERS] = open("covers", O_PATH | O_CLOEXEC);
+	if (box->handles.fds[HANDLE_COVERS] < 0 || mount("covers", "covers", NULL, MS_BIND, NULL) < 0)
+		return error_host(err, "open the sandbox for its supervisor");
+	return place_attributes("covers", 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY }, err);
+}
+
+int mounts_seal_stage(struct sandbox *box, struct error *err) {
+	auto_close int parts = open(MOUNT_PLAN_FILE, O_RDONLY | O_CLOEXEC);
+	if (parts < 0 || file_read_all(parts, SIZE_MAX, &box->parts) < 0)
+		return error_host(err, "read the list of mounts");
+	if (veth_finish(box, err) < 0 || (box->request->is_warm && open_covers(box, err) < 0))
+		return -1;
+	if (mount(NULL, ".", NULL, MS_REMOUNT | MS_RDONLY | INERT, NULL) < 0)
+		return error_host(err, "make the base read-only");
+	return 0;
+}
+
+/* The code wins over an --in file of its name. */
+static int place_code(const struct source *source, struct error *err) {
+	if (source->place != SOURCE_IN_WORKDIR && source->place != SOURCE_APART)
+		return 0;
+	auto_free char *path = xasprintf(
+		"scratch/%s%s", source->place == SOURCE_APART ? "upper" : "sandbox/", source->name);
+	unlink(path);
+	if (file_create(AT_FDCWD, path, source->text.data, source->text.size) < 0)
+		return error_errno(err, ERROR_IO, "copy the code into the sandbox as %s", source->name);
+	return 0;
+}
+
+static int cap_scratch(struct sandbox *box, struct error *err) {
+	int *handles = box->handles.fds;
+	box->workdir = open("scratch/sandbox", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (box->workdir < 0)
+		return error_host(err, "open the working directory");
+	auto_close int control = scratch_open_control("scratch", err);
+	if (control < 0 || scratch_cap(control, box->workdir, &box->limits, err) < 0)
+		return -1;
+	if (!box->request->is_warm)
+		return 0;
+	handles[HANDLE_SCRATCH_CONTROL] = take_fd(&control);
+	if ((handles[HANDLE_SCRATCH] = open("scratch", O_PATH | O_CLOEXEC)) < 0 ||
+	    (handles[HANDLE_ROOT] =
+	         open(box->request->runtime ? RUNTIME_ROOT RUNTIME_GUEST_ROOT : "root",
+	              O_PATH | O_CLOEXEC)) < 0)
+		return error_host(err, "open the sandbox for its supervisor");
+	box->handles.count = HANDLE_COUNT;
+	return 0;
+}
+
+static int mount_writable(struct sandbox *box, struct error *err) {
+	for (size_t i = 0; i < COUNT_OF(writable); i++)
+		if (writable[i].target &&
+		    place_bind(writable[i].folder, "root", writable[i].target, err) < 0)
+			return -1;
+	if (!box->request->workspace && place_bind("scratch/sandbox", "root", LAYOUT_WORKDIR, err) < 0)
+		return -1;
+	box->scratch = open("root/tmp", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return box->scratch < 0 ? error_host(err, "open the scratch space") : 0;
+}
+
+/* The JVM reads its caps only where mountinfo shows a cgroup mount. Unless that cgroup is the
+ * run's own, the files of budget.c go on top. A host that forbids the mount loses no guard. */
+static int mount_cgroup_view(const struct sandbox *box, struct error *err) {
+	if (place_new("cgroup2", "root/sys/fs/cgroup", MS_RDONLY | MS_NOEXEC | INERT, NULL, err) < 0)
+		return 0;
+	return box->order.has_cgroup2 ? 0 : place_bind("covers/cgroup", "root", "/sys/fs/cgroup", err);
+}
+
+static int mount_kernels_views(struct sandbox *box, struct error *err) {
+	auto_strlist struct strlist covered = wire_list(&box->parts, PLAN_COVER);
+	if (place_new("devpts", "root/dev/pts", MS_NOSUID | MS_NOEXEC, LAYOUT_PTYS, err) < 0 ||
+	    place_proc(box, "root", err) < 0)
+		return -1;
+	for (size_t i = 0; i < covered.count; i++) {
+		auto_free char *source = xasprintf("covers/%s", covered.items[i]);
+		auto_free char *path = xasprintf("/proc/%s", covered.items[i]);
+		if (place_bind(source, "root", path, err) < 0 && err->errnum != ENOENT)
+			return -1;
+	}
+	return mount_cgroup_view(box, err);
+}
+
+int mounts_make_root(struct sandbox *box, struct error *err) {
+	auto_strlist struct strlist trees = wire_list(&box->parts, PLAN_TREE),
+								binds = wire_list(&box->parts, PLAN_BIND);
+	/* The skeleton is on top, so no mount point is ever found through an image's link. */
+	auto_free char *layers =
+		xasprintf("userxattr,lowerdir=base%s,upperdir=scratch/upper,workdir=scratch/work",
+	              box->request->base ? ":" SHARES_BASE : "");
+	if ((!box->request->is_warm && place_code(&box->request->source, err) < 0) ||
+	    place_new("overlay", "root", INERT, layers, err) < 0 ||
+	    place_host_parts(box, "root", &trees, &binds, err) < 0 ||
+	    place_attributes("root", 0, (struct mount_attr){ .attr_clr = MOUNT_ATTR_RDONLY }, err) < 0)
+		return -1;
+	return mount_writable(box, err);
+}
+
+/* A guest has a kernel of its own to look at, and may put these over what that shows. */
+static int mount_stand_ins(struct error *err) {
+	if (place_bind("covers", "root", "/proc", err) < 0)
+		return -1;
+	return place_bind("covers/cgroup", "root", "/sys/fs/cgroup", err);
+}
+
+int mounts_finish_root(struct sandbox *box, struct error *err) {
+	const struct request *request = box->request;
+	if ((request->runtime ? mount_stand_ins(err) : mount_kernels_views(box, err)) < 0 ||
+	    place_hiders(request, "root", request->base ? "/proc" : "/", err) < 0 ||
+	    shares_place(box, err) < 0 || (request->runtime && runtime_root_make(box, err) < 0))
+		return -1;
+	return cap_scratch(box, err);
+}
+
+int mounts_pivot(const struct request *request, struct error *err) {
+	const char *workdir = request->runtime ? "/" : request->workdir;
+	/* The old root lands on top of the new one, where it needs no folder to be unmounted from. */
+	if (chdir(request->runtime ? RUNTIME_ROOT : "root") < 0 ||
+	    syscall(SYS_pivot_root, ".", ".") < 0)
+		return error_host(err, "pivot into the sandbox's root");
+	if (umount2(".", MNT_DETACH) < 0)
+		return error_host(err, "detach the host's root");
+	return chdir(workdir) < 0 ? error_host(err, "enter %s", workdir) : 0;
+}

@@ -1,0 +1,25 @@
+/* mounts.h: assembles the sandbox's file system and moves into it. Runs in: init, privileged.
+ *
+ * The work is done on a staging tmpfs, by relative paths, which is all that mountinfo then shows:
+ *
+ *     base/     the skeleton; read-only, like the whole stage, before anything is mounted from it
+ *     covers/   stand-ins for files of /proc and /sys
+ *     scratch/  the run's one capped tmpfs, where every write lands
+ *     root/     an overlay of base/ with its upper layer in scratch/, and the rest mounted in it
+ *     outer/    only under a stronger kind: see runtime_root.h
+ */
+#pragma once
+
+#include "init/init_state.h"
+
+/* These are in the order of their use. The first ends in the stage, and returns it for the
+ * supervisor to lay the skeleton out in. The second adds the mount points that init's own mounts
+ * need; after it, the supervisor can furnish scratch/. */
+int mounts_enter_stage(struct sandbox *box, struct error *err);
+int mounts_make_scratch(struct sandbox *box, struct error *err);
+int mounts_seal_stage(struct sandbox *box, struct error *err);
+int mounts_make_root(struct sandbox *box, struct error *err);
+/* Needs box->order. Opens box->scratch, box->workdir and box->proc for the supervisor. */
+int mounts_finish_root(struct sandbox *box, struct error *err);
+/* Leaves the host's tree behind. */
+int mounts_pivot(const struct request *request, struct error *err);

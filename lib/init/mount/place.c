@@ -1,0 +1,101 @@
+#include "init/mount/place.h"
+
+#include <sys/stat.h>
+
+#include "base/io/file.h"
+#include "base/path.h"
+
+int place_new(const char *type, const char *target, unsigned long flags, const char *options,
+              struct error *err) {
+	if (mount(type, target, type, flags, options) < 0)
+		return error_host(err, "mount %s on %s", type, target);
+	return 0;
+}
+
+int place_bind(const char *source, const char *top, const char *path, struct error *err) {
+	auto_free char *target = xasprintf("%s%s", top, path);
+	if (mount(source, target, NULL, MS_BIND | MS_REC, NULL) < 0)
+		return error_host(err, "mount the sandbox's %s", path);
+	return 0;
+}
+
+int place_attributes(const char *target, unsigned flags, struct mount_attr attributes,
+                     struct error *err) {
+	if (mount_api_set(AT_FDCWD, target, flags, attributes) < 0)
+		return error_host(err, "set the flags of the mount %s", target);
+	return 0;
+}
+
+/* Through an overlay, the host's sockets lead nowhere and its file locks are not shared. The
+ * kernel refuses one over a tree with mounts beneath it, as /usr has on WSL2: that is bound. */
+static int mount_tree(struct sandbox *box, const char *top, const char *path, struct error *err) {
+	auto_free char *target = xasprintf("%s%s", top, path);
+	auto_free char *layers = xasprintf("userxattr,lowerdir=%s:empty", path);
+	if (place_new("overlay", target, MS_RDONLY | INERT, layers, err) == 0)
+		return 0;
+	if (err->errnum != EINVAL || place_bind(path, top, path, err) < 0)
+		return -1;
+	box->readiness.base_is_bound = true;
+	return place_attributes(target, AT_RECURSIVE,
+	                        (struct mount_attr){ .attr_set = MOUNT_ATTR_NODEV }, err);
+}
+
+/* The mount point of a hidden link would be resolved on the host, so links are left alone: what
+ * they point at is hidden by its own name, or is not inside at all. */
+static int hide(const struct grants *grants, const char *top, const char *path, struct error *err) {
+	auto_free char *target = xasprintf("%s%s", top, path);
+	struct stat info;
+	if (lstat(target, &info) < 0)
+		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
+	if (S_ISLNK(info.st_mode))
+		return 0;
+	for (size_t i = 0; i < grants->count && S_ISDIR(info.st_mode); i++) {
+		if (!path_is_within(path, grants->items[i].target))
+			continue;
+		/* A workspace such as /usr/src/app needs a mount point in there. */
+		auto_free char *room = xasprintf("scratch/hidden%s", path);
+		return file_make_folder(AT_FDCWD, room) < 0 ? error_host(err, "hide %s", path)
+		                                            : place_bind(room, top, path, err);
+	}
+	return place_bind(S_ISDIR(info.st_mode) ? "empty" : "blank", top, path, err);
+}
+
+/* What the sandbox's user cannot reach stays an empty mount point. */
+int place_host_parts(struct sandbox *box, const char *top, const struct strlist *trees,
+                     const struct strlist *binds, struct error *err) {
+	for (size_t i = 0; i < trees->count; i++)
+		if (mount_tree(box, top, trees->items[i], err) < 0)
+			return -1;
+	for (size_t i = 0; i < binds->count; i++)
+		if (place_bind(binds->items[i], top, binds->items[i], err) < 0 && err->errnum != EACCES)
+			return -1;
+	const struct mount_attr sealed = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
+	return place_attributes(top, AT_RECURSIVE, sealed, err);
+}
+
+int place_hiders(const struct request *request, const char *top, const char *within,
+                 struct error *err) {
+	auto_strlist struct strlist paths = { 0 };
+	policy_collect(&request->policy, "base", "hide", &paths);
+	for (size_t i = 0; i < paths.count; i++)
+		if (path_is_within(within, paths.items[i]) &&
+		    hide(&request->grants, top, paths.items[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+/* Init is untraceable, so this hides it, and from members of group 0 too. A watchdog must miss no
+ * process, so it gets a view of its own. */
+int place_proc(struct sandbox *box, const char *top, struct error *err) {
+	auto_free char *target = xasprintf("%s/proc", top);
+	const bool is_watched = box->order.is_watched;
+	box->stage = STAGE_PROC;
+	if (place_new("proc", target, MS_NOEXEC | INERT, "hidepid=ptraceable", err) < 0 ||
+	    (is_watched && place_new("proc", "proc", MS_NOEXEC | INERT, NULL, err) < 0))
+		return -1;
+	box->stage = STAGE_MOUNTS;
+	box->proc = open(is_watched ? "proc" : target, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (box->proc < 0 || (box->mounts = openat(box->proc, "self/ns/mnt", O_RDONLY | O_CLOEXEC)) < 0)
+		return error_host(err, "open the sandbox's /proc");
+	return 0;
+}

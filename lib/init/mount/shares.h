@@ -1,0 +1,25 @@
+/* shares.h: mounts the request's grants. Runs in: init, privileged, on the staging tmpfs.
+ * A host folder comes through an overlay or as a copy, so its sockets and FIFOs lead nowhere. */
+#pragma once
+
+#include "init/init_state.h"
+
+/* Before the stage covers /tmp: takes hold of each source that the supervisor has not. */
+int shares_open(struct sandbox *box, struct error *err);
+/* Makes each share in the stage. One whose overlay the kernel refuses becomes SHARE_COPY. */
+int shares_stage(struct sandbox *box, struct error *err);
+/* Once the supervisor has made the copies: moves each share to its place in root/. */
+int shares_place(const struct sandbox *box, struct error *err);
+
+#define SHARES_BASE "image" /* in the stage */
+#define SHARES_FILE "file"  /* a SHARE_FILE_COPY's name in its folder */
+
+/* The folder of the scratch space that holds a share's copy or upper layer. */
+struct share_folder {
+	char name[16];
+};
+struct share_folder shares_folder(const struct grants *grants, size_t index);
+/* The one that holds an overlay's layer of masks; empty if it needs none. */
+struct share_folder shares_mask_folder(const struct grants *grants, size_t index);
+/* The folder of the stage at which an overlay is mounted. */
+struct share_folder shares_overlay_folder(size_t index);

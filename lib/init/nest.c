@@ -1,0 +1,40 @@
+#include "init/nest.h"
+
+#include <fcntl.h>
+#include <linux/membarrier.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
+
+#include "init/privileges.h"
+#include "spec/layout.h"
+
+enum { DESCRIPTORS_AT_FIRST = 1024 };
+
+/* A process with threads waits for an RCU grace period each time that its table of descriptors
+ * grows. One that is inherited this high has each of runsc's begin with room. */
+static void widen_descriptor_table(void) {
+	auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	fcntl(nothing, F_DUPFD, DESCRIPTORS_AT_FIRST - 1); /* A failure costs only time. */
+}
+
+/* Each of runsc's processes waits as long to register for a barrier that only its KVM platform
+ * uses, and there is no /dev/kvm here. A refusal would have each print a warning. */
+static void skip_barrier_registration(void) {
+	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+	if (seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW) == 0 &&
+	    seccomp_rule_add(filter, SCMP_ACT_ERRNO(0), SCMP_SYS(membarrier), 1,
+	                     SCMP_A0(SCMP_CMP_EQ, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0)) == 0)
+		seccomp_load(filter);
+	seccomp_release(filter);
+}
+
+/* runsc would start itself a second time to become root. The maps can be written only while this
+ * process is traceable. */
+int nest_prepare(void) {
+	widen_descriptor_table();
+	skip_barrier_registration();
+	if (prctl(PR_SET_DUMPABLE, 1) < 0 || unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
+		return -1;
+	return privileges_map_self(0, LAYOUT_ID);
+}

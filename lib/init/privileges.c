@@ -1,0 +1,82 @@
+#include "init/privileges.h"
+
+#include <cap-ng.h>
+#include <grp.h>
+#include <linux/securebits.h>
+#include <signal.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "base/io/file.h"
+#include "spec/layout.h"
+
+int privileges_reset_signals(struct error *err) {
+	const uint64_t by_default[4] = { 0 }; /* The kernel's form: glibc guards two signals. */
+	for (int number = 1; number < NSIG; number++)
+		if (number != SIGKILL && number != SIGSTOP &&
+		    syscall(SYS_rt_sigaction, number, by_default, NULL, sizeof(uint64_t)) < 0)
+			return error_host(err, "reset signal %d", number);
+	return 0;
+}
+
+int privileges_map_self(int inner_id, int outer_id) {
+	if (file_control(AT_FDCWD, "/proc/self/uid_map", "%d %d 1", inner_id, outer_id) < 0 ||
+	    (file_control(AT_FDCWD, "/proc/self/setgroups", "deny") < 0 && errno != ENOENT))
+		return -1;
+	return file_control(AT_FDCWD, "/proc/self/gid_map", "%d %d 1", inner_id, outer_id);
+}
+
+int privileges_become_user(bool drop_groups, struct error *err) {
+	if (drop_groups && setgroups(0, NULL) < 0)
+		return error_host(err, "drop the caller's groups");
+	/* Capabilities survive this, because uid 0 has no mapping to change from. */
+	if (setresgid(LAYOUT_ID, LAYOUT_ID, LAYOUT_ID) < 0 ||
+	    setresuid(LAYOUT_ID, LAYOUT_ID, LAYOUT_ID) < 0)
+		return error_host(err, "become the sandbox's user");
+	/* A change of ids resets both of these. Init's memory holds the caller's environment. If the
+	 * supervisor is already dead, START never comes. */
+	if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
+		return error_host(err, "protect the sandbox's init");
+	return 0;
+}
+
+int privileges_bound(struct error *err) {
+	const unsigned long no_root = SECBIT_NOROOT | SECBIT_NOROOT_LOCKED;
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_SECUREBITS, no_root) < 0)
+		return error_host(err, "set no_new_privs");
+	/* libcap-ng would leave the set alone, and read it as empty, if a probe of its own had failed.
+	 */
+	unsigned long capability = 0;
+	while (prctl(PR_CAPBSET_DROP, capability) == 0)
+		capability++;
+	if (errno != EINVAL || capability <= CAP_AUDIT_READ)
+		return error_host(err, "empty the bounding set");
+	return 0;
+}
+
+/* A new user namespace has no ambient capabilities. */
+int privileges_drop(struct error *err) {
+	capng_clear(CAPNG_SELECT_CAPS);
+	if (capng_apply(CAPNG_SELECT_CAPS) < 0)
+		return error_host(err, "drop capabilities");
+	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	if (syscall(SYS_capget, &self, sets) < 0 || (sets[0].permitted | sets[1].permitted) != 0)
+		return error_set(err, ERROR_HOST, "some capabilities could not be dropped");
+	return 0;
+}
+
+/* gVisor has no secure bits, and its programs gain nothing from a file's mode or attributes. */
+int privileges_leave_guests_root(bool is_machine, struct error *err) {
+	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	if (is_machine && (privileges_bound(err) < 0 || privileges_become_user(true, err) < 0))
+		return -1;
+	for (unsigned long capability = 0; !is_machine && prctl(PR_CAPBSET_DROP, capability) == 0;)
+		capability++;
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || syscall(SYS_capset, &self, none) < 0 ||
+	    prctl(PR_SET_DUMPABLE, 0) < 0)
+		return error_host(err, "drop the guest's privileges");
+	return 0;
+}

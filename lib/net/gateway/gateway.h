@@ -1,0 +1,41 @@
+/* gateway.h: the only process that relays a program's network bytes, or holds its secrets.
+ * Runs in: the gateway, a fork of the supervisor that stays in the host's network namespace. Init
+ * hands it sockets that face the program, and all that comes through them is hostile. By then it
+ * can open no file and start no process. One thread, on libevent.
+ *
+ *     posts.c -> connection.c -> exchange.c -> dial.c
+ *     accepts    sniffs, relays  reads HTTP    resolves, checks, connects */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "config/request.h"
+#include "net/gateway/names.h"
+#include "net/gateway/secrets/tls.h"
+#include "net/gateway/secrets/vault.h"
+#include "net/gateway/throttle.h"
+#include "spec/idmap.h"
+
+struct gateway {
+	const struct request *request;
+	const char *run_id;
+	struct egress_log *egress;
+	struct host_identity identity;
+	int supervisor, init, secret_helper; /* channels; the last may be -1 */
+
+	/* The gateway fills in the rest. */
+	struct event_base *events;
+	struct event *rouse; /* when made active, every connection looks again */
+	struct names names;
+	struct throttle throttle;
+	struct vault vault;
+	struct tls tls;
+	int pipe[2]; /* for splicing */
+	SLIST_HEAD(, listener) listeners;
+	LIST_HEAD(, connection) connections;
+	bool is_stopping;
+	uint64_t left_when_checked; /* of the throttle, while stopping */
+};
+
+/* The gateway's whole life. It exits with success only when the supervisor has told it to stop. */
+_Noreturn void gateway_main(struct gateway *gateway);

@@ -1,0 +1,134 @@
+#include "net/gateway/http/rules.h"
+
+#include <string.h>
+
+#include "base/text/text.h"
+#include "config/secrets.h"
+#include "net/gateway/http/url.h"
+#include "net/gateway/reach.h"
+
+/* With these, a server acts on another method, path or host than the request line's. */
+static const char *const overrides[] = {
+	"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override",
+	"X-Original-URL",         "X-Rewrite-URL", "X-Forwarded-Host",
+};
+
+static const char *const framing[] = { "Host", "Content-Length", "Transfer-Encoding" };
+
+bool judge_connection(const struct network *network, const struct destination *place,
+                      struct terms *terms) {
+	const enum access access = network_access(network, place);
+	*terms = (struct terms){ network, *place, .is_narrowed = access == ACCESS_SOME_REQUESTS };
+	for (size_t i = 0; i < network->secret_count; i++)
+		terms->is_brokered |= secrets_cover(&network->secrets[i], place);
+	return access != ACCESS_NONE;
+}
+
+void judge_record_ungranted(struct egress_log *egress, int protocol,
+                            const struct destination *place) {
+	const bool is_udp = protocol == IPPROTO_UDP;
+	struct verdict verdict = { is_udp ? REASON_UDP : REASON_NOT_GRANTED, "" };
+	if (reach_of(&place->address) == REACH_METADATA)
+		verdict = verdict_of(REASON_METADATA_ADDRESS, "%s", host_label(place).text);
+	egress_log_refuse(egress, is_udp ? TRANSPORT_UDP : TRANSPORT_TCP, place, &verdict);
+}
+
+struct verdict judge_address(const struct terms *terms, const struct address *address,
+                             bool is_chosen) {
+	const struct destination by_address = { .address = *address, .port = terms->place.port };
+	const enum reach reach = reach_of(address);
+	if (reach == REACH_PUBLIC ||
+	    (reach == REACH_PRIVATE &&
+	     (is_chosen || network_access(terms->network, &by_address) == ACCESS_WHOLE)))
+		return VERDICT_NONE;
+	return verdict_of(reach == REACH_PRIVATE ? REASON_PRIVATE_ADDRESS : REASON_METADATA_ADDRESS,
+	                  "%s", address_format(address).text);
+}
+
+bool judge_must_read(const struct terms *terms) {
+	return terms->is_narrowed || terms->is_brokered;
+}
+
+struct verdict judge_name(const struct terms *terms, const struct destination *claimed) {
+	if (host_is_same(&terms->place, claimed))
+		return VERDICT_NONE;
+	return verdict_of(REASON_WRONG_NAME, "%s", host_label(claimed).text);
+}
+
+static struct verdict judge_host(const struct terms *terms, struct head *request) {
+	const char *host = head_get(request, "Host");
+	struct destination claimed;
+	if (!host) { /* Otherwise the server would choose among its sites. */
+		auto_free char *own = host_with_port(host_label(&terms->place).text, terms->place.port);
+		head_set(request, "Host", own);
+		return VERDICT_NONE;
+	}
+	if (head_count(request, "Host") > 1 || !host_parse_authority(host, &claimed))
+		return verdict_of(REASON_BAD_REQUEST, "an ambiguous Host");
+	return judge_name(terms, &claimed);
+}
+
+/* Servers in the CGI tradition read an underscore in a name as a hyphen. */
+static bool has_disguised(const struct head *request, const char *name) {
+	for (size_t i = 0; i < request->names.count; i++) {
+		auto_free char *plain = xstrdup(request->names.items[i]);
+		for (char *gap = plain; (gap = strchr(gap, '_'));)
+			*gap = '-';
+		if (strcasecmp(plain, name) == 0 && !text_equal(plain, request->names.items[i]))
+			return true;
+	}
+	return false;
+}
+
+static struct verdict judge_form(const struct head *request) {
+	const char *target = buffer_text(&request->target);
+	if (text_has_word("CONNECT PRI", " ", request->method) ||
+	    (*target != '/' && !(text_equal(target, "*") && text_equal(request->method, "OPTIONS"))))
+		return verdict_of(REASON_BAD_REQUEST, "a request meant for a proxy");
+	/* A proxy on the way would drop a field that Connection lists. */
+	for (size_t i = 0; i < COUNT_OF(framing); i++)
+		if (head_lists(request, "Connection", framing[i]) || has_disguised(request, framing[i]))
+			return verdict_of(REASON_BAD_REQUEST, "an ambiguous %s", framing[i]);
+	return VERDICT_NONE;
+}
+
+static struct verdict judge_path(const struct terms *terms, struct head *request) {
+	auto_free char *given = xstrdup(buffer_text(&request->target));
+	const char *query = strchrnul(given, '?');
+	auto_free char *raw = xcheck(strndup(given, (size_t)(query - given)));
+	auto_free char *path = url_normalize_path(raw);
+	if (!path)
+		return verdict_of(REASON_BAD_REQUEST, "an ambiguous path");
+	for (size_t i = 0; i < COUNT_OF(overrides); i++)
+		if (head_get(request, overrides[i]) || has_disguised(request, overrides[i]))
+			return verdict_of(REASON_BAD_REQUEST, "the header %s", overrides[i]);
+	if (!network_allows_request(terms->network, &terms->place, request->method, path))
+		return verdict_of(REASON_HTTP_RULE, "%s %s", request->method, path);
+	buffer_cut(&request->target, 0);
+	buffer_printf(&request->target, "%s%s", path, query);
+	return VERDICT_NONE;
+}
+
+/* Past an upgrade nothing is judged, and HTTP/2 would carry more requests there. */
+static void limit_upgrade(const struct terms *terms, struct head *request) {
+	const char *wanted = head_get(request, "Upgrade");
+	if (wanted && (head_count(request, "Upgrade") > 1 || strcasestr(wanted, "h2") ||
+	               strcasestr(wanted, "TLS") ||
+	               (judge_must_read(terms) && strcasecmp(wanted, "websocket") != 0)))
+		head_remove(request, "Upgrade");
+}
+
+struct verdict judge_request(const struct terms *terms, struct head *request) {
+	struct verdict verdict = judge_form(request);
+	if (!verdict.reason)
+		verdict = judge_host(terms, request);
+	if (!verdict.reason && terms->is_narrowed)
+		verdict = judge_path(terms, request);
+	limit_upgrade(terms, request);
+	if (terms->is_brokered) { /* What is compressed cannot be scrubbed. */
+		head_set(request, "Accept-Encoding", "identity");
+		head_remove(request, "TE");
+		head_remove(request, "Sec-WebSocket-Extensions");
+	}
+	return verdict;
+}

@@ -1,0 +1,147 @@
+#include "net/gateway/listeners.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "net/dns.h"
+#include "net/gateway/connection.h"
+#include "net/packets.h"
+#include "spec/layout.h"
+
+/* Past a short burst, a flood is served in a fraction of the time. */
+#define BURST (50 * MILLISECOND)
+enum { REST_PER_TURN = 4, TURN_MAX = 32, FINAL_MAX = 8192 };
+
+struct listener {
+	SLIST_ENTRY(listener) link;
+	struct gateway *gateway;
+	enum listener_kind kind;
+	int fd;
+	struct event *arrival, *end_of_rest;
+	int64_t rested_at;
+};
+
+static struct destination place_of(const struct gateway *gateway, struct address address,
+                                   uint16_t port) {
+	struct destination place = { .port = port };
+	if (address_in_any(&address, "::ffff:0:0/96")) /* As a dual-stack listener reports IPv4. */
+		address = address_of(AF_INET, address.bytes + 12);
+	const struct name *name = names_by_stand_in(&gateway->names, &address);
+	if (name)
+		memcpy(place.name, name->text, sizeof place.name);
+	else
+		place.address = address;
+	if (address_is_loopback(&address))
+		memcpy(place.name, "localhost", sizeof "localhost");
+	return place;
+}
+
+/* Each of these serves one arrival, and returns false if there was none. */
+static bool serve_listener(const struct listener *listener) {
+	union socket_address wanted = { 0 };
+	uint16_t port;
+	auto_close int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+	if (fd < 0 || getsockname(fd, &wanted.any, &(socklen_t){ sizeof wanted }) < 0)
+		return errno != EAGAIN;
+	const struct address address = address_from_socket(&wanted, &port);
+	const struct destination place = place_of(listener->gateway, address, port);
+	connection_open(listener->gateway, take_fd(&fd), &place);
+	return true;
+}
+
+static void answer_lookup(struct gateway *gateway, const struct dns_question *question,
+                          struct buffer *reply) {
+	char text[HOST_NAME_SIZE];
+	const bool is_granted = host_normalize(question->name, strlen(question->name), text) &&
+	                        network_knows_name(&gateway->request->network, text);
+	const struct name *name = is_granted ? names_enter(&gateway->names, text) : NULL;
+	if (name) {
+		const struct address stand_in = names_stand_in(&gateway->names, name);
+		dns_answer(question, &stand_in, reply);
+		return;
+	}
+	const struct verdict verdict = is_granted ? verdict_of(REASON_TOO_MANY, "%d names", NAMES_MAX)
+	                                          : (struct verdict){ REASON_NOT_GRANTED, "" };
+	egress_log_refuse_lookup(gateway->egress, question->name, question->type, &verdict);
+	dns_answer(question, NULL, reply);
+}
+
+static bool serve_nameserver(const struct listener *listener) {
+	auto_buffer struct buffer reply = { 0 };
+	struct dns_question question;
+	union socket_address client;
+	socklen_t client_size = sizeof client;
+	uint8_t query[NS_PACKETSZ];
+	const ssize_t size = recvfrom(listener->fd, query, sizeof query, 0, &client.any, &client_size);
+	if (size >= 0 && dns_read((struct reader){ query, (size_t)size }, &question)) {
+		answer_lookup(listener->gateway, &question, &reply);
+		sendto(listener->fd, reply.data, reply.size, 0, &client.any, client_size);
+	}
+	return size >= 0;
+}
+
+/* The kernel has already refused it, unless one of the other posts has it too. */
+static bool serve_packets(const struct listener *listener) {
+	struct gateway *gateway = listener->gateway;
+	struct packet packet;
+	if (!packets_receive(listener->fd, &packet))
+		return false;
+	const struct destination place = place_of(gateway, packet.target, packet.port);
+	const struct port_set heard = network_ports(&gateway->request->network, NULL);
+	bool is_heard = packet.protocol == IPPROTO_UDP && packet.port == NS_DEFAULTPORT &&
+	                address_in_any(&packet.target, LAYOUT_NAMESERVER);
+	for (size_t i = 0; i < heard.count; i++)
+		is_heard |= packet.protocol == IPPROTO_TCP && packet.port == heard.ports[i];
+	if (packet.protocol != 0 && !is_heard)
+		judge_record_ungranted(gateway->egress, packet.protocol, &place);
+	return true;
+}
+
+static void serve(const struct listener *listener, size_t most) {
+	static bool (*const servers[])(const struct listener *) = {
+		[LISTENER_TCP] = serve_listener,
+		[LISTENER_DNS] = serve_nameserver,
+		[LISTENER_PACKETS] = serve_packets,
+	};
+	for (size_t i = 0; i < most && servers[listener->kind](listener); i++)
+		;
+}
+
+static void take_turn(int fd, short what, void *context) {
+	struct listener *listener = context;
+	const int64_t before = clock_cpu(), earliest = clock_now() - BURST;
+	(void)fd, (void)what;
+	serve(listener, TURN_MAX);
+	listener->rested_at =
+		MAX(listener->rested_at, earliest) + REST_PER_TURN * (clock_cpu() - before);
+	const struct timeval rest = clock_interval_until(listener->rested_at);
+	if (evutil_timerisset(&rest))
+		event_add(listener->end_of_rest, &rest);
+	else
+		event_add(listener->arrival, NULL);
+}
+
+int listeners_add(struct gateway *gateway, enum listener_kind kind, int fd, struct error *err) {
+	struct listener *listener = xrealloc(NULL, 1, sizeof *listener);
+	*listener = (struct listener){
+		.gateway = gateway,
+		.kind = kind,
+		.fd = fd,
+		.arrival = xcheck(event_new(gateway->events, fd, EV_READ, take_turn, listener)),
+		.end_of_rest = xcheck(evtimer_new(gateway->events, take_turn, listener)),
+	};
+	SLIST_INSERT_HEAD(&gateway->listeners, listener, link);
+	if ((kind == LISTENER_PACKETS && packets_arm(fd) < 0) || event_add(listener->arrival, NULL) < 0)
+		return error_host(err, "watch the gateway's sockets");
+	return 0;
+}
+
+void listeners_finish(struct gateway *gateway) {
+	const struct listener *listener;
+	SLIST_FOREACH(listener, &gateway->listeners, link) {
+		serve(listener, FINAL_MAX);
+		if (listener->kind == LISTENER_PACKETS)
+			gateway->egress->omitted += packets_lost(listener->fd);
+	}
+}

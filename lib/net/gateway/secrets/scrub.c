@@ -1,0 +1,136 @@
+#include "net/gateway/secrets/scrub.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/text/base64.h"
+
+enum { ANCHOR = 3, SHORTEST_FORM = 4, LONGEST_ESCAPE = 6 };
+
+static void add_form(struct strlist *forms, const char *form) {
+	if (strlen(form) >= SHORTEST_FORM && !strlist_has(forms, form))
+		strlist_add(forms, form);
+}
+
+/* The characters that depend on the secret alone, when it starts `offset` bytes into a group. */
+static void add_base64(struct strlist *forms, const char *secret, size_t offset) {
+	auto_free char *shifted = xasprintf("%*s%s", (int)offset, "", secret);
+	auto_free char *text = base64_encode(shifted, strlen(shifted));
+	text[strlen(shifted) * 8 / 6] = '\0';
+	add_form(forms, text + (offset * 8 + 5) / 6);
+}
+
+void scrub_add_forms(struct strlist *forms, const char *secret) {
+	add_form(forms, secret);
+	for (size_t offset = 0; offset < 3; offset++)
+		add_base64(forms, secret, offset);
+}
+
+static size_t starts_with_code(const char *bytes, size_t size, const char *lead, char sign) {
+	static const char hex[] = "0123456789abcdef";
+	const size_t length = strlen(lead);
+	const bool does = size >= length + 2 && memcmp(bytes, lead, length) == 0 &&
+	                  tolower((unsigned char)bytes[length]) == hex[(unsigned char)sign >> 4] &&
+	                  tolower((unsigned char)bytes[length + 1]) == hex[sign & 15];
+	return does ? length + 2 : 0;
+}
+
+/* How many bytes spell `sign` here, or 0. Each encoder has its own idea of which signs to escape.
+ */
+static size_t spelling(const char *bytes, size_t size, char sign) {
+	if (size == 0 || isalnum((unsigned char)sign))
+		return size > 0 && *bytes == sign;
+	if (size >= 2 && *bytes == '\\' && bytes[1] == sign)
+		return 2;
+	const bool is_twin = (sign == '+' && *bytes == '-') || (sign == '/' && *bytes == '_') ||
+	                     (sign == ' ' && *bytes == '+'); /* base64url, and forms */
+	return starts_with_code(bytes, size, "%", sign) ?: starts_with_code(bytes, size, "\\u00", sign)
+	       ?: (size_t)(*bytes == sign || is_twin);
+}
+
+/* How many bytes spell the first `length` characters of `form` here, or 0. */
+static size_t match(const char *bytes, size_t size, const char *form, size_t length) {
+	size_t at = 0;
+	for (size_t i = 0; i < length; i++) {
+		const size_t step = spelling(bytes + at, size - at, form[i]);
+		if (step == 0)
+			return memcmp(bytes, form, MIN(size, length)) == 0 && size >= length ? length : 0;
+		at += step;
+	}
+	return at;
+}
+
+/* Finds in the untouched bytes, so that one match cannot hide another that overlaps it. */
+static void mask(const struct strlist *forms, const char *bytes, char *masked, size_t size) {
+	for (size_t i = 0; i < forms->count; i++) {
+		const char *form = forms->items[i], *end = bytes + size;
+		const size_t length = strlen(form);
+		size_t plain = 0; /* Its start, which has only one spelling. */
+		while (isalnum((unsigned char)form[plain]))
+			plain++;
+		for (const char *at = bytes; at < end && (at = memmem(at, (size_t)(end - at), form, plain));
+		     at++)
+			memset(masked + (at - bytes), '*', match(at, (size_t)(end - at), form, length));
+	}
+}
+
+void scrub_whole(const struct strlist *forms, char *bytes, size_t size) {
+	auto_buffer struct buffer untouched = { 0 };
+	buffer_add(&untouched, bytes, size);
+	mask(forms, untouched.data, bytes, size);
+}
+
+static bool could_be_in(const char *form, char byte) {
+	return isalnum((unsigned char)byte) ||
+	       (byte != '\0' && (strchr("-_+/=.%\\", byte) || strchr(form, byte)));
+}
+
+static size_t count_to_hold(const char *form, const struct buffer *bytes) {
+	const char *end = bytes->data + bytes->size;
+	size_t longest = 0, held = 0;
+	for (const char *sign = form; *sign != '\0'; sign++)
+		longest += isalnum((unsigned char)*sign) ? 1 : LONGEST_ESCAPE;
+	const size_t most = MIN(longest - 1, bytes->size);
+	for (size_t size = 1; size <= most && could_be_in(form, *(end - size)); size++)
+		if (match(end - size, size, form, ANCHOR) > 0)
+			held = size;
+	return held;
+}
+
+/* Lets all but the last `held` bytes go, and remembers the last `kept`. */
+static void release(struct scrubber *scrubber, size_t held, size_t kept, struct buffer *out) {
+	const size_t size = scrubber->seen.size, gone = MAX(size - held, scrubber->gone);
+	if (size == 0)
+		return;
+	buffer_add(out, scrubber->masked.data + scrubber->gone, gone - scrubber->gone);
+	scrubber->gone = gone - (size - kept);
+	struct buffer *const parts[] = { &scrubber->seen, &scrubber->masked };
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		struct buffer rest = { 0 }; /* A new one, so that an idle stream keeps little memory. */
+		buffer_add(&rest, parts[i]->data + size - kept, kept);
+		buffer_free(parts[i]);
+		*parts[i] = rest;
+	}
+}
+
+void scrub_add(struct scrubber *scrubber, const void *bytes, size_t size, struct buffer *out) {
+	size_t held = 0;
+	buffer_add(&scrubber->seen, bytes, size);
+	buffer_add(&scrubber->masked, bytes, size);
+	mask(scrubber->forms, scrubber->seen.data, scrubber->masked.data, scrubber->seen.size);
+	for (size_t i = 0; i < scrubber->forms->count; i++) {
+		const size_t wanted = count_to_hold(scrubber->forms->items[i], &scrubber->seen);
+		held = MAX(held, wanted);
+	}
+	release(scrubber, held, MAX(held, MIN(scrubber->seen.size, ANCHOR * LONGEST_ESCAPE)), out);
+}
+
+void scrub_finish(struct scrubber *scrubber, struct buffer *out) {
+	release(scrubber, 0, 0, out);
+}
+
+void scrub_free(struct scrubber *scrubber) {
+	buffer_free(&scrubber->seen);
+	buffer_free(&scrubber->masked);
+}

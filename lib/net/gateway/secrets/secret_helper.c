@@ -1,0 +1,116 @@
+#include "net/gateway/secrets/secret_helper.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+
+enum { TIMEOUT_SECONDS = 30, EXIT_NO_SHELL = 127 };
+
+static bool is_sound(const struct network *network, struct mint_order *order) {
+	struct destination *place = &order->place;
+	char normal[HOST_NAME_SIZE];
+	place->name[sizeof place->name - 1] = '\0';
+	return order->secret < network->secret_count && network->secrets[order->secret].command &&
+	       (*place->name == '\0' || host_normalize(place->name, strlen(place->name), normal)) &&
+	       secrets_cover(&network->secrets[order->secret], place);
+}
+
+/* Its standard error goes nowhere, since it may trace the secret. */
+static _Noreturn void become_command(const struct request *request, const char *run_id,
+                                     const struct mint_order *order, int output) {
+	const struct secret *secret = &request->network.secrets[order->secret];
+	const struct host_label host = host_label(&order->place);
+	const char *const variables[][2] = {
+		{ "AGENTRUN_TENANT", request->tenant }, { "AGENTRUN_REQUEST_ID", request->request_id },
+		{ "AGENTRUN_HOST", host.text },         { "AGENTRUN_SECRET", secret->variable },
+		{ "AGENTRUN_RUN_ID", run_id },
+	};
+	for (size_t i = 0; i < COUNT_OF(variables); i++)
+		if (setenv(variables[i][0], variables[i][1] ? variables[i][1] : "", true) < 0)
+			_exit(EXIT_NO_SHELL);
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
+	if (setsid() >= 0 && dup2(output, STDOUT_FILENO) >= 0)
+		execl("/bin/sh", "sh", "-c", secret->command, NULL);
+	_exit(EXIT_NO_SHELL);
+}
+
+/* Until the command exits: a helper that it leaves running may keep the pipe open.
+ * Returns why it has to be ended, or NULL. */
+static const char *collect(int channel, int process, int output, struct buffer *printed) {
+	const int64_t give_up = clock_now() + TIMEOUT_SECONDS * SECOND;
+	struct pollfd slots[] = { { channel, 0, 0 }, { process, POLLIN, 0 }, { output, POLLIN, 0 } };
+	for (;;) {
+		const struct timespec left = clock_until(give_up);
+		char bytes[4096];
+		if (ppoll(slots, COUNT_OF(slots), &left, NULL) <= 0 || slots[0].revents)
+			return "took more than 30 seconds";
+		const ssize_t size = read(output, bytes, sizeof bytes);
+		if (size > 0)
+			buffer_add(printed, bytes, (size_t)size);
+		else if (slots[1].revents)
+			return NULL;
+		else if (size == 0)
+			slots[2].fd = -1;
+		if (printed->size > 2 * SECRET_MAX)
+			return "printed more than 16K";
+	}
+}
+
+static void judge_outcome(int status, const struct buffer *printed, struct mint_answer *answer) {
+	const size_t size = secrets_trim(printed->data, printed->size);
+	const char *fault = secrets_fault(printed->data, size);
+	answer->is_minted = status == 0 && !fault;
+	if (answer->is_minted)
+		memcpy(answer->text, buffer_text(printed), size);
+	else if (WIFSIGNALED(status))
+		snprintf(answer->text, sizeof answer->text, "died of signal %d", WTERMSIG(status));
+	else if (status != 0)
+		snprintf(answer->text, sizeof answer->text, "exited with %d", WEXITSTATUS(status));
+	else
+		snprintf(answer->text, sizeof answer->text, "printed a value that %s", fault);
+}
+
+static void mint(const struct request *request, const char *run_id, int channel,
+                 const struct mint_order *order, struct mint_answer *answer) {
+	auto_buffer struct buffer printed = { 0 };
+	const char *fault = "could not be started";
+	int ends[2] = { -1, -1 }, status = 0;
+	const pid_t child =
+		pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ? -1 : fork();
+	if (child == 0)
+		become_command(request, run_id, order, ends[1]);
+	drop_fd(&ends[1]);
+	auto_close int output = ends[0];
+	auto_close int process = child < 0 ? -1 : (int)syscall(SYS_pidfd_open, child, 0);
+	if (process >= 0)
+		fault = collect(channel, process, output, &printed);
+	if (child > 0 && fault) {
+		kill(child, SIGKILL); /* It may not have its own group yet. */
+		kill(-child, SIGKILL);
+	}
+	if (child > 0 && waitpid(child, &status, 0) < 0)
+		fault = "was lost";
+	if (fault)
+		snprintf(answer->text, sizeof answer->text, "%s", fault);
+	else
+		judge_outcome(status, &printed, answer);
+}
+
+void secret_helper_main(const struct request *request, const char *run_id, int channel) {
+	struct mint_order order;
+	while (read(channel, &order, sizeof order) == sizeof order &&
+	       is_sound(&request->network, &order)) {
+		struct mint_answer answer = { .ticket = order.ticket };
+		mint(request, run_id, channel, &order, &answer);
+		if (write(channel, &answer, sizeof answer) < 0)
+			break;
+	}
+	_exit(EXIT_SUCCESS);
+}

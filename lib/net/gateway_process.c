@@ -1,0 +1,133 @@
+#include "net/gateway_process.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/cancel.h"
+#include "base/clock.h"
+#include "base/io/file.h"
+#include "net/gateway/gateway.h"
+#include "net/gateway/secrets/secret_helper.h"
+
+#define DELIVERY_MAX (600 * SECOND) /* For a shell, which has no deadline. */
+#define EXIT_TIMEOUT (20 * SECOND)
+
+/* The child keeps only `kept`, and leaves the terminal, whose Ctrl-C is the supervisor's to act
+ * on. */
+static pid_t fork_apart(const int *kept, size_t count) {
+	static const int caught[] = { SIGINT, SIGTERM, SIGHUP };
+	const pid_t child = fork();
+	if (child != 0)
+		return child;
+	const int nothing = open("/dev/null", O_RDWR);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (dup2(nothing, fd) < 0)
+			_exit(EXIT_FAILURE);
+	if (file_close_all_but(kept, count) < 0 || setsid() < 0 || prctl(PR_SET_DUMPABLE, 0) < 0)
+		_exit(EXIT_FAILURE);
+	for (size_t i = 0; i < COUNT_OF(caught); i++)
+		signal(caught[i], SIG_DFL);
+	return 0;
+}
+
+static int open_channel(int *ours, int *theirs, struct error *err) {
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_host(err, "make the gateway's channel");
+	*ours = ends[0];
+	*theirs = ends[1];
+	return 0;
+}
+
+static int start_secret_helper(struct gateway_process *process, struct gateway *gateway,
+                               struct error *err) {
+	auto_close int helpers_end = -1;
+	if (gateway->request->network_options.minted.count == 0)
+		return 0;
+	if (open_channel(&helpers_end, &gateway->secret_helper, err) < 0)
+		return -1;
+	const pid_t child = fork_apart(&helpers_end, 1);
+	if (child == 0)
+		secret_helper_main(gateway->request, gateway->run_id, helpers_end);
+	process->secret_helper = MAX(child, 0);
+	return child < 0 ? error_host(err, "start the process for --secret-cmd") : 0;
+}
+
+static int start_gateway(struct gateway_process *process, struct gateway *gateway,
+                         struct error *err) {
+	if (open_channel(&process->channel, &gateway->supervisor, err) < 0 ||
+	    open_channel(&process->inits_end, &gateway->init, err) < 0)
+		return -1;
+	const int kept[] = { gateway->supervisor, gateway->init, gateway->secret_helper };
+	const pid_t child = fork_apart(kept, COUNT_OF(kept));
+	if (child == 0)
+		gateway_main(gateway);
+	process->gateway = MAX(child, 0);
+	if (child < 0)
+		return error_host(err, "start the network gateway");
+	if (madvise(gateway->egress, sizeof *gateway->egress, MADV_DONTFORK) < 0)
+		return error_host(err, "keep the network's record from the sandbox");
+	return 0;
+}
+
+static void drop_channels(struct gateway *gateway) {
+	drop_fd(&gateway->supervisor);
+	drop_fd(&gateway->init);
+	drop_fd(&gateway->secret_helper);
+}
+
+int gateway_process_start(struct gateway_process *process, const struct request *request,
+                          struct result *result, struct error *err) {
+	if (!network_is_granted(&request->network))
+		return 0;
+	__attribute__((cleanup(drop_channels))) struct gateway gateway = {
+		request, result->id, .supervisor = -1, .init = -1, .secret_helper = -1,
+	};
+	if (idmap_choose(&gateway.identity, err) < 0 || start_secret_helper(process, &gateway, err) < 0)
+		return -1;
+	gateway.egress = result->egress = egress_log_create();
+	return start_gateway(process, &gateway, err);
+}
+
+/* Returns its wait status. */
+static int stop_gateway(struct gateway_process *process, int64_t deadline) {
+	struct error unheard;
+	int status = -1;
+	for (int ready = -1; ready < 0;) {
+		deadline = cancel_signal() ? 0 : MIN(deadline, clock_now() + DELIVERY_MAX);
+		channel_send(process->channel, &(struct message){ MESSAGE_STOP, .deadline = deadline },
+		             NULL, &unheard);
+		const struct timespec left = clock_until(MAX(deadline, clock_now()) + EXIT_TIMEOUT);
+		ready = ppoll(&(struct pollfd){ process->channel, 0, 0 }, 1, &left, NULL);
+		ready = ready < 0 && errno != EINTR ? 0 : ready;
+	}
+	kill(process->gateway, SIGKILL); /* It changes nothing for one that is already exiting. */
+	(void)TEMP_FAILURE_RETRY(waitpid(process->gateway, &status, 0));
+	return status;
+}
+
+int gateway_process_finish(struct gateway_process *process, int64_t deadline, struct result *result,
+                           struct error *err) {
+	drop_fd(&process->inits_end);
+	const int status = process->gateway ? stop_gateway(process, deadline) : 0;
+	drop_fd(&process->channel);
+	if (process->secret_helper)
+		(void)TEMP_FAILURE_RETRY(waitpid(process->secret_helper, NULL, 0));
+	if (process->gateway) {
+		egress_log_sanitize(result->egress);
+		result->hit[LIMIT_NET_MAX] = result->egress->hit_net_max;
+	}
+	*process = GATEWAY_PROCESS_INIT;
+	if (status == 0)
+		return 0;
+	error_set(err, ERROR_HOST,
+	          "the network gateway %s %d during the run, which then had no network",
+	          WIFSIGNALED(status) ? "died of signal" : "exited with",
+	          WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+	return error_hint(err, "audit.egress holds what came before; run it again");
+}

@@ -1,0 +1,95 @@
+#include "sandbox/cgroup/cgroup_caps.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/io/file.h"
+
+enum { PERIOD_US = 100000, INIT_TASKS = 1 };
+enum { LARGEST_KILLING_CHARGE = 512 << 10 }; /* A larger one fails without the OOM killer. */
+
+struct setting {
+	enum controller controller;
+	const char *file;
+	uint64_t value;
+	int excused; /* an errno that leaves the cap in force */
+};
+
+static int write_settings(const struct cgroup *cgroup, const struct setting *settings, size_t count,
+                          struct error *err) {
+	for (const struct setting *row = settings; row < settings + count; row++) {
+		const int dir = cgroup->dir[row->controller];
+		if (dir >= 0 && file_control(dir, row->file, "%" PRIu64, row->value) < 0 &&
+		    errno != row->excused)
+			return error_host(err, "set %s of the run's cgroup", row->file);
+	}
+	return 0;
+}
+
+int cgroup_caps_set(const struct cgroup *cgroup, const struct limits *limits, struct error *err) {
+	const uint64_t quota = limits->millicpus * PERIOD_US / 1000; /* of the default period */
+	const struct setting v2[] = {
+		{ CG_MEMORY, "memory.max", limits->memory, 0 },
+		{ CG_MEMORY, "memory.swap.max", 0, ENOENT }, /* A kernel without swap. */
+		{ CG_PIDS, "pids.max", limits->pids + INIT_TASKS, 0 },
+		{ CG_CPU, "cpu.max", quota, 0 },
+	};
+	const struct setting v1[] = {
+		{ CG_MEMORY, "memory.limit_in_bytes", limits->memory, 0 },
+		{ CG_MEMORY, "memory.memsw.limit_in_bytes", limits->memory, ENOENT },
+		{ CG_MEMORY, "memory.swappiness", 0, 0 },
+		{ CG_MEMORY, "memory.oom_control", 0, 0 }, /* Inherited off, the run would hang. */
+		{ CG_PIDS, "pids.max", limits->pids + INIT_TASKS, 0 },
+		{ CG_CPU, "cpu.cfs_quota_us", quota, EINVAL }, /* An ancestor's is lower still. */
+	};
+	if (cgroup->is_v2)
+		return write_settings(cgroup, v2, COUNT_OF(v2), err);
+	return write_settings(cgroup, v1, COUNT_OF(v1), err);
+}
+
+void cgroup_caps_lift_rate(const struct cgroup *cgroup) {
+	const int dir = cgroup->dir[CG_CPU];
+	if (dir >= 0 && cgroup->is_v2)
+		file_control(dir, "cpu.max", "max");
+	else if (dir >= 0)
+		file_control(dir, "cpu.cfs_quota_us", "-1");
+}
+
+static int64_t counter(const struct cgroup *cgroup, enum controller controller, const char *file,
+                       const char *key) {
+	const int dir = cgroup->dir[controller];
+	return dir < 0 ? NOT_MEASURED : file_field(dir, file, key);
+}
+
+int64_t cgroup_cpu_time(const struct cgroup *cgroup) {
+	if (!cgroup->is_v2)
+		return counter(cgroup, CG_CPUACCT, "cpuacct.usage", "");
+	const int64_t used = counter(cgroup, CG_CPUACCT, "cpu.stat", "usage_usec ");
+	return used < 0 ? NOT_MEASURED : used * MICROSECOND;
+}
+
+int64_t cgroup_memory_peak(const struct cgroup *cgroup) {
+	return counter(cgroup, CG_MEMORY, cgroup->is_v2 ? "memory.peak" : "memory.max_usage_in_bytes",
+	               "");
+}
+
+int64_t cgroup_v1_memory_held(const struct cgroup *cgroup) {
+	const int64_t anonymous = counter(cgroup, CG_MEMORY, "memory.stat", "rss ");
+	const int64_t files = counter(cgroup, CG_MEMORY, "memory.stat", "shmem ");
+	return anonymous < 0 || files < 0 ? 0 : anonymous + files;
+}
+
+bool cgroup_killed_for_memory(const struct cgroup *cgroup, const struct limits *limits) {
+	if (cgroup->is_v2)
+		return counter(cgroup, CG_MEMORY, "memory.events", "oom_kill ") > 0 &&
+		       counter(cgroup, CG_MEMORY, "memory.events", "oom ") > 0;
+	return counter(cgroup, CG_MEMORY, "memory.oom_control", "oom_kill ") > 0 &&
+	       cgroup_memory_peak(cgroup) + LARGEST_KILLING_CHARGE >= (int64_t)limits->memory;
+}
+
+bool cgroup_refused_a_fork(const struct cgroup *cgroup, const struct limits *limits) {
+	if (counter(cgroup, CG_PIDS, "pids.events", "max ") <= 0)
+		return false;
+	const int64_t peak = counter(cgroup, CG_PIDS, "pids.peak", ""); /* since Linux 6.1 */
+	return peak == NOT_MEASURED || peak >= (int64_t)limits->pids + INIT_TASKS;
+}

@@ -1,0 +1,17 @@
+/* cgroup_caps.h: sets the caps of a run's cgroups and reads their counters, on v1 and v2.
+ * Runs in: the supervisor. A counter that cannot be read is NOT_MEASURED. */
+#pragma once
+
+#include "sandbox/cgroup/cgroup.h"
+
+int cgroup_caps_set(const struct cgroup *cgroup, const struct limits *limits, struct error *err);
+/* A throttled process is slow even to die. */
+void cgroup_caps_lift_rate(const struct cgroup *cgroup);
+
+int64_t cgroup_cpu_time(const struct cgroup *cgroup);
+int64_t cgroup_memory_peak(const struct cgroup *cgroup);
+/* What the run has now that the kernel cannot reclaim; 0 if that cannot be read. */
+int64_t cgroup_v1_memory_held(const struct cgroup *cgroup);
+/* Whether the run's own cap did it, and not the host's or an ancestor's. */
+bool cgroup_killed_for_memory(const struct cgroup *cgroup, const struct limits *limits);
+bool cgroup_refused_a_fork(const struct cgroup *cgroup, const struct limits *limits);

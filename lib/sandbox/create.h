@@ -1,0 +1,14 @@
+/* create.h: starts init, and gives it what only the outside can: its ids and its cgroups.
+ * Runs in: the supervisor, at the moments that launch.c chooses. */
+#pragma once
+
+#include "sandbox/supervisor.h"
+
+int create_init(struct supervisor *run, struct error *err);
+int create_give_identity(struct supervisor *run, struct error *err);
+/* Unless they have been made: the next step does this too. */
+int create_make_cgroups(struct supervisor *run, struct error *err);
+int create_order_build(struct supervisor *run, struct error *err);
+/* For a warm sandbox, only the workspace can be copied as late as the request comes. */
+int create_check_mounts(const struct request *request, const enum share_method *methods,
+                        struct error *err);

@@ -1,0 +1,181 @@
+#include "sandbox/files/mount_sources.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <sys/xattr.h>
+
+#include "base/io/file.h"
+#include "config/workspace/masks.h"
+#include "files/copy.h"
+#include "init/mount/mount_api.h"
+#include "sandbox/mountinfo.h"
+#include "spec/layout.h"
+
+/* A copy this small costs some tens of milliseconds, and has none of an overlay's oddities. */
+enum { SMALL_ENTRIES = 1000, SMALL_BYTES = 16 << 20 };
+/* How far a larger one is searched for files of another owner, which takes a few milliseconds. */
+enum { SEARCHED_ENTRIES = 3000 };
+
+/* Without them an overlay cannot mark a folder as replaced, and removing one gives EIO. */
+static bool tmpfs_has_user_attributes(void) {
+	auto_close int fd = memfd_create("probe", MFD_CLOEXEC);
+	return fd >= 0 && fgetxattr(fd, "user.probe", NULL, 0) < 0 && errno == ENODATA;
+}
+
+/* An overlay cannot copy up a file whose owner or group has no mapping. */
+static int suits_an_overlay(const struct request *request, const struct grant *grant,
+                            const struct stat *owner, struct error *err) {
+	if (grant->kind != GRANT_WORKSPACE && grant->kind != GRANT_GIT)
+		return 1;
+	if (request->workspace_mode == WORKSPACE_COPY || !tmpfs_has_user_attributes())
+		return 0;
+	if (request->workspace_mode == WORKSPACE_OVERLAY)
+		return 1;
+	struct survey survey = { SEARCHED_ENTRIES, COPY_MAX_BYTES, masks_of(request, grant),
+		                     .owner = *owner };
+	auto_close int top = open(grant->source, O_PATH | O_CLOEXEC);
+	struct stat info;
+	if (top < 0 || fstat(top, &info) < 0)
+		return error_errno(err, ERROR_IO, "open %s", grant->source);
+	if (copy_survey(top, &survey, err) < 0)
+		return -1;
+	const bool is_small =
+		survey.is_whole && survey.entries <= SMALL_ENTRIES && survey.bytes <= SMALL_BYTES;
+	return !is_small && !survey.has_strangers && info.st_uid == owner->st_uid &&
+	       info.st_gid == owner->st_gid;
+}
+
+static int hold_namespace(void *pipe) {
+	const int *ends = pipe;
+	close(ends[1]);
+	return read(ends[0], &(char){ 0 }, 1) != 0;
+}
+
+/* A user namespace in which the files' owner stands for the sandbox's host id. Its first process
+ * only holds it open, and ends at the closing of a pipe, so also if the supervisor is killed. It
+ * shares this memory, which is quicker than a fork. */
+static int open_mapping(const struct stat *owner, const struct host_identity *identity) {
+	_Alignas(16) char stack[32768];
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC) < 0)
+		return -1;
+	const pid_t holder =
+		clone(hold_namespace, stack + sizeof stack, CLONE_VM | CLONE_NEWUSER | SIGCHLD, ends);
+	auto_free char *path = xasprintf("/proc/%d", holder);
+	auto_close int process = open(path, O_PATH | O_CLOEXEC);
+	int mapping = -1;
+	if (process >= 0 &&
+	    file_control(process, "uid_map", "%u %u 1", owner->st_uid, identity->uid) == 0 &&
+	    file_control(process, "gid_map", "%u %u 1", owner->st_gid, identity->gid) == 0)
+		mapping = openat(process, "ns/user", O_RDONLY | O_CLOEXEC);
+	close(ends[0]);
+	close(ends[1]);
+	if (holder > 0)
+		(void)TEMP_FAILURE_RETRY(waitpid(holder, NULL, 0));
+	return mapping;
+}
+
+static bool is_public(const struct stat *info) {
+	const mode_t needed =
+		S_ISDIR(info->st_mode) || (info->st_mode & S_IXUSR) ? S_IROTH | S_IXOTH : S_IROTH;
+	return (info->st_mode & needed) == needed;
+}
+
+/* Returns -1 where only a copy can serve. A tool that anyone may read is not mapped, so that
+ * whatever private file lies in it stays private. */
+static int open_as_root(const struct grant *grant, const struct stat *info,
+                        const struct host_identity *identity) {
+	auto_close int tree = mount_api_clone(grant->source);
+	if (tree < 0 || mount_api_set(tree, "", AT_EMPTY_PATH,
+	                              (struct mount_attr){ .propagation = MS_PRIVATE }) < 0)
+		return -1;
+	if (grant->kind == GRANT_TOOL && is_public(info))
+		return take_fd(&tree);
+	auto_close int mapping = open_mapping(info, identity);
+	const struct mount_attr mapped = { .attr_set = MOUNT_ATTR_IDMAP,
+		                               .userns_fd = (unsigned)mapping };
+	if (mapping >= 0 && mount_api_set(tree, "", AT_EMPTY_PATH, mapped) == 0)
+		return take_fd(&tree);
+	return (grant->kind == GRANT_READ_ONLY || grant->kind == GRANT_BASE) && is_public(info)
+	           ? take_fd(&tree)
+	           : -1;
+}
+
+static int wants_overlay(const struct request *request, const struct grant *grant,
+                         const struct host_identity *identity, struct stat *info,
+                         struct error *err) {
+	const struct stat callers = { .st_uid = identity->uid, .st_gid = identity->gid };
+	if (stat(grant->source, info) < 0)
+		return error_errno(err, ERROR_IO, "look at %s", grant->source);
+	return suits_an_overlay(request, grant, identity->is_callers ? &callers : info, err);
+}
+
+bool mount_sources_would_copy(const struct request *request, const struct grant *grant) {
+	struct host_identity identity;
+	struct stat info;
+	struct error err;
+	return idmap_choose(&identity, &err) == 0 &&
+	       wants_overlay(request, grant, &identity, &info, &err) == 0;
+}
+
+static int open_source(struct sandbox *box, size_t index, const struct host_identity *identity,
+                       const char *mountinfo, struct error *err) {
+	const struct grant *grant = &box->request->grants.items[index];
+	struct stat info;
+	if (grant->kind == GRANT_INPUT || grant->kind == GRANT_LINK) {
+		box->methods[index] = grant->kind == GRANT_LINK ? SHARE_LINK : SHARE_NONE;
+		return 0;
+	}
+	const int suits = wants_overlay(box->request, grant, identity, &info, err);
+	box->methods[index] = SHARE_COPY;
+	if (suits <= 0 || mountinfo_has_mount_in(mountinfo, grant->source))
+		return suits < 0 ? -1 : 0;
+	if (identity->is_callers || (box->trees[index] = open_as_root(grant, &info, identity)) >= 0)
+		box->methods[index] = S_ISDIR(info.st_mode) ? SHARE_OVERLAY : SHARE_BIND;
+	else if (!S_ISDIR(info.st_mode))
+		box->methods[index] = SHARE_FILE_COPY;
+	return 0;
+}
+
+/* The sandbox's user is in no group that could open the host's, so it gets a node of its own. */
+static int make_kvm_node(struct sandbox *box, const struct host_identity *identity,
+                         struct error *err) {
+	struct stat device;
+	auto_close int context = (int)syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC);
+	auto_close int folder =
+		context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0
+			? -1
+			: (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
+	if (folder < 0 || stat(LAYOUT_KVM, &device) < 0 ||
+	    mknodat(folder, "kvm", S_IFCHR | 0600, device.st_rdev) < 0 ||
+	    fchownat(folder, "kvm", identity->uid, identity->gid, 0) < 0) {
+		error_host(err, "give the monitor " LAYOUT_KVM);
+		return error_hint(err, "add --accel tcg");
+	}
+	box->kvm = take_fd(&folder);
+	return 0;
+}
+
+int mount_sources_open(struct sandbox *box, const struct host_identity *identity,
+                       struct error *err) {
+	const size_t count = box->request->grants.count;
+	auto_buffer struct buffer mountinfo = { 0 };
+	memset(box->trees, -1, sizeof box->trees);
+	const size_t stored = box->request->image.root ? 1 : 0; /* Nothing is mounted in an image. */
+	if (count > stored && file_load(AT_FDCWD, "/proc/self/mountinfo", &mountinfo) < 0)
+		return error_host(err, "read /proc/self/mountinfo");
+	for (size_t i = 0; i < count; i++)
+		if (open_source(box, i, identity, buffer_text(&mountinfo), err) < 0)
+			return -1;
+	return box->request->accelerator == ACCELERATOR_KVM && !identity->is_callers
+	           ? make_kvm_node(box, identity, err)
+	           : 0;
+}
+
+void mount_sources_close(struct sandbox *box) {
+	drop_fd(&box->kvm);
+	for (size_t i = 0; i < box->request->grants.count; i++)
+		drop_fd(&box->trees[i]);
+}

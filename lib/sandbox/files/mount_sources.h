@@ -1,0 +1,13 @@
+/* mount_sources.h: decides how each grant gets inside, and for a root caller opens it, since the
+ * sandbox's user may not reach it. Runs in: the supervisor, before init exists. */
+#pragma once
+
+#include "init/init_state.h"
+#include "spec/idmap.h"
+
+/* Fills in box->methods and box->trees. */
+int mount_sources_open(struct sandbox *box, const struct host_identity *identity,
+                       struct error *err);
+/* Whether a workspace would be copied by choice. */
+bool mount_sources_would_copy(const struct request *request, const struct grant *grant);
+void mount_sources_close(struct sandbox *box);

@@ -1,0 +1,68 @@
+#include "sandbox/io/output.h"
+
+#include <stdbool.h>
+
+#include "base/io/stream.h"
+
+enum { CHUNK_SIZE = 65536 }; /* A whole pipe. */
+
+void output_start(struct output *output, int sink, size_t limit) {
+	*output = (struct output){ .pipe = -1, .sink = sink, .chunk = xrealloc(NULL, CHUNK_SIZE, 1) };
+	capture_start(&output->capture, limit);
+}
+
+static bool has_unsent(const struct output *output) {
+	return output->sink >= 0 && output->sent < output->size;
+}
+
+struct pollfd output_interest(const struct output *output) {
+	if (has_unsent(output))
+		return (struct pollfd){ .fd = output->sink, .events = POLLOUT };
+	return (struct pollfd){ .fd = output->pipe, .events = POLLIN };
+}
+
+static bool take_chunk(struct output *output) {
+	const ssize_t size = output->pipe < 0 ? 0 : read(output->pipe, output->chunk, CHUNK_SIZE);
+	if (size == 0)
+		drop_fd(&output->pipe);
+	if (size <= 0)
+		return false;
+	capture_add(&output->capture, output->chunk, (size_t)size);
+	output->sent = 0;
+	output->size = (size_t)size;
+	return true;
+}
+
+/* A reader that leaves is no fault: the program gets SIGPIPE, as in any pipeline. */
+static void give_up_on_sink(struct output *output) {
+	if (errno == EPIPE)
+		drop_fd(&output->pipe);
+	else
+		output->lost_for = errno;
+	output->sink = -1;
+}
+
+void output_move(struct output *output) {
+	if (!has_unsent(output))
+		take_chunk(output);
+	if (!has_unsent(output))
+		return;
+	const ssize_t written =
+		stream_write(output->sink, output->chunk + output->sent, output->size - output->sent);
+	if (written >= 0)
+		output->sent += (size_t)written;
+	else if (errno != EAGAIN)
+		give_up_on_sink(output);
+}
+
+void output_finish(struct output *output, int64_t deadline, struct stream_record *record) {
+	do {
+		if (has_unsent(output) && stream_write_all(output->sink, output->chunk + output->sent,
+		                                           output->size - output->sent, deadline) < 0)
+			give_up_on_sink(output);
+	} while (take_chunk(output));
+	drop_fd(&output->pipe);
+	free(output->chunk);
+	output->chunk = NULL;
+	capture_finish(&output->capture, record);
+}

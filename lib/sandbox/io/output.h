@@ -1,0 +1,23 @@
+/* output.h: reads one of the program's output pipes, and passes it on if the format is raw.
+ * Runs in: the supervisor. A slow reader slows the program, never the supervisor. */
+#pragma once
+
+#include <poll.h>
+
+#include "sandbox/io/capture.h"
+
+struct output {
+	int pipe;     /* the reading end; -1 once it has ended */
+	int sink;     /* the caller's descriptor, or -1 */
+	int lost_for; /* the errno for which bytes did not reach the sink, or 0 */
+	struct capture capture;
+	char *chunk;
+	size_t sent, size; /* of the chunk */
+};
+
+void output_start(struct output *output, int sink, size_t limit);
+/* What output_move waits for; a negative descriptor if nothing. */
+struct pollfd output_interest(const struct output *output);
+void output_move(struct output *output);
+/* Takes the rest, once no writer is left. */
+void output_finish(struct output *output, int64_t deadline, struct stream_record *record);

@@ -1,0 +1,65 @@
+#include "sandbox/io/terminal.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/io/stream.h"
+
+/* Colours off, cursor on, and no mouse or paste reports for the caller's shell to read. */
+static const char plain_screen[] =
+	"\033[0m\033[?25h\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?2004l";
+
+/* Unread input goes too: the program can make a terminal type answers to its queries. */
+static void put_back(const struct termios *before) {
+	stream_write_all(STDOUT_FILENO, plain_screen, sizeof plain_screen - 1, 0);
+	tcsetattr(STDIN_FILENO, TCSAFLUSH, before);
+}
+
+/* Outlives a supervisor that is killed, for just long enough to do this. */
+static _Noreturn void guard(int lifeline, const struct termios *before) {
+	signal(SIGTTOU, SIG_IGN); /* By then the caller's shell may have the foreground. */
+	dup2(lifeline, 3);
+	syscall(SYS_close_range, 4, ~0U, 0);
+	(void)TEMP_FAILURE_RETRY(read(3, &(char){ 0 }, 1));
+	put_back(before);
+	_exit(EXIT_SUCCESS);
+}
+
+int terminal_take(struct terminal *terminal, int pty, struct error *err) {
+	int ends[2];
+	terminal->pty = pty;
+	if (tcgetattr(STDIN_FILENO, &terminal->before) < 0 || pipe2(ends, O_CLOEXEC) < 0)
+		return error_host(err, "read the terminal's settings");
+	const pid_t guardian = fork();
+	if (guardian == 0) {
+		close(ends[1]);
+		guard(ends[0], &terminal->before);
+	}
+	drop_fd(&ends[0]);
+	terminal->lifeline = ends[1];
+	if (guardian < 0)
+		return error_host(err, "start the terminal's guardian");
+	terminal->guardian = guardian;
+	struct termios raw = terminal->before;
+	cfmakeraw(&raw);
+	tcsetattr(pty, TCSANOW, &terminal->before);
+	terminal_follow_size(terminal);
+	return tcsetattr(STDIN_FILENO, TCSADRAIN, &raw) < 0 ? error_host(err, "take the terminal") : 0;
+}
+
+void terminal_follow_size(const struct terminal *terminal) {
+	struct winsize size;
+	if (terminal->guardian > 0 && ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0)
+		ioctl(terminal->pty, TIOCSWINSZ, &size); /* The kernel signals only a change. */
+}
+
+void terminal_restore(struct terminal *terminal) {
+	if (terminal->guardian <= 0)
+		return;
+	drop_fd(&terminal->lifeline);
+	(void)TEMP_FAILURE_RETRY(waitpid(terminal->guardian, NULL, 0));
+	terminal->guardian = 0;
+}

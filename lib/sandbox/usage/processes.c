@@ -1,0 +1,204 @@
+#include "sandbox/usage/processes.h"
+
+#include <ctype.h>
+#include <search.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+
+#include "base/clock.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
+
+/* Gets a descriptor of /proc/PID, and returns -1 with errno set if it cannot read there. */
+typedef int process_visitor(int process, bool is_init, void *context);
+
+static bool is_gone(void) {
+	return errno == ENOENT || errno == ESRCH;
+}
+
+static int for_each_process(int proc, process_visitor *visit, void *context) {
+	auto_closedir DIR *folder = file_open_folder(proc, ".");
+	for (const struct dirent *entry; folder && (entry = file_next_entry(folder));) {
+		if (!isdigit((unsigned char)entry->d_name[0]))
+			continue;
+		auto_close int process = openat(proc, entry->d_name, O_RDONLY | O_CLOEXEC);
+		if ((process < 0 || visit(process, text_equal(entry->d_name, "1"), context) < 0) &&
+		    !is_gone())
+			return -1;
+	}
+	return errno == 0 ? 0 : -1;
+}
+
+static int64_t kibibytes(const struct buffer *text, const char *key) {
+	const int64_t value = text_field(text->data, key);
+	return value < 0 ? 0 : value * 1024;
+}
+
+struct memory_scan {
+	bool exact;
+	dev_t scratch;
+	struct processes_memory *sum;
+	void *pipes_seen; /* a tsearch tree of inode numbers */
+	int64_t looks_left;
+};
+
+static int compare_inodes(const void *a, const void *b) {
+	return (a > b) - (a < b);
+}
+
+static void keep(void *inode) {
+	(void)inode;
+}
+
+/* What cannot be looked at counts as a pipe, so hiding or flooding gains nothing. */
+static int64_t count_pipes(int task, const struct buffer *status, struct memory_scan *scan) {
+	enum { FEW = 64 };
+	const int64_t table = text_field(status->data, "FDSize:");
+	auto_closedir DIR *fds = table > FEW && scan->exact ? file_open_folder(task, "fd") : NULL;
+	if (!fds)
+		return table > FEW && !(scan->exact && is_gone()) ? table : 0;
+	int64_t count = 0;
+	for (const struct dirent *entry; (entry = file_next_entry(fds));) {
+		char target[32] = "";
+		if (scan->looks_left-- <= 0)
+			return table;
+		if (readlinkat(dirfd(fds), entry->d_name, target, sizeof target - 1) < 0 ||
+		    !text_starts_with(target, "pipe:["))
+			continue;
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the number is the key */
+		const void *inode = (const void *)strtoul(target + strlen("pipe:["), NULL, 10);
+		count += !tfind(inode, &scan->pipes_seen, compare_inodes);
+		xcheck(tsearch(inode, &scan->pipes_seen, compare_inodes));
+	}
+	return count;
+}
+
+/* A mapping starts with: RANGE PERMISSIONS OFFSET MAJOR:MINOR INODE PATH. The program chooses the
+ * path, so only what stands before it is believed. */
+static int64_t without_mapped_files(int task, dev_t scratch, int64_t shared) {
+	auto_buffer struct buffer maps = { 0 };
+	auto_free char *pattern = xasprintf("%02x:%02x ", major(scratch), minor(scratch));
+	if (shared == 0 || file_load(task, "smaps", &maps) < 0)
+		return shared;
+	for (const char *line = maps.data; *line != '\0';
+	     line += strcspn(line, "\n"), line += *line != '\0') {
+		const char *permissions = line + strspn(line, "0123456789abcdef-");
+		if (permissions == line || strnlen(permissions, 6) < 6 || permissions[0] != ' ' ||
+		    permissions[4] != 's')
+			continue;
+		const char *offset = permissions + 6;
+		if (text_starts_with(offset + strcspn(offset, " ") + 1, pattern))
+			shared -= text_field(line, "Pss:") * 1024;
+	}
+	return MAX(shared, 0);
+}
+
+/* Returns 0 if the task has no memory to show. The kernel escapes newlines in its name. */
+static int add_task_memory(int task, const struct buffer *status, struct memory_scan *scan) {
+	if (text_field(status->data, "RssAnon:") < 0)
+		return 0;
+	auto_buffer struct buffer shares = { 0 };
+	const bool has_shares = scan->exact && file_load(task, "smaps_rollup", &shares) == 0;
+	if (scan->exact && !has_shares && is_gone())
+		return 0;
+	scan->sum->private_bytes += kibibytes(status, "VmPTE:") + kibibytes(status, "VmSwap:");
+	scan->sum->private_bytes +=
+		has_shares ? kibibytes(&shares, "Pss_Anon:") : kibibytes(status, "RssAnon:");
+	scan->sum->shared_bytes +=
+		has_shares ? without_mapped_files(task, scan->scratch, kibibytes(&shares, "Pss_Shmem:"))
+				   : kibibytes(status, "RssShmem:");
+	scan->sum->pipes += count_pipes(task, status, scan);
+	return 1;
+}
+
+static int add_memory(int process, bool is_init, void *context) {
+	struct memory_scan *scan = context;
+	auto_buffer struct buffer status = { 0 };
+	if (is_init)
+		return 0;
+	if (file_load(process, "status", &status) < 0)
+		return -1;
+	const int64_t threads = text_field(status.data, "Threads:");
+	scan->sum->tasks += MAX(threads, 1);
+	if (add_task_memory(process, &status, scan) || threads <= 1)
+		return 0;
+	/* Once the first thread has exited, only the others show the memory. */
+	auto_closedir DIR *tasks = file_open_folder(process, "task");
+	for (const struct dirent *entry; tasks && (entry = file_next_entry(tasks));) {
+		auto_close int task = openat(dirfd(tasks), entry->d_name, O_PATH | O_CLOEXEC);
+		if (task >= 0 && file_load(task, "status", &status) == 0 &&
+		    add_task_memory(task, &status, scan))
+			return 0;
+	}
+	return errno == 0 ? 0 : -1;
+}
+
+int processes_memory(int proc, dev_t scratch, bool exact, struct processes_memory *sum,
+                     struct error *err) {
+	*sum = (struct processes_memory){ 0 };
+	struct memory_scan scan = {
+		.exact = exact, .scratch = scratch, .sum = sum, .looks_left = 50000
+	};
+	int outcome = for_each_process(proc, add_memory, &scan);
+	if (outcome < 0)
+		outcome = error_host(err, "measure the program's memory");
+	tdestroy(scan.pipes_seen, keep);
+	return outcome;
+}
+
+static int add_cpu_ticks(int process, bool is_init, void *context) {
+	enum { STATE = 3, UTIME = 14, CUTIME = 16, CSTIME = 17 }; /* as proc(5) numbers them */
+	auto_buffer struct buffer stat = { 0 };
+	if (file_load(process, "stat", &stat) < 0)
+		return -1;
+	const char *next = strrchr(stat.data, ')'); /* The name can hold spaces and brackets. */
+	for (int field = STATE; field <= CSTIME && next && (next = strchr(next + 1, ' ')); field++)
+		if (field >= (is_init ? CUTIME : UTIME))
+			*(int64_t *)context += strtoll(next, NULL, 10);
+	return 0;
+}
+
+int processes_cpu_time(int proc, int64_t *sum, struct error *err) {
+	int64_t ticks = 0;
+	if (for_each_process(proc, add_cpu_ticks, &ticks) < 0)
+		return error_host(err, "measure the program's CPU time");
+	*sum = ticks * (SECOND / sysconf(_SC_CLK_TCK));
+	return 0;
+}
+
+static int kill_process(int process, bool is_init, void *context) {
+	(void)context;
+	if (!is_init)
+		syscall(SYS_pidfd_send_signal, process, SIGKILL, NULL, 0);
+	return 0;
+}
+
+void processes_kill(int proc) {
+	for_each_process(proc, kill_process, NULL);
+}
+
+struct file_search {
+	const char *target;
+	int found;
+};
+
+static int find_open_file(int process, bool is_init, void *context) {
+	struct file_search *search = context;
+	auto_closedir DIR *fds = is_init || search->found >= 0 ? NULL : file_open_folder(process, "fd");
+	for (const struct dirent *entry; fds && search->found < 0 && (entry = file_next_entry(fds));) {
+		char target[64] = "";
+		if (readlinkat(dirfd(fds), entry->d_name, target, sizeof target - 1) > 0 &&
+		    text_starts_with(target, search->target))
+			search->found = openat(dirfd(fds), entry->d_name, O_PATH | O_CLOEXEC);
+	}
+	return 0;
+}
+
+int processes_open_file(int proc, const char *target) {
+	struct file_search search = { target, -1 };
+	for_each_process(proc, find_open_file, &search);
+	return search.found;
+}

@@ -1,0 +1,170 @@
+#include "sandbox/usage/usage.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
+
+#include "backend/backend.h"
+#include "base/clock.h"
+#include "sandbox/cgroup/cgroup_caps.h"
+#include "sandbox/usage/processes.h"
+#include "sandbox/usage/sockets.h"
+
+#define INTERVAL (10 * MILLISECOND)
+#define WATCHDOG_INTERVAL (4 * MILLISECOND)
+/* A slow sample earns a longer rest, so that a large tree cannot keep the supervisor busy; but not
+ * so long that it blinds the watchdog. */
+#define LONGEST_REST (40 * MILLISECOND)
+enum { REST_PER_SAMPLE = 4 };
+
+/* What the watchdog cannot see into, it charges as full, beyond the few that any program has. */
+enum { PIPE_BYTES = 64 << 10, SOCKET_BYTES = 208 << 10, FREE_SOCKETS = 128 };
+enum { NEGLIGIBLE_SHARE = 16 }; /* of the memory cap */
+
+static bool has(const struct usage_sampler *sampler, enum controller controller) {
+	return sampler->cgroup->dir[controller] >= 0;
+}
+
+static int64_t interval(const struct usage_sampler *sampler) {
+	return has(sampler, CG_MEMORY) ? INTERVAL : WATCHDOG_INTERVAL;
+}
+
+static struct limits outer_limits(const struct usage_sampler *sampler) {
+	return isolation_outer_limits(sampler->request, sampler->result->limits);
+}
+
+static int sample_disk(struct usage_sampler *sampler, int64_t *used, struct error *err) {
+	struct result *result = sampler->result;
+	struct statfs space;
+	if (fstatfs(sampler->scratch, &space) < 0)
+		return error_host(err, "measure the program's files");
+	*used = (int64_t)(space.f_blocks - space.f_bfree) * space.f_bsize;
+	result->hit[LIMIT_DISK] |= space.f_bfree == 0;
+	result->hit[LIMIT_INODES] |= space.f_ffree == 0;
+	return 0;
+}
+
+static int sample_files(struct usage_sampler *sampler, struct error *err) {
+	int64_t used = 0;
+	if (sample_disk(sampler, &used, err) < 0)
+		return -1;
+	sampler->result->usage.disk = MAX(used - sampler->disk_at_start, 0);
+	return 0;
+}
+
+static void sample_cgroups(struct usage_sampler *sampler) {
+	struct result *result = sampler->result;
+	result->hit[LIMIT_MEMORY] |= cgroup_killed_for_memory(sampler->cgroup, &result->limits);
+	const int64_t cpu = cgroup_cpu_time(sampler->cgroup);
+	if (cpu != NOT_MEASURED)
+		result->usage.cpu = cpu - sampler->cpu_at_start;
+}
+
+static int64_t total_of(const struct processes_memory *tree, const struct socket_memory *sockets,
+                        int64_t files) {
+	return tree->private_bytes + tree->shared_bytes + files + sockets->queued +
+	       tree->pipes * PIPE_BYTES + MAX(sockets->others - FREE_SOCKETS, 0) * SOCKET_BYTES;
+}
+
+static int watch_memory(struct usage_sampler *sampler, struct processes_memory *tree,
+                        struct error *err) {
+	struct result *result = sampler->result;
+	const int64_t cap = (int64_t)outer_limits(sampler).memory, files = result->usage.disk;
+	struct socket_memory sockets;
+	if (sockets_measure(sampler->proc, cap / NEGLIGIBLE_SHARE, &sockets, err) < 0)
+		return -1;
+	if (has(sampler, CG_MEMORY)) {
+		result->hit[LIMIT_MEMORY] |=
+			sockets.queued > 0 && sockets.queued + cgroup_v1_memory_held(sampler->cgroup) > cap;
+		return 0;
+	}
+	struct stat guests;
+	if (sampler->guests_memory >= 0 && fstat(sampler->guests_memory, &guests) == 0)
+		tree->shared_bytes = guests.st_blocks * S_BLKSIZE; /* Most of it is mapped nowhere. */
+	if (total_of(tree, &sockets, files) <= cap || sampler->guests_memory >= 0)
+		tree->pipes = 0; /* A rough count, good only for ruling a closer look out. */
+	else if (processes_memory(sampler->proc, sampler->device, true, tree, err) < 0)
+		return -1;
+	const int64_t total = total_of(tree, &sockets, files);
+	result->usage.memory_peak = MAX(result->usage.memory_peak, total);
+	result->hit[LIMIT_MEMORY] |= total > cap;
+	return 0;
+}
+
+static int watch_tree(struct usage_sampler *sampler, struct error *err) {
+	struct result *result = sampler->result;
+	struct processes_memory tree = { 0 };
+	if ((!has(sampler, CG_MEMORY) || !has(sampler, CG_PIDS)) &&
+	    processes_memory(sampler->proc, sampler->device, false, &tree, err) < 0)
+		return -1;
+	if (!has(sampler, CG_PIDS))
+		result->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)outer_limits(sampler).pids;
+	return result->enforced.memory == BY_CGROUP2 ? 0 : watch_memory(sampler, &tree, err);
+}
+
+static void check_cpu_time(struct result *result) {
+	const int64_t cap = (int64_t)result->limits.cpu_time_ms * MILLISECOND;
+	result->hit[LIMIT_CPU_TIME] |= cap > 0 && result->usage.cpu >= cap;
+}
+
+static int watch_cpu_time(struct usage_sampler *sampler, struct error *err) {
+	struct result *result = sampler->result;
+	if (!has(sampler, CG_CPUACCT)) {
+		int64_t cpu = 0;
+		if (processes_cpu_time(sampler->proc, &cpu, err) < 0)
+			return -1;
+		result->usage.cpu = MAX(result->usage.cpu, cpu - sampler->cpu_at_start);
+	} else if (result->usage.cpu == NOT_MEASURED) {
+		return error_set(err, ERROR_HOST, "cannot read the CPU time of the run's cgroup");
+	}
+	check_cpu_time(result);
+	return 0;
+}
+
+/* Before the program starts, so that only the runtime can have given a file that name. */
+static int find_guests_memory(struct usage_sampler *sampler, struct error *err) {
+	const char *name = isolation_of(sampler->request)->memory_file;
+	if (!name || has(sampler, CG_MEMORY) || sampler->guests_memory >= 0 ||
+	    (sampler->guests_memory = processes_open_file(sampler->proc, name)) >= 0)
+		return 0;
+	error_set(err, ERROR_HOST, "the watchdog cannot see this runtime's memory");
+	return error_hint(err, "it needs a cgroup: agentrun doctor says how to get one");
+}
+
+int usage_start(struct usage_sampler *sampler, struct error *err) {
+	struct stat info;
+	if (fstat(sampler->scratch, &info) < 0)
+		return error_host(err, "look at the scratch space");
+	sampler->device = info.st_dev;
+	if (find_guests_memory(sampler, err) < 0)
+		return -1;
+	int64_t cpu = cgroup_cpu_time(sampler->cgroup);
+	if (!has(sampler, CG_CPUACCT) && sampler->result->is_warm &&
+	    processes_cpu_time(sampler->proc, &cpu, err) < 0)
+		return -1;
+	sampler->cpu_at_start = MAX(cpu, 0);
+	sampler->next_sample = clock_now() + interval(sampler);
+	return sample_disk(sampler, &sampler->disk_at_start, err);
+}
+
+int usage_sample(struct usage_sampler *sampler, struct error *err) {
+	const int64_t before = clock_cpu();
+	sample_cgroups(sampler);
+	if (sample_files(sampler, err) < 0 || watch_tree(sampler, err) < 0 ||
+	    (sampler->result->limits.cpu_time_ms > 0 && watch_cpu_time(sampler, err) < 0))
+		return -1;
+	const int64_t rest = REST_PER_SAMPLE * (clock_cpu() - before);
+	sampler->next_sample = clock_now() + MAX(interval(sampler), MIN(rest, LONGEST_REST));
+	return 0;
+}
+
+void usage_finish(struct usage_sampler *sampler) {
+	struct result *result = sampler->result;
+	struct error unreported; /* What cannot be measured now stays as last sampled. */
+	sample_files(sampler, &unreported);
+	sample_cgroups(sampler);
+	check_cpu_time(result);
+	result->hit[LIMIT_PIDS] |= cgroup_refused_a_fork(sampler->cgroup, &result->limits);
+	if (has(sampler, CG_MEMORY))
+		result->usage.memory_peak = cgroup_memory_peak(sampler->cgroup);
+}

@@ -1,0 +1,23 @@
+/* arg_rules.h: calls that a policy can allow only for some arguments.
+ * Runs in: wherever filter_compile.h does. */
+#pragma once
+
+#include <seccomp.h>
+
+enum { ARG_RULE_MAX_TESTS = 3 };
+
+/* A call with rows here gets the action of the row that matches, and is refused if none does. */
+struct arg_rule {
+	const char *calls; /* separated by spaces */
+	uint32_t action;
+	struct scmp_arg_cmp tests[ARG_RULE_MAX_TESTS]; /* all must hold; unused ones are zeroed */
+};
+
+/* Ends with a zeroed row. */
+extern const struct arg_rule arg_rules[];
+
+/* Uses that are answered at once, whatever the policy allows. Ends with a zeroed row. */
+extern const struct arg_rule arg_rules_first[];
+
+/* Narrowed calls whose other uses get EPERM unrecorded, as for any ordinary user. */
+extern const char arg_rules_unrecorded[];

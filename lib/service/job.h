@@ -1,0 +1,40 @@
+/* job.h: one request on its way from a server, which is batch or mcp, to a worker and back. */
+#pragma once
+
+#include "config/request.h"
+#include "report/result.h"
+
+enum { JOB_MESSAGE_MAX = 32 << 20 };
+
+/* For the record of a request that names no ids of its own, or is refused before it does. */
+struct label {
+	char request_id[REQUEST_ID_MAX + 1], tenant[REQUEST_ID_MAX + 1]; /* empty for none */
+};
+
+struct job {
+	struct label label;
+	struct buffer message; /* JSON */
+};
+
+/* What a server needs to know of a result, whatever form its answer has. */
+struct result_summary {
+	enum status status;
+	int signal, exit_status;
+	int setup_errnum;         /* of a call that failed before the program could start, or 0 */
+	struct error log_failure; /* ERROR_NONE unless the audit log lacks the run */
+};
+
+/* How one kind of server has its jobs read and answered. Both are called in the worker. */
+struct service {
+	const cJSON *(*find_request)(const cJSON *message);
+	void (*answer)(const struct request *request, const struct result *result,
+	               struct buffer *answer);
+};
+
+/* `label` must outlive the request. */
+static inline void job_label(struct request *request, const struct label *label) {
+	if (!request->request_id && *label->request_id)
+		request->request_id = label->request_id;
+	if (!request->tenant && *label->tenant)
+		request->tenant = label->tenant;
+}

@@ -1,0 +1,225 @@
+#include "service/pool.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "audit/log_run.h"
+#include "base/cancel.h"
+#include "base/clock.h"
+#include "base/io/file.h"
+#include "config/settings.h"
+#include "sandbox/cgroup/cgroup.h"
+#include "service/copy_out.h"
+#include "service/warm.h"
+#include "service/worker.h"
+
+#define RETRY_PAUSE (10 * SECOND)
+
+bool pool_read_worker(struct worker *worker) {
+	char chunk[65536];
+	const ssize_t size = TEMP_FAILURE_RETRY(read(worker->socket, chunk, sizeof chunk));
+	if (size > 0)
+		buffer_add(&worker->reply, chunk, (size_t)size);
+	return size > 0;
+}
+
+void pool_cancel_worker(const struct worker *worker) {
+	if (worker->pid > 0)
+		kill(worker->pid, SIGTERM);
+}
+
+/* Returns its wait status. */
+static int reap(struct worker *worker) {
+	int status = -1;
+	drop_fd(&worker->socket);
+	if (worker->pid > 0)
+		(void)TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0));
+	buffer_free(&worker->reply);
+	*worker = (struct worker){ .socket = -1 };
+	return status;
+}
+
+bool pool_finish_worker(struct worker *worker, struct result_summary *summary,
+                        struct buffer *answer) {
+	while (pool_read_worker(worker))
+		;
+	auto_buffer struct buffer reply = worker->reply;
+	worker->reply = (struct buffer){ 0 };
+	if (reap(worker) != 0 || reply.size < sizeof *summary)
+		return false;
+	memcpy(summary, reply.data, sizeof *summary);
+	buffer_add(answer, reply.data + sizeof *summary, reply.size - sizeof *summary);
+	return true;
+}
+
+static int spawn(const struct pool *pool, bool is_warm, struct worker *worker, struct error *err) {
+	*worker = (struct worker){ .socket = -1 };
+	const pid_t pid = spawner_spawn(&pool->spawner, is_warm, &worker->socket, err);
+	worker->pid = pid < 0 ? 0 : pid;
+	return pid < 0 ? -1 : 0;
+}
+
+static struct worker_word hear(const struct worker *spare) {
+	struct worker_word word;
+	if (TEMP_FAILURE_RETRY(recv(spare->socket, &word, sizeof word, MSG_WAITALL)) == sizeof word)
+		return word;
+	word.kind = WORKER_FAILED;
+	error_set(&word.cause, ERROR_HOST, "the supervisor of a warm sandbox died");
+	return word;
+}
+
+static void note_trouble(struct pool *pool, const struct error *cause) {
+	pool->trouble = *cause;
+	pool->retry_at = clock_now() + RETRY_PAUSE;
+}
+
+/* One that was ready says nothing more: it has only grown old, or been killed. */
+static void handle_spare(struct pool *pool, struct worker *spare) {
+	const struct worker_word word = hear(spare);
+	if (word.kind == WORKER_READY) {
+		spare->is_ready = true;
+		return;
+	}
+	if (!spare->is_ready)
+		note_trouble(pool, &word.cause);
+	reap(spare);
+}
+
+void pool_interest(const struct pool *pool, struct pollfd *slots) {
+	for (size_t i = 0; i < pool->spare_count; i++)
+		slots[i] = (struct pollfd){ pool->spares[i].socket, POLLIN, 0 };
+}
+
+void pool_handle_events(struct pool *pool, const struct pollfd *slots) {
+	for (size_t i = 0; i < pool->spare_count; i++)
+		if (slots[i].revents)
+			handle_spare(pool, &pool->spares[i]);
+}
+
+void pool_refill(struct pool *pool) {
+	struct error cause;
+	for (size_t i = 0; i < pool->spare_count && clock_now() >= pool->retry_at; i++)
+		if (pool->spares[i].pid == 0 && spawn(pool, true, &pool->spares[i], &cause) < 0)
+			note_trouble(pool, &cause);
+}
+
+static int hand_over(const struct job *job, const struct worker *worker) {
+	const struct worker_order order = { job->label, job->message.size };
+	if (file_write_all(worker->socket, (const char *)&order, sizeof order) < 0)
+		return -1;
+	return file_write_all(worker->socket, job->message.data, job->message.size);
+}
+
+/* All spares are alike, so the first to answer speaks for the rest. */
+static bool assign_warm(struct pool *pool, const struct job *job, struct worker *worker) {
+	for (struct worker *spare = pool->spares; spare < pool->spares + pool->spare_count; spare++) {
+		if (!spare->is_ready)
+			continue;
+		const struct worker_word word = hand_over(job, spare) == 0
+		                                    ? hear(spare)
+		                                    : (struct worker_word){ .kind = WORKER_FAILED };
+		if (word.kind == WORKER_DECLINED)
+			return false;
+		if (word.kind == WORKER_TAKEN) {
+			*worker = *spare;
+			*spare = (struct worker){ .socket = -1 };
+			return true;
+		}
+		reap(spare);
+	}
+	return false;
+}
+
+int pool_assign(struct pool *pool, const struct job *job, struct worker *worker,
+                struct error *err) {
+	if (assign_warm(pool, job, worker))
+		return 0;
+	if (spawn(pool, false, worker, err) < 0)
+		return -1;
+	hand_over(job, worker); /* If it has died, pool_finish_worker will tell. */
+	return 0;
+}
+
+/* A fault of the command line should stop the server, and not fail each of its requests. */
+static int try_options(const struct request *request, struct error *no_warmth, struct error *err) {
+	auto_request struct request trial = request_copy(request);
+	if (settings_for_trial(&trial, err) < 0 || copy_out_check(&trial, err) < 0 ||
+	    log_run_check(&trial, err) < 0)
+		return -1;
+	if (request->service.warm > 0)
+		warm_is_possible(&trial, no_warmth);
+	return 0;
+}
+
+/* No request can cause these, and the next would meet them too. */
+int pool_check_host(const struct request *request, const struct result_summary *summary,
+                    struct error *err) {
+	static const int shortages[] = { EAGAIN, ENOSPC, EDQUOT, EMFILE, ENFILE, EIO, EROFS, ESTALE };
+	struct error unused;
+	if (summary->log_failure.code != ERROR_NONE && summary->status != STATUS_CANCELLED) {
+		*err = summary->log_failure;
+		return -1;
+	}
+	for (size_t i = 0; i < COUNT_OF(shortages); i++) {
+		if (summary->setup_errnum == shortages[i]) {
+			errno = summary->setup_errnum;
+			error_host(err, "set up a run");
+			return error_hint(err, "make room on the host, or use fewer --jobs");
+		}
+	}
+	return summary->setup_errnum != 0 ? try_options(request, &unused, err) : 0;
+}
+
+static int check_descriptors(const struct service_options *options, struct error *err) {
+	enum { OTHERS = 32 };
+	struct rlimit limit;
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
+	    options->jobs + options->warm + OTHERS <= limit.rlim_cur)
+		return 0;
+	error_set(err, ERROR_HOST,
+	          "--jobs and --warm need more than the %ju open files that are allowed",
+	          (uintmax_t)limit.rlim_cur);
+	return error_hint(err, "lower them, or raise ulimit -n");
+}
+
+static int fill(struct pool *pool, size_t count, struct error *err) {
+	pool->spares = xrealloc(NULL, count, sizeof *pool->spares);
+	while (pool->spare_count < count)
+		pool->spares[pool->spare_count++] = (struct worker){ .socket = -1 };
+	pool_refill(pool);
+	for (size_t i = 0; i < count && pool->trouble.code == ERROR_NONE && !cancel_signal();)
+		if (poll(&(struct pollfd){ pool->spares[i].socket, POLLIN, 0 }, 1, -1) > 0)
+			handle_spare(pool, &pool->spares[i++]);
+	*err = pool->trouble;
+	return err->code == ERROR_NONE || cancel_signal() ? 0 : -1;
+}
+
+int pool_start(struct pool *pool, struct request *request, const struct service *service,
+               struct error *err) {
+	struct service_options *options = &request->service;
+	char *answers = realpath("/proc/self/fd/1", NULL);
+	if ((options->answers_path = answers))
+		strlist_adopt(&request->owned, answers);
+	if (request_preloads(request) && options->warm == 0)
+		options->warm = 1;
+	if (check_descriptors(options, err) < 0 || try_options(request, &pool->trouble, err) < 0 ||
+	    cgroup_start_serving(request->cgroup, err) < 0 ||
+	    spawner_start(&pool->spawner, request, service, err) < 0)
+		return -1;
+	return options->warm > 0 && pool->trouble.code == ERROR_NONE ? fill(pool, options->warm, err)
+	                                                             : 0;
+}
+
+void pool_stop(struct pool *pool) {
+	for (size_t i = 0; i < pool->spare_count; i++)
+		pool_cancel_worker(&pool->spares[i]);
+	for (size_t i = 0; i < pool->spare_count; i++)
+		reap(&pool->spares[i]);
+	free(pool->spares);
+	spawner_stop(&pool->spawner);
+	cgroup_stop_serving();
+	*pool = (struct pool){ 0 };
+}

@@ -1,0 +1,85 @@
+#include "service/spawner.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/io/fd_list.h"
+#include "base/io/file.h"
+#include "service/worker.h"
+
+/* Returns the worker's process id, or less the errno. */
+static pid_t spawn(pid_t server, int socket, int servers_socket, bool is_warm,
+                   struct request *request, const struct service *service) {
+	const long child = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
+	if (child != 0)
+		return child < 0 ? -errno : (pid_t)child;
+	close(servers_socket);
+	if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != server)
+		_exit(EXIT_AGENTRUN_ERROR);
+	worker_main(socket, is_warm, request, service);
+}
+
+static _Noreturn void serve(pid_t server, int socket, struct request *request,
+                            const struct service *service) {
+	const int nothing = open("/dev/null", O_RDWR);
+	/* The server's streams are its protocol's. */
+	if (dup2(nothing, STDIN_FILENO) < 0 || dup2(nothing, STDOUT_FILENO) < 0 ||
+	    file_close_all_but(&socket, 1) < 0)
+		_exit(EXIT_AGENTRUN_ERROR);
+	for (;;) {
+		auto_fd_list struct fd_list end = { .fds = { -1 } };
+		bool is_warm;
+		if (fd_list_receive(socket, &is_warm, sizeof is_warm, &end) < 0)
+			_exit(EXIT_SUCCESS);
+		const pid_t worker = spawn(server, end.fds[0], socket, is_warm, request, service);
+		fd_list_send(socket, &worker, sizeof worker, NULL);
+	}
+}
+
+int spawner_start(struct spawner *spawner, struct request *request, const struct service *service,
+                  struct error *err) {
+	const pid_t server = getpid();
+	int ends[2] = { -1, -1 };
+	const pid_t child =
+		socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
+	if (child == 0)
+		serve(server, ends[1], request, service);
+	drop_fd(&ends[1]);
+	if (child > 0) {
+		*spawner = (struct spawner){ child, ends[0] };
+		return 0;
+	}
+	drop_fd(&ends[0]);
+	return error_host(err, "start the process that starts the runs");
+}
+
+pid_t spawner_spawn(const struct spawner *spawner, bool is_warm, int *socket, struct error *err) {
+	int ends[2] = { -1, -1 };
+	pid_t worker = -1;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
+	    fd_list_send(spawner->socket, &is_warm, sizeof is_warm,
+	                 &(struct fd_list){ { ends[1] }, 1 }) == 0 &&
+	    fd_list_receive(spawner->socket, &worker, sizeof worker, NULL) == 0 && worker < 0)
+		errno = -worker;
+	drop_fd(&ends[1]);
+	if (worker > 0) {
+		*socket = ends[0];
+		return worker;
+	}
+	drop_fd(&ends[0]);
+	if (errno == EPIPE)
+		return error_set(err, ERROR_HOST, "the process that starts the runs has been killed");
+	return error_host(err, "start a process for the request");
+}
+
+void spawner_stop(struct spawner *spawner) {
+	if (spawner->pid == 0)
+		return;
+	drop_fd(&spawner->socket);
+	(void)TEMP_FAILURE_RETRY(waitpid(spawner->pid, NULL, 0));
+	spawner->pid = 0;
+}

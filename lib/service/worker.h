@@ -1,0 +1,24 @@
+/* worker.h: the process that supervises one of a server's runs, and what the two say on their
+ * stream socket.
+ *
+ *     server               order, message ->
+ *     worker   (<- READY)                    (<- TAKEN)   <- summary, answer, exit
+ *
+ * Only a warm worker sends words. After DECLINED, in TAKEN's place, it waits for another order. */
+#pragma once
+
+#include "service/job.h"
+
+struct worker_order {
+	struct label label;
+	size_t size; /* of the message */
+};
+
+struct worker_word {
+	enum { WORKER_FAILED, WORKER_READY, WORKER_TAKEN, WORKER_DECLINED } kind;
+	struct error cause; /* of a failure */
+};
+
+/* `request` is the server's, not yet prepared. */
+_Noreturn void worker_main(int server, bool is_warm, struct request *request,
+                           const struct service *service);

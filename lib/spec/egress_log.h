@@ -1,0 +1,86 @@
+/* egress_log.h: every attempt that a run made to use the network.
+ * Runs in: the gateway, which writes it, and the supervisor, which reads it once the gateway is
+ * dead. It lies in memory that they share, so a gateway that is killed loses no record. With no
+ * grant the supervisor writes it itself. Its texts come from the program. */
+#pragma once
+
+#include "base/host.h"
+
+enum { EGRESS_LOG_MAX = 1000, VERDICT_DETAIL_SIZE = HOST_NAME_SIZE };
+
+enum reason {
+	REASON_NONE,
+	/* Why an attempt was refused. */
+	REASON_NOT_GRANTED,
+	REASON_UDP,
+	REASON_PRIVATE_ADDRESS,
+	REASON_METADATA_ADDRESS,
+	REASON_WRONG_NAME,
+	REASON_HTTP_RULE,
+	REASON_BAD_REQUEST,
+	REASON_CLEAR_TEXT,
+	REASON_TOO_MANY,
+	REASON_NET_MAX,
+	/* Why an allowed one failed. */
+	REASON_UNRESOLVED,
+	REASON_UNREACHABLE,
+	REASON_PROXY,
+	REASON_UPSTREAM_TLS,
+	REASON_CLIENT_TLS,
+	REASON_SECRET_COMMAND,
+	REASON_BAD_RESPONSE,
+	REASON_UNDELIVERED,
+	REASON_COUNT,
+	REASON_FIRST_FAILURE = REASON_UNRESOLVED,
+};
+
+struct verdict {
+	enum reason reason;
+	char detail[VERDICT_DETAIL_SIZE]; /* printable ASCII */
+};
+
+#define VERDICT_NONE ((struct verdict){ REASON_NONE, "" })
+printf_like(2) struct verdict verdict_of(enum reason reason, const char *format, ...);
+
+enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_DNS, TRANSPORT_COUNT };
+
+/* All attempts of one kind. */
+struct attempt {
+	char host[HOST_NAME_SIZE];
+	uint16_t port;
+	enum transport transport;
+	struct verdict verdict; /* the first one's; of an allowed attempt, the first failure */
+	uint64_t count;
+	uint64_t sent, received;
+	uint32_t unpaired_type; /* of the last look-up, until the other family is asked for */
+};
+
+/* Two lists, so that a flood of refusals cannot push out what went through. */
+struct egress_log {
+	size_t allowed_count, refused_count;
+	uint64_t omitted;
+	bool hit_net_max;
+	struct attempt allowed[EGRESS_LOG_MAX], refused[EGRESS_LOG_MAX];
+};
+
+/* Shared with the children that are forked from now on. Untouched entries take no memory. */
+struct egress_log *egress_log_create(void);
+void egress_log_free(struct egress_log *egress);
+
+/* Counts a connection. NULL if there is no room, and then it must not be made. */
+struct attempt *egress_log_allow(struct egress_log *egress, const struct destination *place);
+void egress_log_refuse(struct egress_log *egress, enum transport transport,
+                       const struct destination *place, const struct verdict *verdict);
+/* A query for A and one for AAAA are one look-up. Reverse look-ups, which programs make of their
+ * own address, are not recorded. */
+void egress_log_refuse_lookup(struct egress_log *egress, const char *name, uint32_t type,
+                              const struct verdict *verdict);
+/* Makes a ledger that another process wrote safe to read. */
+void egress_log_sanitize(struct egress_log *egress);
+
+/* A wrong name stands under the name that was asked for, with `place` as the detail. */
+struct attempt egress_log_describe(enum transport transport, const struct destination *place,
+                                   const struct verdict *verdict);
+const char *egress_log_reason_name(enum reason reason);
+/* HOST:PORT, or the name of a look-up. The caller frees it. */
+char *egress_log_what(const struct attempt *attempt);

@@ -1,0 +1,96 @@
+#include "spec/enforcement.h"
+
+static const struct {
+	const char *name;
+	const char *cause, *fix; /* of its weakness; for the caps, the cgroup search has them */
+} controls[CONTROL_COUNT] = {
+	[CONTROL_MEMORY] = { "memory", NULL, NULL },
+	[CONTROL_PIDS] = { "pids", NULL, NULL },
+	[CONTROL_CPU] = { "cpu", NULL, NULL },
+	[CONTROL_CPU_TIME] = { "cpu_time", NULL, NULL },
+	[CONTROL_DISK] = { "disk", NULL, NULL },
+	[CONTROL_SYSCALLS] = { "syscalls",
+	                       "another seccomp listener holds this process, as on WSL2, so refused "
+	                       "calls are denied but not recorded",
+	                       "start agentrun outside the program that holds that listener" },
+	[CONTROL_CORE_DUMPS] = { "core_dumps",
+	                         "a crash would hand the program's memory to the host's core helper",
+	                         "keep the hard limit on core files above 0 (ulimit -Sc 0, not -c 0), "
+	                         "and kernel.core_pattern a file or a pipe" },
+	[CONTROL_BASE] = { "base", "/usr has mounts beneath it, so it is bound read-only",
+	                   "keep sockets out of /usr: through a bind they can be reached" },
+	[CONTROL_LANDLOCK] = { "landlock", "the kernel offers no Landlock of version 2 or later",
+	                       "use Linux 5.19 or later, with landlock in its lsm= list" },
+	[CONTROL_NETWORK] = { "network", NULL, NULL },
+	[CONTROL_KERNEL] = { "kernel", NULL, NULL },
+};
+
+const char *enforcement_control_name(enum control control) {
+	return controls[control].name;
+}
+
+static enum mechanism cap_mechanism(const struct enforcement *enforced, enum control control) {
+	const enum mechanism caps[] = { enforced->memory, enforced->pids, enforced->cpu,
+		                            enforced->cpu_time };
+	return control <= CONTROL_CPU_TIME ? caps[control] : BY_NOTHING;
+}
+
+const char *enforcement_mechanism(const struct enforcement *enforced, enum control control) {
+	static const char *const cap_names[] = { NULL, "cgroup2", "cgroup1", "rlimit", "watchdog" };
+	static const char *const landlock_names[] = {
+		NULL, NULL, "landlock-v2", "landlock-v3", "landlock-v4", "landlock-v5", "landlock-v6",
+	};
+	const struct readiness *sandbox = &enforced->sandbox;
+	const size_t abi = (size_t)sandbox->landlock_abi;
+	if (control == CONTROL_PIDS && enforced->isolation == ISOLATION_GVISOR)
+		return cap_names[BY_RLIMIT]; /* gVisor's own, which is exact. The host's stands behind it.
+		                              */
+	switch (control) {
+	case CONTROL_DISK:
+		return "tmpfs";
+	case CONTROL_SYSCALLS:
+		return enforced->records_syscalls ? "seccomp-notify" : "seccomp";
+	case CONTROL_CORE_DUMPS:
+		return sandbox->blocks_core_dumps ? "rlimit" : NULL;
+	case CONTROL_BASE:
+		return sandbox->base_is_bound ? "bind" : "overlay";
+	case CONTROL_LANDLOCK:
+		return abi < COUNT_OF(landlock_names) ? landlock_names[abi] : NULL;
+	case CONTROL_NETWORK:
+		return enforced->has_gateway ? "gateway" : "namespace";
+	case CONTROL_KERNEL:
+		if (enforced->isolation == ISOLATION_VM)
+			return enforced->accelerator == ACCELERATOR_KVM ? "qemu-kvm" : "qemu-tcg";
+		return enforced->isolation == ISOLATION_GVISOR ? "gvisor" : "host";
+	default:
+		return cap_names[cap_mechanism(enforced, control)];
+	}
+}
+
+bool enforcement_is_weak(const struct enforcement *enforced, enum control control,
+                         struct error *why) {
+	const enum mechanism cap = cap_mechanism(enforced, control);
+	if (cap == BY_RLIMIT || cap == BY_WATCHDOG) {
+		*why = enforced->why_no_cgroup;
+		return true;
+	}
+	const bool is_weak[CONTROL_COUNT] = {
+		[CONTROL_SYSCALLS] =
+			!enforced->records_syscalls && enforced->isolation == ISOLATION_NAMESPACE,
+		[CONTROL_CORE_DUMPS] = !enforced->sandbox.blocks_core_dumps,
+		[CONTROL_BASE] = enforced->sandbox.base_is_bound,
+		[CONTROL_LANDLOCK] = enforced->sandbox.landlock_abi == 0,
+	};
+	if (!is_weak[control])
+		return false;
+	error_set(why, ERROR_HOST, "%s", controls[control].cause);
+	error_hint(why, "%s", controls[control].fix);
+	return true;
+}
+
+bool enforcement_is_strict(const struct enforcement *enforced, struct error *why_not) {
+	for (enum control control = 0; control <= CONTROL_CORE_DUMPS; control++)
+		if (enforcement_is_weak(enforced, control, why_not))
+			return false;
+	return true;
+}

@@ -1,0 +1,42 @@
+/* enforcement.h: what enforced each control of a run, and why a weaker mechanism had to do.
+ * audit.enforced, --strict and `doctor` all read it here, so they cannot disagree. */
+#pragma once
+
+#include "config/request.h"
+#include "spec/protocol.h"
+
+enum control {
+	CONTROL_MEMORY,
+	CONTROL_PIDS,
+	CONTROL_CPU,
+	CONTROL_CPU_TIME, /* the last that a cgroup enforces */
+	CONTROL_DISK,
+	CONTROL_SYSCALLS,
+	CONTROL_CORE_DUMPS, /* the last that --strict insists on */
+	CONTROL_BASE,
+	CONTROL_LANDLOCK,
+	CONTROL_NETWORK,
+	CONTROL_KERNEL,
+	CONTROL_COUNT,
+};
+
+enum mechanism { BY_NOTHING, BY_CGROUP2, BY_CGROUP1, BY_RLIMIT, BY_WATCHDOG };
+
+struct enforcement {
+	bool built; /* false unless the program was started */
+	enum mechanism memory, pids, cpu, cpu_time;
+	struct error why_no_cgroup; /* set if any of those is a fallback */
+	bool records_syscalls;
+	bool has_gateway;
+	enum isolation isolation;
+	enum accelerator accelerator;
+	struct readiness sandbox;
+};
+
+const char *enforcement_control_name(enum control control);
+/* NULL if nothing enforces the control. */
+const char *enforcement_mechanism(const struct enforcement *enforced, enum control control);
+/* If the control has less than its best mechanism, `why` gets the cause and the fix. */
+bool enforcement_is_weak(const struct enforcement *enforced, enum control control,
+                         struct error *why);
+bool enforcement_is_strict(const struct enforcement *enforced, struct error *why_not);

@@ -1,8 +1,0 @@
-/* run.h: one request in, one result out. Every subcommand that runs code comes through here. */
-#pragma once
-
-#include "report/result.h"
-#include "request/request.h"
-
-/* `result` comes from result_start, and tells of any failure. No process or cgroup is left. */
-void run_execute(const struct request *request, struct result *result);
