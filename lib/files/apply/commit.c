@@ -223,14 +223,18 @@ bool commit_can_delete_only(const struct transaction *work) {
 int commit_delete_only(const struct transaction *work, struct error *err) {
 	const struct journal *journal = &work->journal;
 	for (const struct step *step = journal->steps; step < journal->steps + journal->count; step++) {
+		const bool is_folder = S_ISDIR(step->before.mode);
 		const char *name;
+		struct stamp now = { 0 };
 		auto_close int parent = worktree_open_parent(work->target, step->path, &name);
-		if (unlinkat(parent, name, S_ISDIR(step->before.mode) ? AT_REMOVEDIR : 0) < 0 &&
-		    errno != ENOTEMPTY && errno != EBUSY) {
+		if (!is_folder && look_at(parent, name, &now) == 0 && !journal_stamps_match(now, step->old))
+			error_set(err, ERROR_CONFLICT, "%.300s changed during the apply", step->path);
+		else if (unlinkat(parent, name, is_folder ? AT_REMOVEDIR : 0) < 0 && errno != ENOTEMPTY &&
+		         errno != EBUSY)
 			error_errno(err, ERROR_IO, "delete %s", step->path);
-			return error_hint(err,
-			                  "the disk was too full for a journal, so earlier deletions stand");
-		}
+		else
+			continue;
+		return error_hint(err, "the disk was too full for a journal, so earlier deletions stand");
 	}
 	return 0;
 }
