@@ -100,7 +100,7 @@ static int carry_out(struct order *order, struct change_set *set, struct apply *
 		return -1;
 	protected_paths_outputs(request);
 	hold_guard(set, order->folder, &request->guarded, &request->named);
-	hold_judge(set, &target, &request->policy, &request->trusted);
+	request_hold_changes(request, set, &target);
 	auto_free char *command = xasprintf("agentrun apply %s", order->file);
 	struct apply own = *apply;
 	own.target = &target;

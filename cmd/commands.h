@@ -3,14 +3,14 @@
 
 #include <stdbool.h>
 
-struct command {
+struct subcommand {
 	const char *name;
 	int (*run)(char *const *words);
 	bool needs_output; /* what it prints is all that it gives */
 };
 
 /* Ends with a zeroed row. */
-extern const struct command commands[];
+extern const struct subcommand commands[];
 
 int command_run(char *const *words);
 int command_shell(char *const *words);

@@ -131,7 +131,7 @@ static const struct shell {
 static void add_template(const char *text, struct buffer *out) {
 	for (; *text != '\0'; text++) {
 		if (text_starts_with(text, "@S")) {
-			for (const struct command *command = commands; command->name; command++)
+			for (const struct subcommand *command = commands; command->name; command++)
 				buffer_printf(out, command == commands ? "%s" : " %s", command->name);
 		} else if (text_starts_with(text, "@O")) {
 			for (const struct option_row *option = NULL; (option = next_option(option));)

@@ -151,8 +151,8 @@ static struct finding try_kind(const struct request *original, enum isolation is
 	auto_result struct result trial;
 	result_start(&trial);
 	request.isolation = isolation;
-	request.kernel = isolation == ISOLATION_VM ? request.kernel : NULL;
-	struct finding finding = { .control = isolation_of(&request)->name, STATE_ABSENT };
+	request.kernel = backend_boots_kernel(isolation) ? request.kernel : NULL;
+	struct finding finding = { .control = backend_name(isolation), STATE_ABSENT };
 	if (request_prepare(&request, &finding.problem) < 0)
 		return finding;
 	run_execute(&request, &trial);
@@ -186,11 +186,8 @@ static int examine(char *const *trial_words, bool as_json) {
 	check_controls(&checkup, &request, &trial);
 	for (enum isolation kind = 0; kind < ISOLATION_COUNT; kind++)
 		checkup.kinds[kind] =
-			can_run
-				? try_kind(&original, kind)
-				: (struct finding){ .control =
-			                            isolation_of(&(struct request){ .isolation = kind })->name,
-			                        STATE_UNTRIED };
+			can_run ? try_kind(&original, kind)
+					: (struct finding){ .control = backend_name(kind), STATE_UNTRIED };
 	const bool is_strict = can_run && enforcement_is_strict(&trial.enforced, &err);
 	const int status = (as_json ? print_as_json : print_as_text)(&checkup, can_run, is_strict);
 	return status == EXIT_SUCCESS && !can_run ? EXIT_FAILURE : status;

@@ -8,7 +8,7 @@
 #include "init/guest/guest.h"
 #include "print.h"
 
-const struct command commands[] = {
+const struct subcommand commands[] = {
 	{ "run", command_run, false },
 	{ "shell", command_shell, false },
 	{ "batch", command_batch, true },
@@ -41,7 +41,7 @@ static void allow_all_descriptors(void) {
 static int dispatch(char *const *words, bool has_output) {
 	if (words[0] && text_equal(words[0], "help"))
 		return command_help();
-	for (const struct command *command = commands; command->name && words[0]; command++) {
+	for (const struct subcommand *command = commands; command->name && words[0]; command++) {
 		if (!text_equal(words[0], command->name))
 			continue;
 		if (command->needs_output && !has_output) {

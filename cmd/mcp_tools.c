@@ -1,11 +1,11 @@
 #include "mcp_tools.h"
 
+#include "base/cpus.h"
 #include "base/text/text.h"
 #include "base/text/units.h"
 #include "config/program/language.h"
 #include "config/settings.h"
 #include "report/result_text.h"
-#include "sandbox/cpus.h"
 
 enum { IMAGES_MAX = 10, IMAGE_BYTES = 3 << 20 }; /* Clients take some megabytes in a message. */
 

@@ -1,40 +1,49 @@
-/* backend.h: the kinds of isolation. Every kind gets the same namespaces, cgroup and root. A
- * stronger one then has init start a runtime, and not the program. The runtime shows that root to a
- * guest, in which agentrun is init once more: see guest/guest.h. Runs in: the supervisor. */
+/* backend.h: the back ends of --isolation. Runs in: the supervisor.
+ *
+ * Every back end gets the same namespaces, cgroup and root. With `namespace`, init then runs the
+ * commands itself. With the others, init starts a runtime, which shows that root to a guest, and a
+ * second agentrun inside the guest runs the commands: see init/guest/guest.h. */
 #pragma once
 
-#include "config/request.h"
+#include "spec/sandbox_spec.h"
 
-/* In the runtime's own root, which is RUNTIME_ROOT in the stage. */
-#define RUNTIME_ROOT "outer"
-#define RUNTIME_GUEST_ROOT "/guest"
-#define RUNTIME_WORKDIR "/work"
+enum isolation { ISOLATION_NAMESPACE, ISOLATION_GVISOR, ISOLATION_VM, ISOLATION_COUNT };
+enum accelerator { ACCELERATOR_AUTO, ACCELERATOR_KVM, ACCELERATOR_TCG };
 
-struct isolation_kind {
-	const char *name;
-	/* Finds the runtime, and refuses the options that it cannot honour. */
-	int (*prepare)(struct request *request, struct error *err);
-	/* Writes its files into `stage`, and adds its mounts and command to `parts`. `limits` are the
-	 * program's. */
-	int (*lay_out)(const struct request *request, const struct limits *limits, int stage,
-	               struct buffer *parts, struct error *err);
-	/* Raises the program's caps by what the runtime needs for itself. */
-	void (*allow_for)(struct limits *limits);
-	const char *memory_file; /* if it keeps the guest's memory in a file, its name in /proc */
-	bool nests;              /* it makes namespaces and mounts of its own */
+struct backend_options {
+	enum isolation isolation;
+	const char *kernel; /* NULL to use the host's */
+	enum accelerator accelerator;
+	const struct network *network;
+	bool has_terminal;
 };
 
-extern const struct isolation_kind isolation_gvisor, isolation_vm;
+struct backend {
+	const char *name;
+	bool boots_kernel; /* it takes --kernel and --accel */
+	/* Finds and describes the runtime, and refuses the options that it cannot honour. */
+	int (*prepare)(const struct backend_options *options, struct runtime *runtime,
+	               struct error *err);
+	/* Writes the runtime's files into `stage`, and adds its command line to the mount plan. */
+	int (*lay_out)(const struct sandbox_spec *spec, const struct limits *limits, int stage,
+	               struct buffer *plan, struct error *err);
+	/* Raises the program's caps by what the runtime needs for itself. */
+	void (*add_overhead)(struct limits *limits);
+};
 
-/* For the default kind, only `name` is set. */
-const struct isolation_kind *isolation_of(const struct request *request);
-int isolation_prepare(struct request *request, struct error *err);
-/* The caps on all that init starts. */
-struct limits isolation_outer_limits(const struct request *request, struct limits limits);
+const char *backend_name(enum isolation isolation);
+bool backend_boots_kernel(enum isolation isolation);
+/* The caller frees the runtime's path and kernel, even after a failure. */
+int backend_prepare(const struct backend_options *options, struct runtime *runtime,
+                    struct error *err);
+/* The caps on everything that init starts, for a program whose own caps are `limits`. */
+struct limits backend_outer_limits(const struct runtime *runtime, struct limits limits);
 
-/* For the kinds themselves. */
-int isolation_refuse(const struct request *request, const char *option, const char *fix,
-                     struct error *err);
-/* Sets request->runtime to the real path of a command of the caller's. */
-int isolation_find_runtime(struct request *request, const char *command, const char *package,
-                           struct error *err);
+/* The rest is for the back ends themselves. */
+extern const struct backend backend_gvisor, backend_vm;
+
+int backend_refuse(const struct runtime *runtime, const char *option, const char *fix,
+                   struct error *err);
+/* Sets runtime->path to the real path of `command` on the caller's PATH. */
+int backend_find_runtime(struct runtime *runtime, const char *command, const char *package,
+                         struct error *err);

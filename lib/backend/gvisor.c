@@ -13,18 +13,23 @@
 #include "spec/mount_plan.h"
 #include "spec/wire.h"
 
-static int prepare(struct request *request, struct error *err) {
-	enum { FEWEST_DESCRIPTORS = 512 }; /* With 256, it fails and gives no cause. */
+static int prepare(const struct backend_options *options, struct runtime *runtime,
+                   struct error *err) {
+	enum { FEWEST_DESCRIPTORS = 512 }; /* With 256, runsc fails without saying why. */
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_max < FEWEST_DESCRIPTORS) {
 		error_set(err, ERROR_HOST, "the caller's limit on open files is too low for runsc");
 		return error_hint(err, "allow at least %d, as in ulimit -n 4096", FEWEST_DESCRIPTORS);
 	}
-	return isolation_find_runtime(request, "runsc", "runsc", err);
+	(void)options;
+	runtime->mechanism = "gvisor";
+	runtime->memory_file = "/memfd:runsc-memory";
+	runtime->nests = runtime->has_pid_rlimit = true;
+	return backend_find_runtime(runtime, "runsc", "runsc", err);
 }
 
-/* A guest's thread takes one of the sentry's, and one in a stub process. */
-static void allow_for(struct limits *limits) {
+/* Each thread of the guest uses one host thread in the sentry and one in a stub process. */
+static void add_overhead(struct limits *limits) {
 	limits->memory += 32 << 20;
 	limits->pids = MIN(4 * limits->pids + 128, 4000000);
 }
@@ -49,39 +54,38 @@ static cJSON *mounts_json(void) {
 	return mounts;
 }
 
-static char *spec_text(void) {
+static char *config_text(void) {
 	auto_strlist struct strlist command = { 0 };
-	auto_json cJSON *spec = json_object();
+	auto_json cJSON *config = json_object();
 	strlist_split(&command, SELF_LOADER " " SELF_ARGUMENTS " " GUEST_WORD " gvisor", " ");
-	json_put(spec, "ociVersion", json_text("1.0.0"));
-	json_put(spec, "hostname", json_text(LAYOUT_HOSTNAME));
-	json_put(json_put(spec, "root", json_object()), "path", json_text(RUNTIME_GUEST_ROOT));
-	json_put(spec, "mounts", mounts_json());
-	cJSON *process = json_put(spec, "process", json_object());
+	json_put(config, "ociVersion", json_text("1.0.0"));
+	json_put(config, "hostname", json_text(LAYOUT_HOSTNAME));
+	json_put(json_put(config, "root", json_object()), "path", json_text(RUNTIME_GUEST_ROOT));
+	json_put(config, "mounts", mounts_json());
+	cJSON *process = json_put(config, "process", json_object());
 	json_put(process, "cwd", json_text("/"));
 	json_put(process, "capabilities",
 	         json_raw("{\"bounding\":[\"CAP_CHOWN\"],\"permitted\":[\"CAP_CHOWN\"],\"effective\":["
 	                  "\"CAP_CHOWN\"]}"));
 	json_put(process, "args", json_texts(&command));
-	return json_print(spec, false);
+	return json_print(config, false);
 }
 
 /* With no grant, gVisor's own stack keeps the guest from the host's sockets altogether. */
-static void add_command(const struct request *request, struct buffer *parts) {
+static void add_command(const struct sandbox_spec *spec, struct buffer *plan) {
 	auto_strlist struct strlist words = { 0 };
 	strlist_split(&words,
 	              "/runsc --rootless --ignore-cgroups --root=/tmp --file-access-mounts=exclusive",
 	              " ");
-	strlist_add(&words,
-	            network_is_granted(&request->network) ? "--network=host" : "--network=none");
+	strlist_add(&words, network_is_granted(&spec->network) ? "--network=host" : "--network=none");
 	strlist_split(&words, "--overlay2=none run --bundle=/ sandbox", " ");
-	wire_add_list(parts, PLAN_COMMAND, &words);
+	wire_add_list(plan, PLAN_COMMAND, &words);
 }
 
-static int lay_out(const struct request *request, const struct limits *limits, int stage,
-                   struct buffer *parts, struct error *err) {
+static int lay_out(const struct sandbox_spec *spec, const struct limits *limits, int stage,
+                   struct buffer *plan, struct error *err) {
 	auto_strlist struct strlist sources = { 0 }, targets = { 0 };
-	auto_free char *spec = spec_text();
+	auto_free char *config = config_text();
 	(void)limits;
 	self_list(&sources, &targets);
 	for (size_t i = 0; i < sources.count; i++) {
@@ -89,17 +93,15 @@ static int lay_out(const struct request *request, const struct limits *limits, i
 		if (file_copy_program(sources.items[i], stage, target) < 0)
 			return error_host(err, "copy %s for the guest", sources.items[i]);
 	}
-	if (file_create(stage, RUNTIME_ROOT "/config.json", spec, strlen(spec)) < 0)
+	if (file_create(stage, RUNTIME_ROOT "/config.json", config, strlen(config)) < 0)
 		return error_host(err, "write the bundle for runsc");
 	/* Init can mount only what any user can reach. */
-	const bool is_public = path_is_within("/usr", request->runtime);
-	if (is_public ? symlinkat(request->runtime, stage, RUNTIME_ROOT "/runsc") < 0
-	              : file_copy_program(request->runtime, stage, RUNTIME_ROOT "/runsc") < 0)
-		return error_host(err, "bring %s", request->runtime);
-	add_command(request, parts);
+	const bool is_public = path_is_within("/usr", spec->runtime.path);
+	if (is_public ? symlinkat(spec->runtime.path, stage, RUNTIME_ROOT "/runsc") < 0
+	              : file_copy_program(spec->runtime.path, stage, RUNTIME_ROOT "/runsc") < 0)
+		return error_host(err, "bring %s", spec->runtime.path);
+	add_command(spec, plan);
 	return 0;
 }
 
-const struct isolation_kind isolation_gvisor = {
-	"gvisor", prepare, lay_out, allow_for, "/memfd:runsc-memory", .nests = true
-};
+const struct backend backend_gvisor = { "gvisor", .prepare = prepare, lay_out, add_overhead };

@@ -24,8 +24,8 @@
 #define MONITOR "qemu-system-x86_64"
 enum { KERNEL_MIB = 128, MONITOR_MIB = 256, CPUS_MAX = 64 };
 
-static const char *modules_for(const struct request *request) {
-	return network_is_granted(&request->network) ? KERNEL_MODULES " virtio_net" : KERNEL_MODULES;
+static const char *modules_for(const struct network *network) {
+	return network_is_granted(network) ? KERNEL_MODULES " virtio_net" : KERNEL_MODULES;
 }
 
 /* Without these, a /dev/kvm is PVM's, under which an ordinary kernel takes minutes to boot. */
@@ -41,51 +41,47 @@ static bool cpu_has_virtualization(void) {
 #endif
 }
 
-static int choose_accelerator(struct request *request, struct error *err) {
-	const bool tries = request->accelerator == ACCELERATOR_KVM ||
-	                   (request->accelerator == ACCELERATOR_AUTO && cpu_has_virtualization());
+static int choose_accelerator(enum accelerator wanted, struct runtime *runtime, struct error *err) {
+	const bool tries =
+		wanted == ACCELERATOR_KVM || (wanted == ACCELERATOR_AUTO && cpu_has_virtualization());
 	auto_close int kvm = tries ? open(LAYOUT_KVM, O_RDWR | O_CLOEXEC) : -1;
-	if (kvm < 0 && request->accelerator == ACCELERATOR_KVM) {
+	if (kvm < 0 && wanted == ACCELERATOR_KVM) {
 		error_host(err, "open " LAYOUT_KVM " for --accel kvm");
 		return error_hint(err, "join the group kvm, or leave --accel out");
 	}
-	request->accelerator = kvm >= 0 ? ACCELERATOR_KVM : ACCELERATOR_TCG;
+	runtime->uses_kvm = kvm >= 0;
+	runtime->mechanism = kvm >= 0 ? "qemu-kvm" : "qemu-tcg";
 	return 0;
 }
 
-static int prepare(struct request *request, struct error *err) {
+static int prepare(const struct backend_options *options, struct runtime *runtime,
+                   struct error *err) {
 #ifndef __x86_64__
-	return isolation_refuse(request, "this CPU, only x86-64", "use --isolation gvisor", err);
+	return backend_refuse(runtime, "this CPU, only x86-64", "use --isolation gvisor", err);
 #endif
-	if (network_ports(&request->network, &(struct address){ AF_INET, { 127, 0, 0, 1 } }).count >
-	        0 ||
-	    request->network_options.host_ports.count > 0)
-		return isolation_refuse(
-			request, "--host-port, or a grant of localhost",
+	const struct network *network = options->network;
+	if (network_ports(network, &(struct address){ AF_INET, { 127, 0, 0, 1 } }).count > 0)
+		return backend_refuse(
+			runtime, "--host-port, or a grant of localhost",
 			"pin a name to it: --allow-net host.test:PORT --resolve host.test=127.0.0.1", err);
-	for (size_t i = 0; i < request->network.rule_count; i++)
-		if (request->network.rules[i].host.block.first.family == AF_INET6)
-			return isolation_refuse(request, "a grant of an IPv6 address",
-			                        "pin a name to it with --resolve, and grant that", err);
-	if (isolation_find_runtime(request, MONITOR, "qemu-system-x86", err) < 0)
+	for (size_t i = 0; i < network->rule_count; i++)
+		if (network->rules[i].host.block.first.family == AF_INET6)
+			return backend_refuse(runtime, "a grant of an IPv6 address",
+			                      "pin a name to it with --resolve, and grant that", err);
+	if (backend_find_runtime(runtime, MONITOR, "qemu-system-x86", err) < 0)
 		return -1;
-	if (!path_is_within("/usr", request->runtime)) {
+	if (!path_is_within("/usr", runtime->path)) {
 		error_set(err, ERROR_HOST,
 		          "%.300s is not in /usr, which is all of the host that a monitor gets",
-		          request->runtime);
+		          runtime->path);
 		return error_hint(err,
 		                  "install the package qemu-system-x86, and put it first on your PATH");
 	}
-	if (!request->kernel) {
-		char *found = kernel_find(err);
-		if (!found)
-			return -1;
-		strlist_adopt(&request->owned, found);
-		request->kernel = found;
-	}
-	return kernel_check(request->kernel, modules_for(request), err) < 0
-	           ? -1
-	           : choose_accelerator(request, err);
+	runtime->has_cgroups = true;
+	runtime->kernel = options->kernel ? xstrdup(options->kernel) : kernel_find(err);
+	if (!runtime->kernel || kernel_check(runtime->kernel, modules_for(network), err) < 0)
+		return -1;
+	return choose_accelerator(options->accelerator, runtime, err);
 }
 
 /* The guest's kernel takes a share of all memory for its tables. */
@@ -94,7 +90,7 @@ static uint64_t guest_memory(const struct limits *limits) {
 }
 
 /* QEMU has a thread for each CPU, and up to 64 for files. */
-static void allow_for(struct limits *limits) {
+static void add_overhead(struct limits *limits) {
 	limits->memory = guest_memory(limits) + MONITOR_MIB * MIB;
 	limits->pids = CPUS_MAX + 128;
 }
@@ -111,9 +107,9 @@ static uint64_t measure_tsc_khz(void) {
 #endif
 }
 
-static char *kernel_command_line(const struct request *request) {
+static char *kernel_command_line(const struct sandbox_spec *spec) {
 	auto_free char *clock =
-		request->accelerator == ACCELERATOR_TCG
+		!spec->runtime.uses_kvm
 			? xasprintf("tsc_early_khz=%" PRIu64 " tsc=reliable mitigations=off", measure_tsc_khz())
 			: xstrdup("");
 	return xasprintf("console=ttyS0 quiet panic=-1 reboot=t cryptomgr.notests no_timer_check %s "
@@ -121,8 +117,8 @@ static char *kernel_command_line(const struct request *request) {
 	                 clock);
 }
 
-static void add_command(const struct request *request, const struct limits *limits,
-                        struct buffer *parts) {
+static void add_command(const struct sandbox_spec *spec, const struct limits *limits,
+                        struct buffer *plan) {
 	static const char machine[] =
 		"-machine microvm,rtc=on -nodefaults -no-user-config -display none -no-reboot "
 		"-sandbox on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny "
@@ -136,37 +132,34 @@ static void add_command(const struct request *request, const struct limits *limi
 	auto_strlist struct strlist words = { 0 };
 	auto_free char *size = xasprintf("-m %" PRIu64 "M -smp %" PRIu64, guest_memory(limits) / MIB,
 	                                 MIN((limits->millicpus + 999) / 1000, CPUS_MAX));
-	strlist_add(&words, request->runtime);
+	strlist_add(&words, spec->runtime.path);
 	strlist_split(&words, machine, " ");
 	strlist_split(&words, size, " ");
 	/* With a thread for each emulated CPU, QEMU 7.2 now and then goes on running code that the
 	 * kernel has patched, and the boot never ends. */
 	strlist_split(&words,
-	              request->accelerator == ACCELERATOR_KVM
-	                  ? "-accel kvm -cpu host"
-	                  : "-accel tcg,thread=single,tb-size=128 -cpu max",
+	              spec->runtime.uses_kvm ? "-accel kvm -cpu host"
+	                                     : "-accel tcg,thread=single,tb-size=128 -cpu max",
 	              " ");
-	if (network_is_granted(&request->network))
+	if (network_is_granted(&spec->network))
 		strlist_split(&words, "-netdev user,id=net,ipv6=off -device virtio-net-device,netdev=net",
 		              " ");
 	strlist_add(&words, "-append");
-	strlist_adopt(&words, kernel_command_line(request));
-	wire_add_list(parts, PLAN_COMMAND, &words);
+	strlist_adopt(&words, kernel_command_line(spec));
+	wire_add_list(plan, PLAN_COMMAND, &words);
 }
 
-static int lay_out(const struct request *request, const struct limits *limits, int stage,
-                   struct buffer *parts, struct error *err) {
+static int lay_out(const struct sandbox_spec *spec, const struct limits *limits, int stage,
+                   struct buffer *plan, struct error *err) {
 	auto_buffer struct buffer image = { 0 }, modules = { 0 }, initrd = { 0 };
-	if (kernel_load(request->kernel, modules_for(request), &image, &modules, err) < 0 ||
+	if (kernel_load(spec->runtime.kernel, modules_for(&spec->network), &image, &modules, err) < 0 ||
 	    initrd_make(&modules, &initrd, err) < 0)
 		return -1;
 	if (file_create(stage, RUNTIME_ROOT "/kernel", image.data, image.size) < 0 ||
 	    file_create(stage, RUNTIME_ROOT "/initrd", initrd.data, initrd.size) < 0)
 		return error_host(err, "write the guest's kernel");
-	add_command(request, limits, parts);
+	add_command(spec, limits, plan);
 	return 0;
 }
 
-const struct isolation_kind isolation_vm = {
-	"vm", prepare, lay_out, allow_for, NULL, .nests = false
-};
+const struct backend backend_vm = { "vm", .boots_kernel = true, prepare, lay_out, add_overhead };

@@ -3,6 +3,7 @@
 
 #include "base/digest.h"
 #include "seccomp/filter.h"
+#include "spec/sandbox_spec.h"
 
 struct builtin_policy {
 	const char *name;
@@ -10,11 +11,6 @@ struct builtin_policy {
 	const char *settings; /* the text less its lists of calls, which `filters` stand for; or NULL */
 	struct filter_set filters;
 	struct digest sha256; /* with the policies that it extends; or empty */
-};
-
-struct builtin_file {
-	const char *path; /* from the sandbox's root, without the first slash */
-	const char *text;
 };
 
 /* Each ends with a zeroed row. */

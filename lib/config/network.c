@@ -5,6 +5,7 @@
 
 #include "base/io/file.h"
 #include "base/text/text.h"
+#include "config/proxy.h"
 #include "config/secrets.h"
 #include "net/gateway/http/http.h"
 #include "net/gateway/http/url.h"
@@ -128,27 +129,11 @@ static int read_added_roots(const char *path, struct buffer *text, struct error 
 	return error_hint(err, "name a PEM file of up to 4M; openssl x509 -inform der converts one");
 }
 
-/* False if there is no room. */
-static bool add_ports(struct port_set *set, const struct host_pattern *host) {
-	const uint16_t wanted[] = { host->port ? host->port : PORT_HTTP,
-		                        host->port ? host->port : PORT_HTTPS };
-	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
-		size_t at = 0;
-		while (at < set->count && set->ports[at] != wanted[i])
-			at++;
-		if (at == NETWORK_PORTS_MAX)
-			return false;
-		set->ports[at] = wanted[i];
-		set->count += at == set->count;
-	}
-	return true;
-}
-
 static int check_size(const struct network *network, struct error *err) {
 	struct port_set all = { 0 };
 	bool fits = network->rule_count <= NETWORK_RULES_MAX && network->pin_count <= NETWORK_RULES_MAX;
 	for (size_t i = 0; fits && i < network->rule_count; i++)
-		fits = add_ports(&all, &network->rules[i].host);
+		fits = network_add_ports(&all, &network->rules[i].host);
 	if (fits)
 		return 0;
 	error_set(err, ERROR_USAGE, "a run can have %d network grants on %d ports, and as many pins",
@@ -199,64 +184,5 @@ void network_free(struct network *network, struct network_options *options) {
 	free(network->pins);
 	free(network->secrets);
 	buffer_free(&network->added_roots);
-	proxy_free(&network->proxy);
-}
-
-bool network_ends_tls(const struct network *network) {
-	for (size_t i = 0; i < network->rule_count; i++)
-		if (network->rules[i].methods)
-			return true;
-	return network->secret_count > 0;
-}
-
-bool network_adds_roots(const struct network *network) {
-	return network_ends_tls(network) ||
-	       (network_is_granted(network) && network->added_roots.size > 0);
-}
-
-bool network_knows_name(const struct network *network, const char *name) {
-	for (size_t i = 0; i < network->rule_count; i++)
-		if (host_matches_name(&network->rules[i].host, name))
-			return true;
-	return false;
-}
-
-static bool covers(const struct network_rule *rule, const struct destination *place) {
-	/* The host's loopback is one place, by either address, to a rule that narrows it. */
-	const bool is_twin =
-		rule->methods && host_is_local(&rule->host) && text_equal(place->name, "localhost");
-	return (is_twin || host_matches(&rule->host, place)) && host_has_port(&rule->host, place->port);
-}
-
-enum access network_access(const struct network *network, const struct destination *place) {
-	enum access access = ACCESS_NONE;
-	for (size_t i = 0; i < network->rule_count && access != ACCESS_SOME_REQUESTS; i++)
-		if (covers(&network->rules[i], place))
-			access = network->rules[i].methods ? ACCESS_SOME_REQUESTS : ACCESS_WHOLE;
-	return access;
-}
-
-bool network_allows_request(const struct network *network, const struct destination *place,
-                            const char *method, const char *path) {
-	for (size_t i = 0; i < network->rule_count; i++) {
-		const struct network_rule *rule = &network->rules[i];
-		if (rule->methods && covers(rule, place) &&
-		    (text_equal(rule->methods, "*") || text_has_word(rule->methods, ",", method)) &&
-		    (rule->is_prefix ? text_starts_with : text_equal)(path, rule->path))
-			return true;
-	}
-	return false;
-}
-
-struct port_set network_ports(const struct network *network, const struct address *loopback) {
-	struct destination local = { .name = "localhost" };
-	struct port_set set = { 0 };
-	if (loopback)
-		local.address = *loopback;
-	for (size_t i = 0; i < network->rule_count; i++) {
-		const struct host_pattern *host = &network->rules[i].host;
-		if (loopback ? host_is_local(host) && host_matches(host, &local) : !host_is_local(host))
-			add_ports(&set, host);
-	}
-	return set;
+	free(network->proxy.login);
 }

@@ -2,9 +2,7 @@
 
 #include <string.h>
 
-#include "base/strlist.h"
 #include "base/text/base64.h"
-#include "base/text/text.h"
 #include "net/gateway/http/url.h"
 
 /* Lower case wins, as with curl. */
@@ -37,34 +35,4 @@ int proxy_from_environment(struct proxy *proxy, struct error *err) {
 	}
 	proxy->exceptions = variable("no_proxy", "NO_PROXY");
 	return 0;
-}
-
-/* A name there stands for itself and all beneath it, with or without a dot or a star before it. */
-static bool is_excepted(const char *entry, const struct destination *place) {
-	struct host_pattern pattern;
-	struct error ignored;
-	if (text_equal(entry, "*"))
-		return true;
-	if (host_parse_pattern("", entry + strspn(entry, "*."), &pattern, &ignored) < 0 ||
-	    (pattern.port != 0 && pattern.port != place->port))
-		return false;
-	if (host_matches(&pattern, place))
-		return true;
-	pattern.is_wildcard = *pattern.name != '\0';
-	return host_matches(&pattern, place);
-}
-
-bool proxy_serves(const struct proxy *proxy, const struct destination *place) {
-	auto_strlist struct strlist entries = { 0 };
-	if (proxy->place.port == 0 || address_is_loopback(&place->address))
-		return false;
-	strlist_split(&entries, proxy->exceptions, ", \t");
-	for (size_t i = 0; i < entries.count; i++)
-		if (is_excepted(entries.items[i], place))
-			return false;
-	return true;
-}
-
-void proxy_free(struct proxy *proxy) {
-	free(proxy->login);
 }

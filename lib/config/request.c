@@ -4,7 +4,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "backend/backend.h"
 #include "base/text/text.h"
 #include "config/options.h"
 #include "config/program/language.h"
@@ -15,6 +14,7 @@
 #include "config/workspace/masks.h"
 #include "config/workspace/protected_paths.h"
 #include "config/workspace/workspace.h"
+#include "files/hold/hold.h"
 #include "spec/layout.h"
 
 struct request request_copy(const struct request *original) {
@@ -130,8 +130,8 @@ static void extend_search_path(struct request *request, const char *name, const 
 }
 
 static void prepare_variables(struct request *request) {
-	if (request->source.place ==
-	    SOURCE_APART) { /* It should import as if it lay in the workspace. */
+	/* Code that is stored outside the workspace should still import the workspace's modules. */
+	if (request->source.place == SOURCE_APART) {
 		auto_free char *modules = xasprintf("%s/node_modules", request->workdir);
 		extend_search_path(request, "PYTHONPATH", request->workdir);
 		extend_search_path(request, "NODE_PATH", modules);
@@ -152,6 +152,23 @@ static int prepare_shell(struct request *request, struct error *err) {
 	return 0;
 }
 
+static int prepare_backend(struct request *request, struct error *err) {
+	const struct backend_options options = {
+		.isolation = request->isolation,
+		.kernel = request->kernel,
+		.accelerator = request->accelerator,
+		.network = &request->network,
+		.has_terminal = request->is_shell,
+	};
+	if (backend_prepare(&options, &request->runtime, err) < 0)
+		return -1;
+	/* An overlay can rename a folder only with the seccomp listener's help, and a guest has none.
+	 */
+	if (request->runtime.path && request->workspace && request->workspace_mode == WORKSPACE_AUTO)
+		request->workspace_mode = WORKSPACE_COPY;
+	return 0;
+}
+
 int request_prepare(struct request *request, struct error *err) {
 	if (rootfs_prepare(request, err) < 0 ||
 	    (request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
@@ -159,7 +176,7 @@ int request_prepare(struct request *request, struct error *err) {
 	    prepare_commands(request, err) < 0 || toolchain_prepare(request, err) < 0 ||
 	    masks_hide_state(request, err) < 0 || protected_paths_check_key(request, err) < 0 ||
 	    network_prepare(&request->network, &request->network_options, err) < 0 ||
-	    secrets_set_variables(request, err) < 0 || isolation_prepare(request, err) < 0)
+	    secrets_set_variables(request, err) < 0 || prepare_backend(request, err) < 0)
 		return -1;
 	prepare_variables(request);
 	git_setup_load_settings(request);
@@ -168,6 +185,20 @@ int request_prepare(struct request *request, struct error *err) {
 	error_set(err, ERROR_USAGE, "the run needs %zu mounts and inputs, and %d is the limit",
 	          request->grants.count, GRANTS_MAX);
 	return error_hint(err, "give a folder instead of each file in it");
+}
+
+void request_hold_changes(const struct request *request, struct change_set *set,
+                          const struct worktree *target) {
+	struct hold_lists lists = { .trusted = &request->trusted };
+	if (set->count == 0)
+		return;
+	policy_collect(&request->policy, "hold", "harmless", &lists.harmless);
+	policy_collect(&request->policy, "hold", "names", &lists.names);
+	policy_collect(&request->policy, "hold", "whole", &lists.whole);
+	hold_judge(set, target, &lists);
+	strlist_free(&lists.harmless);
+	strlist_free(&lists.names);
+	strlist_free(&lists.whole);
 }
 
 void request_free(struct request *request) {
@@ -187,7 +218,10 @@ void request_free(struct request *request) {
 	free(request->command_path);
 	free(request->workdir);
 	free(request->base);
-	free(request->runtime);
+	free(request->runtime.path);
+	free(request->runtime.kernel);
+	strlist_free(&request->credentials.patterns);
+	strlist_free(&request->credentials.examples);
 	image_free(&request->image);
 	network_free(&request->network, &request->network_options);
 	git_settings_free(&request->git);

@@ -2,17 +2,17 @@
  * trusted up to the lock. Plain strings point into the command line or `owned`. */
 #pragma once
 
+#include "backend/backend.h"
 #include "config/network.h"
 #include "config/policy.h"
 #include "config/program/source.h"
+#include "files/changes.h"
 #include "files/git/settings.h"
 #include "image/store.h"
 #include "spec/grants.h"
 #include "spec/limits.h"
+#include "spec/sandbox_spec.h"
 
-enum workspace_mode { WORKSPACE_AUTO, WORKSPACE_COPY, WORKSPACE_OVERLAY };
-enum isolation { ISOLATION_NAMESPACE, ISOLATION_GVISOR, ISOLATION_VM, ISOLATION_COUNT };
-enum accelerator { ACCELERATOR_AUTO, ACCELERATOR_KVM, ACCELERATOR_TCG };
 enum format { FORMAT_JSON, FORMAT_TEXT, FORMAT_RAW };
 
 enum { REQUEST_ID_MAX = 256 };
@@ -23,13 +23,7 @@ struct service_options {
 	uint64_t jobs, warm;
 	struct strlist preload;
 	const char *shard, *resume_path, *requests_path;
-	const char *answers_path; /* where its standard output leads, which a worker's does not */
-};
-
-/* A file whose bytes came in a JSON request. */
-struct given_file {
-	char *path;
-	struct buffer bytes;
+	const char *answers_path; /* the file behind the server's stdout; a worker has another stdout */
 };
 
 struct request {
@@ -75,22 +69,22 @@ struct request {
 	struct limits ceiling; /* as they were at the lock */
 	struct service_options service;
 	struct strlist owned;
-	bool is_copy; /* so its policy is the original's */
-	bool is_warm; /* it only stands in for a request that has yet to come */
+	bool is_copy; /* the policy belongs to the original request */
 
 	/* What request_prepare makes of it. */
 	struct source source;
 	struct strlist compile; /* empty unless the language is compiled */
 	struct strlist argv;
-	char *command_path; /* of the first of those two, if the caller's PATH has it */
+	char *command_path; /* where the caller's PATH has the first command, or NULL */
 	char *workdir;      /* inside; and with a workspace, on the host too */
 	char *base;         /* the folder of --rootfs; NULL for the host's own system */
 	struct image image;
-	char *runtime; /* the path of a stronger kind's; NULL for the default kind */
+	struct runtime runtime;
 	struct grants grants;
 	struct strlist masks;   /* from the top of the workspace */
 	struct strlist guarded; /* host paths that no change may replace */
 	struct strlist named;   /* and those that none may turn into a link */
+	struct credential_rules credentials;
 	struct git_settings git;
 	struct network network;
 	int stdin_fd; /* -1 for no input */
@@ -106,11 +100,7 @@ static inline bool request_writes_changes(const struct request *request) {
 	return request->out_path || request->save_path || request->applies;
 }
 
-static inline bool request_brings_files(const struct request *request) {
-	return request->grants.count + request->given_count > (request->base ? 1U : 0U);
-}
-
-/* Of one that is not yet prepared, and that outlives the copy. */
+/* `original` must not be prepared yet, and must outlive the copy. */
 struct request request_copy(const struct request *original);
 /* From now on, options may only narrow it. */
 void request_lock(struct request *request);
@@ -120,6 +110,9 @@ int request_prepare(struct request *request, struct error *err);
 const char *request_variable(const struct request *request, const char *name);
 /* Takes over a NAME=VALUE from malloc. */
 void request_set_variable(struct request *request, char *entry);
+/* Marks the changes that the policy holds back from `target`, which may be unopened. */
+void request_hold_changes(const struct request *request, struct change_set *set,
+                          const struct worktree *target);
 void request_free(struct request *request);
 
 #define auto_request __attribute__((cleanup(request_free)))

@@ -20,25 +20,6 @@ static const struct {
 	{ "NODE_EXTRA_CA_CERTS", LAYOUT_ADDED_ROOTS },
 };
 
-size_t secrets_trim(const char *value, size_t size) {
-	while (size > 0 && isspace((unsigned char)value[size - 1]))
-		size--;
-	return size;
-}
-
-const char *secrets_fault(const char *value, size_t size) {
-	if (size < SECRET_MIN)
-		return "is empty, or shorter than 4 bytes";
-	if (size > SECRET_MAX)
-		return "is longer than 16K";
-	return text_has_control(value, size) ? "has several lines, or a control character" : NULL;
-}
-
-bool secrets_cover(const struct secret *secret, const struct destination *place) {
-	return host_matches(&secret->host, place) &&
-	       (secret->host.port == 0 || secret->host.port == place->port);
-}
-
 /* Whether `outer` has the first host of `inner`. */
 static bool has_start_of(const struct host_pattern *outer, const struct host_pattern *inner) {
 	auto_free char *name = xasprintf("%s%s", inner->is_wildcard ? "*." : "", inner->name);
@@ -132,11 +113,9 @@ int secrets_add_command(struct network *network, const char *text, struct error 
 	return add(network, text, true, err) ? 0 : -1;
 }
 
-enum { DISTINCT_SIZE = 8 }; /* A shorter value could be part of anything by chance. */
-
 static bool holds_value(const char *text, const char *value) {
-	return value &&
-	       (strlen(value) < DISTINCT_SIZE ? text_equal(text, value) : strstr(text, value) != NULL);
+	return value && (strlen(value) < SECRET_DISTINCT_SIZE ? text_equal(text, value)
+	                                                      : strstr(text, value) != NULL);
 }
 
 static int check_not_typed(struct request *request, const struct secret *secret, const char *value,
@@ -173,7 +152,7 @@ static int check_not_in_options(struct request *request, const struct secret *se
 	for (size_t i = 0; value && i < request->given_count; i++) {
 		const struct buffer *bytes = &request->given[i].bytes;
 		if (holds_value(request->given[i].path, value) || holds_value(buffer_text(bytes), value) ||
-		    (strlen(value) >= DISTINCT_SIZE &&
+		    (strlen(value) >= SECRET_DISTINCT_SIZE &&
 		     memmem(buffer_text(bytes), bytes->size, value, strlen(value))))
 			found_in = "files";
 	}
@@ -183,26 +162,6 @@ static int check_not_in_options(struct request *request, const struct secret *se
 	          text_equal(found_in, "files") ? "" : "--", found_in);
 	return error_hint(err, "leave it out: the program finds a stand-in in %.100s",
 	                  secret->variable);
-}
-
-size_t secrets_find(const struct network *network, const char *bytes, size_t size,
-                    const struct secret **whole) {
-	size_t first = size;
-	*whole = NULL;
-	for (size_t i = 0; i < network->secret_count; i++) {
-		const char *value =
-			network->secrets[i].command ? NULL : getenv(network->secrets[i].variable);
-		const size_t length = value ? secrets_trim(value, strlen(value)) : 0;
-		if (length < DISTINCT_SIZE)
-			continue;
-		const char *found = memmem(bytes, size, value, length);
-		size_t at = found ? (size_t)(found - bytes) : size - MIN(size, length - 1);
-		while (!found && at < size && memcmp(bytes + at, value, size - at) != 0)
-			at++;
-		first = MIN(first, at);
-		*whole = found ? &network->secrets[i] : *whole;
-	}
-	return first;
 }
 
 static int check_not_passed(struct request *request, const struct secret *secret,
@@ -250,12 +209,4 @@ int secrets_set_variables(struct request *request, struct error *err) {
 	if (network_adds_roots(network))
 		point_at_roots(request);
 	return 0;
-}
-
-void secrets_forget(const struct network *network) {
-	for (size_t i = 0; i < network->secret_count; i++) {
-		char *value = getenv(network->secrets[i].variable);
-		if (value)
-			explicit_bzero(value, strlen(value));
-	}
 }

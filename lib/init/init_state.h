@@ -1,18 +1,17 @@
 /* init_state.h: what init is told, and what it learns while it builds the sandbox.
  * Runs in: init, which is PID 1 of the new namespaces and a fork of the supervisor. It has every
- * capability of its user namespace until privileges_drop, and meets the program only after. */
+ * capability of its user namespace until privileges_drop, and starts no program before that. */
 #pragma once
 
-#include "config/request.h"
 #include "init/mount/procfs_view.h"
 #include "spec/protocol.h"
+#include "spec/sandbox_spec.h"
 
-struct sandbox {
-	const struct request *request;
-	struct limits limits; /* the request's, fitted to the host and raised for a runtime */
+struct init_state {
+	const struct sandbox_spec *spec;
+	struct limits limits; /* the spec's, fitted to the host and raised for a runtime */
 	struct procfs_view view;
 	bool drops_groups; /* only a root caller's can be dropped */
-	int stdio[3];
 	int channel;
 	int kvm;     /* a mount with a node "kvm" that the sandbox's user can open, or -1 */
 	int gateway; /* the channel to it, or -1 */
@@ -23,15 +22,15 @@ struct sandbox {
 	/* Init fills in the rest. */
 	enum stage stage;
 	struct build_order order;
-	struct buffer parts; /* as parts.h has them */
+	struct buffer plan; /* see spec/mount_plan.h */
 	struct readiness readiness;
 	int scratch; /* a folder of the capped tmpfs that the program can reach */
-	int workdir; /* there too; under an overlay, its upper layer */
+	int workdir; /* the working directory; under an overlay, its upper layer */
 	int proc;
-	int mounts; /* their namespace */
+	int mounts; /* the mount namespace */
 	int listener;
-	struct fd_list handles; /* of a warm sandbox */
+	struct fd_list handles; /* of enum handle_fd */
 };
 
-/* Init's whole life. */
-_Noreturn void init_main(struct sandbox *box);
+/* Builds the sandbox, and runs commands in it until it is told to exit. */
+_Noreturn void init_main(struct init_state *init);

@@ -6,6 +6,7 @@
 
 #include "base/io/file.h"
 #include "base/io/remove.h"
+#include "spec/protocol.h"
 
 #define SPARE_NAME ".agentrun-rebuild"
 enum { DEPTH_MAX = 500 };

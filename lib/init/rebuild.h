@@ -5,10 +5,6 @@
 
 #include <stdbool.h>
 
-/* The filter lets a renameat2 with this bit pass unasked. The kernel ignores the bit, and a program
- * that sets it only goes without the help. */
-#define REBUILD_OWN_RENAME (1ULL << 32)
-
 /* If it cannot be done, the folder stays as it was. False if even that failed, and files are now
  * missing from it or lie under another name. */
 bool rebuild_folder(int parent, const char *name);

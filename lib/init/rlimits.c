@@ -3,7 +3,6 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 
-#include "backend/backend.h"
 #include "base/io/file.h"
 
 enum { RUNTIMES_NAMESPACES = 4 };
@@ -34,7 +33,7 @@ static const struct {
 	/* These two are also taken out of the caller's allowance. */
 	{ "/proc/sys/user/max_inotify_instances", 32 },
 	{ "/proc/sys/user/max_inotify_watches", 16384 },
-	{ "/proc/sys/net/ipv4/ip_unprivileged_port_start", 0 }, /* Every port is the program's. */
+	{ "/proc/sys/net/ipv4/ip_unprivileged_port_start", 0 }, /* The program may bind any port. */
 };
 
 /* A hard limit of the caller's cannot be raised, so it stays where it is lower. */
@@ -50,15 +49,13 @@ static int set_rlimit(pid_t process, unsigned resource, rlim_t soft, rlim_t hard
 	return error_host(err, "set resource limit %u", resource);
 }
 
-int rlimits_fit(const struct sandbox *box, pid_t process, uint64_t cpu_time_ms, uint64_t pids,
-                struct error *err) {
-	/* A backstop for each process, should the supervisor be stopped. */
+int rlimits_fit(pid_t process, uint64_t cpu_time_ms, uint64_t pids, struct error *err) {
+	/* A backstop for each process, in case the supervisor is stopped. */
 	const rlim_t seconds = cpu_time_ms > 0 ? cpu_time_ms / 1000 + 2 : RLIM_INFINITY;
 	if (set_rlimit(process, RLIMIT_CPU, seconds, seconds, err) < 0)
 		return -1;
 	/* Counted per user namespace, and init is one of them. */
-	return box->order.limits_processes ? set_rlimit(process, RLIMIT_NPROC, pids + 1, pids + 1, err)
-	                                   : 0;
+	return pids > 0 ? set_rlimit(process, RLIMIT_NPROC, pids + 1, pids + 1, err) : 0;
 }
 
 /* '|' starts a helper and '@' names a socket. Only the first heeds a limit of 1. */
@@ -72,12 +69,12 @@ static bool blocks_core_dumps(void) {
 	return pattern.data[0] != '@';
 }
 
-int rlimits_set_resources(const struct sandbox *box, bool is_guest, struct error *err) {
+int rlimits_set_resources(uint64_t cpu_time_ms, uint64_t pids, bool is_guest, struct error *err) {
 	for (size_t i = 0; i < COUNT_OF(rlimits); i++)
 		if (set_rlimit(0, rlimits[i].resource, rlimits[i].soft, rlimits[i].hard, err) < 0 &&
 		    !(is_guest && errno == EPERM))
 			return -1;
-	return rlimits_fit(box, 0, box->limits.cpu_time_ms, box->limits.pids, err);
+	return rlimits_fit(0, cpu_time_ms, pids, err);
 }
 
 static int set_sysctl(const char *path, int value, struct error *err) {
@@ -86,17 +83,18 @@ static int set_sysctl(const char *path, int value, struct error *err) {
 	           : 0;
 }
 
-int rlimits_set(struct sandbox *box, struct error *err) {
-	/* For a program, this stands behind the filter. */
-	const int namespaces = isolation_of(box->request)->nests ? RUNTIMES_NAMESPACES : 0;
-	if (rlimits_set_resources(box, false, err) < 0 ||
+int rlimits_set(struct init_state *init, struct error *err) {
+	/* The filter already refuses new user namespaces. This is a second guard. */
+	const int namespaces = init->spec->runtime.nests ? RUNTIMES_NAMESPACES : 0;
+	const uint64_t pids = init->order.limits_processes ? init->limits.pids : 0;
+	if (rlimits_set_resources(init->limits.cpu_time_ms, pids, false, err) < 0 ||
 	    set_sysctl("/proc/sys/user/max_user_namespaces", namespaces, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(sysctls); i++)
 		if (set_sysctl(sysctls[i].path, sysctls[i].value, err) < 0)
 			return -1;
-	if (sched_setaffinity(0, sizeof box->view.cpus, &box->view.cpus) < 0)
+	if (sched_setaffinity(0, sizeof init->view.cpus, &init->view.cpus) < 0)
 		return error_host(err, "choose the sandbox's CPUs");
-	box->readiness.blocks_core_dumps = blocks_core_dumps();
+	init->readiness.blocks_core_dumps = blocks_core_dumps();
 	return 0;
 }

@@ -4,9 +4,8 @@
 
 #include "init/init_state.h"
 
-int rlimits_set(struct sandbox *box, struct error *err);
-/* Those that follow from a request's caps, on `process`, or with 0 on init. */
-int rlimits_fit(const struct sandbox *box, pid_t process, uint64_t cpu_time_ms, uint64_t pids,
-                struct error *err);
-/* Only the resource limits, as a guest needs. gVisor refuses those that it does not have. */
-int rlimits_set_resources(const struct sandbox *box, bool is_guest, struct error *err);
+int rlimits_set(struct init_state *init, struct error *err);
+/* Sets RLIMIT_CPU and RLIMIT_NPROC on `process`, or on init if that is 0. A cap of 0 is none. */
+int rlimits_fit(pid_t process, uint64_t cpu_time_ms, uint64_t pids, struct error *err);
+/* Sets all rlimits and no sysctl. A guest ignores EPERM, which gVisor gives for those it lacks. */
+int rlimits_set_resources(uint64_t cpu_time_ms, uint64_t pids, bool is_guest, struct error *err);

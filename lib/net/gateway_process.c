@@ -44,16 +44,23 @@ static int open_channel(int *ours, int *theirs, struct error *err) {
 	return 0;
 }
 
+static bool has_secret_command(const struct network *network) {
+	for (size_t i = 0; i < network->secret_count; i++)
+		if (network->secrets[i].command)
+			return true;
+	return false;
+}
+
 static int start_secret_helper(struct gateway_process *process, struct gateway *gateway,
                                struct error *err) {
 	auto_close int helpers_end = -1;
-	if (gateway->request->network_options.minted.count == 0)
+	if (!has_secret_command(&gateway->spec->network))
 		return 0;
 	if (open_channel(&helpers_end, &gateway->secret_helper, err) < 0)
 		return -1;
 	const pid_t child = fork_apart(&helpers_end, 1);
 	if (child == 0)
-		secret_helper_main(gateway->request, gateway->run_id, helpers_end);
+		secret_helper_main(gateway->spec, helpers_end);
 	process->secret_helper = MAX(child, 0);
 	return child < 0 ? error_host(err, "start the process for --secret-cmd") : 0;
 }
@@ -81,27 +88,30 @@ static void drop_channels(struct gateway *gateway) {
 	drop_fd(&gateway->secret_helper);
 }
 
-int gateway_process_start(struct gateway_process *process, const struct request *request,
-                          struct result *result, struct error *err) {
-	if (!network_is_granted(&request->network))
+int gateway_process_start(struct gateway_process *process, const struct sandbox_spec *spec,
+                          struct sandbox_report *report, struct error *err) {
+	if (!network_is_granted(&spec->network))
 		return 0;
 	__attribute__((cleanup(drop_channels))) struct gateway gateway = {
-		request, result->id, .supervisor = -1, .init = -1, .secret_helper = -1,
+		spec,
+		.supervisor = -1,
+		.init = -1,
+		.secret_helper = -1,
 	};
 	if (idmap_choose(&gateway.identity, err) < 0 || start_secret_helper(process, &gateway, err) < 0)
 		return -1;
-	gateway.egress = result->egress = egress_log_create();
+	gateway.egress = report->egress = egress_log_create();
 	return start_gateway(process, &gateway, err);
 }
 
 /* Returns its wait status. */
 static int stop_gateway(struct gateway_process *process, int64_t deadline) {
-	struct error unheard;
+	struct error ignored;
 	int status = -1;
 	for (int ready = -1; ready < 0;) {
 		deadline = cancel_signal() ? 0 : MIN(deadline, clock_now() + DELIVERY_MAX);
 		channel_send(process->channel, &(struct message){ MESSAGE_STOP, .deadline = deadline },
-		             NULL, &unheard);
+		             NULL, &ignored);
 		const struct timespec left = clock_until(MAX(deadline, clock_now()) + EXIT_TIMEOUT);
 		ready = ppoll(&(struct pollfd){ process->channel, 0, 0 }, 1, &left, NULL);
 		ready = ready < 0 && errno != EINTR ? 0 : ready;
@@ -111,16 +121,16 @@ static int stop_gateway(struct gateway_process *process, int64_t deadline) {
 	return status;
 }
 
-int gateway_process_finish(struct gateway_process *process, int64_t deadline, struct result *result,
-                           struct error *err) {
+int gateway_process_finish(struct gateway_process *process, int64_t deadline,
+                           struct sandbox_report *report, struct error *err) {
 	drop_fd(&process->inits_end);
 	const int status = process->gateway ? stop_gateway(process, deadline) : 0;
 	drop_fd(&process->channel);
 	if (process->secret_helper)
 		(void)TEMP_FAILURE_RETRY(waitpid(process->secret_helper, NULL, 0));
 	if (process->gateway) {
-		egress_log_sanitize(result->egress);
-		result->hit[LIMIT_NET_MAX] = result->egress->hit_net_max;
+		egress_log_sanitize(report->egress);
+		report->hit[LIMIT_NET_MAX] = report->egress->hit_net_max;
 	}
 	*process = GATEWAY_PROCESS_INIT;
 	if (status == 0)

@@ -1,8 +1,8 @@
-/* gateway_process.h: starts and ends the gateway and its minter. Runs in: the supervisor. */
+/* gateway_process.h: starts and ends the gateway and its secret helper. Runs in: the supervisor. */
 #pragma once
 
-#include "config/request.h"
-#include "report/result.h"
+#include "spec/outcome.h"
+#include "spec/sandbox_spec.h"
 
 struct gateway_process {
 	pid_t gateway, secret_helper; /* 0 when there is none */
@@ -13,8 +13,8 @@ struct gateway_process {
 #define GATEWAY_PROCESS_INIT ((struct gateway_process){ .channel = -1, .inits_end = -1 })
 
 /* Does nothing for a run with no grant. */
-int gateway_process_start(struct gateway_process *process, const struct request *request,
-                          struct result *result, struct error *err);
+int gateway_process_start(struct gateway_process *process, const struct sandbox_spec *spec,
+                          struct sandbox_report *report, struct error *err);
 /* Lets the gateway deliver until `deadline`. Fails if it had died before it was told to stop. */
-int gateway_process_finish(struct gateway_process *process, int64_t deadline, struct result *result,
-                           struct error *err);
+int gateway_process_finish(struct gateway_process *process, int64_t deadline,
+                           struct sandbox_report *report, struct error *err);

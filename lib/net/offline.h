@@ -1,8 +1,15 @@
-/* offline.h: the network namespace of a program with no grant. It has only loopback, and what is
- * sent anywhere else ends at the tripwires. Runs in: an envoy, while init mounts. */
+/* offline.h: the network namespace of a sandbox with no grant. It has only loopback. Packets for
+ * any other address are routed back to raw sockets, from which offline_packets.h records them.
+ * Runs in: a helper of the supervisor (see userns.h), while init makes its mounts. */
 #pragma once
 
-#include "sandbox/supervisor.h"
+#include "base/error.h"
+#include "net/offline_packets.h"
 
-/* Sends init the namespace, and opens run->offline_sockets in it. */
-int offline_build(struct supervisor *run, struct error *err);
+struct offline {
+	int user_namespace; /* the sandbox's, which will own the new namespace */
+	int channel;        /* to init, which is sent the new namespace */
+	int *sockets;       /* takes OFFLINE_SOCKETS descriptors */
+};
+
+int offline_build(struct offline *offline, struct error *err);

@@ -5,7 +5,7 @@
 #include <stdalign.h>
 #include <sys/wait.h>
 
-#include "sandbox/cpus.h"
+#include "base/cpus.h"
 
 enum { STACK_BYTES = 256 << 10 };
 
@@ -31,17 +31,18 @@ int userns_run(int user_namespace, userns_task *task, void *context, struct erro
 	cpu_set_t allowed;
 	sigset_t all, blocked;
 	error_set(err, ERROR_HOST, "a process of the sandbox's set-up was killed");
-	const bool is_pinned = cpus_stay_here(&allowed); /* Or it may queue up behind init. */
-	/* Were it stopped by a Ctrl-Z, the supervisor could neither stop nor go on. */
+	const bool is_pinned =
+		cpus_stay_here(&allowed); /* Otherwise the helper may wait for init's CPU. */
+	/* If Ctrl-Z stopped the helper, the supervisor would be stuck in its vfork wait. */
 	sigfillset(&all);
-	const bool is_deaf = sigprocmask(SIG_SETMASK, &all, &blocked) == 0;
+	const bool is_blocked = sigprocmask(SIG_SETMASK, &all, &blocked) == 0;
 	const pid_t child =
 		clone(helper_main, stack + sizeof stack, CLONE_VM | CLONE_FILES | CLONE_VFORK, &call);
 	if (child < 0)
 		error_host(err, "start a process for the sandbox's set-up");
 	else
 		(void)TEMP_FAILURE_RETRY(waitpid(child, NULL, __WALL));
-	if (is_deaf)
+	if (is_blocked)
 		sigprocmask(SIG_SETMASK, &blocked, NULL);
 	if (is_pinned)
 		sched_setaffinity(0, sizeof allowed, &allowed);

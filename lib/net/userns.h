@@ -1,4 +1,4 @@
-/* userns.h: does an errand with the capabilities of the sandbox's user namespace, which a process
+/* userns.h: runs a function with the capabilities of the sandbox's user namespace, which a process
  * cannot leave again. Runs in: a child that borrows the supervisor's memory and descriptors while
  * that waits. It is in none of the other namespaces, and is gone before the program starts. */
 #pragma once

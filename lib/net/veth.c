@@ -9,6 +9,7 @@
 #include "net/netlink.h"
 #include "net/packets.h"
 #include "spec/layout.h"
+#include "spec/protocol.h"
 
 #define TIMEOUT (20 * SECOND)
 /* The host's default may be BBR, whose pacing halves the speed of a link that never congests. */
@@ -16,24 +17,26 @@
 /* Were they equal, the kernel would take up to a second to notice the carrier. */
 enum { OUTER_INDEX = 2, INNER_INDEX = 3 };
 
-struct uplink {
-	const struct sandbox *box;
+struct veth {
+	int gateway; /* the channel to it */
+	const struct network *network;
 	struct nl_sock *outer, *inner;
 	bool has_ipv6;
 };
 
-static void drop_uplink(struct uplink *uplink) {
-	nl_socket_free(uplink->outer);
-	nl_socket_free(uplink->inner);
+static void veth_free(struct veth *veth) {
+	nl_socket_free(veth->outer);
+	nl_socket_free(veth->inner);
 }
 
 /* Takes `fd` over; -1 stands for the failure that errno tells of. */
-static int post(const struct uplink *uplink, enum listener_kind kind, int fd, struct error *err) {
+static int send_listener(const struct veth *veth, enum listener_kind kind, int fd,
+                         struct error *err) {
 	auto_fd_list struct fd_list fds = { { fd }, 1 };
 	if (fd < 0)
 		return error_host(err, "open a socket for the gateway");
 	const struct message message = { MESSAGE_LISTENER, .listener = kind };
-	return channel_send(uplink->box->gateway, &message, &fds, err);
+	return channel_send(veth->gateway, &message, &fds, err);
 }
 
 static int open_bound(int type, const struct address *address, uint16_t port) {
@@ -51,36 +54,37 @@ static int open_listener(const struct address *address, uint16_t port) {
 	return take_fd(&fd);
 }
 
-static int listen_at(const struct uplink *uplink, const char *text, struct error *err) {
+static int listen_at(const struct veth *veth, const char *text, struct error *err) {
 	const struct address address = address_literal(text);
-	const struct port_set set = network_ports(&uplink->box->request->network,
-	                                          address_is_loopback(&address) ? &address : NULL);
+	const struct port_set set =
+		network_ports(veth->network, address_is_loopback(&address) ? &address : NULL);
 	for (size_t i = 0; i < set.count; i++)
-		if (post(uplink, LISTENER_TCP, open_listener(&address, set.ports[i]), err) < 0)
+		if (send_listener(veth, LISTENER_TCP, open_listener(&address, set.ports[i]), err) < 0)
 			return -1;
 	return 0;
 }
 
-static int watch_packets(const struct uplink *uplink, int family, struct error *err) {
-	if (post(uplink, LISTENER_PACKETS, packets_open(family, IPPROTO_TCP), err) < 0)
+static int watch_packets(const struct veth *veth, int family, struct error *err) {
+	if (send_listener(veth, LISTENER_PACKETS, packets_open(family, IPPROTO_TCP), err) < 0)
 		return -1;
-	return post(uplink, LISTENER_PACKETS, packets_open(family, IPPROTO_UDP), err);
+	return send_listener(veth, LISTENER_PACKETS, packets_open(family, IPPROTO_UDP), err);
 }
 
-static int claim_all_addresses(const struct uplink *uplink, int family) {
+static int claim_all_addresses(const struct veth *veth, int family) {
 	const struct route all = { family, .index = LOOPBACK_INDEX, RTN_LOCAL, RT_TABLE_LOCAL };
-	return netlink_add_route(uplink->outer, &all);
+	return netlink_add_route(veth->outer, &all);
 }
 
-static int copy_in_outer(struct uplink *uplink, struct error *err) {
+static int set_up_outer(struct veth *veth, struct error *err) {
 	const struct address nameserver = address_literal(LAYOUT_NAMESERVER);
-	uplink->has_ipv6 = claim_all_addresses(uplink, AF_INET6) >= 0; /* A host may have it off. */
-	if (netlink_check(claim_all_addresses(uplink, AF_INET), "route to the gateway", err) < 0 ||
-	    post(uplink, LISTENER_DNS, open_bound(SOCK_DGRAM, &nameserver, NS_DEFAULTPORT), err) < 0 ||
-	    watch_packets(uplink, AF_INET, err) < 0 ||
-	    (uplink->has_ipv6 && watch_packets(uplink, AF_INET6, err) < 0))
+	veth->has_ipv6 = claim_all_addresses(veth, AF_INET6) >= 0; /* A host may have it off. */
+	if (netlink_check(claim_all_addresses(veth, AF_INET), "route to the gateway", err) < 0 ||
+	    send_listener(veth, LISTENER_DNS, open_bound(SOCK_DGRAM, &nameserver, NS_DEFAULTPORT),
+	                  err) < 0 ||
+	    watch_packets(veth, AF_INET, err) < 0 ||
+	    (veth->has_ipv6 && watch_packets(veth, AF_INET6, err) < 0))
 		return -1;
-	return listen_at(uplink, uplink->has_ipv6 ? "::" : "0.0.0.0", err);
+	return listen_at(veth, veth->has_ipv6 ? "::" : "0.0.0.0", err);
 }
 
 /* The kernel drops what is sent before then, and a program's first packet may come at once. */
@@ -92,18 +96,18 @@ static int await_carrier(struct nl_sock *link, int index) {
 	return outcome == 0 ? -NLE_AGAIN : outcome;
 }
 
-static int join(const struct uplink *uplink, struct error *err) {
-	int code = netlink_add_veth(uplink->outer, OUTER_INDEX, INNER_INDEX);
+static int join(const struct veth *veth, struct error *err) {
+	int code = netlink_add_veth(veth->outer, OUTER_INDEX, INNER_INDEX);
 	if (netlink_check(code, "make a veth pair", err) < 0)
 		return code == -NLE_OPNOTSUPP ? error_hint(err, "have root run: modprobe veth") : -1;
-	if ((code = netlink_raise(uplink->outer, OUTER_INDEX)) >= 0 &&
-	    (code = netlink_raise(uplink->inner, INNER_INDEX)) >= 0 &&
-	    (code = await_carrier(uplink->outer, OUTER_INDEX)) >= 0)
-		code = await_carrier(uplink->inner, INNER_INDEX);
+	if ((code = netlink_raise(veth->outer, OUTER_INDEX)) >= 0 &&
+	    (code = netlink_raise(veth->inner, INNER_INDEX)) >= 0 &&
+	    (code = await_carrier(veth->outer, OUTER_INDEX)) >= 0)
+		code = await_carrier(veth->inner, INNER_INDEX);
 	return netlink_check(code, "bring the veth pair up", err);
 }
 
-static int address_program(const struct uplink *uplink, int family, struct error *err) {
+static int address_program(const struct veth *veth, int family, struct error *err) {
 	const char *own = family == AF_INET ? LAYOUT_ADDRESS : LAYOUT_ADDRESS6;
 	const struct route back = { family, own, .index = OUTER_INDEX, RTN_UNICAST, RT_TABLE_LOCAL };
 	const struct route out = { family, .index = INNER_INDEX, RTN_UNICAST, RT_TABLE_MAIN,
@@ -111,28 +115,29 @@ static int address_program(const struct uplink *uplink, int family, struct error
 	/* IPv6 adds this one by itself, but only later. */
 	const struct route home = { family, own, .index = INNER_INDEX, RTN_LOCAL, RT_TABLE_LOCAL };
 	int code;
-	if ((code = netlink_add_route(uplink->outer, &back)) >= 0 &&
-	    (family == AF_INET || (code = netlink_add_route(uplink->inner, &home)) >= 0) &&
-	    (code = netlink_add_address(uplink->inner, INNER_INDEX, own)) >= 0)
-		code = netlink_add_route(uplink->inner, &out);
+	if ((code = netlink_add_route(veth->outer, &back)) >= 0 &&
+	    (family == AF_INET || (code = netlink_add_route(veth->inner, &home)) >= 0) &&
+	    (code = netlink_add_address(veth->inner, INNER_INDEX, own)) >= 0)
+		code = netlink_add_route(veth->inner, &out);
 	if (netlink_check(code, "give the sandbox its address", err) < 0)
 		return -1;
-	return listen_at(uplink, family == AF_INET ? "127.0.0.1" : "::1", err);
+	return listen_at(veth, family == AF_INET ? "127.0.0.1" : "::1", err);
 }
 
-int veth_build(const struct sandbox *box, struct error *err) {
-	__attribute__((cleanup(drop_uplink))) struct uplink uplink = { .box = box };
+int veth_build(int gateway, const struct network *network, struct error *err) {
+	__attribute__((cleanup(veth_free))) struct veth veth = { .gateway = gateway,
+		                                                     .network = network };
 	/* clang-format off */
 	if (netlink_unshare(err) < 0 ||
-	    netlink_start(&uplink.outer, err) < 0 ||
-	    copy_in_outer(&uplink, err) < 0 ||
+	    netlink_start(&veth.outer, err) < 0 ||
+	    set_up_outer(&veth, err) < 0 ||
 	    netlink_unshare(err) < 0 ||
-	    netlink_start(&uplink.inner, err) < 0 ||
-	    join(&uplink, err) < 0 ||
-	    address_program(&uplink, AF_INET, err) < 0)
+	    netlink_start(&veth.inner, err) < 0 ||
+	    join(&veth, err) < 0 ||
+	    address_program(&veth, AF_INET, err) < 0)
 		return -1;
 	/* clang-format on */
-	return uplink.has_ipv6 ? address_program(&uplink, AF_INET6, err) : 0;
+	return veth.has_ipv6 ? address_program(&veth, AF_INET6, err) : 0;
 }
 
 static int open_roots(struct fd_list *files, struct error *err) {
@@ -148,13 +153,12 @@ static int open_roots(struct fd_list *files, struct error *err) {
 	return 0;
 }
 
-int veth_finish(struct sandbox *box, struct error *err) {
-	auto_close int gateway = take_fd(&box->gateway);
+int veth_finish(int gateway, const struct network *network, struct error *err) {
 	auto_fd_list struct fd_list files = { 0 };
 	struct message message = { .kind = MESSAGE_LINKED };
 	if (gateway < 0)
 		return 0;
-	if (network_adds_roots(&box->request->network) && open_roots(&files, err) < 0)
+	if (network_adds_roots(network) && open_roots(&files, err) < 0)
 		return -1;
 	if (channel_send(gateway, &message, &files, err) < 0 ||
 	    channel_receive(gateway, &message, NULL, err) < 0)
@@ -162,6 +166,5 @@ int veth_finish(struct sandbox *box, struct error *err) {
 	if (message.kind == MESSAGE_READY)
 		return 0;
 	*err = message.failure.error;
-	box->stage = STAGE_OTHER;
 	return -1;
 }

@@ -5,9 +5,9 @@
  * link, and lasts as long as the gateway's sockets. */
 #pragma once
 
-#include "init/init_state.h"
+#include "spec/network.h"
 
 /* Makes both namespaces, stays in the program's, and sends the gateway its sockets. */
-int veth_build(const struct sandbox *box, struct error *err);
+int veth_build(int gateway, const struct network *network, struct error *err);
 /* Waits until the gateway is ready, and has written any TLS roots beneath the stage's base/. */
-int veth_finish(struct sandbox *box, struct error *err);
+int veth_finish(int gateway, const struct network *network, struct error *err);

@@ -147,7 +147,7 @@ cJSON *audit_json(const struct request *request, const struct result *result,
 	json_put(audit, "warm", json_bool(result->is_warm));
 	json_put(audit, "preload",
 	         json_texts(result->is_warm ? &request->service.preload : &(struct strlist){ 0 }));
-	json_put(audit, "isolation", json_text(isolation_of(request)->name));
+	json_put(audit, "isolation", json_text(backend_name(request->isolation)));
 	auto_free char *rootfs = rootfs_describe(request);
 	json_put(audit, "rootfs", json_text(rootfs));
 	json_put(audit, "mounts", mounts_json(request, result));

@@ -1,5 +1,5 @@
-/* egress.h: the egress, as the result's `audit.egress`, `denied` and hints. Runs in: the
- * supervisor. A ledger may be NULL, for a run that made no attempt. */
+/* egress.h: turns the egress log into the result's `audit.egress`, `denied` and hints.
+ * Runs in: the supervisor. The log is NULL for a run that made no attempt. */
 #pragma once
 
 #include "base/text/json.h"
@@ -9,5 +9,3 @@
 uint64_t egress_list(const struct egress_log *egress, cJSON *list);
 uint64_t egress_add_denied(const struct egress_log *egress, cJSON *list);
 void egress_add_hints(const struct egress_log *egress, struct strlist *hints);
-/* The caller frees it. NULL where nothing went wrong, or the cap's own hint says it. */
-char *egress_hint(const struct attempt *attempt);

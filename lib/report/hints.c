@@ -70,8 +70,7 @@ static bool complains(const struct result *result, const char *words) {
 /* Sampling misses a cap that is touched only just before the exit. The program's words are no
  * evidence, so they earn a hint and no entry in limits_hit. */
 static void add_suspicions(struct result *result) {
-	const bool is_gvisor = result->enforced.isolation == ISOLATION_GVISOR;
-	if (is_gvisor && complains(result, "ls: cannot access") &&
+	if (result->enforced.has_guest && complains(result, "ls: cannot access") &&
 	    complains(result, "Invalid argument"))
 		strlist_add(&result->hints, "ls cannot look at files under a runsc as old as Debian 12's; "
 		                            "use find or echo *, or upgrade runsc.");
@@ -85,7 +84,8 @@ static void add_suspicions(struct result *result) {
 	    complains(result, "No space left"))
 		strlist_add(&result->hints,
 		            "The program reports a full disk; if that is so, raise --disk or --inodes.");
-	if (!result->hit[LIMIT_PIDS] && (result->enforced.pids == BY_RLIMIT || is_gvisor) &&
+	if (!result->hit[LIMIT_PIDS] &&
+	    (result->enforced.pids == BY_RLIMIT || result->enforced.has_pid_rlimit) &&
 	    (complains(result, "temporarily unavailable") || complains(result, "Cannot fork") ||
 	     complains(result, "start new thread")))
 		strlist_add(

@@ -5,6 +5,7 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
+#include <inttypes.h>
 
 enum { EXIT_CAPPED = 124, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 
@@ -37,11 +38,31 @@ void result_start(struct result *result) {
 	*result = (struct result){
 		.began = clock_now(),
 		.changes = CHANGE_SET_INIT,
-		.usage = { NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED, NOT_MEASURED,
-		           NOT_MEASURED },
+		.usage = USAGE_INIT,
 	};
 	clock_gettime(CLOCK_REALTIME, &result->started_at);
 	make_id(result);
+}
+
+void result_take_report(struct result *result, const struct sandbox_report *report) {
+	result->deadline = report->deadline;
+	result->failed_stage = report->failed_stage;
+	result->limits = report->limits;
+	result->enforced = report->enforced;
+	result->usage = report->usage;
+	result->denied = report->denied;
+	result->egress = report->egress;
+	result->inputs = report->inputs;
+	memcpy(result->methods, report->methods, sizeof result->methods);
+	memcpy(result->hit, report->hit, sizeof result->hit);
+	if (result->phase != PHASE_SETUP)
+		result->usage.setup = report->started_at - result->began;
+	if (report->unreadable > 0)
+		strlist_adopt(
+			&result->hints,
+			xasprintf("%" PRIu64
+		              " files or folders that you cannot read were left out of the sandbox.",
+		              report->unreadable));
 }
 
 void result_fail(struct result *result, const struct error *err) {

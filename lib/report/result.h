@@ -5,79 +5,15 @@
 #include <time.h>
 
 #include "audit/log_append.h"
-#include "base/buffer.h"
-#include "base/digest.h"
 #include "base/strlist.h"
 #include "files/changes.h"
-#include "spec/egress_log.h"
-#include "spec/enforcement.h"
-#include "spec/limits.h"
-
-enum { RESULT_LIST_MAX = 1000 };
-enum { NOT_MEASURED = -1 };
-
-enum status {
-	STATUS_ERROR,
-	STATUS_OK,
-	STATUS_FAILED,
-	STATUS_SIGNALED,
-	STATUS_TIMEOUT,
-	STATUS_CPU_LIMIT,
-	STATUS_MEMORY_LIMIT,
-	STATUS_CANCELLED,
-	STATUS_EXEC_FAILED,
-	STATUS_COUNT,
-};
+#include "spec/outcome.h"
+#include "spec/sandbox_spec.h"
 
 enum phase { PHASE_SETUP, PHASE_COMPILE, PHASE_RUN };
 
-enum limit {
-	LIMIT_TIMEOUT,
-	LIMIT_CPU_TIME,
-	LIMIT_MEMORY,
-	LIMIT_PIDS,
-	LIMIT_DISK,
-	LIMIT_INODES,
-	LIMIT_OUTPUT,
-	LIMIT_NET_MAX,
-	LIMIT_COUNT,
-};
-
-struct stream_record {
-	struct buffer head, tail; /* the tail is empty unless bytes were dropped before it */
-	uint64_t bytes, dropped;
-	struct digest sha256;
-};
-
-/* Nanoseconds and bytes, or NOT_MEASURED. */
-struct usage {
-	int64_t setup, wall, cpu;
-	int64_t memory_peak, max_rss, disk;
-};
-
-struct denial {
-	char *what;
-	uint32_t arch;
-	int number;
-	const struct deny_rule *refusal;
-	uint64_t count;
-};
-
-struct denials {
-	struct denial *items;
-	size_t count;
-	uint64_t omitted;
-};
-
-/* The files that were copied in, if the run is logged. */
-struct inputs {
-	struct strlist paths, hashes;
-	uint64_t omitted;
-	struct digest sha256; /* over all of them */
-};
-
 struct result {
-	char id[33];
+	char id[SANDBOX_ID_LENGTH + 1];
 	struct timespec started_at;
 	int64_t began;    /* the same moment, on the monotonic clock */
 	int64_t deadline; /* on that clock, once the program has started */
@@ -111,7 +47,9 @@ struct result {
 
 /* Gives the run its id and its starting time. The status begins as STATUS_ERROR. */
 void result_start(struct result *result);
-/* Ends it in `err`; or as cancelled, since a signal makes calls fail. */
+/* Takes over what the report owns. */
+void result_take_report(struct result *result, const struct sandbox_report *report);
+/* Records `err`. After a cancel signal it records that instead, since a signal makes calls fail. */
 void result_fail(struct result *result, const struct error *err);
 int result_exit_status(const struct result *result);
 const char *result_status_name(enum status status);

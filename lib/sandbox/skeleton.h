@@ -3,7 +3,7 @@
  * of those parts: init mounts them, with the sandbox's own rights. */
 #pragma once
 
-#include "config/request.h"
+#include "spec/sandbox_spec.h"
 
 /* What a root needs for the host's parts. */
 struct outline {
@@ -13,13 +13,13 @@ struct outline {
 
 struct skeleton {
 	struct outline base, runtime;
-	struct buffer parts; /* as sandbox/parts.h has them */
+	struct buffer plan; /* see spec/mount_plan.h */
 };
 
 /* Looks at the host, and so needs no stage yet. */
-int skeleton_plan(struct skeleton *skeleton, const struct request *request, struct error *err);
-/* Fills base/ in `stage`, and lists the parts there. `limits` are the program's. */
-int skeleton_build(struct skeleton *skeleton, int stage, const struct request *request,
+int skeleton_plan(struct skeleton *skeleton, const struct sandbox_spec *spec, struct error *err);
+/* Fills base/ in `stage`, and writes the mount plan there. `limits` are the program's. */
+int skeleton_build(struct skeleton *skeleton, int stage, const struct sandbox_spec *spec,
                    const struct limits *limits, struct error *err);
 void skeleton_free(struct skeleton *skeleton);
 

@@ -8,12 +8,12 @@
 
 #include "base/io/file.h"
 #include "base/text/text.h"
-#include "init/rebuild.h"
 #include "seccomp/arg_rules.h"
 #include "seccomp/deny_rules.h"
 #include "seccomp/prune.h"
 #include "seccomp/ranges.h"
 #include "seccomp/syscalls.h"
+#include "spec/protocol.h"
 
 #define ACT_FALL_THROUGH SCMP_ACT_TRAP /* A placeholder, which chain() rewrites. */
 enum { API_WITH_NOTIFY = 6, OPTIMIZE_AS_TREE = 2 };

@@ -10,7 +10,6 @@
 #include "config/workspace/git_setup.h"
 #include "files/apply/apply.h"
 #include "files/hold/hold.h"
-#include "files/ref_races.h"
 #include "files/saved.h"
 
 /* The folder itself, or the nearest one above it that exists, must take new files. */
@@ -43,76 +42,22 @@ int copy_out_check(const struct request *request, struct error *err) {
 	return check_folder("--save", dirname(path), false, err);
 }
 
-int copy_out_begin(const struct request *request, struct run_files *files, struct result *result,
-                   struct error *err) {
+int copy_out_begin(const struct request *request, struct worktree *host, struct timespec *began,
+                   struct strlist *hints, struct error *err) {
 	if (copy_out_check(request, err) < 0)
 		return -1;
-	if (request->workspace && worktree_open(request->workdir, &files->host) < 0)
+	if (request->workspace && worktree_open(request->workdir, host) < 0)
 		return error_errno(err, ERROR_IO, "open the workspace %s", request->workdir);
-	struct timespec began = result->started_at;
-	if (request->applies && apply_is_unfinished(files->host.top)) {
-		auto_close int lock = apply_lock(&files->host, &result->file_hints, err);
-		if (lock < 0)
-			return -1;
-		clock_gettime(CLOCK_REALTIME, &began);
-	} else if (request->workspace && apply_is_unfinished(files->host.top)) {
-		strlist_add(&result->file_hints,
-		            "An apply to the workspace was under way or had been cut off, "
-		            "so the run may have seen half of it; the next --apply settles it.");
+	if (!request->workspace || !apply_is_unfinished(host->top))
+		return 0;
+	if (!request->applies) {
+		strlist_add(hints, "An apply to the workspace was under way or had been cut off, "
+		                   "so the run may have seen half of it; the next --apply settles it.");
+		return 0;
 	}
-	if (request->workspace)
-		index_watch_start(&files->index, &files->host, &request->masks);
-	files->workdir.host = files->host.top;
-	files->workdir.masks = &request->masks;
-	files->repository.host = files->host.repository;
-	files->workdir.began = files->repository.began = began;
-	files->workdir.disk_cap = files->repository.disk_cap = request->limits.disk;
-	return 0;
-}
-
-/* A linked worktree's repository joins the set under .git/, where git/worktree.h finds it again. */
-static int add_repository(struct baseline *baseline, bool writes, struct change_set *set,
-                          struct error *err) {
-	auto_changes struct change_set own = CHANGE_SET_INIT;
-	const struct change *pointer = changes_find(set, ".git");
-	if (pointer && S_ISDIR(pointer->after.mode)) {
-		error_set(err, ERROR_HELD,
-		          "the program made a new repository in place of the worktree's "
-		          ".git file, so its changes are discarded");
-		return error_hint(err, "run git init in a folder of its own");
-	}
-	own.source.top = set->source.repository;
-	const int outcome = compare_trees(baseline, writes, RESULT_LIST_MAX, &own, err);
-	own.source.top = -1;
-	for (struct change *change = own.items; outcome == 0 && change < own.items + own.count;
-	     change++) {
-		if (change->held == HOLD_MASKED) /* The workspace's own mount point is such a one. */
-			continue;
-		auto_free char *path = path_join(".git", change->path);
-		struct change *added = changes_add(set, path);
-		char *copied_path = added->path;
-		*added = *change;
-		added->path = copied_path;
-		added->old_id = added->new_id = 0; /* They are numbers of another file system. */
-		change->link = NULL;
-	}
-	set->unnamed += own.unnamed;
-	changes_sort(set);
-	return outcome;
-}
-
-static int collect(struct run_files *files, bool writes, struct change_set *set,
-                   struct error *err) {
-	const int view = files->workdir.is_overlay ? files->workdir.merged : set->source.top;
-	if (index_copy_out(&files->index, &set->source, writes ? view : -1, err) < 0 ||
-	    compare_trees(&files->workdir, writes, RESULT_LIST_MAX, set, err) < 0 ||
-	    (files->repository.masks && add_repository(&files->repository, writes, set, err) < 0))
-		return -1;
-	move_tracker_resolve(&files->moves, view, set);
-	index_settle_changes(&files->index, &files->host, set);
-	if (writes && files->host.top >= 0)
-		ref_races_mark(&files->host, set, files->workdir.began);
-	return 0;
+	auto_close int lock = apply_lock(host, hints, err);
+	clock_gettime(CLOCK_REALTIME, began);
+	return lock < 0 ? -1 : 0;
 }
 
 /* In the order of `files`, passing over any that no longer fits. */
@@ -146,26 +91,27 @@ static int copy_out(const struct request *request, struct result *result, struct
 	    worktree_open(request->out_path, &folder) < 0)
 		return error_errno(err, ERROR_IO, "make the --out folder %s", request->out_path);
 	hold_guard(set, request->out_path, &request->guarded, &request->named);
-	hold_judge(set, &folder, &request->policy, &request->trusted);
+	request_hold_changes(request, set, &folder);
 	struct apply apply = {
 		.set = set, .target = &folder, .mode = APPLY_COPIES, .hints = &result->file_hints
 	};
 	return apply_changes(&apply, err);
 }
 
-static int apply_to_workspace(const struct request *request, const struct run_files *files,
-                              struct result *result, struct error *err) {
+static int apply_to_workspace(const struct request *request, struct sandbox *sandbox,
+                              const struct worktree *host, struct result *result,
+                              struct error *err) {
 	auto_free char *command = strlist_join(&request->argv, " ");
 	struct apply apply = {
 		.set = &result->changes,
-		.target = &files->host,
+		.target = host,
 		.undo = apply_undo_limits(request->no_undo, request->undo_keep_ms, request->undo_max_bytes),
 		.run_id = result->id,
 		.command = request->source.language && !request->file ? buffer_text(&request->source.text)
 		                                                      : command,
 		.hints = &result->file_hints,
 	};
-	const bool ran_git = files->index.saw_refresh || git_setup_is_used(request);
+	const bool ran_git = sandbox_ran_git(sandbox) || git_setup_is_used(request);
 	if (hold_check(apply.set, apply.target, ran_git, err) < 0 || apply_changes(&apply, err) < 0)
 		return -1;
 	result->is_applied = true;
@@ -173,8 +119,8 @@ static int apply_to_workspace(const struct request *request, const struct run_fi
 	return 0;
 }
 
-static int write_out(const struct request *request, const struct run_files *files,
-                     struct result *result, struct error *err) {
+static int write_out(const struct request *request, struct sandbox *sandbox,
+                     const struct worktree *host, struct result *result, struct error *err) {
 	struct change_set *set = &result->changes;
 	if (set->unnamed > 0) {
 		error_set(err, ERROR_IO,
@@ -191,12 +137,12 @@ static int write_out(const struct request *request, const struct run_files *file
 	if (!request->applies)
 		return 0;
 	if (request->out_path)
-		hold_judge(set, &files->host, &request->policy, &request->trusted);
+		request_hold_changes(request, set, host);
 	/* A shell's status is only that of whatever was typed last. */
 	const bool is_wanted =
 		result->status == STATUS_OK || (request->is_shell && result->status == STATUS_FAILED);
 	if (is_wanted && result->error.code == ERROR_NONE)
-		return apply_to_workspace(request, files, result, err);
+		return apply_to_workspace(request, sandbox, host, result, err);
 	if (set->count > 0)
 		strlist_add(&result->file_hints,
 		            "Nothing was applied, since the run did not succeed; its changes are discarded "
@@ -204,13 +150,13 @@ static int write_out(const struct request *request, const struct run_files *file
 	return 0;
 }
 
-int copy_out_changes(const struct request *request, struct run_files *files, struct result *result,
-                     struct error *err) {
+int copy_out_changes(const struct request *request, struct sandbox *sandbox,
+                     const struct worktree *host, struct result *result, struct error *err) {
 	struct change_set *set = &result->changes;
 	const bool writes = request_writes_changes(request);
 	if (result->status == STATUS_CANCELLED && (request->out_path || request->save_path))
 		cancel_acknowledge();
-	if (collect(files, writes, set, err) < 0) {
+	if (sandbox_diff(sandbox, writes, set, err) < 0) {
 		changes_free(set);
 		if (err->errnum == EINTR)
 			error_set(err, ERROR_IO, "a signal came while the run's changes were being read");
@@ -218,25 +164,12 @@ int copy_out_changes(const struct request *request, struct run_files *files, str
 	}
 	if (request->workspace)
 		hold_guard(set, request->workdir, &request->guarded, &request->named);
-	hold_judge(set, &files->host, &request->policy, &request->trusted);
+	request_hold_changes(request, set, host);
 	if (request->inline_bytes > 0 && inline_files(request, set, err) < 0)
 		return -1;
 	if (!writes)
 		return 0;
-	const int outcome = write_out(request, files, result, err);
+	const int outcome = write_out(request, sandbox, host, result, err);
 	hold_explain(set, &result->file_hints);
 	return outcome;
-}
-
-void copy_out_end(struct run_files *files, struct result *result) {
-	struct baseline *const baselines[] = { &files->workdir, &files->repository };
-	for (size_t i = 0; i < COUNT_OF(baselines); i++) {
-		manifest_free(&baselines[i]->manifest);
-		drop_fd(&baselines[i]->merged);
-	}
-	drop_fd(&files->masks.top);
-	move_tracker_free(&files->moves);
-	index_watch_free(&files->index);
-	worktree_close(&files->host);
-	worktree_close(&result->changes.source);
 }

@@ -2,15 +2,16 @@
  * Runs in: the supervisor; copy_out_changes once every process of the run is dead. */
 #pragma once
 
+#include "config/request.h"
 #include "report/result.h"
-#include "sandbox/files/run_files.h"
+#include "sandbox/sandbox.h"
 
-/* Before the run, so that a path that cannot be written costs nothing. */
+/* Checks the paths before the run, so that one that cannot be written wastes no work. */
 int copy_out_check(const struct request *request, struct error *err);
-/* That, and then: opens the workspace, and for --apply finishes an apply that was killed there. */
-int copy_out_begin(const struct request *request, struct run_files *files, struct result *result,
-                   struct error *err);
-/* Fills in result->changes, whose source is set, and writes it out. */
-int copy_out_changes(const struct request *request, struct run_files *files, struct result *result,
-                     struct error *err);
-void copy_out_end(struct run_files *files, struct result *result);
+/* Also opens the workspace as `host`. For --apply, it first settles an apply that was killed there,
+ * and then moves *began past that, so that those writes are no conflicts. */
+int copy_out_begin(const struct request *request, struct worktree *host, struct timespec *began,
+                   struct strlist *hints, struct error *err);
+/* Fills in result->changes from a stopped sandbox, and writes them out. */
+int copy_out_changes(const struct request *request, struct sandbox *sandbox,
+                     const struct worktree *host, struct result *result, struct error *err);

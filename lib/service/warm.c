@@ -2,31 +2,27 @@
 
 #include <sys/stat.h>
 
-#include "backend/backend.h"
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text/text.h"
 #include "config/settings.h"
-#include "init/mount/procfs_view.h"
-#include "init/mount/scratch.h"
-#include "sandbox/cgroup/cgroup_caps.h"
+#include "config/spec.h"
 #include "sandbox/diagnose.h"
-#include "sandbox/files/copy_in.h"
 #include "sandbox/files/mount_sources.h"
-#include "sandbox/supervisor.h"
-#include "sandbox/usage/processes.h"
-#include "service/copy_out.h"
-#include "spec/command.h"
+#include "service/run.h"
+#include "spec/layout.h"
 
-#define SHELF_LIFE (600 * SECOND) /* What it has imported may since have been upgraded. */
-enum { PRELOAD_TIMEOUT_MS = 120000, RECHECK_MS = 1000 };
+#define MAX_AGE (600 * SECOND) /* By then, what it has imported may have been upgraded. */
+#define PRELOAD_TIMEOUT (120 * SECOND)
 
 struct warm {
-	struct request plan; /* what the sandbox was built for */
-	struct result result;
-	struct supervisor run;
-	struct processes_memory preload;
+	struct request trial; /* the server's own options, which the spec borrows from */
+	struct result record; /* for its id and its age */
+	struct sandbox_spec spec;
+	struct sandbox *sandbox;
+	struct stdio stdio;
+	uint64_t preload_memory, preload_tasks;
 	struct digest mounts;
 };
 
@@ -49,6 +45,11 @@ static bool has_path_in_workspace(const struct request *request) {
 	return false;
 }
 
+static bool would_be_copied(const struct request *request, const struct grant *grant) {
+	__attribute__((cleanup(spec_free))) struct sandbox_spec spec = spec_from_request(request, NULL);
+	return mount_sources_would_copy(&spec, grant);
+}
+
 /* The working directory must be as it is when the request comes, so it is copied in then. */
 bool warm_is_possible(const struct request *trial, struct error *why_not) {
 	if (trial->network_options.minted.count > 0)
@@ -66,7 +67,7 @@ bool warm_is_possible(const struct request *trial, struct error *why_not) {
 		if (is_mounted(grant) && grant->masks.count > 0)
 			return refuse("with a mount that has agentrun's own state folder in it",
 			              "mount a smaller folder, or set XDG_STATE_HOME", why_not);
-		if (grant->kind == GRANT_WORKSPACE && !mount_sources_would_copy(trial, grant))
+		if (grant->kind == GRANT_WORKSPACE && !would_be_copied(trial, grant))
 			return refuse("on a workspace that comes through an overlay, as a large one does",
 			              "--workspace-mode copy has it copied for each request", why_not);
 	}
@@ -93,21 +94,20 @@ static char *last_line(const struct capture *capture) {
 	return xstrdup(lines.count > 0 ? lines.items[lines.count - 1] : "");
 }
 
-static int check_preload(struct warm *warm, struct error *err) {
-	struct supervisor *run = &warm->run;
-	output_move(&run->outputs[0]);
-	output_move(&run->outputs[1]);
-	const struct capture *out = &run->outputs[0].capture, *errors = &run->outputs[1].capture;
+static int check_preload(struct warm *warm, const struct command_result *ended, struct error *err) {
+	struct output *outputs = warm->stdio.outputs;
+	output_move(&outputs[0]);
+	output_move(&outputs[1]);
+	const struct capture *out = &outputs[0].capture, *errors = &outputs[1].capture;
 	auto_free char *said = last_line(errors->bytes > 0 ? errors : out);
-	if (run->is_preloaded && !run->stopped_at && out->bytes + errors->bytes == 0)
-		return processes_memory(run->sampler.proc, run->sampler.device, false, &warm->preload, err);
-	if (run->is_preloaded && !run->stopped_at) {
+	if (ended->is_stopped && out->bytes + errors->bytes == 0)
+		return sandbox_measure(warm->sandbox, &warm->preload_memory, &warm->preload_tasks, err);
+	if (ended->is_stopped) {
 		error_set(err, ERROR_USAGE, "--preload printed what a cold run might not: %.300s", said);
 		return error_hint(err,
 		                  "leave that module out, or quiet it, as with -e PYTHONWARNINGS=ignore");
 	}
-	if (cgroup_killed_for_memory(&run->cgroup, &warm->plan.limits) ||
-	    warm->result.hit[LIMIT_MEMORY]) {
+	if (ended->status == STATUS_MEMORY_LIMIT) {
 		error_set(err, ERROR_USAGE, "--preload needs more memory than the cap");
 		return error_hint(err, "raise --memory");
 	}
@@ -117,48 +117,66 @@ static int check_preload(struct warm *warm, struct error *err) {
 	                  "name modules that the sandbox's Python has; --tool python3 brings your own");
 }
 
+/* The preloader in the root imports the modules, and stops Python before it opens its program. */
+static int preload(struct warm *warm, struct error *err) {
+	const struct request *trial = &warm->trial;
+	auto_strlist struct strlist env = { 0 };
+	auto_free char *modules = strlist_join(&trial->service.preload, ",");
+	for (size_t i = 0; i < trial->env.count; i++)
+		if (!text_starts_with(trial->env.items[i], "PYTHONPATH="))
+			strlist_add(&env, trial->env.items[i]);
+	strlist_adopt(&env, xasprintf("AGENTRUN_PRELOAD=%s", modules));
+	strlist_adopt(&env, xasprintf("PYTHONPATH=" LAYOUT_PRELOADER ":%s",
+	                              request_variable(trial, "PYTHONPATH")));
+	struct command command = spec_run_command(trial);
+	struct command_result ended;
+	command.env = env;
+	command.timeout = PRELOAD_TIMEOUT;
+	command.flags |= COMMAND_MAY_STOP;
+	if (sandbox_exec(warm->sandbox, &command, &warm->stdio, err) < 0 ||
+	    sandbox_wait(warm->sandbox, &ended, err) < 0)
+		return err->code == ERROR_NOT_FOUND
+		           ? spec_explain_missing(trial, command.argv.items[0], err)
+		           : -1;
+	return check_preload(warm, &ended, err);
+}
+
 static int build(struct warm *warm, struct error *err) {
-	struct supervisor *run = &warm->run;
-	if (gateway_process_start(&run->gateway, &warm->plan, &warm->result, err) < 0 ||
-	    supervisor_build(run, err) < 0)
+	struct sandbox_spec *spec = &warm->spec;
+	*spec = spec_from_request(&warm->trial, warm->record.id);
+	spec->is_prestarted = true;
+	spec->has_preloader = request_preloads(&warm->trial);
+	spec->workspace_mode = WORKSPACE_COPY;
+	spec->limits.cpu_time_ms = 0;
+	warm->mounts = identify_mounts(&spec->grants);
+	if (sandbox_create(spec, &warm->sandbox, err) < 0) {
+		diagnose_failure(sandbox_peek(warm->sandbox)->failed_stage, err);
 		return -1;
-	if (!request_preloads(&warm->plan))
-		return 0;
-	if (supervisor_start_program(run, NULL, err) < 0 || supervisor_watch(run, err) < 0)
-		return -1;
-	return check_preload(warm, err);
+	}
+	return spec->has_preloader ? preload(warm, err) : 0;
 }
 
 struct warm *warm_up(const struct request *original, struct error *err) {
 	struct warm *warm = xrealloc(NULL, 1, sizeof *warm);
-	struct request *plan = &warm->plan;
-	*warm = (struct warm){ .plan = request_copy(original) };
-	result_start(&warm->result);
-	const int outcome = settings_for_trial(plan, err);
-	plan->is_warm = true;
-	plan->workspace_mode = WORKSPACE_COPY;
-	plan->limits.timeout_ms = PRELOAD_TIMEOUT_MS;
-	plan->limits.cpu_time_ms = 0;
-	warm->mounts = identify_mounts(&plan->grants);
-	supervisor_prepare(&warm->run, plan, &warm->result);
-	if (outcome == 0 && build(warm, err) == 0)
+	*warm = (struct warm){ .trial = request_copy(original) };
+	result_start(&warm->record);
+	stdio_start(&warm->stdio, false, original->limits.max_output);
+	if (settings_for_trial(&warm->trial, err) == 0 && build(warm, err) == 0)
 		return warm;
-	diagnose_failure(warm->result.failed_stage, err);
 	warm_discard(warm);
 	return NULL;
 }
 
 bool warm_await(const struct warm *warm, int fd) {
-	struct pollfd slots[] = { { fd, POLLIN, 0 }, { warm->run.channel, POLLIN, 0 } };
-	while (poll(slots, COUNT_OF(slots), RECHECK_MS) <= 0)
-		if (cancel_signal() || clock_now() > warm->result.began + SHELF_LIFE)
-			return false;
+	struct pollfd slots[] = { { fd, POLLIN, 0 }, { sandbox_death_fd(warm->sandbox), POLLIN, 0 } };
+	if (cancel_poll(slots, COUNT_OF(slots), warm->record.began + MAX_AGE) <= 0)
+		return false;
 	return slots[0].revents == POLLIN && slots[1].revents == 0 && !cancel_signal() &&
-	       text_equal(identify_mounts(&warm->plan.grants).hex, warm->mounts.hex);
+	       text_equal(identify_mounts(&warm->trial.grants).hex, warm->mounts.hex);
 }
 
 void warm_lend_stand_ins(const struct warm *warm, struct request *request) {
-	request->network.twin = &warm->plan.network;
+	request->network.twin = &warm->trial.network;
 }
 
 static bool has_same_grants(const struct grants *a, const struct grants *b) {
@@ -172,89 +190,53 @@ static bool has_same_grants(const struct grants *a, const struct grants *b) {
 
 /* The preload counts toward the caps, so it must leave most of a lower one. */
 static bool can_take_caps(const struct warm *warm, const struct limits *wanted) {
-	const struct limits *built = &warm->plan.limits;
-	if (warm->plan.runtime && (wanted->memory != built->memory || wanted->pids != built->pids ||
-	                           wanted->disk != built->disk || wanted->inodes != built->inodes))
+	const struct limits *built = &warm->spec.limits;
+	if (warm->spec.runtime.path &&
+	    (wanted->memory != built->memory || wanted->pids != built->pids ||
+	     wanted->disk != built->disk || wanted->inodes != built->inodes))
 		return false;
 	return wanted->millicpus == built->millicpus && wanted->net_rate == built->net_rate &&
 	       wanted->net_max == built->net_max &&
 	       (wanted->memory == built->memory ||
-	        wanted->memory >= 2 * (uint64_t)warm->preload.private_bytes + (16 << 20)) &&
-	       (wanted->pids == built->pids || wanted->pids >= 2 * (uint64_t)warm->preload.tasks);
+	        wanted->memory >= 2 * warm->preload_memory + (16 << 20)) &&
+	       (wanted->pids == built->pids || wanted->pids >= 2 * warm->preload_tasks);
 }
 
 bool warm_suits(const struct warm *warm, const struct request *request) {
-	const struct request *plan = &warm->plan;
+	const struct request *trial = &warm->trial;
 	struct error why_not;
-	if (request_preloads(plan) &&
-	    !(strlist_equal(&plan->argv, &request->argv) && strlist_equal(&plan->env, &request->env) &&
-	      request->source.language && request->compile.count == 0))
+	if (request_preloads(trial) && !(strlist_equal(&trial->argv, &request->argv) &&
+	                                 strlist_equal(&trial->env, &request->env) &&
+	                                 request->source.language && request->compile.count == 0))
 		return false;
 	return can_take_caps(warm, &request->limits) &&
-	       has_same_grants(&plan->grants, &request->grants) && warm_is_possible(request, &why_not);
+	       has_same_grants(&trial->grants, &request->grants) && warm_is_possible(request, &why_not);
 }
 
-static int fit_caps(struct supervisor *run, struct error *err) {
-	const int *handles = run->handles.fds;
-	const struct limits *limits = &run->result->limits;
-	const struct limits outer = isolation_outer_limits(run->request, *limits);
-	if (scratch_cap(handles[HANDLE_SCRATCH_CONTROL], run->sampler.scratch, limits, err) < 0 ||
-	    cgroup_caps_set(&run->cgroup, &outer, err) < 0)
-		return -1;
-	return procfs_view_revise(limits, handles[HANDLE_COVERS], err);
-}
-
-static int move_in(struct supervisor *run, struct error *err) {
-	const struct request *request = run->request;
-	const struct host_identity *identity = &run->notifier.emulator.identity;
-	const int *handles = run->handles.fds;
-	if (scratch_lift_caps(handles[HANDLE_SCRATCH_CONTROL], err) < 0 ||
-	    copy_in_grants(handles[HANDLE_SCRATCH], request, identity, &run->files, run->result, err) <
-	        0 ||
-	    copy_in_code(handles[HANDLE_ROOT], request, identity, err) < 0 || fit_caps(run, err) < 0)
-		return -1;
-	fd_list_close(&run->handles);
-	auto_fd_list struct fd_list orders = { { orders_write(request, err) }, 1 };
-	return orders.fds[0] < 0 ? -1 : supervisor_start_program(run, &orders, err);
-}
-
-/* What the preload did stays in the record; what it used does not. */
-static void adopt(struct warm *warm, const struct request *request, const struct result *fresh) {
-	struct supervisor *run = &warm->run;
-	struct result *result = &warm->result;
-	const uint64_t fitted_cpus = result->limits.millicpus;
-	result->is_warm = true;
-	result->began = fresh->began;
-	result->started_at = fresh->started_at;
-	result->usage = fresh->usage;
-	result->phase = PHASE_SETUP;
-	result->limits = request->limits;
-	result->limits.millicpus = fitted_cpus;
-	run->request = request;
-	run->started_at = 0;
-	input_connect(&run->input, request->stdin_fd, &request->network);
-	for (size_t i = 0; i < COUNT_OF(run->outputs); i++)
-		capture_start(&run->outputs[i].capture, request->limits.max_output);
+static void warm_free(struct warm *warm) {
+	result_free(&warm->record);
+	spec_free(&warm->spec);
+	request_free(&warm->trial);
+	free(warm);
 }
 
 void warm_execute(struct warm *warm, const struct request *request, struct result *result) {
-	struct supervisor *run = &warm->run;
-	struct error err;
-	adopt(warm, request, result);
-	const bool ran = copy_out_begin(request, &run->files, run->result, &err) == 0 &&
-	                 log_run_start(&run->log, request, run->result, &err) == 0 &&
-	                 move_in(run, &err) == 0 && supervisor_watch(run, &err) == 0;
-	supervisor_conclude(run, ran ? NULL : &err);
-	*result = warm->result;
-	request_free(&warm->plan);
-	free(warm);
+	memcpy(result->id, warm->record.id, sizeof result->id); /* Its cgroup already has this name. */
+	result->is_warm = true;
+	for (size_t i = 0; i < COUNT_OF(warm->stdio.outputs); i++)
+		capture_start(&warm->stdio.outputs[i].capture, request->limits.max_output);
+	run_execute_in(warm->sandbox, &warm->stdio, request, result);
+	warm_free(warm);
 }
 
 void warm_discard(struct warm *warm) {
-	struct error unused = { .code = ERROR_HOST };
-	warm->run.started_at = 0; /* It has no files to deliver. */
-	supervisor_conclude(&warm->run, &unused);
-	result_free(&warm->result);
-	request_free(&warm->plan);
-	free(warm);
+	struct sandbox_report report;
+	struct error ignored;
+	if (warm->sandbox) {
+		sandbox_stop(warm->sandbox, &report, &ignored);
+		result_take_report(&warm->record, &report);
+		sandbox_destroy(warm->sandbox);
+	}
+	stdio_finish(&warm->stdio, 0, &warm->record.out, &warm->record.err);
+	warm_free(warm);
 }

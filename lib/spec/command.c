@@ -1,31 +1,27 @@
 #include "spec/command.h"
 
-#include "base/io/file.h"
 #include "spec/wire.h"
 
-void orders_pack(const struct request *request, struct buffer *bytes) {
-	wire_add_list(bytes, 'c', &request->compile);
-	wire_add_list(bytes, 'a', &request->argv);
-	wire_add_list(bytes, 'e', &request->env);
+enum { TAG_ARGUMENT = 'a', TAG_VARIABLE = 'e', TAG_PATH = 'x' };
+
+void command_encode(const struct command *command, struct buffer *bytes) {
+	wire_add_list(bytes, TAG_ARGUMENT, &command->argv);
+	wire_add_list(bytes, TAG_VARIABLE, &command->env);
+	if (command->path)
+		wire_add(bytes, TAG_PATH, command->path);
 }
 
-void orders_unpack(const struct buffer *bytes, struct request *request) {
-	request->compile = wire_list(bytes, 'c');
-	request->argv = wire_list(bytes, 'a');
-	request->env = wire_list(bytes, 'e');
+struct command command_decode(const struct buffer *bytes) {
+	auto_strlist struct strlist paths = wire_list(bytes, TAG_PATH);
+	return (struct command){
+		.argv = wire_list(bytes, TAG_ARGUMENT),
+		.env = wire_list(bytes, TAG_VARIABLE),
+		.path = paths.count > 0 ? xstrdup(paths.items[0]) : NULL,
+	};
 }
 
-int orders_write(const struct request *request, struct error *err) {
-	auto_buffer struct buffer bytes = { 0 };
-	orders_pack(request, &bytes);
-	auto_close int file = file_open_holding(bytes.data, bytes.size);
-	return file < 0 ? error_host(err, "pass the command to the sandbox") : take_fd(&file);
-}
-
-int orders_read(int file, struct request *request, struct error *err) {
-	auto_buffer struct buffer bytes = { 0 };
-	if (file_read_all(file, SIZE_MAX, &bytes) < 0)
-		return error_host(err, "read the command");
-	orders_unpack(&bytes, request);
-	return 0;
+void command_free(struct command *command) {
+	strlist_free(&command->argv);
+	strlist_free(&command->env);
+	free(command->path);
 }

@@ -1,12 +1,28 @@
-/* command.h: what to run, for an init that was forked before its request came, or is a guest's.
- * Runs in: the supervisor, which writes them, and init, which reads them. */
+/* command.h: one program to run in a sandbox, and its encoding on the way to init.
+ * Runs in: the supervisor, which encodes it, and init, which decodes it. */
 #pragma once
 
-#include "config/request.h"
+#include <stdint.h>
 
-void orders_pack(const struct request *request, struct buffer *bytes);
-/* Puts them in place of those that `request` has. Init never frees either. */
-void orders_unpack(const struct buffer *bytes, struct request *request);
-/* The same, through a file, which the first returns. */
-int orders_write(const struct request *request, struct error *err);
-int orders_read(int file, struct request *request, struct error *err);
+#include "base/buffer.h"
+#include "base/strlist.h"
+
+enum command_flag {
+	COMMAND_NO_STDIN = 1, /* it reads /dev/null, and leaves the caller's input for a later one */
+	COMMAND_MAY_STOP = 2, /* waiting also ends when it stops itself with SIGSTOP */
+	COMMAND_LAST = 4,     /* init exits with it, so that teardown overlaps the supervisor's work */
+};
+
+struct command {
+	struct strlist argv;
+	struct strlist env; /* NAME=VALUE; all of the program's environment */
+	char *path;         /* the file to run, or NULL to look argv[0] up on the PATH in `env` */
+	int64_t timeout;    /* nanoseconds of wall time, or INT64_MAX */
+	unsigned flags;
+};
+
+/* Only the strings are encoded. The rest travels in the EXEC message. */
+void command_encode(const struct command *command, struct buffer *bytes);
+struct command command_decode(const struct buffer *bytes);
+/* Only for a decoded command, which owns its strings. */
+void command_free(struct command *command);

@@ -42,9 +42,8 @@ const char *enforcement_mechanism(const struct enforcement *enforced, enum contr
 	};
 	const struct readiness *sandbox = &enforced->sandbox;
 	const size_t abi = (size_t)sandbox->landlock_abi;
-	if (control == CONTROL_PIDS && enforced->isolation == ISOLATION_GVISOR)
-		return cap_names[BY_RLIMIT]; /* gVisor's own, which is exact. The host's stands behind it.
-		                              */
+	if (control == CONTROL_PIDS && enforced->has_pid_rlimit)
+		return cap_names[BY_RLIMIT];
 	switch (control) {
 	case CONTROL_DISK:
 		return "tmpfs";
@@ -59,9 +58,7 @@ const char *enforcement_mechanism(const struct enforcement *enforced, enum contr
 	case CONTROL_NETWORK:
 		return enforced->has_gateway ? "gateway" : "namespace";
 	case CONTROL_KERNEL:
-		if (enforced->isolation == ISOLATION_VM)
-			return enforced->accelerator == ACCELERATOR_KVM ? "qemu-kvm" : "qemu-tcg";
-		return enforced->isolation == ISOLATION_GVISOR ? "gvisor" : "host";
+		return enforced->kernel ?: "host";
 	default:
 		return cap_names[cap_mechanism(enforced, control)];
 	}
@@ -75,8 +72,7 @@ bool enforcement_is_weak(const struct enforcement *enforced, enum control contro
 		return true;
 	}
 	const bool is_weak[CONTROL_COUNT] = {
-		[CONTROL_SYSCALLS] =
-			!enforced->records_syscalls && enforced->isolation == ISOLATION_NAMESPACE,
+		[CONTROL_SYSCALLS] = !enforced->records_syscalls && !enforced->has_guest,
 		[CONTROL_CORE_DUMPS] = !enforced->sandbox.blocks_core_dumps,
 		[CONTROL_BASE] = enforced->sandbox.base_is_bound,
 		[CONTROL_LANDLOCK] = enforced->sandbox.landlock_abi == 0,

@@ -2,7 +2,6 @@
  * audit.enforced, --strict and `doctor` all read it here, so they cannot disagree. */
 #pragma once
 
-#include "config/request.h"
 #include "spec/protocol.h"
 
 enum control {
@@ -28,8 +27,9 @@ struct enforcement {
 	struct error why_no_cgroup; /* set if any of those is a fallback */
 	bool records_syscalls;
 	bool has_gateway;
-	enum isolation isolation;
-	enum accelerator accelerator;
+	const char *kernel;  /* what the program's system calls reach */
+	bool has_guest;      /* that is not the host's kernel, so no call can be recorded */
+	bool has_pid_rlimit; /* the guest counts processes exactly, with the host's cap as a backstop */
 	struct readiness sandbox;
 };
 

@@ -1,14 +1,14 @@
 /* mount_plan.h: the list, in a file of the stage, by which the supervisor tells init what to mount
- * on the skeleton. It is a tagged list of base/tagged.h. */
+ * on the skeleton. It is encoded as in wire.h. */
 #pragma once
 
-#define MOUNT_PLAN_FILE "parts"
+#define MOUNT_PLAN_FILE "plan"
 
 enum plan_entry {
 	PLAN_TREE = 't',  /* /usr, and /bin and the like where they are no links into it */
 	PLAN_BIND = 'b',  /* a device or some configuration, at the same path as on the host */
 	PLAN_COVER = 'c', /* a file of /proc that has a stand-in in covers/ */
-	/* The rest are for a stronger kind's runtime. */
+	/* The rest are for a back end's runtime. */
 	PLAN_RUNTIME_TREE = 'T',
 	PLAN_RUNTIME_BIND = 'B',
 	PLAN_COMMAND = 'C', /* a word of its command line */

@@ -1,18 +1,22 @@
 /* protocol.h: the messages between the supervisor and init, over a SOCK_SEQPACKET pair.
- * Runs in: both. The program never holds an end.
+ * Runs in: both. The program never holds an end of it.
  *
- *     supervisor   MAPPED     LAID_OUT      (COPIED) BUILD (NETWORK)     START      (STOP)
- *     init               STAGE        (STAGED)                         READY   (COMPILED) ENDED
+ * Set-up, in which each side works while the other does:
  *
- * Each works while the other does. While the program runs, each REBUILD is answered by a REBUILT.
+ *     supervisor   MAPPED     LAID_OUT        (COPIED) BUILD (NETWORK)
+ *     init               STAGE        (STAGED)                        HANDLES READY
  *
- * A warm sandbox waits for no files, and sends HANDLES before READY. If it preloads, a
- * first START is answered by PRELOADED, and a second one starts the request.
+ * Then any number of commands, one at a time:
  *
- * Init may answer FAILED at any point, and then exits.
+ *     supervisor   EXEC           (CONTINUE) (KILL)
+ *     init              (STOPPED)                   EXITED
  *
- * With a network grant, init sends the gateway each POST and then LINKED, over a second pair, and
- * is answered READY or FAILED. The supervisor sends it STOP over a third. */
+ * While a command runs, init answers each REBUILD with a REBUILT. It ignores a KILL that comes
+ * after the command has ended. It may answer FAILED at any point, and then exits. It also exits
+ * after the last command, or when the supervisor closes the channel.
+ *
+ * With a network grant, init sends the gateway each LISTENER and then LINKED, over a second pair,
+ * and is answered READY or FAILED. The supervisor sends the gateway STOP over a third. */
 #pragma once
 
 #include <limits.h>
@@ -23,31 +27,40 @@
 #include "base/io/fd_list.h"
 #include "spec/grants.h"
 
+/* Init sets this flag on its own renameat2 calls, and the filter lets those pass without notifying
+ * the supervisor. The kernel ignores it. A program that sets it only gets EXDEV for a folder. */
+#define REBUILD_OWN_RENAME (1ULL << 32)
+
 enum message_kind {
 	MESSAGE_MAPPED,
 	MESSAGE_STAGE, /* with the staging folder */
 	MESSAGE_LAID_OUT,
 	MESSAGE_BUILD,   /* with the `tasks` file of each v1 cgroup to join */
 	MESSAGE_NETWORK, /* with that namespace; only if no network is granted */
-	MESSAGE_STAGED,  /* with the scratch space; only if the request brings files */
+	MESSAGE_STAGED,  /* with the scratch space; only if there are files to copy */
 	MESSAGE_COPIED,
 	MESSAGE_HANDLES, /* with the descriptors of enum handle_fd */
 	MESSAGE_READY,   /* with the descriptors of enum ready_fd */
-	MESSAGE_START,   /* for a warm sandbox's request, with the file of orders.h */
-	MESSAGE_PRELOADED,
-	MESSAGE_COMPILED,
+	MESSAGE_EXEC,    /* with the descriptors of enum exec_fd */
+	MESSAGE_STOPPED,
+	MESSAGE_CONTINUE,
+	MESSAGE_KILL,
+	MESSAGE_EXITED,
 	MESSAGE_REBUILD, /* with the folder that holds `name` */
 	MESSAGE_REBUILT,
-	MESSAGE_STOP,
-	MESSAGE_ENDED,
 	MESSAGE_FAILED,
+	MESSAGE_STOP,
 	MESSAGE_LISTENER, /* with a socket */
 	MESSAGE_LINKED,   /* with the files of enum roots_fd, if the run adds roots */
 };
 
 /* After these come a shell's pty and then the listener, each if there is one. */
 enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_MOUNTS, READY_FIXED };
-enum handle_fd { HANDLE_SCRATCH, HANDLE_SCRATCH_CONTROL, HANDLE_COVERS, HANDLE_ROOT, HANDLE_COUNT };
+/* Only a prestarted sandbox sends the last two. */
+enum handle_fd { HANDLE_ROOT, HANDLE_SCRATCH_CONTROL, HANDLE_SCRATCH, HANDLE_COVERS, HANDLE_COUNT };
+/* The encoded command, and its three standard streams. Without those it gets init's own, which are
+ * a pty or a guest's pipes. */
+enum exec_fd { EXEC_COMMAND, EXEC_STDIO, EXEC_FD_COUNT = EXEC_STDIO + 3 };
 
 enum listener_kind { LISTENER_TCP, LISTENER_DNS, LISTENER_PACKETS };
 enum roots_fd { ROOTS_ALL, ROOTS_ADDED, ROOTS_JAVA };
@@ -74,7 +87,7 @@ enum stage {
 
 struct build_order {
 	unsigned filter_mode;
-	bool limits_processes; /* by RLIMIT_NPROC, for want of a cgroup */
+	bool limits_processes; /* by RLIMIT_NPROC, since there is no cgroup */
 	bool is_watched;       /* the supervisor needs a /proc that hides nothing from it */
 	bool has_cgroup2;
 };
@@ -86,12 +99,16 @@ struct readiness {
 	bool needs_rebuilds; /* the program can write to an overlay of a host folder */
 };
 
+/* Of EXEC and CONTINUE. */
 struct start {
+	size_t size;    /* of the encoded command */
+	unsigned flags; /* of enum command_flag */
 	int64_t deadline;
+	bool has_new_limits; /* the next two replace those that the sandbox was built with */
 	uint64_t cpu_time_ms, pids;
 };
 
-/* What a virtual machine's kernel saw. Any byte is a sound value of a flag. */
+/* What a virtual machine's kernel saw. The flags are not bool, since a guest may send any byte. */
 struct guest_caps {
 	uint8_t memory, pids, disk, inodes;
 	int64_t memory_peak; /* above 0 if it was measured */

@@ -1,5 +1,5 @@
-/* wire.h: several lists of strings in one run of bytes. Each string is a letter for its list,
- * its text, and a NUL. */
+/* wire.h: encodes several lists of strings into one buffer. Each string is one tag byte that names
+ * its list, then its text, then a NUL. */
 #pragma once
 
 #include "base/buffer.h"

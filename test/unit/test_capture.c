@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/text/utf8.h"
+#include "report/result.h"
 #include "sandbox/io/capture.h"
 
 static void check_capture(unsigned short *seed, const struct buffer *whole, size_t limit) {

@@ -13,16 +13,16 @@ static bool passes(struct message claimed, size_t size, struct message *taken) {
 Test(guest, only_what_an_honest_one_could_say_is_taken) {
 	struct message taken;
 	const size_t whole = sizeof taken;
-	cr_assert(passes((struct message){ MESSAGE_ENDED, .ending = { .wait_status = SIGSEGV,
+	cr_assert(passes((struct message){ MESSAGE_EXITED, .ending = { .wait_status = SIGSEGV,
 	                                                              .cpu_time = INT64_MIN } },
 	                 whole, &taken));
 	cr_assert(taken.ending.wait_status == SIGSEGV && taken.ending.cpu_time == -1);
 	cr_assert_not(
-		passes((struct message){ MESSAGE_ENDED, .ending.wait_status = W_STOPCODE(SIGSTOP) }, whole,
+		passes((struct message){ MESSAGE_EXITED, .ending.wait_status = W_STOPCODE(SIGSTOP) }, whole,
 	           &taken));
 	cr_assert_not(
-		passes((struct message){ MESSAGE_ENDED, .ending.wait_status = 100 }, whole, &taken));
-	cr_assert_not(passes((struct message){ .kind = MESSAGE_ENDED }, whole - 1, &taken));
+		passes((struct message){ MESSAGE_EXITED, .ending.wait_status = 100 }, whole, &taken));
+	cr_assert_not(passes((struct message){ .kind = MESSAGE_EXITED }, whole - 1, &taken));
 	cr_assert_not(passes((struct message){ .kind = MESSAGE_REBUILT }, whole, &taken));
 
 	struct message failure;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "sandbox/cgroup/cgroup_find.h"
-#include "sandbox/cpus.h"
+#include "base/cpus.h"
 #include "sandbox/diagnose.h"
 #include "spec/idmap.h"
 

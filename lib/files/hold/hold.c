@@ -123,22 +123,21 @@ static void hold_emptied_folders(struct change_set *set) {
 	}
 }
 
-void hold_judge(struct change_set *set, const struct worktree *target, const struct policy *policy,
-                const struct strlist *trusted) {
-	struct rules rules = { .trusted = trusted, .set = set, .target = target };
+void hold_judge(struct change_set *set, const struct worktree *target,
+                const struct hold_lists *lists) {
+	struct rules rules = { .harmless = lists->harmless,
+		                   .names = lists->names,
+		                   .whole = lists->whole,
+		                   .trusted = lists->trusted,
+		                   .set = set,
+		                   .target = target };
 	if (set->count == 0)
 		return;
-	policy_collect(policy, "hold", "harmless", &rules.harmless);
-	policy_collect(policy, "hold", "names", &rules.names);
-	policy_collect(policy, "hold", "whole", &rules.whole);
 	for (size_t i = 0; i < set->count; i++)
 		set->items[i].held = judge(&rules, &set->items[i]);
 	hold_broken_folders(&rules);
 	repository_hold_together(&rules);
 	moves_hold(&rules);
 	hold_emptied_folders(set);
-	strlist_free(&rules.harmless);
-	strlist_free(&rules.names);
-	strlist_free(&rules.whole);
 	buffer_free(&rules.cleared);
 }

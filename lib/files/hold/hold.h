@@ -3,16 +3,21 @@
  * a saved set's word that something is safe. */
 #pragma once
 
-#include "config/policy.h"
+#include "base/strlist.h"
 #include "files/changes.h"
+
+struct hold_lists {
+	struct strlist harmless, names, whole; /* the policy's section "hold" */
+	const struct strlist *trusted;         /* the globs of --trust */
+};
 
 /* Before hold_judge: holds for good what would replace one of `guarded` or a link to it, or make a
  * link of one of `named`, if the set went to `folder`. Both are lists of real paths. */
 void hold_guard(struct change_set *set, const char *folder, const struct strlist *guarded,
                 const struct strlist *named);
-/* `target` is where the changes would go, and may be unopened. `trusted` are --trust's globs. */
-void hold_judge(struct change_set *set, const struct worktree *target, const struct policy *policy,
-                const struct strlist *trusted);
+/* `target` is where the changes would go, and may be unopened. */
+void hold_judge(struct change_set *set, const struct worktree *target,
+                const struct hold_lists *lists);
 /* After hold_judge: fails if applying what is not held would leave a repository half changed, or
  * could lose a moved file. `ran_git` is for git commands that change only the tracked files. */
 int hold_check(const struct change_set *set, const struct worktree *target, bool ran_git,

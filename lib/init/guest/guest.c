@@ -6,12 +6,12 @@
 
 #include "base/io/file.h"
 #include "base/text/text.h"
+#include "init/commands.h"
 #include "init/guest/boot.h"
 #include "init/guest/relay.h"
 #include "init/privileges.h"
-#include "init/program.h"
 #include "init/rlimits.h"
-#include "spec/command.h"
+#include "seccomp/filter.h"
 #include "spec/layout.h"
 #include "spec/wire.h"
 
@@ -20,36 +20,20 @@ struct guest {
 	int link;
 	struct guest_setup setup;
 	struct buffer filter, words;
-	struct request request;
-	struct sandbox box;
+	const char *workdir;
+	int channel; /* to the relay, which stands in for the supervisor */
 };
-
-static char *word_of(const struct buffer *words, enum word_kind kind) {
-	const struct strlist found = wire_list(words, (char)kind);
-	return found.count > 0 ? found.items[0] : NULL;
-}
 
 static int read_setup(struct guest *guest, struct error *err) {
 	auto_buffer struct buffer bytes = { 0 };
-	struct request *request = &guest->request;
 	enum frame_kind kind;
 	if (link_send(guest->link, FRAME_HELLO, NULL, 0) < 0 ||
 	    link_receive(guest->link, &kind, &bytes, SIZE_MAX) < 0 ||
 	    !link_unpack(&bytes, &guest->setup, sizeof guest->setup) ||
 	    link_receive(guest->link, &kind, &guest->filter, SIZE_MAX) < 0 ||
 	    link_receive(guest->link, &kind, &guest->words, SIZE_MAX) < 0)
-		return error_host(err, "read the guest's orders");
-	orders_unpack(&guest->words, request);
-	request->workdir = word_of(&guest->words, WORD_WORKDIR);
-	request->command_path = word_of(&guest->words, WORD_COMMAND_PATH);
-	request->base = word_of(&guest->words, WORD_BASE);
-	request->source.language = word_of(&guest->words, WORD_LANGUAGE);
-	request->source.names_command = guest->setup.names_command;
-	request->service.preload = wire_list(&guest->words, WORD_PRELOAD);
-	request->is_locked = guest->setup.is_locked;
-	request->is_warm = guest->setup.is_warm;
-	guest->box = (struct sandbox){ request, guest->setup.limits,
-		                           .order.limits_processes = !guest->is_machine };
+		return error_host(err, "read the guest's set-up");
+	guest->workdir = wire_list(&guest->words, WORD_WORKDIR).items[0];
 	return 0;
 }
 
@@ -59,14 +43,14 @@ static void ignore(int number) {
 
 /* Linux spares its init the signals that it does not handle, and gVisor does not. A handler is gone
  * after execve, where SIG_IGN would stay. */
-static void outlive_signals(void) {
+static void catch_all_signals(void) {
 	for (int number = 1; number < NSIG; number++)
 		if (number != SIGSEGV && number != SIGBUS && number != SIGILL && number != SIGFPE)
 			sigaction(number, &(struct sigaction){ .sa_handler = ignore, .sa_flags = SA_RESTART },
 			          NULL);
 }
 
-/* No cap on disk covers them, but for /dev/shm. */
+/* The disk cap covers no folder of /dev except shm, so the others must not be writable. */
 static int give_away_device_folders(void) {
 	auto_closedir DIR *devices = opendir("/dev");
 	for (const struct dirent *entry; devices && (entry = file_next_entry(devices));)
@@ -95,41 +79,45 @@ static int load_filter(const struct buffer *code, struct error *err) {
 }
 
 static int set_up(struct guest *guest, struct error *err) {
-	struct sandbox *box = &guest->box;
 	umask(022);
 	guest->link = guest->is_machine ? boot_open_link(err) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
 	if (guest->link < 0 || read_setup(guest, err) < 0 ||
 	    (guest->is_machine ? boot_machine(&guest->setup, &guest->words, err) : take_users_id(err)) <
 	        0)
 		return -1;
-	box->limits.pids++; /* for the relay */
-	if (rlimits_set_resources(box, true, err) < 0 ||
+	const struct limits *limits = &guest->setup.limits;
+	const uint64_t pids = guest->is_machine ? 0 : limits->pids + 1; /* The relay is a thread. */
+	if (rlimits_set_resources(limits->cpu_time_ms, pids, true, err) < 0 ||
 	    privileges_leave_guests_root(guest->is_machine, err) < 0)
 		return -1;
-	if (chdir(guest->request.workdir ?: "") < 0)
-		return error_host(err, "enter %s in the guest", guest->request.workdir);
+	if (chdir(guest->workdir) < 0)
+		return error_host(err, "enter %s in the guest", guest->workdir);
 	setsid();
 	if (!guest->is_machine)
-		outlive_signals();
-	return (box->channel = relay_start(guest->link, err)) < 0 ? -1 : 0;
+		catch_all_signals();
+	return (guest->channel = relay_start(guest->link, err)) < 0 ? -1 : 0;
 }
 
 void guest_main(const char *kind) {
-	struct guest guest = { .is_machine = text_equal(kind, "vm"), .request = REQUEST_INIT };
-	struct message last = { .kind = MESSAGE_ENDED };
+	struct guest guest = { .is_machine = text_equal(kind, "vm") };
 	struct error err = { .message = "the guest has no link" };
 	if (set_up(&guest, &err) < 0) {
 		dprintf(STDERR_FILENO, "agentrun: %s\n", err.message); /* The outer init passes this on. */
 		_exit(EXIT_AGENTRUN_ERROR);
 	}
+	const struct command_server server = {
+		.channel = guest.channel,
+		.limits_processes = !guest.is_machine,
+		.add_guest_caps = guest.is_machine ? boot_note_caps : NULL,
+	};
+	struct message message = { .kind = MESSAGE_READY };
 	if (load_filter(&guest.filter, &err) < 0 ||
-	    channel_send(guest.box.channel, &(struct message){ .kind = MESSAGE_READY }, NULL, &err) <
-	        0 ||
-	    program_run(&guest.box, &last.ending, &err) < 0)
-		last = (struct message){ MESSAGE_FAILED, .failure.error = err };
-	else if (guest.is_machine)
-		boot_note_caps(&last.ending);
-	channel_send(guest.box.channel, &last, NULL, &err);
+	    channel_send(guest.channel, &message, NULL, &err) < 0 ||
+	    commands_serve(&server, &err) < 0) {
+		message = (struct message){ MESSAGE_FAILED, .failure.error = err };
+		channel_send(guest.channel, &message, NULL, &err);
+	}
+	/* An exit would end the relay before it has sent the last report. The outer init kills it. */
 	for (;;)
-		channel_receive(guest.box.channel, &last, NULL, &err); /* until the guest is killed */
+		channel_receive(guest.channel, &message, NULL, &err);
 }

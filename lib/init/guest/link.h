@@ -1,10 +1,10 @@
 /* link.h: the frames between the sandbox's init and a guest's, on one byte stream.
  * Runs in: both. Whatever comes from the guest is hostile, as its program may have taken it over.
  *
- *     outer         SETUP FILTER WORDS       (ORDERS) START   INPUT              CLOSE
- *     guest   HELLO                    READY                        TAKEN OUTPUT        ENDED
+ *     outer         SETUP FILTER WORDS       COMMAND EXEC     INPUT              CLOSE
+ *     guest   HELLO                    READY                        TAKEN OUTPUT        EXITED
  *
- * READY, START, ENDED and their like are messages of sandbox/channel.h, each in a frame. */
+ * READY, EXEC and EXITED are messages of spec/protocol.h, each sent in a FRAME_MESSAGE. */
 #pragma once
 
 #include <time.h>
@@ -18,8 +18,8 @@ enum frame_kind {
 	FRAME_HELLO, /* empty; the answer then has the present time */
 	FRAME_SETUP,
 	FRAME_FILTER,
-	FRAME_WORDS, /* tagged with enum word_kind, and as orders.h has them */
-	FRAME_ORDERS,
+	FRAME_WORDS,   /* spec/wire.h's encoding, tagged with enum word_kind */
+	FRAME_COMMAND, /* an encoded command, for the EXEC that follows */
 	FRAME_MESSAGE,
 	FRAME_INPUT, /* the next waits for TAKEN; an empty one is the end */
 	FRAME_TAKEN, /* a uint32_t: how much of that the program has read */
@@ -30,17 +30,13 @@ enum frame_kind {
 
 enum word_kind {
 	WORD_WORKDIR = 'w',
-	WORD_COMMAND_PATH = 'x',
-	WORD_LANGUAGE = 'l',
-	WORD_BASE = 'b',
-	WORD_PRELOAD = 'p',
 	WORD_MOUNT = 'm', /* the place of a grant */
 };
 
 struct guest_setup {
 	struct limits limits;
 	struct timespec now;
-	bool is_locked, is_warm, names_command, has_network;
+	bool has_network;
 };
 
 /* Both block, and return -1 with errno set: to EPIPE at the link's end, or EPROTO past `limit`. */

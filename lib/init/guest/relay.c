@@ -12,11 +12,11 @@
 #include "spec/protocol.h"
 
 enum slot { SLOT_STDIN, SLOT_STDOUT, SLOT_STDERR, SLOT_LINK, SLOT_CHANNEL, SLOT_COUNT };
-enum { LONGEST_LOOK_MS = 32 };
+enum { LONGEST_WAIT_MS = 32 };
 
 static struct {
 	int fds[SLOT_COUNT];
-	struct fd_list orders;
+	struct fd_list command;
 	struct buffer input; /* the chunk that has yet to be acknowledged */
 	size_t offered;      /* of it, into the pipe */
 } relay;
@@ -69,7 +69,7 @@ static void handle_init(void) {
 		_exit(EXIT_FAILURE);
 	while (move_output(SLOT_STDOUT) || move_output(SLOT_STDERR))
 		;
-	if (message.kind == MESSAGE_ENDED)
+	if (message.kind == MESSAGE_EXITED)
 		acknowledge();
 	send_frame(FRAME_MESSAGE, &message, sizeof message);
 }
@@ -80,12 +80,12 @@ static void handle_link(void) {
 	uint32_t unwanted;
 	if (link_receive(relay.fds[SLOT_LINK], &kind, &bytes, SIZE_MAX) < 0)
 		_exit(EXIT_FAILURE);
-	if (kind == FRAME_ORDERS) {
-		relay.orders = (struct fd_list){ { file_open_holding(bytes.data, bytes.size) }, 1 };
+	if (kind == FRAME_COMMAND) {
+		relay.command = (struct fd_list){ { file_open_holding(bytes.data, bytes.size) }, 1 };
 	} else if (kind == FRAME_MESSAGE) {
-		if (fd_list_send(relay.fds[SLOT_CHANNEL], bytes.data, bytes.size, &relay.orders) < 0)
+		if (fd_list_send(relay.fds[SLOT_CHANNEL], bytes.data, bytes.size, &relay.command) < 0)
 			_exit(EXIT_FAILURE);
-		fd_list_close(&relay.orders);
+		fd_list_close(&relay.command);
 	} else if (kind == FRAME_INPUT && bytes.size > 0) {
 		buffer_add(&relay.input, bytes.data, bytes.size);
 	} else if (kind == FRAME_INPUT) {
@@ -96,14 +96,14 @@ static void handle_link(void) {
 }
 
 static void *run_relay(void *unused) {
-	for (int patience = -1;;) {
+	for (int wait_ms = -1;;) {
 		struct pollfd slots[SLOT_COUNT];
 		for (int i = 0; i < SLOT_COUNT; i++)
 			slots[i] = (struct pollfd){ relay.fds[i], POLLIN, 0 };
 		slots[SLOT_STDIN] =
 			(struct pollfd){ relay.offered < relay.input.size ? relay.fds[SLOT_STDIN] : -1, POLLOUT,
 			                 0 };
-		poll(slots, SLOT_COUNT, patience);
+		poll(slots, SLOT_COUNT, wait_ms);
 		for (enum slot slot = SLOT_STDOUT; slot <= SLOT_STDERR; slot++)
 			if (slots[slot].revents)
 				move_output(slot);
@@ -111,8 +111,8 @@ static void *run_relay(void *unused) {
 			handle_link();
 		if (slots[SLOT_CHANNEL].revents)
 			handle_init();
-		/* The longer a program leaves its input, the less often it is looked at. */
-		patience = move_input() ? MIN(MAX(2 * patience, 1), LONGEST_LOOK_MS) : -1;
+		/* Back off while the program leaves its input unread. */
+		wait_ms = move_input() ? MIN(MAX(2 * wait_ms, 1), LONGEST_WAIT_MS) : -1;
 	}
 	return unused;
 }
@@ -133,7 +133,7 @@ int relay_start(int link, struct error *err) {
 	relay.fds[SLOT_CHANNEL] = ends[0];
 	sigset_t all;
 	pthread_t thread;
-	sigfillset(&all); /* The thread takes no signal, and program_run unblocks them for init. */
+	sigfillset(&all); /* The thread takes no signal, and commands_serve unblocks them for init. */
 	if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 ||
 	    (errno = pthread_create(&thread, NULL, run_relay, NULL)) != 0)
 		return error_host(err, "start the guest's relay");

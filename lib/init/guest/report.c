@@ -24,11 +24,10 @@ bool report_read(const struct buffer *bytes, struct message *message) {
 	if (!link_unpack(bytes, &claimed, sizeof claimed))
 		return false;
 	*message = (struct message){ .kind = claimed.kind };
-	if (claimed.kind == MESSAGE_ENDED)
+	if (claimed.kind == MESSAGE_EXITED)
 		return read_ending(&claimed.ending, &message->ending);
 	if (claimed.kind != MESSAGE_FAILED)
-		return claimed.kind == MESSAGE_READY || claimed.kind == MESSAGE_COMPILED ||
-		       claimed.kind == MESSAGE_PRELOADED;
+		return claimed.kind == MESSAGE_READY || claimed.kind == MESSAGE_STOPPED;
 	struct error *error = &message->failure.error;
 	*error = claimed.failure.error;
 	error_sanitize(error);

@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 
-#include "backend/backend.h"
 #include "base/io/file.h"
 #include "init/mount/place.h"
 #include "init/mount/runtime_root.h"
@@ -26,8 +25,8 @@ static const struct {
 	{ "scratch/shm", "/dev/shm", 01777 },
 };
 
-int mounts_enter_stage(struct sandbox *box, struct error *err) {
-	if (shares_open(box, err) < 0)
+int mounts_enter_stage(struct init_state *init, struct error *err) {
+	if (shares_open(init, err) < 0)
 		return -1;
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return error_host(err, "make the mounts private");
@@ -36,13 +35,13 @@ int mounts_enter_stage(struct sandbox *box, struct error *err) {
 	auto_close int stage = chdir(STAGE) < 0 ? -1 : open(".", O_PATH | O_CLOEXEC);
 	if (stage < 0 || mkdir("base", 0755) < 0 || mkdir("covers", 0755) < 0)
 		return error_host(err, "enter the staging folder");
-	/* A warm sandbox's supervisor may have to rewrite them once the stage is read-only. */
-	if (box->request->is_warm && place_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
+	/* sandbox_claim rewrites these files after the stage has become read-only. */
+	if (init->spec->is_prestarted && place_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
 		return -1;
 	return take_fd(&stage);
 }
 
-int mounts_make_scratch(struct sandbox *box, struct error *err) {
+int mounts_make_scratch(struct init_state *init, struct error *err) {
 	static const char *const folders[] = {
 		"empty",
 		"scratch",
@@ -70,83 +69,75 @@ int mounts_make_scratch(struct sandbox *box, struct error *err) {
 		if (mkdir(writable[i].folder, 0755) < 0 ||
 		    (writable[i].mode != 0755 && chmod(writable[i].folder, writable[i].mode) < 0))
 			return error_host(err, "make %s", writable[i].folder);
-	return shares_stage(box, err);
+	return shares_stage(init, err);
 }
 
 /* The supervisor gets the writable mount, and all else comes from a read-only one on top. */
-static int open_covers(struct sandbox *box, struct error *err) {
-	box->handles.fds[HANDLE_COVERS] = open("covers", O_PATH | O_CLOEXEC);
-	if (box->handles.fds[HANDLE_COVERS] < 0 || mount("covers", "covers", NULL, MS_BIND, NULL) < 0)
+static int open_covers(struct init_state *init, struct error *err) {
+	init->handles.fds[HANDLE_COVERS] = open("covers", O_PATH | O_CLOEXEC);
+	if (init->handles.fds[HANDLE_COVERS] < 0 || mount("covers", "covers", NULL, MS_BIND, NULL) < 0)
 		return error_host(err, "open the sandbox for its supervisor");
 	return place_attributes("covers", 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY }, err);
 }
 
-int mounts_seal_stage(struct sandbox *box, struct error *err) {
-	auto_close int parts = open(MOUNT_PLAN_FILE, O_RDONLY | O_CLOEXEC);
-	if (parts < 0 || file_read_all(parts, SIZE_MAX, &box->parts) < 0)
+int mounts_seal_stage(struct init_state *init, struct error *err) {
+	auto_close int plan = open(MOUNT_PLAN_FILE, O_RDONLY | O_CLOEXEC);
+	if (plan < 0 || file_read_all(plan, SIZE_MAX, &init->plan) < 0)
 		return error_host(err, "read the list of mounts");
-	if (veth_finish(box, err) < 0 || (box->request->is_warm && open_covers(box, err) < 0))
+	auto_close int gateway = take_fd(&init->gateway);
+	init->stage = STAGE_OTHER;
+	if (veth_finish(gateway, &init->spec->network, err) < 0)
+		return -1;
+	init->stage = STAGE_MOUNTS;
+	if (init->spec->is_prestarted && open_covers(init, err) < 0)
 		return -1;
 	if (mount(NULL, ".", NULL, MS_REMOUNT | MS_RDONLY | INERT, NULL) < 0)
 		return error_host(err, "make the base read-only");
 	return 0;
 }
 
-/* The code wins over an --in file of its name. */
-static int place_code(const struct source *source, struct error *err) {
-	if (source->place != SOURCE_IN_WORKDIR && source->place != SOURCE_APART)
-		return 0;
-	auto_free char *path = xasprintf(
-		"scratch/%s%s", source->place == SOURCE_APART ? "upper" : "sandbox/", source->name);
-	unlink(path);
-	if (file_create(AT_FDCWD, path, source->text.data, source->text.size) < 0)
-		return error_errno(err, ERROR_IO, "copy the code into the sandbox as %s", source->name);
-	return 0;
-}
-
-static int cap_scratch(struct sandbox *box, struct error *err) {
-	int *handles = box->handles.fds;
-	box->workdir = open("scratch/sandbox", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (box->workdir < 0)
+static int cap_scratch(struct init_state *init, struct error *err) {
+	int *handles = init->handles.fds;
+	init->workdir = open("scratch/sandbox", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (init->workdir < 0)
 		return error_host(err, "open the working directory");
 	auto_close int control = scratch_open_control("scratch", err);
-	if (control < 0 || scratch_cap(control, box->workdir, &box->limits, err) < 0)
+	if (control < 0 || scratch_cap(control, init->workdir, &init->limits, err) < 0)
 		return -1;
-	if (!box->request->is_warm)
-		return 0;
+	const char *root = init->spec->runtime.path ? RUNTIME_ROOT RUNTIME_GUEST_ROOT : "root";
+	const bool is_prestarted = init->spec->is_prestarted;
 	handles[HANDLE_SCRATCH_CONTROL] = take_fd(&control);
-	if ((handles[HANDLE_SCRATCH] = open("scratch", O_PATH | O_CLOEXEC)) < 0 ||
-	    (handles[HANDLE_ROOT] =
-	         open(box->request->runtime ? RUNTIME_ROOT RUNTIME_GUEST_ROOT : "root",
-	              O_PATH | O_CLOEXEC)) < 0)
+	if ((handles[HANDLE_ROOT] = open(root, O_PATH | O_CLOEXEC)) < 0 ||
+	    (is_prestarted && (handles[HANDLE_SCRATCH] = open("scratch", O_PATH | O_CLOEXEC)) < 0))
 		return error_host(err, "open the sandbox for its supervisor");
-	box->handles.count = HANDLE_COUNT;
+	init->handles.count = is_prestarted ? HANDLE_COUNT : HANDLE_SCRATCH;
 	return 0;
 }
 
-static int mount_writable(struct sandbox *box, struct error *err) {
+static int mount_writable(struct init_state *init, struct error *err) {
 	for (size_t i = 0; i < COUNT_OF(writable); i++)
 		if (writable[i].target &&
 		    place_bind(writable[i].folder, "root", writable[i].target, err) < 0)
 			return -1;
-	if (!box->request->workspace && place_bind("scratch/sandbox", "root", LAYOUT_WORKDIR, err) < 0)
+	if (!init->spec->has_workspace &&
+	    place_bind("scratch/sandbox", "root", LAYOUT_WORKDIR, err) < 0)
 		return -1;
-	box->scratch = open("root/tmp", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return box->scratch < 0 ? error_host(err, "open the scratch space") : 0;
+	init->scratch = open("root/tmp", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return init->scratch < 0 ? error_host(err, "open the scratch space") : 0;
 }
 
 /* The JVM reads its caps only where mountinfo shows a cgroup mount. Unless that cgroup is the
- * run's own, the files of budget.c go on top. A host that forbids the mount loses no guard. */
-static int mount_cgroup_view(const struct sandbox *box, struct error *err) {
+ * run's own, the files of procfs_view.c go on top. A host that forbids the mount loses no guard. */
+static int mount_cgroup_view(const struct init_state *init, struct error *err) {
 	if (place_new("cgroup2", "root/sys/fs/cgroup", MS_RDONLY | MS_NOEXEC | INERT, NULL, err) < 0)
 		return 0;
-	return box->order.has_cgroup2 ? 0 : place_bind("covers/cgroup", "root", "/sys/fs/cgroup", err);
+	return init->order.has_cgroup2 ? 0 : place_bind("covers/cgroup", "root", "/sys/fs/cgroup", err);
 }
 
-static int mount_kernels_views(struct sandbox *box, struct error *err) {
-	auto_strlist struct strlist covered = wire_list(&box->parts, PLAN_COVER);
+static int mount_kernels_views(struct init_state *init, struct error *err) {
+	auto_strlist struct strlist covered = wire_list(&init->plan, PLAN_COVER);
 	if (place_new("devpts", "root/dev/pts", MS_NOSUID | MS_NOEXEC, LAYOUT_PTYS, err) < 0 ||
-	    place_proc(box, "root", err) < 0)
+	    place_proc(init, "root", err) < 0)
 		return -1;
 	for (size_t i = 0; i < covered.count; i++) {
 		auto_free char *source = xasprintf("covers/%s", covered.items[i]);
@@ -154,44 +145,43 @@ static int mount_kernels_views(struct sandbox *box, struct error *err) {
 		if (place_bind(source, "root", path, err) < 0 && err->errnum != ENOENT)
 			return -1;
 	}
-	return mount_cgroup_view(box, err);
+	return mount_cgroup_view(init, err);
 }
 
-int mounts_make_root(struct sandbox *box, struct error *err) {
-	auto_strlist struct strlist trees = wire_list(&box->parts, PLAN_TREE),
-								binds = wire_list(&box->parts, PLAN_BIND);
+int mounts_make_root(struct init_state *init, struct error *err) {
+	auto_strlist struct strlist trees = wire_list(&init->plan, PLAN_TREE),
+								binds = wire_list(&init->plan, PLAN_BIND);
 	/* The skeleton is on top, so no mount point is ever found through an image's link. */
 	auto_free char *layers =
 		xasprintf("userxattr,lowerdir=base%s,upperdir=scratch/upper,workdir=scratch/work",
-	              box->request->base ? ":" SHARES_BASE : "");
-	if ((!box->request->is_warm && place_code(&box->request->source, err) < 0) ||
-	    place_new("overlay", "root", INERT, layers, err) < 0 ||
-	    place_host_parts(box, "root", &trees, &binds, err) < 0 ||
+	              init->spec->base ? ":" SHARES_BASE : "");
+	if (place_new("overlay", "root", INERT, layers, err) < 0 ||
+	    place_host_parts(init, "root", &trees, &binds, err) < 0 ||
 	    place_attributes("root", 0, (struct mount_attr){ .attr_clr = MOUNT_ATTR_RDONLY }, err) < 0)
 		return -1;
-	return mount_writable(box, err);
+	return mount_writable(init, err);
 }
 
-/* A guest has a kernel of its own to look at, and may put these over what that shows. */
-static int mount_stand_ins(struct error *err) {
+/* A guest mounts its own /proc and /sys, and takes the files that show the caps from here. */
+static int mount_guests_views(struct error *err) {
 	if (place_bind("covers", "root", "/proc", err) < 0)
 		return -1;
 	return place_bind("covers/cgroup", "root", "/sys/fs/cgroup", err);
 }
 
-int mounts_finish_root(struct sandbox *box, struct error *err) {
-	const struct request *request = box->request;
-	if ((request->runtime ? mount_stand_ins(err) : mount_kernels_views(box, err)) < 0 ||
-	    place_hiders(request, "root", request->base ? "/proc" : "/", err) < 0 ||
-	    shares_place(box, err) < 0 || (request->runtime && runtime_root_make(box, err) < 0))
+int mounts_finish_root(struct init_state *init, struct error *err) {
+	const struct sandbox_spec *spec = init->spec;
+	if ((spec->runtime.path ? mount_guests_views(err) : mount_kernels_views(init, err)) < 0 ||
+	    place_hiders(spec, "root", spec->base ? "/proc" : "/", err) < 0 ||
+	    shares_place(init, err) < 0 || (spec->runtime.path && runtime_root_make(init, err) < 0))
 		return -1;
-	return cap_scratch(box, err);
+	return cap_scratch(init, err);
 }
 
-int mounts_pivot(const struct request *request, struct error *err) {
-	const char *workdir = request->runtime ? "/" : request->workdir;
+int mounts_pivot(const struct sandbox_spec *spec, struct error *err) {
+	const char *workdir = spec->runtime.path ? "/" : spec->workdir;
 	/* The old root lands on top of the new one, where it needs no folder to be unmounted from. */
-	if (chdir(request->runtime ? RUNTIME_ROOT : "root") < 0 ||
+	if (chdir(spec->runtime.path ? RUNTIME_ROOT : "root") < 0 ||
 	    syscall(SYS_pivot_root, ".", ".") < 0)
 		return error_host(err, "pivot into the sandbox's root");
 	if (umount2(".", MNT_DETACH) < 0)

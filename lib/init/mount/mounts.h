@@ -6,7 +6,7 @@
  *     covers/   stand-ins for files of /proc and /sys
  *     scratch/  the run's one capped tmpfs, where every write lands
  *     root/     an overlay of base/ with its upper layer in scratch/, and the rest mounted in it
- *     outer/    only under a stronger kind: see runtime_root.h
+ *     outer/    only with a runtime: see runtime_root.h
  */
 #pragma once
 
@@ -14,12 +14,12 @@
 
 /* These are in the order of their use. The first ends in the stage, and returns it for the
  * supervisor to lay the skeleton out in. The second adds the mount points that init's own mounts
- * need; after it, the supervisor can furnish scratch/. */
-int mounts_enter_stage(struct sandbox *box, struct error *err);
-int mounts_make_scratch(struct sandbox *box, struct error *err);
-int mounts_seal_stage(struct sandbox *box, struct error *err);
-int mounts_make_root(struct sandbox *box, struct error *err);
-/* Needs box->order. Opens box->scratch, box->workdir and box->proc for the supervisor. */
-int mounts_finish_root(struct sandbox *box, struct error *err);
+ * need; after it, the supervisor can copy files into scratch/. */
+int mounts_enter_stage(struct init_state *init, struct error *err);
+int mounts_make_scratch(struct init_state *init, struct error *err);
+int mounts_seal_stage(struct init_state *init, struct error *err);
+int mounts_make_root(struct init_state *init, struct error *err);
+/* Needs init->order. Opens init->scratch, init->workdir and init->proc for the supervisor. */
+int mounts_finish_root(struct init_state *init, struct error *err);
 /* Leaves the host's tree behind. */
-int mounts_pivot(const struct request *request, struct error *err);
+int mounts_pivot(const struct sandbox_spec *spec, struct error *err);

@@ -28,14 +28,15 @@ int place_attributes(const char *target, unsigned flags, struct mount_attr attri
 
 /* Through an overlay, the host's sockets lead nowhere and its file locks are not shared. The
  * kernel refuses one over a tree with mounts beneath it, as /usr has on WSL2: that is bound. */
-static int mount_tree(struct sandbox *box, const char *top, const char *path, struct error *err) {
+static int mount_tree(struct init_state *init, const char *top, const char *path,
+                      struct error *err) {
 	auto_free char *target = xasprintf("%s%s", top, path);
 	auto_free char *layers = xasprintf("userxattr,lowerdir=%s:empty", path);
 	if (place_new("overlay", target, MS_RDONLY | INERT, layers, err) == 0)
 		return 0;
 	if (err->errnum != EINVAL || place_bind(path, top, path, err) < 0)
 		return -1;
-	box->readiness.base_is_bound = true;
+	init->readiness.base_is_bound = true;
 	return place_attributes(target, AT_RECURSIVE,
 	                        (struct mount_attr){ .attr_set = MOUNT_ATTR_NODEV }, err);
 }
@@ -61,10 +62,10 @@ static int hide(const struct grants *grants, const char *top, const char *path, 
 }
 
 /* What the sandbox's user cannot reach stays an empty mount point. */
-int place_host_parts(struct sandbox *box, const char *top, const struct strlist *trees,
+int place_host_parts(struct init_state *init, const char *top, const struct strlist *trees,
                      const struct strlist *binds, struct error *err) {
 	for (size_t i = 0; i < trees->count; i++)
-		if (mount_tree(box, top, trees->items[i], err) < 0)
+		if (mount_tree(init, top, trees->items[i], err) < 0)
 			return -1;
 	for (size_t i = 0; i < binds->count; i++)
 		if (place_bind(binds->items[i], top, binds->items[i], err) < 0 && err->errnum != EACCES)
@@ -73,29 +74,29 @@ int place_host_parts(struct sandbox *box, const char *top, const struct strlist 
 	return place_attributes(top, AT_RECURSIVE, sealed, err);
 }
 
-int place_hiders(const struct request *request, const char *top, const char *within,
+int place_hiders(const struct sandbox_spec *spec, const char *top, const char *within,
                  struct error *err) {
-	auto_strlist struct strlist paths = { 0 };
-	policy_collect(&request->policy, "base", "hide", &paths);
+	const struct strlist paths = spec->base_hidden;
 	for (size_t i = 0; i < paths.count; i++)
 		if (path_is_within(within, paths.items[i]) &&
-		    hide(&request->grants, top, paths.items[i], err) < 0)
+		    hide(&spec->grants, top, paths.items[i], err) < 0)
 			return -1;
 	return 0;
 }
 
 /* Init is untraceable, so this hides it, and from members of group 0 too. A watchdog must miss no
  * process, so it gets a view of its own. */
-int place_proc(struct sandbox *box, const char *top, struct error *err) {
+int place_proc(struct init_state *init, const char *top, struct error *err) {
 	auto_free char *target = xasprintf("%s/proc", top);
-	const bool is_watched = box->order.is_watched;
-	box->stage = STAGE_PROC;
+	const bool is_watched = init->order.is_watched;
+	init->stage = STAGE_PROC;
 	if (place_new("proc", target, MS_NOEXEC | INERT, "hidepid=ptraceable", err) < 0 ||
 	    (is_watched && place_new("proc", "proc", MS_NOEXEC | INERT, NULL, err) < 0))
 		return -1;
-	box->stage = STAGE_MOUNTS;
-	box->proc = open(is_watched ? "proc" : target, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (box->proc < 0 || (box->mounts = openat(box->proc, "self/ns/mnt", O_RDONLY | O_CLOEXEC)) < 0)
+	init->stage = STAGE_MOUNTS;
+	init->proc = open(is_watched ? "proc" : target, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (init->proc < 0 ||
+	    (init->mounts = openat(init->proc, "self/ns/mnt", O_RDONLY | O_CLOEXEC)) < 0)
 		return error_host(err, "open the sandbox's /proc");
 	return 0;
 }

@@ -12,10 +12,10 @@ int place_attributes(const char *target, unsigned flags, struct mount_attr attri
                      struct error *err);
 /* Mounts the host's `trees` and `binds` at their own paths, and makes all beneath `top` read-only.
  */
-int place_host_parts(struct sandbox *box, const char *top, const struct strlist *trees,
+int place_host_parts(struct init_state *init, const char *top, const struct strlist *trees,
                      const struct strlist *binds, struct error *err);
 /* Covers those of the policy's hidden paths that lie in the folder `within`. */
-int place_hiders(const struct request *request, const char *top, const char *within,
+int place_hiders(const struct sandbox_spec *spec, const char *top, const char *within,
                  struct error *err);
-/* Mounts /proc, and opens box->proc and box->mounts. */
-int place_proc(struct sandbox *box, const char *top, struct error *err);
+/* Mounts /proc, and opens init->proc and init->mounts. */
+int place_proc(struct init_state *init, const char *top, struct error *err);

@@ -1,6 +1,5 @@
 #include "init/mount/runtime_root.h"
 
-#include "backend/backend.h"
 #include "base/io/beneath.h"
 #include "init/mount/place.h"
 #include "spec/layout.h"
@@ -12,9 +11,9 @@ static int attach(int tree, const char *target) {
 	return place < 0 ? -1 : mount_api_attach(tree, place, "");
 }
 
-static int mount_workdir(const struct sandbox *box, struct error *err) {
+static int mount_workdir(const struct init_state *init, struct error *err) {
 	auto_close int root = open("root", O_PATH | O_CLOEXEC);
-	auto_close int workdir = beneath_open_as_root(root, box->request->workdir, O_PATH);
+	auto_close int workdir = beneath_open_as_root(root, init->spec->workdir, O_PATH);
 	auto_close int tree =
 		(int)syscall(SYS_open_tree, workdir, "",
 	                 OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH | AT_RECURSIVE);
@@ -23,16 +22,15 @@ static int mount_workdir(const struct sandbox *box, struct error *err) {
 	           : 0;
 }
 
-int runtime_root_make(struct sandbox *box, struct error *err) {
-	auto_strlist struct strlist trees = wire_list(&box->parts, PLAN_RUNTIME_TREE),
-								binds = wire_list(&box->parts, PLAN_RUNTIME_BIND);
-	auto_close int kvm = take_fd(&box->kvm);
+int runtime_root_make(struct init_state *init, struct error *err) {
+	auto_strlist struct strlist trees = wire_list(&init->plan, PLAN_RUNTIME_TREE),
+								binds = wire_list(&init->plan, PLAN_RUNTIME_BIND);
+	auto_close int kvm = take_fd(&init->kvm);
 	if (place_bind(RUNTIME_ROOT, RUNTIME_ROOT, "", err) < 0 ||
-	    place_host_parts(box, RUNTIME_ROOT, &trees, &binds, err) < 0 ||
-	    place_proc(box, RUNTIME_ROOT, err) < 0 ||
+	    place_host_parts(init, RUNTIME_ROOT, &trees, &binds, err) < 0 ||
+	    place_proc(init, RUNTIME_ROOT, err) < 0 ||
 	    /* A runtime can mount a proc of its own only while this one is whole. */
-	    place_hiders(box->request, RUNTIME_ROOT, isolation_of(box->request)->nests ? "/usr" : "/",
-	                 err) < 0 ||
+	    place_hiders(init->spec, RUNTIME_ROOT, init->spec->runtime.nests ? "/usr" : "/", err) < 0 ||
 	    place_new("tmpfs", RUNTIME_ROOT "/tmp", INERT, "size=16M,nr_inodes=1000", err) < 0 ||
 	    place_bind("root", RUNTIME_ROOT, RUNTIME_GUEST_ROOT, err) < 0)
 		return -1;
@@ -40,5 +38,5 @@ int runtime_root_make(struct sandbox *box, struct error *err) {
 	if (kvm >= 0 && (attach(kvm, "base") < 0 ||
 	                 mount("base/kvm", RUNTIME_ROOT LAYOUT_KVM, NULL, MS_BIND, NULL) < 0))
 		return error_host(err, "mount " LAYOUT_KVM);
-	return mount_workdir(box, err);
+	return mount_workdir(init, err);
 }

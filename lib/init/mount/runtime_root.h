@@ -5,4 +5,4 @@
 #include "init/init_state.h"
 
 /* Once the guest's root is finished. */
-int runtime_root_make(struct sandbox *box, struct error *err);
+int runtime_root_make(struct init_state *init, struct error *err);

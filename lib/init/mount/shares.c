@@ -32,24 +32,24 @@ static bool is_writable(const struct grant *grant) {
 	return grant->kind == GRANT_WORKSPACE || grant->kind == GRANT_GIT;
 }
 
-int shares_open(struct sandbox *box, struct error *err) {
-	const struct grants *grants = &box->request->grants;
+int shares_open(struct init_state *init, struct error *err) {
+	const struct grants *grants = &init->spec->grants;
 	for (size_t i = 0; i < grants->count; i++) {
-		if (box->trees[i] >= 0 ||
-		    (box->methods[i] != SHARE_OVERLAY && box->methods[i] != SHARE_BIND))
+		if (init->trees[i] >= 0 ||
+		    (init->methods[i] != SHARE_OVERLAY && init->methods[i] != SHARE_BIND))
 			continue;
-		box->trees[i] = mount_api_clone(grants->items[i].source);
-		if (box->trees[i] < 0 && errno == EINVAL) /* It has mounts beneath it. */
-			box->methods[i] = SHARE_COPY;
-		else if (box->trees[i] < 0)
+		init->trees[i] = mount_api_clone(grants->items[i].source);
+		if (init->trees[i] < 0 && errno == EINVAL) /* It has mounts beneath it. */
+			init->methods[i] = SHARE_COPY;
+		else if (init->trees[i] < 0)
 			return error_host(err, "open %s", grants->items[i].source);
 	}
 	return 0;
 }
 
-static int try_overlay(const struct sandbox *box, size_t index, const char *staged,
+static int try_overlay(const struct init_state *init, size_t index, const char *staged,
                        struct error *err) {
-	const struct grants *grants = &box->request->grants;
+	const struct grants *grants = &init->spec->grants;
 	const bool writable = is_writable(&grants->items[index]);
 	auto_free char *lower = xasprintf("lower%zu", index),
 				   *work = xasprintf("scratch/work%zu", index);
@@ -63,7 +63,7 @@ static int try_overlay(const struct sandbox *box, size_t index, const char *stag
 	                             : xasprintf("userxattr,lowerdir=%s:empty", lowers);
 	if (mkdir(lower, 0755) < 0 || (writable && mkdir(work, 0755) < 0) ||
 	    (has_masks && mkdir(masks, 0755) < 0) ||
-	    mount_api_attach(box->trees[index], AT_FDCWD, lower) < 0)
+	    mount_api_attach(init->trees[index], AT_FDCWD, lower) < 0)
 		return error_host(err, "stage %s", grants->items[index].source);
 	if (mount("overlay", staged, "overlay", INERT | (writable ? 0 : MS_RDONLY), layers) == 0)
 		return 1;
@@ -73,40 +73,40 @@ static int try_overlay(const struct sandbox *box, size_t index, const char *stag
 }
 
 /* It is a layer of the root's own overlay. */
-static int stage_base(struct sandbox *box, size_t index, struct error *err) {
-	auto_close int tree = take_fd(&box->trees[index]);
-	if (box->methods[index] != SHARE_OVERLAY) {
-		error_set(err, ERROR_HOST, "%.400s cannot be a layer of an overlay", box->request->base);
+static int stage_base(struct init_state *init, size_t index, struct error *err) {
+	auto_close int tree = take_fd(&init->trees[index]);
+	if (init->methods[index] != SHARE_OVERLAY) {
+		error_set(err, ERROR_HOST, "%.400s cannot be a layer of an overlay", init->spec->base);
 		return error_hint(err, "keep it on a local disk, with nothing mounted in it");
 	}
 	if (mkdir(SHARES_BASE, 0755) < 0 || mount_api_attach(tree, AT_FDCWD, SHARES_BASE) < 0)
-		return error_host(err, "stage %s", box->request->base);
+		return error_host(err, "stage %s", init->spec->base);
 	return 0;
 }
 
-static int stage_one(struct sandbox *box, size_t index, struct error *err) {
-	const struct grants *grants = &box->request->grants;
+static int stage_one(struct init_state *init, size_t index, struct error *err) {
+	const struct grants *grants = &init->spec->grants;
 	const struct share_folder overlay = shares_overlay_folder(index);
 	const char *staged = overlay.name;
 	auto_free char *data = xasprintf("scratch/%s", shares_folder(grants, index).name);
-	const enum share_method method = box->methods[index];
+	const enum share_method method = init->methods[index];
 	if (method != SHARE_OVERLAY && method != SHARE_COPY && method != SHARE_FILE_COPY)
 		return 0;
 	if (mkdir(staged, 0755) < 0 || file_make_folder(AT_FDCWD, data) < 0)
 		return error_host(err, "stage %s", grants->items[index].source);
 	if (method != SHARE_OVERLAY)
 		return 0;
-	const int is_overlay = try_overlay(box, index, staged, err);
-	drop_fd(&box->trees[index]);
-	box->methods[index] = is_overlay > 0 ? SHARE_OVERLAY : SHARE_COPY;
-	box->readiness.needs_rebuilds |= is_overlay > 0 && is_writable(&grants->items[index]);
+	const int is_overlay = try_overlay(init, index, staged, err);
+	drop_fd(&init->trees[index]);
+	init->methods[index] = is_overlay > 0 ? SHARE_OVERLAY : SHARE_COPY;
+	init->readiness.needs_rebuilds |= is_overlay > 0 && is_writable(&grants->items[index]);
 	return is_overlay < 0 ? -1 : 0;
 }
 
-int shares_stage(struct sandbox *box, struct error *err) {
-	for (size_t i = 0; i < box->request->grants.count; i++)
-		if ((box->request->grants.items[i].kind == GRANT_BASE ? stage_base : stage_one)(box, i,
-		                                                                                err) < 0)
+int shares_stage(struct init_state *init, struct error *err) {
+	for (size_t i = 0; i < init->spec->grants.count; i++)
+		if ((init->spec->grants.items[i].kind == GRANT_BASE ? stage_base : stage_one)(init, i,
+		                                                                              err) < 0)
 			return -1;
 	return 0;
 }
@@ -132,9 +132,9 @@ static int find_or_make(int root, const char *path, mode_t type) {
 	return make_inside(root, path, type, NULL) < 0 ? -1 : beneath_open_as_root(root, path, O_PATH);
 }
 
-static int place_one(const struct sandbox *box, int root, size_t index) {
-	const struct grant *grant = &box->request->grants.items[index];
-	const enum share_method method = box->methods[index];
+static int place_one(const struct init_state *init, int root, size_t index) {
+	const struct grant *grant = &init->spec->grants.items[index];
+	const enum share_method method = init->methods[index];
 	if (method == SHARE_LINK)
 		return make_inside(root, grant->target, S_IFLNK, grant->source) < 0 && errno != EEXIST ? -1
 		                                                                                       : 0;
@@ -148,9 +148,9 @@ static int place_one(const struct sandbox *box, int root, size_t index) {
 	auto_free char *staged =
 		method == SHARE_OVERLAY
 			? xstrdup(shares_overlay_folder(index).name)
-			: xasprintf("scratch/%s%s", shares_folder(&box->request->grants, index).name,
+			: xasprintf("scratch/%s%s", shares_folder(&init->spec->grants, index).name,
 	                    is_file ? "/" SHARES_FILE : "");
-	auto_close int tree = method == SHARE_BIND ? box->trees[index] : mount_api_clone(staged);
+	auto_close int tree = method == SHARE_BIND ? init->trees[index] : mount_api_clone(staged);
 	auto_close int place =
 		tree < 0 ? -1 : find_or_make(root, grant->target, is_file ? S_IFREG : S_IFDIR);
 	if (place < 0 || mount_api_set(tree, "", AT_EMPTY_PATH, flags) < 0)
@@ -158,11 +158,11 @@ static int place_one(const struct sandbox *box, int root, size_t index) {
 	return mount_api_attach(tree, place, "");
 }
 
-int shares_place(const struct sandbox *box, struct error *err) {
-	const struct grants *grants = &box->request->grants;
+int shares_place(const struct init_state *init, struct error *err) {
+	const struct grants *grants = &init->spec->grants;
 	auto_close int root = grants->count > 0 ? open("root", O_PATH | O_CLOEXEC) : -1;
 	for (size_t i = 0; i < grants->count; i++) {
-		if (place_one(box, root, i) == 0)
+		if (place_one(init, root, i) == 0)
 			continue;
 		error_errno(err, ERROR_USAGE, "put %s at %s", grants->items[i].source,
 		            grants->items[i].target);

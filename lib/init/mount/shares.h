@@ -1,15 +1,15 @@
-/* shares.h: mounts the request's grants. Runs in: init, privileged, on the staging tmpfs.
+/* shares.h: mounts the spec's grants. Runs in: init, privileged, on the staging tmpfs.
  * A host folder comes through an overlay or as a copy, so its sockets and FIFOs lead nowhere. */
 #pragma once
 
 #include "init/init_state.h"
 
 /* Before the stage covers /tmp: takes hold of each source that the supervisor has not. */
-int shares_open(struct sandbox *box, struct error *err);
+int shares_open(struct init_state *init, struct error *err);
 /* Makes each share in the stage. One whose overlay the kernel refuses becomes SHARE_COPY. */
-int shares_stage(struct sandbox *box, struct error *err);
+int shares_stage(struct init_state *init, struct error *err);
 /* Once the supervisor has made the copies: moves each share to its place in root/. */
-int shares_place(const struct sandbox *box, struct error *err);
+int shares_place(const struct init_state *init, struct error *err);
 
 #define SHARES_BASE "image" /* in the stage */
 #define SHARES_FILE "file"  /* a SHARE_FILE_COPY's name in its folder */

@@ -324,7 +324,7 @@ static bool make_room(struct gateway *gateway) {
 
 static bool admit(struct gateway *gateway, const struct destination *place, struct terms *terms) {
 	struct verdict verdict = VERDICT_NONE;
-	if (!judge_connection(&gateway->request->network, place, terms)) {
+	if (!judge_connection(&gateway->spec->network, place, terms)) {
 		judge_record_ungranted(gateway->egress, IPPROTO_TCP, place);
 		return false;
 	}

@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "base/text/text.h"
+#include "net/egress_hint.h"
 #include "net/gateway/connection.h"
-#include "report/egress.h"
 
 enum { SWITCHING_PROTOCOLS = 101, NO_CONTENT = 204, NOT_MODIFIED = 304 };
 

@@ -12,12 +12,12 @@ static void rouse(int fd, short what, void *context) {
 	connection_rouse_all(context);
 }
 
-static void handle_minter(int fd, short what, void *context) {
+static void handle_secret_helper(int fd, short what, void *context) {
 	struct gateway *gateway = context;
 	(void)what;
 	vault_handle_helper(&gateway->vault);
 	if (gateway->vault.secret_helper >= 0)
-		event_base_once(gateway->events, fd, EV_READ, handle_minter, gateway, NULL);
+		event_base_once(gateway->events, fd, EV_READ, handle_secret_helper, gateway, NULL);
 	connection_rouse_all(gateway);
 }
 
@@ -62,7 +62,7 @@ static int start_events(struct gateway *gateway, struct error *err) {
 	    event_base_once(events, gateway->supervisor, EV_READ, handle_supervisor, gateway, NULL) <
 	        0 ||
 	    (gateway->secret_helper >= 0 && event_base_once(events, gateway->secret_helper, EV_READ,
-	                                                    handle_minter, gateway, NULL) < 0))
+	                                                    handle_secret_helper, gateway, NULL) < 0))
 		return error_host(err, "start the gateway's event loop");
 	fcntl(gateway->pipe[0], F_SETPIPE_SZ, WIRE_READ_MAX); /* A small pipe is only slower. */
 	gateway->rouse = xcheck(evuser_new(events, rouse, gateway));
@@ -71,19 +71,19 @@ static int start_events(struct gateway *gateway, struct error *err) {
 
 /* This overlaps init's making of the namespaces. */
 static int prepare(struct gateway *gateway, struct error *err) {
-	const struct request *request = gateway->request;
-	const struct network *network = &request->network;
+	const struct sandbox_spec *spec = gateway->spec;
+	const struct network *network = &spec->network;
 	if (start_events(gateway, err) < 0)
 		return -1;
 	gateway->names = (struct names){ .network = network, .on_answer = gateway->rouse };
 	gateway->throttle = (struct throttle){
-		.rate = request->limits.net_rate,
-		.left = request->limits.net_max,
+		.rate = spec->limits.net_rate,
+		.left = spec->limits.net_max,
 		.egress = gateway->egress,
 	};
 	vault_open(&gateway->vault, network, gateway->secret_helper);
 	if (names_start(&gateway->names, gateway->events, err) < 0 ||
-	    tls_prepare(&gateway->tls, network, gateway->run_id, err) < 0)
+	    tls_prepare(&gateway->tls, network, gateway->spec->id, err) < 0)
 		return -1;
 	return confine_gateway(&gateway->identity, err);
 }

@@ -3,22 +3,21 @@
  * hands it sockets that face the program, and all that comes through them is hostile. By then it
  * can open no file and start no process. One thread, on libevent.
  *
- *     posts.c -> connection.c -> exchange.c -> dial.c
- *     accepts    sniffs, relays  reads HTTP    resolves, checks, connects */
+ *     listeners.c -> connection.c -> exchange.c -> dial.c
+ *     accepts        sniffs, relays  reads HTTP    resolves, checks, connects */
 #pragma once
 
 #include <sys/queue.h>
 
-#include "config/request.h"
 #include "net/gateway/names.h"
 #include "net/gateway/secrets/tls.h"
 #include "net/gateway/secrets/vault.h"
 #include "net/gateway/throttle.h"
 #include "spec/idmap.h"
+#include "spec/sandbox_spec.h"
 
 struct gateway {
-	const struct request *request;
-	const char *run_id;
+	const struct sandbox_spec *spec;
 	struct egress_log *egress;
 	struct host_identity identity;
 	int supervisor, init, secret_helper; /* channels; the last may be -1 */

@@ -54,7 +54,7 @@ static void answer_lookup(struct gateway *gateway, const struct dns_question *qu
                           struct buffer *reply) {
 	char text[HOST_NAME_SIZE];
 	const bool is_granted = host_normalize(question->name, strlen(question->name), text) &&
-	                        network_knows_name(&gateway->request->network, text);
+	                        network_knows_name(&gateway->spec->network, text);
 	const struct name *name = is_granted ? names_enter(&gateway->names, text) : NULL;
 	if (name) {
 		const struct address stand_in = names_stand_in(&gateway->names, name);
@@ -88,7 +88,7 @@ static bool serve_packets(const struct listener *listener) {
 	if (!packets_receive(listener->fd, &packet))
 		return false;
 	const struct destination place = place_of(gateway, packet.target, packet.port);
-	const struct port_set heard = network_ports(&gateway->request->network, NULL);
+	const struct port_set heard = network_ports(&gateway->spec->network, NULL);
 	bool is_heard = packet.protocol == IPPROTO_UDP && packet.port == NS_DEFAULTPORT &&
 	                address_in_any(&packet.target, LAYOUT_NAMESERVER);
 	for (size_t i = 0; i < heard.count; i++)

@@ -5,8 +5,8 @@
 
 #include <event2/dns.h>
 
-#include "config/network.h"
 #include "spec/egress_log.h"
+#include "spec/network.h"
 
 enum { NAMES_MAX = 1000, NAME_ADDRESSES_MAX = 8 };
 

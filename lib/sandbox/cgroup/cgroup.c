@@ -7,9 +7,10 @@
 
 #include "base/io/file.h"
 #include "base/text/text.h"
+#include "spec/sandbox_spec.h"
 
 #define PREFIX "agentrun-"
-enum { ID_LENGTH = sizeof((struct result){ 0 }).id - 1, CREATE_ATTEMPTS = 100 };
+enum { ID_LENGTH = SANDBOX_ID_LENGTH, CREATE_ATTEMPTS = 100 };
 
 /* Set once in a server, and inherited by its workers. */
 static struct cgroup servers;

@@ -3,8 +3,8 @@
  * can be locked has lost its owner, and any later run removes it. */
 #pragma once
 
-#include "report/result.h"
 #include "sandbox/cgroup/cgroup_find.h"
+#include "spec/outcome.h"
 
 struct cgroup {
 	bool is_v2;

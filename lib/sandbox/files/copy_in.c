@@ -7,18 +7,15 @@
 #include "base/io/file.h"
 #include "base/path.h"
 #include "base/text/text.h"
-#include "config/workspace/git_setup.h"
-#include "config/workspace/masks.h"
 #include "files/copy.h"
 #include "init/mount/shares.h"
 #include "spec/layout.h"
 
 struct copying {
-	const struct request *request;
+	const struct sandbox_spec *spec;
 	struct run_files *files;
-	struct result *result;
+	struct sandbox_report *report;
 	int scratch, workdir;
-	uint64_t unreadable;
 };
 
 /* NULL for a share whose changes are not collected. */
@@ -29,7 +26,7 @@ static struct baseline *baseline_of(const struct copying *work, const struct gra
 }
 
 static int copy_in_overlay(const struct copying *work, size_t index, struct error *err) {
-	const struct grants *grants = &work->request->grants;
+	const struct grants *grants = &work->spec->grants;
 	const struct grant *grant = &grants->items[index];
 	const struct share_folder masks = shares_mask_folder(grants, index);
 	struct baseline *baseline = baseline_of(work, grant);
@@ -40,7 +37,7 @@ static int copy_in_overlay(const struct copying *work, size_t index, struct erro
 	auto_close int layer = beneath_open(work->scratch, masks.name, O_PATH);
 	if (layer < 0)
 		return error_host(err, "open the masks of %s", grant->source);
-	if (mask_layer_fill(layer, work->request, grant, err) < 0)
+	if (mask_layer_fill(layer, work->spec, grant, err) < 0)
 		return -1;
 	if (grant->kind != GRANT_WORKSPACE)
 		return 0;
@@ -51,9 +48,9 @@ static int copy_in_overlay(const struct copying *work, size_t index, struct erro
 }
 
 static int copy_in_share(struct copying *work, size_t index, struct error *err) {
-	const struct grants *grants = &work->request->grants;
+	const struct grants *grants = &work->spec->grants;
 	const struct grant *grant = &grants->items[index];
-	const enum share_method method = work->result->methods[index];
+	const enum share_method method = work->report->methods[index];
 	struct baseline *baseline = baseline_of(work, grant);
 	if (grant->kind == GRANT_BASE)
 		return 0;
@@ -63,7 +60,7 @@ static int copy_in_share(struct copying *work, size_t index, struct error *err) 
 	struct copy copy = {
 		.into = top,
 		.at = method == SHARE_FILE_COPY ? SHARES_FILE : "",
-		.masks = masks_of(work->request, grant),
+		.masks = spec_masks(work->spec, grant),
 		.manifest = baseline ? &baseline->manifest : NULL,
 		.is_workspace = baseline != NULL,
 	};
@@ -74,10 +71,10 @@ static int copy_in_share(struct copying *work, size_t index, struct error *err) 
 	if (method == SHARE_OVERLAY ? copy_in_overlay(work, index, err) < 0
 	                            : copy_tree(grant->source, &copy, err) < 0)
 		return -1;
-	work->unreadable += copy.unreadable;
+	work->report->unreadable += copy.unreadable;
 	if (grant->kind == GRANT_GIT) {
 		work->files->repository.masks = &grant->masks;
-		work->result->changes.source.repository = take_fd(&top);
+		work->files->inside.repository = take_fd(&top);
 	}
 	return 0;
 }
@@ -90,17 +87,17 @@ static int make_parents(const struct copying *work, const char *path, struct err
 
 /* Looking at every tracked file takes time, so that is done only where git is likely to run. */
 static int place_git_index(const struct copying *work, struct error *err) {
-	const struct request *request = work->request;
+	const struct sandbox_spec *spec = work->spec;
 	struct run_files *files = work->files;
 	const struct worktree inside = { .top = work->workdir,
-		                             .repository = work->result->changes.source.repository };
+		                             .repository = work->files->inside.repository };
 	const int view = files->workdir.is_overlay ? files->host.top : work->workdir;
 	const struct index_copy copy = {
 		.host = &files->host,
 		.inside = &inside,
 		.workdir = &files->workdir,
 		.repository = &files->repository,
-		.view = request->is_shell || git_setup_is_used(request) ? view : -1,
+		.view = spec->expects_git ? view : -1,
 		.id = LAYOUT_ID,
 	};
 	return index_copy_in(&files->index, &copy, err);
@@ -109,7 +106,7 @@ static int place_git_index(const struct copying *work, struct error *err) {
 /* Under an overlay, a file is followed only once the program renames it. */
 static void follow_copies(const struct copying *work) {
 	const struct manifest *manifest = &work->files->workdir.manifest;
-	if (work->files->workdir.is_overlay || !(work->request->applies || work->request->save_path))
+	if (work->files->workdir.is_overlay || !work->spec->tracks_moves)
 		return;
 	for (size_t i = 0; i < manifest->count; i++)
 		move_tracker_follow(&work->files->moves, work->workdir, manifest->items[i].path);
@@ -118,13 +115,13 @@ static void follow_copies(const struct copying *work) {
 static int place_input(struct copying *work, const struct grant *grant, struct error *err) {
 	struct copy copy = {
 		.into = work->workdir,
-		.at = path_beneath(work->request->workdir, grant->target),
+		.at = path_beneath(work->spec->workdir, grant->target),
 		.masks = &grant->masks,
 		.manifest = &work->files->workdir.manifest,
 	};
 	if (make_parents(work, copy.at, err) < 0 || copy_tree(grant->source, &copy, err) < 0)
 		return -1;
-	work->unreadable += copy.unreadable;
+	work->report->unreadable += copy.unreadable;
 	return 0;
 }
 
@@ -169,75 +166,67 @@ static int place_given(const struct copying *work, const struct given_file *file
 }
 
 static int copy_in(struct copying *work, struct error *err) {
-	const struct grants *grants = &work->request->grants;
+	const struct grants *grants = &work->spec->grants;
 	for (size_t i = 0; i < grants->count; i++)
 		if (copy_in_share(work, i, err) < 0)
 			return -1;
 	follow_copies(work);
-	if (work->request->workspace && place_git_index(work, err) < 0)
+	if (work->spec->has_workspace && place_git_index(work, err) < 0)
 		return -1;
 	for (const struct grant *grant = grants->items; grant < grants->items + grants->count;
 	     grant++) {
-		const char *path = path_beneath(work->request->workdir, grant->target);
+		const char *path = path_beneath(work->spec->workdir, grant->target);
 		if (grant->kind == GRANT_INPUT ? place_input(work, grant, err) < 0
 		                               : grant->kind == GRANT_READ_ONLY && path &&
 		                                     place_mount_point(work, grant, path, err) < 0)
 			return -1;
 	}
-	for (size_t i = 0; i < work->request->given_count; i++)
-		if (place_given(work, &work->request->given[i], err) < 0)
+	for (size_t i = 0; i < work->spec->given_count; i++)
+		if (place_given(work, &work->spec->given[i], err) < 0)
 			return -1;
 	return 0;
 }
 
-int copy_in_grants(int scratch, const struct request *request, const struct host_identity *identity,
-                   struct run_files *files, struct result *result, struct error *err) {
+int copy_in_grants(int scratch, const struct sandbox_spec *spec,
+                   const struct host_identity *identity, struct run_files *files,
+                   struct sandbox_report *report, struct error *err) {
 	auto_close int workdir = beneath_open(scratch, "sandbox", O_RDONLY);
-	struct copying work = { request, files, result, scratch, workdir, 0 };
+	struct copying work = { spec, files, report, scratch, workdir };
 	if (workdir < 0)
 		return error_errno(err, ERROR_IO, "open the working directory");
 	if (idmap_own_new_files(identity, err) < 0)
 		return -1;
 	const int outcome = copy_in(&work, err);
 	idmap_restore(identity);
-	if (work.unreadable > 0)
-		strlist_adopt(
-			&result->hints,
-			xasprintf("%" PRIu64
-		              " files or folders that you cannot read were left out of the sandbox.",
-		              work.unreadable));
 	return outcome;
 }
 
-/* Only the preload has run inside, but still no link is followed. */
-static int place_code(int root, const struct source *source) {
-	auto_free char *path = path_absolute(LAYOUT_WORKDIR, source->name);
+/* Commands may have run inside, so no link is followed. */
+static int place_file(int root, const char *path, const struct buffer *bytes) {
 	const char *name;
-	auto_close int above = beneath_open_parent(root, &LAYOUT_CODE[1], &name);
-	if (source->place == SOURCE_APART && file_make_folder(above, name) < 0)
+	auto_free char *folder = path_absolute(path, "..");
+	auto_close int above = beneath_open_parent(root, folder + 1, &name);
+	if (above >= 0)
+		mkdirat(above, name, 0755); /* If this fails and matters, the next step says why. */
+	auto_close int parent = beneath_open_parent(root, path + 1, &name);
+	if (parent < 0 || (unlinkat(parent, name, 0) < 0 && errno != ENOENT))
 		return -1;
-	auto_close int folder = beneath_open_parent(root, path + 1, &name);
-	unlinkat(folder, name, 0); /* The code wins over an --in file of its name. */
-	return file_create(folder, name, source->text.data, source->text.size);
+	return file_create(parent, name, buffer_text(bytes), bytes->size);
 }
 
-int copy_in_code(int root, const struct request *request, const struct host_identity *identity,
-                 struct error *err) {
-	const struct source *source = &request->source;
-	if (source->place == SOURCE_NOWHERE)
-		return 0;
+int copy_in_file(int root, const char *path, const struct buffer *bytes,
+                 const struct host_identity *identity, struct error *err) {
 	if (idmap_own_new_files(identity, err) < 0)
 		return -1;
-	const int outcome =
-		place_code(root, source) < 0
-			? error_errno(err, ERROR_IO, "copy the code into the sandbox as %s", source->name)
-			: 0;
+	const int outcome = place_file(root, path, bytes) < 0
+	                        ? error_errno(err, ERROR_IO, "put %s into the sandbox", path)
+	                        : 0;
 	idmap_restore(identity);
 	return outcome;
 }
 
-int copy_in_hash_inputs(const struct manifest *manifest, struct result *result, struct error *err) {
-	struct inputs *inputs = &result->inputs;
+int copy_in_hash_inputs(const struct run_files *files, struct inputs *inputs, struct error *err) {
+	const struct manifest *manifest = &files->workdir.manifest;
 	struct hasher all;
 	hasher_start(&all);
 	for (size_t i = 0; i < manifest->count; i++) {
@@ -245,8 +234,7 @@ int copy_in_hash_inputs(const struct manifest *manifest, struct result *result, 
 		struct file_state state = entry->state;
 		if (entry->is_workspaces || !(S_ISREG(state.mode) || S_ISLNK(state.mode)))
 			continue;
-		if (!*state.sha256.hex &&
-		    contents_hash(result->changes.source.top, entry->path, &state) < 0)
+		if (!*state.sha256.hex && contents_hash(files->inside.top, entry->path, &state) < 0)
 			return error_errno(err, ERROR_IO, "hash the input %s", entry->path);
 		auto_free char *line = xasprintf("%s  %s", state.sha256.hex, entry->path);
 		hasher_add(&all, line, strlen(line) + 1);

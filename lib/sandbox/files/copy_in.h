@@ -2,15 +2,16 @@
  * Runs in: the supervisor, which reads with the caller's rights and is outside the run's cgroup. */
 #pragma once
 
-#include "config/request.h"
-#include "report/result.h"
 #include "sandbox/files/run_files.h"
+#include "spec/outcome.h"
+#include "spec/sandbox_spec.h"
 
-/* result->methods says how each grant comes in. Adds to the manifest, which is sealed later. */
-int copy_in_grants(int scratch, const struct request *request, const struct host_identity *identity,
-                   struct run_files *files, struct result *result, struct error *err);
-/* For a warm sandbox, whose init has already placed none. `root` is its root. */
-int copy_in_code(int root, const struct request *request, const struct host_identity *identity,
-                 struct error *err);
+/* report->methods says how each grant comes in. Adds to the manifest, which is sealed later. */
+int copy_in_grants(int scratch, const struct sandbox_spec *spec,
+                   const struct host_identity *identity, struct run_files *files,
+                   struct sandbox_report *report, struct error *err);
+/* Writes one file at the absolute `path` beneath `root`, and makes the folder that holds it. */
+int copy_in_file(int root, const char *path, const struct buffer *bytes,
+                 const struct host_identity *identity, struct error *err);
 /* Once the manifest is sealed: hashes the copies that are not the workspace's, for the log. */
-int copy_in_hash_inputs(const struct manifest *manifest, struct result *result, struct error *err);
+int copy_in_hash_inputs(const struct run_files *files, struct inputs *inputs, struct error *err);

@@ -5,9 +5,9 @@
 
 #include "base/clock.h"
 #include "base/io/beneath.h"
-#include "config/workspace/masks.h"
 #include "files/changes.h"
 #include "files/copy.h"
+#include "files/credentials.h"
 
 /* Whites out the path, or the first folder on its way that the host lacks. */
 static int hide(int top, int host, const char *whole, struct error *err) {
@@ -31,14 +31,14 @@ static int hide(int top, int host, const char *whole, struct error *err) {
 	return 0;
 }
 
-int mask_layer_fill(int top, const struct request *request, const struct grant *grant,
+int mask_layer_fill(int top, const struct sandbox_spec *spec, const struct grant *grant,
                     struct error *err) {
-	auto_strlist struct strlist paths = strlist_copy(masks_of(request, grant));
+	auto_strlist struct strlist paths = strlist_copy(spec_masks(spec, grant));
 	auto_close int host = open(grant->source, O_PATH | O_CLOEXEC);
 	if (host < 0)
 		return error_errno(err, ERROR_IO, "open %s", grant->source);
 	if (grant->kind == GRANT_WORKSPACE) {
-		masks_list_absent(request, &paths);
+		credentials_list_absent(spec->credentials, &paths);
 		strlist_add(&paths, CHANGES_STAGING);
 	}
 	/* A folder comes before the masks in it, which its own whiteout then covers. */
@@ -49,7 +49,7 @@ int mask_layer_fill(int top, const struct request *request, const struct grant *
 	return 0;
 }
 
-int mask_layer_update(struct mask_layer *layer, int host, const struct request *request,
+int mask_layer_update(struct mask_layer *layer, int host, const struct sandbox_spec *spec,
                       const struct host_identity *identity, struct error *err) {
 	auto_strlist struct strlist names = { 0 };
 	struct stat info;
@@ -64,7 +64,7 @@ int mask_layer_update(struct mask_layer *layer, int host, const struct request *
 		clock_read(CLOCK_REALTIME) - info.st_ctim.tv_sec * SECOND - info.st_ctim.tv_nsec;
 	if (age > 20 * MILLISECOND)
 		layer->listed_at = info.st_ctim;
-	if (masks_find_credentials(request, &names) < 0)
+	if (credentials_find(spec->credentials, &names) < 0)
 		return errno == ENOENT ? 0 : error_errno(err, ERROR_IO, "list the workspace");
 	if (names.count == 0)
 		return 0;

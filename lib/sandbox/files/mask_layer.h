@@ -6,8 +6,8 @@
  * other name is hidden when the supervisor next looks. */
 #pragma once
 
-#include "config/request.h"
 #include "spec/idmap.h"
+#include "spec/sandbox_spec.h"
 
 struct mask_layer {
 	int top;                   /* of the workspace's layer; -1 if it has none */
@@ -15,8 +15,8 @@ struct mask_layer {
 };
 
 /* Fills the layer `top` of `grant`, as the sandbox's user. */
-int mask_layer_fill(int top, const struct request *request, const struct grant *grant,
+int mask_layer_fill(int top, const struct sandbox_spec *spec, const struct grant *grant,
                     struct error *err);
 /* Hides the credentials that have appeared at the top of the workspace `host`. */
-int mask_layer_update(struct mask_layer *layer, int host, const struct request *request,
+int mask_layer_update(struct mask_layer *layer, int host, const struct sandbox_spec *spec,
                       const struct host_identity *identity, struct error *err);

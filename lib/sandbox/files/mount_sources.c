@@ -7,7 +7,6 @@
 #include <sys/xattr.h>
 
 #include "base/io/file.h"
-#include "config/workspace/masks.h"
 #include "files/copy.h"
 #include "init/mount/mount_api.h"
 #include "sandbox/mountinfo.h"
@@ -25,15 +24,15 @@ static bool tmpfs_has_user_attributes(void) {
 }
 
 /* An overlay cannot copy up a file whose owner or group has no mapping. */
-static int suits_an_overlay(const struct request *request, const struct grant *grant,
+static int suits_an_overlay(const struct sandbox_spec *spec, const struct grant *grant,
                             const struct stat *owner, struct error *err) {
 	if (grant->kind != GRANT_WORKSPACE && grant->kind != GRANT_GIT)
 		return 1;
-	if (request->workspace_mode == WORKSPACE_COPY || !tmpfs_has_user_attributes())
+	if (spec->workspace_mode == WORKSPACE_COPY || !tmpfs_has_user_attributes())
 		return 0;
-	if (request->workspace_mode == WORKSPACE_OVERLAY)
+	if (spec->workspace_mode == WORKSPACE_OVERLAY)
 		return 1;
-	struct survey survey = { SEARCHED_ENTRIES, COPY_MAX_BYTES, masks_of(request, grant),
+	struct survey survey = { SEARCHED_ENTRIES, COPY_MAX_BYTES, spec_masks(spec, grant),
 		                     .owner = *owner };
 	auto_close int top = open(grant->source, O_PATH | O_CLOEXEC);
 	struct stat info;
@@ -103,44 +102,44 @@ static int open_as_root(const struct grant *grant, const struct stat *info,
 	           : -1;
 }
 
-static int wants_overlay(const struct request *request, const struct grant *grant,
+static int wants_overlay(const struct sandbox_spec *spec, const struct grant *grant,
                          const struct host_identity *identity, struct stat *info,
                          struct error *err) {
 	const struct stat callers = { .st_uid = identity->uid, .st_gid = identity->gid };
 	if (stat(grant->source, info) < 0)
 		return error_errno(err, ERROR_IO, "look at %s", grant->source);
-	return suits_an_overlay(request, grant, identity->is_callers ? &callers : info, err);
+	return suits_an_overlay(spec, grant, identity->is_callers ? &callers : info, err);
 }
 
-bool mount_sources_would_copy(const struct request *request, const struct grant *grant) {
+bool mount_sources_would_copy(const struct sandbox_spec *spec, const struct grant *grant) {
 	struct host_identity identity;
 	struct stat info;
 	struct error err;
 	return idmap_choose(&identity, &err) == 0 &&
-	       wants_overlay(request, grant, &identity, &info, &err) == 0;
+	       wants_overlay(spec, grant, &identity, &info, &err) == 0;
 }
 
-static int open_source(struct sandbox *box, size_t index, const struct host_identity *identity,
+static int open_source(struct init_state *init, size_t index, const struct host_identity *identity,
                        const char *mountinfo, struct error *err) {
-	const struct grant *grant = &box->request->grants.items[index];
+	const struct grant *grant = &init->spec->grants.items[index];
 	struct stat info;
 	if (grant->kind == GRANT_INPUT || grant->kind == GRANT_LINK) {
-		box->methods[index] = grant->kind == GRANT_LINK ? SHARE_LINK : SHARE_NONE;
+		init->methods[index] = grant->kind == GRANT_LINK ? SHARE_LINK : SHARE_NONE;
 		return 0;
 	}
-	const int suits = wants_overlay(box->request, grant, identity, &info, err);
-	box->methods[index] = SHARE_COPY;
+	const int suits = wants_overlay(init->spec, grant, identity, &info, err);
+	init->methods[index] = SHARE_COPY;
 	if (suits <= 0 || mountinfo_has_mount_in(mountinfo, grant->source))
 		return suits < 0 ? -1 : 0;
-	if (identity->is_callers || (box->trees[index] = open_as_root(grant, &info, identity)) >= 0)
-		box->methods[index] = S_ISDIR(info.st_mode) ? SHARE_OVERLAY : SHARE_BIND;
+	if (identity->is_callers || (init->trees[index] = open_as_root(grant, &info, identity)) >= 0)
+		init->methods[index] = S_ISDIR(info.st_mode) ? SHARE_OVERLAY : SHARE_BIND;
 	else if (!S_ISDIR(info.st_mode))
-		box->methods[index] = SHARE_FILE_COPY;
+		init->methods[index] = SHARE_FILE_COPY;
 	return 0;
 }
 
 /* The sandbox's user is in no group that could open the host's, so it gets a node of its own. */
-static int make_kvm_node(struct sandbox *box, const struct host_identity *identity,
+static int make_kvm_node(struct init_state *init, const struct host_identity *identity,
                          struct error *err) {
 	struct stat device;
 	auto_close int context = (int)syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC);
@@ -154,28 +153,28 @@ static int make_kvm_node(struct sandbox *box, const struct host_identity *identi
 		error_host(err, "give the monitor " LAYOUT_KVM);
 		return error_hint(err, "add --accel tcg");
 	}
-	box->kvm = take_fd(&folder);
+	init->kvm = take_fd(&folder);
 	return 0;
 }
 
-int mount_sources_open(struct sandbox *box, const struct host_identity *identity,
+int mount_sources_open(struct init_state *init, const struct host_identity *identity,
                        struct error *err) {
-	const size_t count = box->request->grants.count;
+	const size_t count = init->spec->grants.count;
 	auto_buffer struct buffer mountinfo = { 0 };
-	memset(box->trees, -1, sizeof box->trees);
-	const size_t stored = box->request->image.root ? 1 : 0; /* Nothing is mounted in an image. */
+	memset(init->trees, -1, sizeof init->trees);
+	const size_t stored = init->spec->base_is_image ? 1 : 0; /* Nothing is mounted in an image. */
 	if (count > stored && file_load(AT_FDCWD, "/proc/self/mountinfo", &mountinfo) < 0)
 		return error_host(err, "read /proc/self/mountinfo");
 	for (size_t i = 0; i < count; i++)
-		if (open_source(box, i, identity, buffer_text(&mountinfo), err) < 0)
+		if (open_source(init, i, identity, buffer_text(&mountinfo), err) < 0)
 			return -1;
-	return box->request->accelerator == ACCELERATOR_KVM && !identity->is_callers
-	           ? make_kvm_node(box, identity, err)
+	return init->spec->runtime.uses_kvm && !identity->is_callers
+	           ? make_kvm_node(init, identity, err)
 	           : 0;
 }
 
-void mount_sources_close(struct sandbox *box) {
-	drop_fd(&box->kvm);
-	for (size_t i = 0; i < box->request->grants.count; i++)
-		drop_fd(&box->trees[i]);
+void mount_sources_close(struct init_state *init) {
+	drop_fd(&init->kvm);
+	for (size_t i = 0; i < init->spec->grants.count; i++)
+		drop_fd(&init->trees[i]);
 }

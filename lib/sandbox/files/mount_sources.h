@@ -5,9 +5,9 @@
 #include "init/init_state.h"
 #include "spec/idmap.h"
 
-/* Fills in box->methods and box->trees. */
-int mount_sources_open(struct sandbox *box, const struct host_identity *identity,
+/* Fills in init->methods and init->trees. */
+int mount_sources_open(struct init_state *init, const struct host_identity *identity,
                        struct error *err);
 /* Whether a workspace would be copied by choice. */
-bool mount_sources_would_copy(const struct request *request, const struct grant *grant);
-void mount_sources_close(struct sandbox *box);
+bool mount_sources_would_copy(const struct sandbox_spec *spec, const struct grant *grant);
+void mount_sources_close(struct init_state *init);

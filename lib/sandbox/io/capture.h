@@ -2,7 +2,7 @@
  * Runs in: the supervisor, on hostile bytes. It holds no more than its limit. */
 #pragma once
 
-#include "report/result.h"
+#include "spec/outcome.h"
 
 struct capture {
 	size_t head_limit, tail_limit;

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/io/stream.h"
-#include "config/secrets.h"
+#include "spec/secret_values.h"
 
 enum { OFFER_SIZE = 4096, PIPE_SIZE = 65536, WINDOW_SIZE = 2 * PIPE_SIZE + SECRET_MAX };
 

@@ -10,7 +10,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
-#include "config/network.h"
+#include "spec/network.h"
 
 struct input {
 	bool is_connected;

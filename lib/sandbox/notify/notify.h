@@ -3,10 +3,10 @@
  */
 #pragma once
 
-#include "report/result.h"
 #include "sandbox/files/run_files.h"
 #include "sandbox/notify/emulate.h"
 #include "sandbox/notify/freezer.h"
+#include "spec/outcome.h"
 
 struct notifier {
 	int listener;

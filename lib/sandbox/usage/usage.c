@@ -30,17 +30,17 @@ static int64_t interval(const struct usage_sampler *sampler) {
 }
 
 static struct limits outer_limits(const struct usage_sampler *sampler) {
-	return isolation_outer_limits(sampler->request, sampler->result->limits);
+	return backend_outer_limits(&sampler->spec->runtime, sampler->report->limits);
 }
 
 static int sample_disk(struct usage_sampler *sampler, int64_t *used, struct error *err) {
-	struct result *result = sampler->result;
+	struct sandbox_report *report = sampler->report;
 	struct statfs space;
 	if (fstatfs(sampler->scratch, &space) < 0)
 		return error_host(err, "measure the program's files");
 	*used = (int64_t)(space.f_blocks - space.f_bfree) * space.f_bsize;
-	result->hit[LIMIT_DISK] |= space.f_bfree == 0;
-	result->hit[LIMIT_INODES] |= space.f_ffree == 0;
+	report->hit[LIMIT_DISK] |= space.f_bfree == 0;
+	report->hit[LIMIT_INODES] |= space.f_ffree == 0;
 	return 0;
 }
 
@@ -48,16 +48,16 @@ static int sample_files(struct usage_sampler *sampler, struct error *err) {
 	int64_t used = 0;
 	if (sample_disk(sampler, &used, err) < 0)
 		return -1;
-	sampler->result->usage.disk = MAX(used - sampler->disk_at_start, 0);
+	sampler->report->usage.disk = MAX(used - sampler->disk_at_start, 0);
 	return 0;
 }
 
 static void sample_cgroups(struct usage_sampler *sampler) {
-	struct result *result = sampler->result;
-	result->hit[LIMIT_MEMORY] |= cgroup_killed_for_memory(sampler->cgroup, &result->limits);
+	struct sandbox_report *report = sampler->report;
+	report->hit[LIMIT_MEMORY] |= cgroup_killed_for_memory(sampler->cgroup, &report->limits);
 	const int64_t cpu = cgroup_cpu_time(sampler->cgroup);
 	if (cpu != NOT_MEASURED)
-		result->usage.cpu = cpu - sampler->cpu_at_start;
+		report->usage.cpu = cpu - sampler->cpu_at_start;
 }
 
 static int64_t total_of(const struct processes_memory *tree, const struct socket_memory *sockets,
@@ -68,13 +68,13 @@ static int64_t total_of(const struct processes_memory *tree, const struct socket
 
 static int watch_memory(struct usage_sampler *sampler, struct processes_memory *tree,
                         struct error *err) {
-	struct result *result = sampler->result;
-	const int64_t cap = (int64_t)outer_limits(sampler).memory, files = result->usage.disk;
+	struct sandbox_report *report = sampler->report;
+	const int64_t cap = (int64_t)outer_limits(sampler).memory, files = report->usage.disk;
 	struct socket_memory sockets;
 	if (sockets_measure(sampler->proc, cap / NEGLIGIBLE_SHARE, &sockets, err) < 0)
 		return -1;
 	if (has(sampler, CG_MEMORY)) {
-		result->hit[LIMIT_MEMORY] |=
+		report->hit[LIMIT_MEMORY] |=
 			sockets.queued > 0 && sockets.queued + cgroup_v1_memory_held(sampler->cgroup) > cap;
 		return 0;
 	}
@@ -86,44 +86,44 @@ static int watch_memory(struct usage_sampler *sampler, struct processes_memory *
 	else if (processes_memory(sampler->proc, sampler->device, true, tree, err) < 0)
 		return -1;
 	const int64_t total = total_of(tree, &sockets, files);
-	result->usage.memory_peak = MAX(result->usage.memory_peak, total);
-	result->hit[LIMIT_MEMORY] |= total > cap;
+	report->usage.memory_peak = MAX(report->usage.memory_peak, total);
+	report->hit[LIMIT_MEMORY] |= total > cap;
 	return 0;
 }
 
 static int watch_tree(struct usage_sampler *sampler, struct error *err) {
-	struct result *result = sampler->result;
+	struct sandbox_report *report = sampler->report;
 	struct processes_memory tree = { 0 };
 	if ((!has(sampler, CG_MEMORY) || !has(sampler, CG_PIDS)) &&
 	    processes_memory(sampler->proc, sampler->device, false, &tree, err) < 0)
 		return -1;
 	if (!has(sampler, CG_PIDS))
-		result->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)outer_limits(sampler).pids;
-	return result->enforced.memory == BY_CGROUP2 ? 0 : watch_memory(sampler, &tree, err);
+		report->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)outer_limits(sampler).pids;
+	return report->enforced.memory == BY_CGROUP2 ? 0 : watch_memory(sampler, &tree, err);
 }
 
-static void check_cpu_time(struct result *result) {
-	const int64_t cap = (int64_t)result->limits.cpu_time_ms * MILLISECOND;
-	result->hit[LIMIT_CPU_TIME] |= cap > 0 && result->usage.cpu >= cap;
+static void check_cpu_time(struct sandbox_report *report) {
+	const int64_t cap = (int64_t)report->limits.cpu_time_ms * MILLISECOND;
+	report->hit[LIMIT_CPU_TIME] |= cap > 0 && report->usage.cpu >= cap;
 }
 
 static int watch_cpu_time(struct usage_sampler *sampler, struct error *err) {
-	struct result *result = sampler->result;
+	struct sandbox_report *report = sampler->report;
 	if (!has(sampler, CG_CPUACCT)) {
 		int64_t cpu = 0;
 		if (processes_cpu_time(sampler->proc, &cpu, err) < 0)
 			return -1;
-		result->usage.cpu = MAX(result->usage.cpu, cpu - sampler->cpu_at_start);
-	} else if (result->usage.cpu == NOT_MEASURED) {
+		report->usage.cpu = MAX(report->usage.cpu, cpu - sampler->cpu_at_start);
+	} else if (report->usage.cpu == NOT_MEASURED) {
 		return error_set(err, ERROR_HOST, "cannot read the CPU time of the run's cgroup");
 	}
-	check_cpu_time(result);
+	check_cpu_time(report);
 	return 0;
 }
 
 /* Before the program starts, so that only the runtime can have given a file that name. */
 static int find_guests_memory(struct usage_sampler *sampler, struct error *err) {
-	const char *name = isolation_of(sampler->request)->memory_file;
+	const char *name = sampler->spec->runtime.memory_file;
 	if (!name || has(sampler, CG_MEMORY) || sampler->guests_memory >= 0 ||
 	    (sampler->guests_memory = processes_open_file(sampler->proc, name)) >= 0)
 		return 0;
@@ -131,7 +131,7 @@ static int find_guests_memory(struct usage_sampler *sampler, struct error *err) 
 	return error_hint(err, "it needs a cgroup: agentrun doctor says how to get one");
 }
 
-int usage_start(struct usage_sampler *sampler, struct error *err) {
+int usage_start(struct usage_sampler *sampler, bool has_processes, struct error *err) {
 	struct stat info;
 	if (fstat(sampler->scratch, &info) < 0)
 		return error_host(err, "look at the scratch space");
@@ -139,7 +139,7 @@ int usage_start(struct usage_sampler *sampler, struct error *err) {
 	if (find_guests_memory(sampler, err) < 0)
 		return -1;
 	int64_t cpu = cgroup_cpu_time(sampler->cgroup);
-	if (!has(sampler, CG_CPUACCT) && sampler->result->is_warm &&
+	if (!has(sampler, CG_CPUACCT) && has_processes &&
 	    processes_cpu_time(sampler->proc, &cpu, err) < 0)
 		return -1;
 	sampler->cpu_at_start = MAX(cpu, 0);
@@ -151,7 +151,7 @@ int usage_sample(struct usage_sampler *sampler, struct error *err) {
 	const int64_t before = clock_cpu();
 	sample_cgroups(sampler);
 	if (sample_files(sampler, err) < 0 || watch_tree(sampler, err) < 0 ||
-	    (sampler->result->limits.cpu_time_ms > 0 && watch_cpu_time(sampler, err) < 0))
+	    (sampler->report->limits.cpu_time_ms > 0 && watch_cpu_time(sampler, err) < 0))
 		return -1;
 	const int64_t rest = REST_PER_SAMPLE * (clock_cpu() - before);
 	sampler->next_sample = clock_now() + MAX(interval(sampler), MIN(rest, LONGEST_REST));
@@ -159,12 +159,12 @@ int usage_sample(struct usage_sampler *sampler, struct error *err) {
 }
 
 void usage_finish(struct usage_sampler *sampler) {
-	struct result *result = sampler->result;
+	struct sandbox_report *report = sampler->report;
 	struct error unreported; /* What cannot be measured now stays as last sampled. */
 	sample_files(sampler, &unreported);
 	sample_cgroups(sampler);
-	check_cpu_time(result);
-	result->hit[LIMIT_PIDS] |= cgroup_refused_a_fork(sampler->cgroup, &result->limits);
+	check_cpu_time(report);
+	report->hit[LIMIT_PIDS] |= cgroup_refused_a_fork(sampler->cgroup, &report->limits);
 	if (has(sampler, CG_MEMORY))
-		result->usage.memory_peak = cgroup_memory_peak(sampler->cgroup);
+		report->usage.memory_peak = cgroup_memory_peak(sampler->cgroup);
 }

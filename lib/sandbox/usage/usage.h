@@ -4,11 +4,12 @@
 #pragma once
 
 #include "sandbox/cgroup/cgroup.h"
+#include "spec/sandbox_spec.h"
 
 struct usage_sampler {
 	const struct cgroup *cgroup;
-	struct result *result; /* gives the limits, and takes the usage and the hits */
-	const struct request *request;
+	struct sandbox_report *report; /* gives the limits, and takes the usage and the hits */
+	const struct sandbox_spec *spec;
 	int scratch, proc;
 	int guests_memory; /* a runtime's file, for the watchdog; or -1 */
 	dev_t device;      /* of the capped tmpfs */
@@ -16,8 +17,9 @@ struct usage_sampler {
 	int64_t next_sample;
 };
 
-/* Just before the program starts, so that set-up is not counted. */
-int usage_start(struct usage_sampler *sampler, struct error *err);
+/* Call it just before the first command, so that set-up is not counted. `has_processes` is for a
+ * sandbox in which something has already run, whose CPU time is not counted either. */
+int usage_start(struct usage_sampler *sampler, bool has_processes, struct error *err);
 int usage_sample(struct usage_sampler *sampler, struct error *err);
-/* Once every process is dead. */
+/* Takes a last sample, once a command's processes are dead. */
 void usage_finish(struct usage_sampler *sampler);

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/text/text.h"
-#include "config/secrets.h"
 #include "net/gateway/http/url.h"
 #include "net/gateway/reach.h"
+#include "spec/secret_values.h"
 
 /* With these, a server acts on another method, path or host than the request line's. */
 static const char *const overrides[] = {

@@ -2,9 +2,9 @@
  * Runs in: the gateway, on hostile input. It does no I/O. */
 #pragma once
 
-#include "config/network.h"
 #include "net/gateway/http/head.h"
 #include "spec/egress_log.h"
+#include "spec/network.h"
 
 /* What the options say of one connection. */
 struct terms {

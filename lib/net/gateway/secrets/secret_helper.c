@@ -22,14 +22,14 @@ static bool is_sound(const struct network *network, struct mint_order *order) {
 }
 
 /* Its standard error goes nowhere, since it may trace the secret. */
-static _Noreturn void become_command(const struct request *request, const char *run_id,
+static _Noreturn void become_command(const struct sandbox_spec *spec,
                                      const struct mint_order *order, int output) {
-	const struct secret *secret = &request->network.secrets[order->secret];
+	const struct secret *secret = &spec->network.secrets[order->secret];
 	const struct host_label host = host_label(&order->place);
 	const char *const variables[][2] = {
-		{ "AGENTRUN_TENANT", request->tenant }, { "AGENTRUN_REQUEST_ID", request->request_id },
-		{ "AGENTRUN_HOST", host.text },         { "AGENTRUN_SECRET", secret->variable },
-		{ "AGENTRUN_RUN_ID", run_id },
+		{ "AGENTRUN_TENANT", spec->tenant }, { "AGENTRUN_REQUEST_ID", spec->request_id },
+		{ "AGENTRUN_HOST", host.text },      { "AGENTRUN_SECRET", secret->variable },
+		{ "AGENTRUN_RUN_ID", spec->id },
 	};
 	for (size_t i = 0; i < COUNT_OF(variables); i++)
 		if (setenv(variables[i][0], variables[i][1] ? variables[i][1] : "", true) < 0)
@@ -77,15 +77,15 @@ static void judge_outcome(int status, const struct buffer *printed, struct mint_
 		snprintf(answer->text, sizeof answer->text, "printed a value that %s", fault);
 }
 
-static void mint(const struct request *request, const char *run_id, int channel,
-                 const struct mint_order *order, struct mint_answer *answer) {
+static void mint(const struct sandbox_spec *spec, int channel, const struct mint_order *order,
+                 struct mint_answer *answer) {
 	auto_buffer struct buffer printed = { 0 };
 	const char *fault = "could not be started";
 	int ends[2] = { -1, -1 }, status = 0;
 	const pid_t child =
 		pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ? -1 : fork();
 	if (child == 0)
-		become_command(request, run_id, order, ends[1]);
+		become_command(spec, order, ends[1]);
 	drop_fd(&ends[1]);
 	auto_close int output = ends[0];
 	auto_close int process = child < 0 ? -1 : (int)syscall(SYS_pidfd_open, child, 0);
@@ -103,12 +103,12 @@ static void mint(const struct request *request, const char *run_id, int channel,
 		judge_outcome(status, &printed, answer);
 }
 
-void secret_helper_main(const struct request *request, const char *run_id, int channel) {
+void secret_helper_main(const struct sandbox_spec *spec, int channel) {
 	struct mint_order order;
 	while (read(channel, &order, sizeof order) == sizeof order &&
-	       is_sound(&request->network, &order)) {
+	       is_sound(&spec->network, &order)) {
 		struct mint_answer answer = { .ticket = order.ticket };
-		mint(request, run_id, channel, &order, &answer);
+		mint(spec, channel, &order, &answer);
 		if (write(channel, &answer, sizeof answer) < 0)
 			break;
 	}

@@ -3,7 +3,8 @@
  * order can only choose among the caller's commands and the hosts that each was given for. */
 #pragma once
 
-#include "config/secrets.h"
+#include "spec/sandbox_spec.h"
+#include "spec/secret_values.h"
 
 struct mint_order {
 	size_t ticket; /* comes back in the answer */
@@ -18,4 +19,4 @@ struct mint_answer {
 };
 
 /* Serves orders on a SOCK_SEQPACKET socket, one at a time, until the gateway is gone. */
-_Noreturn void secret_helper_main(const struct request *request, const char *run_id, int channel);
+_Noreturn void secret_helper_main(const struct sandbox_spec *spec, int channel);

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/reader.h"
-#include "config/network.h"
 #include "net/gateway/secrets/authority.h"
+#include "spec/network.h"
 #include "spec/protocol.h"
 
 struct tls {

@@ -1,9 +1,9 @@
 /* vault.h: the run's secrets, and the swapping of their stand-ins. Runs in: the gateway. */
 #pragma once
 
-#include "config/network.h"
 #include "net/gateway/http/head.h"
 #include "spec/egress_log.h"
+#include "spec/network.h"
 
 struct vault {
 	const struct network *network;

@@ -1,4 +1,4 @@
-#include "sandbox/cpus.h"
+#include "base/cpus.h"
 
 #include <sys/param.h>
 

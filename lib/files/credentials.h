@@ -1,0 +1,10 @@
+/* credentials.h: finds the files of a workspace that the policy calls credentials.
+ * Runs in: the supervisor. The rules are trusted, and the workspace's contents are not. */
+#pragma once
+
+#include "spec/sandbox_spec.h"
+
+/* Appends those that are at the top of the workspace now. Returns -1 with errno set. */
+int credentials_find(const struct credential_rules *rules, struct strlist *names);
+/* Appends the paths that the rules name in full and that the workspace does not have yet. */
+void credentials_list_absent(const struct credential_rules *rules, struct strlist *paths);

@@ -1,0 +1,167 @@
+#include "init/commands.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "init/rebuild.h"
+#include "init/rlimits.h"
+#include "init/spawn.h"
+
+/* The command that is running or stopped. */
+struct job {
+	pid_t pid; /* 0 if there is none */
+	struct start start;
+	int64_t cpu_before; /* what it had used when it stopped, which is not charged to it */
+};
+
+static int64_t cpu_time_of(const struct rusage *used) {
+	return (used->ru_utime.tv_sec + used->ru_stime.tv_sec) * SECOND +
+	       (used->ru_utime.tv_usec + used->ru_stime.tv_usec) * 1000;
+}
+
+/* Init's exit would kill them too, but the kernel would then discard their usage. */
+void commands_kill_all(void) {
+	kill(-1, SIGKILL);
+	while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
+		;
+}
+
+/* Mapped rather than read, because a policy must allow mmap(2) and need not allow read(2). */
+static int load_command(int file, size_t size, struct command *command, struct error *err) {
+	char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
+	if (bytes == MAP_FAILED)
+		return error_host(err, "read the command");
+	*command = command_decode(&(struct buffer){ .data = bytes, .size = size });
+	munmap(bytes, size);
+	return command->argv.count > 0 ? 0 : error_set(err, ERROR_HOST, "the command is empty");
+}
+
+static int start_job(const struct command_server *server, const struct start *start,
+                     const struct fd_list *fds, struct job *job, struct error *err) {
+	__attribute__((cleanup(command_free))) struct command command = { 0 };
+	int stdio[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
+	auto_close int nothing = -1;
+	if (fds->count == EXEC_FD_COUNT)
+		memcpy(stdio, &fds->fds[EXEC_STDIO], sizeof stdio);
+	if ((start->flags & COMMAND_NO_STDIN) &&
+	    (stdio[STDIN_FILENO] = nothing = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0)
+		return error_host(err, "open /dev/null");
+	if (load_command(fds->fds[EXEC_COMMAND], start->size, &command, err) < 0 ||
+	    (start->has_new_limits &&
+	     rlimits_fit(0, start->cpu_time_ms, server->limits_processes ? start->pids : 0, err) < 0))
+		return -1;
+	*job = (struct job){ spawn_command(&command, stdio, server->has_terminal, err), *start, 0 };
+	return job->pid < 0 ? -1 : 0;
+}
+
+static int continue_job(const struct command_server *server, const struct start *start,
+                        struct job *job, struct error *err) {
+	const uint64_t cpu_time_ms =
+		start->cpu_time_ms > 0 ? start->cpu_time_ms + (uint64_t)(job->cpu_before / MILLISECOND) : 0;
+	job->start = *start;
+	if (start->has_new_limits &&
+	    rlimits_fit(job->pid, cpu_time_ms, server->limits_processes ? start->pids : 0, err) < 0)
+		return -1;
+	return kill(job->pid, SIGCONT) < 0 ? error_host(err, "continue the stopped command") : 0;
+}
+
+/* False for anything but a REBUILD, which means a KILL or that the supervisor is gone. */
+static bool serve_rebuild(int channel) {
+	auto_fd_list struct fd_list folder = { 0 };
+	struct message message;
+	struct error err;
+	if (channel_receive(channel, &message, &folder, &err) < 0 || message.kind != MESSAGE_REBUILD)
+		return false;
+	const struct message answer = { MESSAGE_REBUILT,
+		                            .is_intact = rebuild_folder(folder.fds[0], message.name) };
+	return channel_send(channel, &answer, NULL, &err) == 0;
+}
+
+/* Returns the job's wait status. At the deadline or on a KILL, returns that of a SIGKILL. */
+static int await_job(int channel, const struct job *job, struct rusage *used) {
+	const bool may_stop = job->start.flags & COMMAND_MAY_STOP;
+	sigset_t none;
+	sigemptyset(&none);
+	for (;;) {
+		int status = 0;
+		const pid_t reaped =
+			wait4(-1, &status, WNOHANG | __WALL | (may_stop ? WUNTRACED : 0), used);
+		if (reaped == job->pid && (may_stop || !WIFSTOPPED(status)))
+			return status;
+		if (clock_now() >= job->start.deadline)
+			return SIGKILL;
+		const struct timespec left = clock_until(reaped > 0 ? 0 : job->start.deadline);
+		const int ready = ppoll(&(struct pollfd){ channel, POLLIN, 0 }, 1, &left, &none);
+		if (ready > 0 ? !serve_rebuild(channel) : ready < 0 && errno != EINTR)
+			return SIGKILL;
+	}
+}
+
+static int report_exit(const struct command_server *server, struct job *job, int status,
+                       struct error *err) {
+	struct message message = { MESSAGE_EXITED, .ending = { status, clock_now(), -1, -1 } };
+	struct rusage used;
+	commands_kill_all();
+	job->pid = 0;
+	if (getrusage(RUSAGE_CHILDREN, &used) == 0) {
+		message.ending.cpu_time = MAX(cpu_time_of(&used) - job->cpu_before, -1);
+		message.ending.max_rss = used.ru_maxrss * 1024;
+	}
+	if (server->add_guest_caps)
+		server->add_guest_caps(&message.ending);
+	return channel_send(server->channel, &message, NULL, err);
+}
+
+static int follow_job(const struct command_server *server, struct job *job, struct error *err) {
+	struct rusage used = { 0 };
+	const int status = await_job(server->channel, job, &used);
+	if (!WIFSTOPPED(status))
+		return report_exit(server, job, status, err);
+	job->cpu_before = cpu_time_of(&used);
+	return channel_send(server->channel, &(struct message){ .kind = MESSAGE_STOPPED }, NULL, err);
+}
+
+/* Returns 1 if a command now runs, and 0 if the message needs no answer. */
+static int handle_message(const struct command_server *server, struct job *job, struct error *err) {
+	auto_fd_list struct fd_list fds = { 0 };
+	struct message message;
+	if (channel_receive(server->channel, &message, &fds, err) < 0)
+		return -1;
+	if (message.kind == MESSAGE_EXEC && job->pid == 0 && fds.count > EXEC_COMMAND)
+		return start_job(server, &message.start, &fds, job, err) < 0 ? -1 : 1;
+	if (message.kind == MESSAGE_CONTINUE && job->pid > 0)
+		return continue_job(server, &message.start, job, err) < 0 ? -1 : 1;
+	/* The supervisor sent these before it had read that the command had ended or stopped. */
+	if (message.kind == MESSAGE_KILL || message.kind == MESSAGE_REBUILD)
+		return 0;
+	return error_set(err, ERROR_HOST, "the supervisor broke its protocol");
+}
+
+static void interrupt_poll(int number) {
+	(void)number;
+}
+
+int commands_serve(const struct command_server *server, struct error *err) {
+	struct job job = { 0 };
+	sigset_t children;
+	sigemptyset(&children);
+	sigaddset(&children, SIGCHLD);
+	/* Not a signalfd, which would add a call to those that every policy must allow. */
+	if (sigprocmask(SIG_SETMASK, &children, NULL) < 0 ||
+	    sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = interrupt_poll }, NULL) < 0)
+		return error_host(err, "watch for children");
+	while (job.pid > 0 || !(job.start.flags & COMMAND_LAST)) {
+		const int runs = handle_message(server, &job, err);
+		if (runs < 0 || (runs && follow_job(server, &job, err) < 0))
+			return err->errnum == EPIPE ? 0 : -1;
+	}
+	return 0;
+}

@@ -1,0 +1,20 @@
+/* commands.h: init's main loop. It runs each command that the supervisor sends, reaps its processes
+ * and keeps its deadline. spec/protocol.h shows the messages.
+ * Runs in: init or a guest's init, as PID 1, unprivileged and filtered. The hostile program runs
+ * beside it, and all that it reads from that is wait statuses. */
+#pragma once
+
+#include "spec/protocol.h"
+
+struct command_server {
+	int channel;
+	bool has_terminal;
+	bool limits_processes; /* by RLIMIT_NPROC */
+	/* Adds what a guest's kernel knows to each report. May be NULL. */
+	void (*add_guest_caps)(struct ending *ending);
+};
+
+/* Returns 0 after the last command, or when the supervisor has closed the channel. */
+int commands_serve(const struct command_server *server, struct error *err);
+/* Kills and reaps every other process of the PID namespace. */
+void commands_kill_all(void);

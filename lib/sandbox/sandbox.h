@@ -1,0 +1,57 @@
+/* sandbox.h: a sandbox, as an object that runs commands. Runs in: the supervisor, which is one
+ * thread outside the sandbox's namespaces and cgroups.
+ *
+ *     create (claim) { put | exec wait }* stop (diff) destroy
+ *
+ * Commands run one at a time and share the sandbox's files. When one ends, so does every process
+ * that it started. After any call has failed, only stop, diff and destroy may follow. */
+#pragma once
+
+#include "files/changes.h"
+#include "sandbox/io/stdio.h"
+#include "spec/command.h"
+#include "spec/outcome.h"
+#include "spec/sandbox_spec.h"
+
+struct sandbox;
+
+/* Sets *created even on failure, so that sandbox_stop can report how far set-up came. `spec` must
+ * outlive the sandbox. */
+int sandbox_create(const struct sandbox_spec *spec, struct sandbox **created, struct error *err);
+/* Gives a prestarted sandbox the files and the caps of `spec`, which must have the same mounts.
+ * Usage is counted afresh from the next command on. */
+int sandbox_claim(struct sandbox *sandbox, const struct sandbox_spec *spec, struct error *err);
+/* Writes a file, replacing any that is there. It does not count toward the disk cap, and a file
+ * that is put before the first command does not count as a change. */
+int sandbox_put(struct sandbox *sandbox, const struct given_file *file, struct error *err);
+
+/* `stdio` must last until sandbox_wait returns. Commands may share one. */
+int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct stdio *stdio,
+                 struct error *err);
+/* Continues a command that has stopped itself, with the timeout and the flags of `command`. */
+int sandbox_continue(struct sandbox *sandbox, const struct command *command, struct error *err);
+/* Relays the streams, answers refused calls and enforces the caps until the command ends. */
+int sandbox_wait(struct sandbox *sandbox, struct command_result *result, struct error *err);
+
+/* What has been seen so far. */
+const struct sandbox_report *sandbox_peek(const struct sandbox *sandbox);
+/* What the processes of a stopped command hold. */
+int sandbox_measure(const struct sandbox *sandbox, uint64_t *memory, uint64_t *tasks,
+                    struct error *err);
+/* Becomes readable if the sandbox dies while it is idle. */
+int sandbox_death_fd(const struct sandbox *sandbox);
+/* Whether the sandbox's own memory cap has killed one of its processes. */
+bool sandbox_ran_out_of_memory(const struct sandbox *sandbox);
+
+/* Kills all that still runs, and hands the report over to the caller. It does both even if it
+ * fails, which means that the gateway had died. */
+int sandbox_stop(struct sandbox *sandbox, struct sandbox_report *report, struct error *err);
+/* After sandbox_stop: lists the changes to the working directory. `for_writing` is for a set that
+ * will be saved or applied. The set's `source` keeps the files readable until the caller closes it.
+ */
+int sandbox_diff(struct sandbox *sandbox, bool for_writing, struct change_set *set,
+                 struct error *err);
+/* After sandbox_diff: whether the program made git rewrite the index. */
+bool sandbox_ran_git(const struct sandbox *sandbox);
+/* After sandbox_stop. No process or cgroup is left when this returns. */
+void sandbox_destroy(struct sandbox *sandbox);

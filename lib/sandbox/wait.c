@@ -1,0 +1,211 @@
+/* wait.c: the supervisor's event loop while a command runs, and the command's result. */
+#include <signal.h>
+#include <sys/param.h>
+
+#include "base/cancel.h"
+#include "base/clock.h"
+#include "sandbox/cgroup/cgroup_caps.h"
+#include "sandbox/state.h"
+#include "sandbox/usage/processes.h"
+#include <sys/wait.h>
+
+/* How long to wait for EXITED after a kill. It carries the usage of what init reaped. */
+#define KILL_GRACE (500 * MILLISECOND)
+/* A flood of refused calls or packets slows the program down instead of costing the host a CPU:
+ * past a short burst, each answer is followed by a rest of some times its cost. */
+#define ANSWER_BURST (20 * MILLISECOND)
+enum { REST_PER_ANSWER = 10 };
+
+enum slot {
+	SLOT_CHANNEL,
+	SLOT_LISTENER,
+	SLOT_STDIN,
+	SLOT_STDOUT,
+	SLOT_STDERR,
+	SLOT_OFFLINE,
+	SLOT_COUNT = SLOT_OFFLINE + OFFLINE_SOCKETS,
+};
+
+bool sandbox_must_end(const struct sandbox *sandbox) {
+	const struct sandbox_report *report = &sandbox->report;
+	return clock_now() >= report->deadline || cancel_signal() || report->hit[LIMIT_MEMORY] ||
+	       report->hit[LIMIT_CPU_TIME];
+}
+
+/* Init shares a CPU with the program and may wait long for its turn, so the supervisor sends the
+ * signals itself. */
+static void kill_command(struct sandbox *sandbox) {
+	struct error ignored; /* Init may be gone already. */
+	sandbox->process.killed_at = clock_now();
+	channel_send(sandbox->channel, &(struct message){ .kind = MESSAGE_KILL }, NULL, &ignored);
+	processes_kill(sandbox->sampler.proc);
+	cgroup_caps_lift_rate(&sandbox->cgroup);
+}
+
+static int enforce(struct sandbox *sandbox, struct error *err) {
+	const int64_t now = clock_now();
+	if (now < sandbox->report.deadline && now >= sandbox->sampler.next_sample &&
+	    (usage_sample(&sandbox->sampler, err) < 0 ||
+	     mask_layer_update(&sandbox->files.masks, sandbox->files.host.top, sandbox->spec,
+	                       &sandbox->identity, err) < 0))
+		return -1;
+	/* The kernel sends SIGHUP only for a controlling terminal, and a shell has no deadline. */
+	if (sandbox->spec->has_terminal && sandbox->process.stdio->input.source < 0)
+		raise(SIGHUP);
+	if (sandbox_must_end(sandbox))
+		kill_command(sandbox);
+	return 0;
+}
+
+/* Returns 1 once the command has ended or stopped, or init is gone. */
+static int handle_init(struct sandbox *sandbox, struct error *err) {
+	struct process *process = &sandbox->process;
+	struct message message;
+	if (channel_receive(sandbox->channel, &message, NULL, err) < 0)
+		return err->errnum == EPIPE ? 1 : -1;
+	switch (message.kind) {
+	case MESSAGE_REBUILT:
+		return notify_resume(&sandbox->notifier, message.is_intact, err);
+	case MESSAGE_STOPPED:
+		process->is_stopped = process->killed_at == 0;
+		return 1;
+	case MESSAGE_EXITED:
+		process->ending = message.ending;
+		process->has_exited = true;
+		return 1;
+	default:
+		*err = message.failure.error;
+		error_sanitize(err);
+		return -1;
+	}
+}
+
+static int wait_for_events(const struct sandbox *sandbox, struct pollfd *slots, struct error *err) {
+	const struct stdio *stdio = sandbox->process.stdio;
+	const bool is_resting = clock_now() < sandbox->next_answer;
+	slots[SLOT_CHANNEL] = (struct pollfd){ sandbox->channel, POLLIN, 0 };
+	slots[SLOT_LISTENER] = (struct pollfd){
+		is_resting || sandbox->notifier.is_waiting ? -1 : sandbox->notifier.listener, POLLIN, 0
+	};
+	slots[SLOT_STDIN] = input_interest(&stdio->input);
+	slots[SLOT_STDOUT] = output_interest(&stdio->outputs[0]);
+	slots[SLOT_STDERR] = output_interest(&stdio->outputs[1]);
+	for (int i = 0; i < OFFLINE_SOCKETS; i++)
+		slots[SLOT_OFFLINE + i] =
+			(struct pollfd){ is_resting ? -1 : sandbox->offline_sockets[i], POLLIN, 0 };
+
+	int64_t wake = sandbox->process.killed_at
+	                   ? sandbox->process.killed_at + KILL_GRACE
+	                   : MIN(sandbox->report.deadline, sandbox->sampler.next_sample);
+	if (is_resting)
+		wake = MIN(wake, sandbox->next_answer);
+	const struct timespec left = clock_until(wake);
+	if (ppoll(slots, SLOT_COUNT, &left, NULL) < 0 && errno != EINTR)
+		return error_host(err, "wait for the program");
+	return 0;
+}
+
+static int answer(struct sandbox *sandbox, int slot, struct error *err) {
+	const int64_t before = clock_cpu(), earliest = clock_now() - ANSWER_BURST;
+	int outcome = 0;
+	if (slot == SLOT_LISTENER)
+		outcome = notify_serve(&sandbox->notifier, &sandbox->report.denied, err);
+	else
+		offline_packets_serve(sandbox->offline_sockets[slot - SLOT_OFFLINE],
+		                      &sandbox->report.egress);
+	sandbox->next_answer =
+		MAX(sandbox->next_answer, earliest) + REST_PER_ANSWER * (clock_cpu() - before);
+	return outcome;
+}
+
+static int serve(struct sandbox *sandbox, const struct pollfd *slots, struct error *err) {
+	struct stdio *stdio = sandbox->process.stdio;
+	if ((slots[SLOT_LISTENER].revents & POLLIN) && answer(sandbox, SLOT_LISTENER, err) < 0)
+		return -1;
+	for (int slot = SLOT_OFFLINE; slot < SLOT_COUNT; slot++)
+		if (slots[slot].revents)
+			answer(sandbox, slot, err);
+	terminal_follow_size(&stdio->terminal);
+	if (slots[SLOT_STDIN].revents)
+		input_move(&stdio->input);
+	for (int i = 0; i < 2; i++)
+		if (slots[SLOT_STDOUT + i].revents)
+			output_move(&stdio->outputs[i]);
+	return slots[SLOT_CHANNEL].revents ? handle_init(sandbox, err) : 0;
+}
+
+static int watch(struct sandbox *sandbox, struct error *err) {
+	for (;;) {
+		struct pollfd slots[SLOT_COUNT];
+		const int outcome =
+			wait_for_events(sandbox, slots, err) < 0 ? -1 : serve(sandbox, slots, err);
+		if (outcome != 0)
+			return outcome < 0 ? -1 : 0;
+		if (!sandbox->process.killed_at && enforce(sandbox, err) < 0)
+			return -1;
+		if (sandbox->process.killed_at && clock_now() >= sandbox->process.killed_at + KILL_GRACE)
+			return 0;
+	}
+}
+
+static void add_guests_caps(const struct guest_caps *guest, struct sandbox_report *report) {
+	report->hit[LIMIT_MEMORY] |= guest->memory != 0;
+	report->hit[LIMIT_PIDS] |= guest->pids != 0;
+	report->hit[LIMIT_DISK] |= guest->disk != 0;
+	report->hit[LIMIT_INODES] |= guest->inodes != 0;
+	if (guest->memory_peak > 0)
+		report->usage.memory_peak = guest->memory_peak;
+}
+
+static void measure(struct sandbox *sandbox) {
+	const struct process *process = &sandbox->process;
+	const struct ending *ending = &process->ending;
+	struct usage *usage = &sandbox->report.usage;
+	const int64_t end = process->killed_at ? MIN(process->killed_at, ending->at) : ending->at;
+	usage->wall = end - sandbox->report.started_at;
+	usage->max_rss = ending->max_rss;
+	usage->cpu = MAX(usage->cpu, ending->cpu_time); /* A cgroup's count replaces this. */
+	usage_finish(&sandbox->sampler);
+	add_guests_caps(&ending->guest, &sandbox->report);
+}
+
+/* Only the kernel's evidence and the supervisor's own acts count, never what the program says. */
+static struct command_result result_of(const struct process *process,
+                                       struct sandbox_report *report) {
+	const int status = process->ending.wait_status;
+	const bool was_killed = process->killed_at && process->ending.at >= process->killed_at;
+	if (report->hit[LIMIT_MEMORY])
+		return (struct command_result){ .status = STATUS_MEMORY_LIMIT };
+	if (report->hit[LIMIT_CPU_TIME] && (was_killed || status == SIGKILL))
+		return (struct command_result){ .status = STATUS_CPU_LIMIT };
+	if (was_killed && process->killed_at < report->deadline)
+		return (struct command_result){ .status = STATUS_CANCELLED, .signal = cancel_signal() };
+	if (process->ending.at >= report->deadline) {
+		report->hit[LIMIT_TIMEOUT] = true;
+		return (struct command_result){ .status = STATUS_TIMEOUT };
+	}
+	if (WIFSIGNALED(status))
+		return (struct command_result){ .status = STATUS_SIGNALED, .signal = WTERMSIG(status) };
+	return (struct command_result){ .status = WEXITSTATUS(status) == 0 ? STATUS_OK : STATUS_FAILED,
+		                            .exit_code = WEXITSTATUS(status) };
+}
+
+int sandbox_wait(struct sandbox *sandbox, struct command_result *result, struct error *err) {
+	struct process *process = &sandbox->process;
+	const int outcome = process->killed_at ? 0 : watch(sandbox, err);
+	if (outcome == 0 && process->is_stopped) {
+		*result = (struct command_result){ .is_stopped = true };
+		return 0;
+	}
+	if (process->has_exited) {
+		notify_abandon(&sandbox->notifier, true);
+	} else {
+		process->ending =
+			(struct ending){ .wait_status = SIGKILL, clock_now(), NOT_MEASURED, NOT_MEASURED };
+		sandbox_kill_init(sandbox);
+	}
+	measure(sandbox);
+	if (outcome == 0)
+		*result = result_of(process, &sandbox->report);
+	return outcome;
+}
