@@ -6,51 +6,66 @@ agentrun-batch - many requests, warm sandboxes, and more than one machine
 
 # DESCRIPTION
 
-*agentrun batch* [_OPTIONS_] [_FILE_] reads JSON Lines requests from _FILE_ or standard input, runs each
-in a fresh sandbox, and prints one result a line. It answers each line as it comes, so it also serves
-as a co-process.
+*agentrun batch* [_OPTIONS_] [_FILE_] reads JSON Lines requests from _FILE_ or standard input, runs
+each in a fresh sandbox, and prints one result per line. To run a file of requests with a timeout of
+10 seconds each:
+
+	agentrun batch -t 10s requests.jsonl > results.jsonl
+
+The file _requests.jsonl_ looks like this:
 
 ```
 {"request_id": "t1", "language": "python", "code": "print(input())", "stdin": "hi\\n"}
 {"request_id": "t2", "argv": ["sh", "check.sh"], "files": {"check.sh": "test -s a", "a": "x"}}
 ```
 
-The command line locks every request, as *agentrun-policy*(5) describes. So an interpreter outside the base
-system needs *--tool*. *-l*, *-c*, *--stdin*, *--request-id*, *--result*, *--save*, *--out* and any format but
-*json* are refused. To get each run's files, use *--inline-files*.
+*agentrun* answers each request without waiting for the end of the input, so another program can
+also drive it as a co-process.
+
+The batch's options are the most that a request can get: each request is treated as if it followed
+*--locked*, which *agentrun-policy*(5) describes. A request therefore cannot bring in an interpreter
+from outside the base system; give the batch *--tool* for that. *batch* refuses *-l*, *-c*,
+*--stdin*, *--request-id*, *--result*, *--save*, *--out* and any format other than *json*. To get
+the files that each run writes, use *--inline-files*.
 
 # REQUESTS
 
-A request has *language* and *code*, or else *argv*. It may also have:
+A request has either *language* and *code*, or *argv*. It may also have:
 
 *stdin*
-	Text, or *{"base64": ...}*.
+	The program's standard input, as a string or as *{"base64": ...}*.
 
 *files*
-	Up to 1000 relative paths of at most 32 pieces, each with its contents in either of those forms. They are put in the
-	working directory first, as *--in* does, so *--apply* does not write them back. One that starts with *#!* is executable.
+	An object that maps up to 1000 relative paths, of at most 32 components each, to their
+	contents, as a string or as *{"base64": ...}*. The files are put in the working directory
+	before the program starts. They are inputs, as with *--in*, so *--apply* does not write them
+	back. A file that starts with *#!* is made executable.
 
 *request_id*, *tenant*, *env*, *timeout*, *memory*, ...
-	Any key of a policy that may follow a lock, but *format*. No cap can exceed the command line's. An id
-	that is a number must be below 2^53.
+	Any policy key whose option may follow *--locked*, except *format*. A cap cannot be higher
+	than on the batch's command line. A numeric id must be below 2^53.
 
-Blank lines, CRLF and byte-order marks are fine. A line that is no request, or is over 32 MiB, gets an
-*error* result, and the rest go on.
+The input may contain blank lines, CRLF line ends and byte-order marks. A line that is not a valid
+request, or is longer than 32 MiB, gets a result with the status *error*, and the batch continues.
 
 # RESULTS
 
-Results come as they finish. Match them by *audit.request_id*, which is the number of the line, from 1, if
-the request has none. Requests with the same tenant and id are answered in their order.
+Results are printed in the order in which the runs finish. Match them to requests by
+*audit.request_id*. For a request with no id, that is its line number, counted from 1. Requests with
+the same tenant and id are answered in input order.
 
-*--jobs* requests run at once. The next is the oldest of the tenant that has the fewest running, and tenants
-that tie take turns. That holds among the requests that have been read, which are the next 1024 or 32 MiB, so
-memory does not grow with the input. While results go unread, no request is read or started.
+Up to *--jobs* requests run at once. When one finishes, *agentrun* picks the tenant with the fewest
+running requests and starts that tenant's oldest request. Tenants that tie take turns. It chooses
+only among the requests that it has read, and it reads at most 1024 requests or 32 MiB ahead, so its
+memory use does not grow with the input. While the consumer is not reading results, *agentrun* reads
+and starts no more requests.
 
-If standard error is a terminal, it shows the progress, the rate and, once the total is known, the time left.
-It always gets a count by status at the end.
+If standard error is a terminal, *agentrun* shows there the progress, the rate and, once the total
+is known, the time left. At the end it always prints the number of results with each status on
+standard error.
 
-The exit status is 0 if every request got a result, whatever the results say; 125 if the batch could not start
-or go on; 141 if its reader left; and 128 + _N_ after signal _N_.
+The exit status is 0 if every request got a result, even if programs failed. It is 125 if the batch
+could not start or continue, 141 if the reader closed its output, and 128 + _N_ after signal _N_.
 
 # RESUMING
 
@@ -58,66 +73,81 @@ or go on; 141 if its reader left; and 128 + _N_ after signal _N_.
 agentrun batch --resume results.jsonl requests.jsonl >> results.jsonl
 ```
 
-Repeat that command until it exits with 0. However it was stopped, each request then has exactly one result.
-A program whose result was not yet written runs again, so it may run twice.
+Repeat that command until it exits with 0. Each request then has exactly one result, however the
+earlier attempts were stopped. A program whose result had not yet been written runs again, so a
+program may run twice.
 
-Results are matched to requests by tenant and id, one for one. So between attempts, do not change or move requests that
-share an id or have none. Where ids are unique, delete a result to have its request run again.
+*--resume* skips one request for each result with the same tenant and id. Between attempts,
+therefore, do not change or reorder requests that share an id or have none. If ids are unique, you
+can delete a result to make its request run again.
 
-The file need not exist. A last line that was cut short is removed from it, and each result in it takes 16 bytes of memory.
-A file with no result in its first 1M, or with a longer line that is no result, is refused and left as it is.
-A second batch on the same file is refused while the first runs, unless both are shards that only read it.
+The results file need not exist. If its last line is incomplete, *agentrun* removes that line. Each
+result in the file costs 16 bytes of memory. *agentrun* refuses the file, and leaves it unchanged,
+if there is no result in its first 1M or if it has a line longer than 1M that is not a result. While
+one batch uses the file, a second batch is refused, unless both are shards that only read it.
 
-If the host runs out of processes, files or disk, or loses the log or a granted path, the batch stops rather than answer
-each request with that error. A run that the audit log could not record gets no result, and is resumed.
+If the host runs out of processes, file descriptors or disk space, or if the audit log or a granted
+path disappears, the batch stops instead of answering every request with that error. A run that
+could not be recorded in the audit log gets no result, so it runs again when you resume.
 
-A run that SIGINT, SIGTERM or SIGHUP cuts off gets no result, so that it is resumed. Schedulers signal a job's
-processes one by one, so a result of SIGTERM or SIGKILL is held for 200 ms, and dropped if the batch is then stopped too.
+A run that SIGINT, SIGTERM or SIGHUP interrupts also gets no result, and runs again when you resume.
+Job schedulers signal a job's processes one at a time, so a program can be killed just before the
+batch is. *agentrun* therefore delays the result of a program killed by SIGTERM or SIGKILL for 200
+ms, and drops it if the batch is stopped in that time.
 
 # WARM SANDBOXES
 
-For *batch* and *mcp*, *--warm* _N_ keeps _N_ unused sandboxes started. With *--preload python:*_MODULE_,... each
-has also started Python and imported those. It has run nothing else, serves one request, and is destroyed and
-replaced. An unused one is replaced after 10 minutes.
+For *batch* and *mcp*, *--warm* _N_ keeps _N_ unused sandboxes started and waiting. With *--preload
+python:*_MODULE_,... each one has also started Python and imported those modules. A warm sandbox has
+run nothing else. It serves one request, and is then destroyed and replaced. One that stays unused
+is replaced after 10 minutes.
 
-The request's files, caps and clock apply from when it arrives, and the workspace and *--in* are copied then.
-*audit.warm* is true, and *audit.preload* names the modules. Python opens the program itself, so tracebacks, the
-exit status, *\_\_main\_\_* and random seeds are those of a cold run. If a file in the working directory, or up to three
-folders down, could hide a module that is already imported, Python starts again.
+A request's files, caps and timeout take effect when it arrives, and the workspace and the *--in*
+files are copied at that time. In the result, *audit.warm* is true and *audit.preload* names the
+modules. Python opens the program's file itself, so tracebacks, the exit status, *\_\_main\_\_* and
+random seeds are the same as in a cold run (one in a newly created sandbox). If a file in the
+working directory, or up to three levels below it, could shadow a module that is already imported,
+Python is restarted.
 
-What does differ: the modules' memory and threads count toward the caps even if the code does not import them,
-a variable that the code sets comes too late for their import, and the process's own CPU clock and _/proc/self/environ_
-show the preload.
+A preloaded run differs from a cold run in these ways:
+
+- The modules' memory and threads count toward the caps, even if the code does not import them.
+- An environment variable that the code sets cannot affect their import, which has already happened.
+- The process's own CPU clock and _/proc/self/environ_ show the preload.
 
 A request runs cold if:
 
-- no sandbox is ready;
+- no warm sandbox is ready;
 - it lowers *cpus*, *net_rate* or *net_max*;
-- with *--preload*, it is not Python code, sets *env*, or lowers *memory* or *pids* to less than about twice what the
-  preload holds;
+- with *--preload*, it is not Python code, or it sets *env*, or it lowers *memory* or *pids* to less
+  than about twice what the preloaded Python uses;
 - under gVisor or in a VM, it lowers *memory*, *pids*, *disk* or *inodes*.
 
-All requests run cold, and standard error says why, with *--secret-cmd*, a workspace that would come through an
-overlay, a git worktree, a mount in the working directory, or *--preload* from a venv in the workspace.
+Every request runs cold, and *agentrun* prints the reason on standard error, if the options include
+any of these: *--secret-cmd*, a workspace that would use an overlay, a git worktree, a mount inside
+the working directory, or *--preload* from a venv in the workspace.
 
-The server reads its first request once all _N_ are ready. It does not start if a module cannot be imported, or
-prints anything as it is.
+The server reads its first request once all _N_ sandboxes are ready. It does not start if a module
+cannot be imported, or if a module writes output while it is imported.
 
 # MANY MACHINES
 
-*--shard* _I_/_N_ takes one line in every _N_, from line _I_, counted from 0, blank lines included. Give each machine
-an audit log of its own, since the chain relies on *flock*(2), which may not hold across machines.
+*--shard* _I_/_N_ runs one input line in every _N_, starting at line _I_. Lines are counted from 0,
+including blank lines. Give each machine its own audit log, because the log's hash chain relies on
+*flock*(2), which may not work across machines.
 
-With Slurm, use _array.sbatch_, which is installed in _share/agentrun_:
+With Slurm, use the script _array.sbatch_, which is installed in _share/agentrun_:
 
 ```
 sbatch --array=0-15 --cpus-per-task=8 array.sbatch requests.jsonl out -t 10s
 ```
 
-Each task appends to _out/results-TASK.jsonl_, and each node to _out/audit-NODE.log_. A task that is requeued, or
-submitted again, resumes. The caps are the watchdog's unless you add *--cgroup*, so that the runs stay in the job's cgroup.
+Each task appends to _out/results-TASK.jsonl_, and each node to _out/audit-NODE.log_. A task that is
+requeued or submitted again resumes where it stopped. To keep the runs in the job's cgroup, the
+script enforces the caps with the watchdog (see *agentrun-hosts*(7)), unless you add *--cgroup*.
 
-GNU parallel can do the same. Add *-S* _HOST_,... *--workdir .* to spread it over hosts that share the folder:
+GNU parallel can do the same. Add *-S* _HOST_,... *--workdir .* to spread the work over hosts that
+share the directory:
 
 ```
 seq 0 3 | parallel --retries 3 'agentrun batch --shard {}/4 --jobs 2 \\

@@ -6,9 +6,14 @@ agentrun-examples - agentrun in a script, a program, an MCP client and a team
 
 # DESCRIPTION
 
-Each example is a shell script, with what it prints in a comment. The tests run them as they stand.
+Most callers run one command and read the JSON result, as the first example does. Each example is a
+complete shell script, and the comments at its end show what it prints. The test suite runs the
+scripts exactly as they appear here.
 
 # A PIPELINE
+
+*agentrun* passes its standard input to the command, and *jq* picks the status and the output from
+the result.
 
 ```
 printf '3\\n1\\n2\\n' | agentrun -t 5s -- sort -n | jq -r '.status + ": " + (.stdout | tojson)'
@@ -17,7 +22,7 @@ printf '3\\n1\\n2\\n' | agentrun -t 5s -- sort -n | jq -r '.status + ": " + (.st
 
 # FROM PYTHON
 
-The result is printed for every ending, so read it and not the exit status.
+*agentrun* prints a result however the run ends, so read the result rather than the exit status.
 
 ```
 python3 - <<'END'
@@ -37,7 +42,8 @@ END
 
 # AN MCP CLIENT
 
-Most clients read a file of this form. The second command tries the server with no client.
+Most MCP clients read a configuration file like the one that the first command writes. The second
+command starts the server without a client and lists its tools.
 
 ```
 cat >.mcp.json <<'END'
@@ -52,8 +58,9 @@ echo '{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}' |
 
 # A LOCKED TEAM POLICY
 
-Have the harness approve commands that start with *agentrun -p team.json --locked*, with the policy's
-absolute path if the agent can change folders.
+Configure the agent's harness to approve any command that starts with *agentrun -p
+team.json --locked*. The agent can then choose what to run, but cannot give itself more access. If
+the agent can change directories, use the policy's absolute path.
 
 ```
 mkdir project

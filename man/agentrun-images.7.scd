@@ -2,7 +2,7 @@ agentrun-images(7)
 
 # NAME
 
-agentrun-images - other base systems than the host's
+agentrun-images - run on a container image instead of the host's system
 
 # SYNOPSIS
 
@@ -11,56 +11,69 @@ agentrun-images - other base systems than the host's
 *agentrun image remove* _NAME_++
 *agentrun --rootfs* _NAME_|_DIR_ ...
 
-# RUNNING
+# DESCRIPTION
 
-*--rootfs* takes *host*, an image's name, or a folder. A folder's path holds a */* or starts with a
-dot, and nothing may be mounted beneath it.
-
-The image lies read-only beneath the run's tmpfs, and nothing of the host's _/usr_ or _/etc_ is there.
-The sandbox's own _/etc/passwd_, _/etc/hosts_ and their like lie on top; if the image's _/etc_, _/home_,
-_/run_ or _/var_ is a link, that hides it. _/tmp_, _/var/tmp_, _/dev_ and _/sandbox_ are the run's own.
-
-The program reads the image with your rights or, if you are root, with those of the folder's owner.
-File modes apply in both cases.
-
-Commands are found on the image's *PATH*. Its variables replace the built-in defaults, but none that
-*-e* or a policy file sets to something else. Its user, *HOME*, working directory and entry point are
-not used. *--tool* is refused.
-
-*audit.rootfs* is *host*, the folder's path, or _NAME_*@sha256:*_HEX_: the digest of the image's
-configuration, which is Docker's image id, or of a plain tarball once decompressed.
-
-# IMPORTING
+By default a sandbox uses the host's _/usr_ as its base system. To use a container image instead,
+import the image once and then name it with *--rootfs*:
 
 ```
 docker save python:3.12-slim | agentrun image import python:3.12 -
 agentrun --rootfs python:3.12 -l python -c 'print(6*7)'
 ```
 
-_NAME_ has up to 100 letters, digits, underscores, dashes, dots and colons, and is not *host*.
+# RUNNING
 
-_FILE_ is an archive of *docker save* or *docker export*, an OCI layout or its archive, or any tarball
-of a root file system; *-* is standard input. It may be compressed with gzip, zstd, xz or bzip2.
-Importing needs libarchive, but not root. An archive of an image needs disk space for a copy of
-itself too, until the import ends.
+*--rootfs* takes *host*, the name of an image, or a directory. A directory's path must contain a */*
+or start with a dot, and nothing may be mounted beneath it.
 
-Digests are checked and whiteouts applied. Links are followed as if the image were the root. Owners,
-attributes, set-id bits, devices, sockets and FIFOs are dropped.
+The image is the read-only lower layer beneath the run's writable tmpfs. Nothing from the host's
+_/usr_ or _/etc_ is visible. *agentrun* puts its own _/etc/passwd_, _/etc/hosts_ and similar files
+on top of the image. If the image's _/etc_, _/home_, _/run_ or _/var_ is a symlink, the sandbox's
+directory of that name hides the symlink. Each run has its own _/tmp_, _/var/tmp_, _/dev_ and
+_/sandbox_.
 
-An archive is refused, and leaves nothing, if it:
+The program reads the image with your permissions or, if you are root, with those of the directory's
+owner. File modes apply in both cases.
 
-- is truncated or damaged, or has an entry that climbs out;
-- holds several images, or one for another CPU;
-- exceeds *--max-size* (16G), 2,000,000 entries or a depth of 256.
+Commands are looked up on the image's *PATH*. The image's environment variables replace *agentrun*'s
+built-in defaults, but not a value that you changed with *-e* or a policy file. The image's user,
+*HOME*, working directory and entry point are ignored. *--tool* is refused.
 
-A name is never replaced, and an image that a run is using cannot be removed. Each command prints
-*schema*, *ok* and either *error* or *images*, with each one's *name*, *digest*, *bytes*, *path* and *env*.
-It exits with 0, 125, or 128 + _N_ after signal _N_.
+In the result, *audit.rootfs* is *host*, the directory's path, or _NAME_*@sha256:*_HEX_. _HEX_ is
+the digest of the image's configuration, which is the same as Docker's image id. For a plain tarball
+it is the digest of the decompressed tarball.
+
+# IMPORTING
+
+_NAME_ consists of up to 100 letters, digits, underscores, dashes, dots and colons, and cannot be
+*host*.
+
+_FILE_ is an archive from *docker save* or *docker export*, an OCI layout or an archive of one, or
+any tarball of a root file system. *-* means standard input. The file may be compressed with gzip,
+zstd, xz or bzip2. Importing needs libarchive, but not root. While an image archive is being
+imported, it needs extra disk space for a temporary copy of the archive.
+
+The import checks digests and applies whiteouts. It resolves symlinks as if the image were the root
+directory. It drops owners, attributes, set-id bits, devices, sockets and FIFOs.
+
+The import fails, and leaves nothing behind, if the archive:
+
+- is truncated or damaged, or has an entry whose path leads outside the image;
+- contains several images, or an image for another CPU architecture;
+- exceeds *--max-size* (default 16G), 2,000,000 entries or a directory depth of 256.
+
+An import never replaces an existing image of the same name, and you cannot remove an image while a
+run is using it.
+
+Each *image* command prints a JSON object with *schema*, *ok*, and either *error* or *images*. Each
+entry of *images* has *name*, *digest*, *bytes*, *path* and *env*. The exit status is 0, 125, or 128
++ _N_ after signal _N_.
 
 # RECIPES
 
-These are in _rootfs/_, and installed in _share/agentrun_. Each needs *mmdebstrap*, builds from Debian's packages, and imports
-the result under its own name or the one given.
+These scripts are in _rootfs/_ in the source, and are installed in _share/agentrun_. Each builds an
+image from Debian's packages with *mmdebstrap*, and imports it under the script's name or a name
+that you give.
 
 _busybox.sh_
 	A static BusyBox and nothing else.
@@ -70,9 +83,12 @@ _datascience.sh_
 
 # FILES
 
-_$XDG_DATA_HOME/agentrun/images/NAME/_, by default under _~/.local/share_, holds _root/_ and _image.json_. That has *version*,
-which is 1, *sha256*, *bytes* and *env*. An image of a later version is refused. A folder that starts with _.draft-_ is an import
-under way; if that was killed, the next one removes it.
+Each image is stored in _$XDG_DATA_HOME/agentrun/images/NAME/_, by default under _~/.local/share_.
+That directory contains _root/_ and _image.json_. The keys of _image.json_ are *version*, which is
+1, *sha256*, *bytes* and *env*. *agentrun* refuses an image with a later version.
+
+A directory whose name starts with _.draft-_ is an import in progress. If that import was killed,
+the next import removes the directory.
 
 # SEE ALSO
 

@@ -2,86 +2,121 @@ agentrun-isolation(7)
 
 # NAME
 
-agentrun-isolation - stronger walls: gVisor, a microVM, WebAssembly
+agentrun-isolation - stronger isolation with gVisor, a microVM or WebAssembly
+
+# DESCRIPTION
+
+By default the program runs in Linux namespaces and shares the host's kernel. To run code from
+people you do not trust, put gVisor or a virtual machine between the program and that kernel:
+
+```
+agentrun --isolation gvisor -l python -c 'print(6*7)'
+```
 
 # WHICH KIND
 
-[[ *--isolation*
-:- *Choose it for*
-:- *It does not stop*
-|[ namespace
-:[ your own agents' code; it is the fastest
-:[ a bug in the part of the host's kernel that the filter allows
-|  gvisor
-:  strangers' code, on any host
-:  a bug in gVisor together with one in the kernel; with a network grant, one in the kernel's TCP or UDP
-|  vm
-:  strangers' code, on a host with KVM
-:  a bug in QEMU or KVM. QEMU does not hold its emulation to be a wall, so without KVM count on little more than namespace gives
+*--isolation namespace*
+	Choose it for your own agents' code. It is the default and the fastest. It does not protect
+	against a bug in the parts of the host's kernel that the seccomp filter lets the program
+	use.
 
-No kind stops side channels, or what *agentrun-security*(7) lists beyond a kernel bug. *agentrun doctor* tries each, and
-*agentrun-performance*(7) has their cost. A missing runtime is an error with the code *host*: no run steps down to a
-weaker kind. *audit.enforced.kernel* names what ran the program.
+*--isolation gvisor*
+	Choose it for strangers' code, on any host. It does not protect against a bug in gVisor
+	combined with a bug in the kernel. With a network grant, it also does not protect against a
+	bug in the kernel's TCP or UDP code.
 
-# WHAT ALL KINDS SHARE
+*--isolation vm*
+	Choose it for strangers' code, on a host with KVM. It does not protect against a bug in QEMU
+	or KVM. QEMU does not consider its emulation a security boundary, so without KVM expect
+	little more protection than *namespace* gives.
 
-The runtime runs inside the usual namespaces and cgroup, unprivileged, in a root of its own that holds the host's _/usr_,
-read-only. It shows the guest the root that the program would otherwise have, so files, *--out* and *--apply* work as ever.
-*agentrun* is the guest's init, and loads the policy's filter there.
+No kind protects against side channels, or against the risks other than kernel bugs that
+*agentrun-security*(7) lists. *agentrun doctor* tries each kind, and *agentrun-performance*(7) gives
+their costs. If the runtime for a kind is missing, the run fails with the error code *host*;
+*agentrun* never falls back to a weaker kind. In the result, *audit.enforced.kernel* says what ran
+the program.
 
-The clock and the count of CPU time start once the guest is up. The host keeps the deadline, and takes from the guest only
-bounded frames: the streams, and its word on how the program ended and what it used.
+# WHAT GVISOR AND THE VM HAVE IN COMMON
 
-Under both stronger kinds:
+The runtime (runsc or QEMU) runs unprivileged inside the usual namespaces and cgroup. It has its own
+root directory, which contains the host's _/usr_, read-only. It gives the guest the same root file
+system that the program would have under *namespace*, so files, *--out* and *--apply* work as usual.
+*agentrun* also runs as the guest's init process, and loads the policy's seccomp filter there.
 
-- *denied* stays empty of system calls. With no network grant, attempts fail unrecorded.
-- A workspace is copied. With *--workspace-mode overlay*, a folder of the host's cannot be renamed.
-- *cpu_ms* and *--cpu-time* include the runtime's work for the program.
+The timeout and the count of CPU time start once the guest has booted. The host enforces the
+timeout. It accepts only size-limited messages from the guest, which carry the output streams and
+the guest's own report of how the program ended and what it used.
+
+Under both *gvisor* and *vm*:
+
+- *denied* lists no system calls. Without a network grant, network attempts fail and are not
+  recorded.
+- The workspace is copied. If you force *--workspace-mode overlay*, the program cannot rename a
+  directory that came from the host.
+- *cpu_ms* and *--cpu-time* include the work that the runtime does for the program.
 - *agentrun shell* is refused.
-- *--warm* hides the guest's start.
+- With *--warm*, the guest boots before the request arrives, so the request does not wait for it.
 
 # GVISOR
 
-It needs *runsc* on your *PATH*, and a limit of at least 512 open files.
+*--isolation gvisor* needs *runsc* on your *PATH*, and a limit of at least 512 open files.
 
-- The runtime gets 32M beyond *--memory*, and counts in *memory_peak_bytes*.
-- *--pids* is gVisor's own limit, so *limits_hit* does not show it.
-- With a grant, the guest uses the sandbox's sockets, and otherwise gVisor's own network stack.
-- Sockets and FIFOs are gVisor's own, so they are not in *files*, and only *--memory* bounds them.
-- gVisor does not protect process 1. SIGKILL or a fault's signal to it, or to the program's whole group, ends the run
-  with an error, and SIGSTOP ends it with a timeout.
+- The runtime gets 32M in addition to *--memory*, and *memory_peak_bytes* includes the runtime's
+  memory.
+- gVisor enforces *--pids* itself, so *limits_hit* does not show when that cap is reached.
+- With a network grant, the guest uses host kernel sockets in the sandbox's network namespace.
+  Without one, it uses gVisor's own network stack.
+- Sockets and FIFOs exist only inside gVisor, so they are not listed in *files*, and only *--memory*
+  limits them.
+- gVisor does not protect process 1 from signals. If the program sends SIGKILL or a fault signal,
+  such as SIGSEGV, to process 1 or to its own whole process group, the run ends with an error. If it
+  sends SIGSTOP, the run ends with a timeout.
 
-All 23 scripts in _test/workloads_ pass under Debian 13's runsc, of 2024. Debian 12's, of 2022, fails two: it refuses
-*AT_NO_AUTOMOUNT*, so *ls* and *stat* cannot look at a file (_ps_sysinfo_), and its ptys echo even when told not to (_subprocess_pty_).
+All 23 scripts in _test/workloads_ pass under Debian 13's runsc, which is from 2024. Two fail under
+Debian 12's runsc, which is from 2022. It refuses *AT_NO_AUTOMOUNT*, so *ls* and *stat* cannot
+examine a file (_ps_sysinfo_), and its ptys echo even when echo is turned off (_subprocess_pty_).
 
 # VM
 
-It needs an x86-64 host, *qemu-system-x86_64* in _/usr_, libarchive, and a kernel with virtio and 9p.
+*--isolation vm* needs an x86-64 host, *qemu-system-x86_64* in _/usr_, libarchive, and a guest
+kernel with virtio and 9p support.
 
 *--kernel* _FILE_
-	The default is the newest in _/boot_ that has those, which cloud kernels do not. A package that is only unpacked
-	serves too: modules are looked for in _../lib/modules_ from _FILE_, then in _/lib/modules_. An ELF kernel must have all built in.
+	The guest kernel. The default is the newest kernel in _/boot_ that supports virtio and 9p;
+	cloud kernels do not qualify. You can also use a kernel package that is unpacked but not
+	installed: *agentrun* looks for modules in _../lib/modules_ relative to _FILE_, and then in
+	_/lib/modules_. An ELF kernel must have all the drivers built in.
 
 *--accel* *auto*|*kvm*|*tcg*
-	*auto* uses KVM if _/dev/kvm_ can be opened and the CPU has VMX or SVM, and otherwise emulates, with all of the
-	guest's CPUs on one of the host's. Only emulation has been tested.
+	*auto* uses KVM if _/dev/kvm_ can be opened and the CPU has VMX or SVM. Otherwise it uses
+	emulation, which runs all the guest's CPUs on one host CPU. Only emulation has been tested.
 
-The guest has a cgroup of its own for *--memory* and *--pids*, and 128M more for its kernel. Files that it writes on the
-host count only toward the host's cap, which is 256M above that. _/tmp_, _/var/tmp_, _/dev/shm_ and *HOME* are the guest's own,
-and together get a *--disk* and *--inodes* apart from the rest. Elsewhere, 9p cannot *fstat*(2) a file that was removed while open, or hold a socket or FIFO.
+A cgroup inside the guest enforces *--memory* and *--pids*, and the guest gets 128M more for its
+kernel, plus 1/32 of *--memory* for the kernel's tables. The host caps the whole VM at 256M above
+the guest's memory. Files that the guest writes to the host count only toward that outer cap.
 
-Under emulation, 22 of the 23 scripts in _test/workloads_ pass. _unix_sockets_ fails, as it binds a socket in the working directory.
+_/tmp_, _/var/tmp_, _/dev/shm_ and *HOME* are stored inside the guest. Together they get their own
+*--disk* and *--inodes* allowance, separate from that of other paths. Other paths are shared from
+the host over 9p, where the program cannot create a socket or FIFO, or call *fstat*(2) on an open
+file that has been removed.
 
-Grants of names and IPv4 addresses work. The guest has no IPv6, and its loopback is its own, so a grant of an IPv6 address and
-*--host-port* are refused: pin a name to either with *--resolve*, and grant that.
+Under emulation, 22 of the 23 scripts in _test/workloads_ pass. _unix_sockets_ fails, because it
+binds a socket in the working directory.
+
+Network grants for names and IPv4 addresses work. The guest has no IPv6 and has its own loopback, so
+*agentrun* refuses *--host-port* and grants of IPv6 addresses. To reach such an address, pin a name
+to it with *--resolve* and grant the name.
 
 # WEBASSEMBLY
 
-*agentrun program.wasm* runs a WASI module of up to 16 MiB with *wasmtime*, or if that is not there, *wasmer*. The runtime runs in the
-sandbox, under any kind, and opens only the working directory to the module, so *--ro* does not reach it. wasmtime is untested.
+*agentrun program.wasm* runs a WASI module of up to 16 MiB with *wasmtime*, or with *wasmer* if
+wasmtime is not installed. wasmtime is untested. The WebAssembly runtime runs inside the sandbox,
+under any kind of isolation. It gives the module access only to the working directory, so the module
+cannot see *--ro* mounts.
 
-Under wasmer 7, a relative path can read and write files
-that are there, but only one that starts with _/sandbox/_ can create, rename or delete; any other such change fails or is lost. A hint says so.
+Under wasmer 7, the module can read and write existing files through relative paths. To create,
+rename or delete a file, it must use a path that starts with _/sandbox/_; with any other path, the
+change fails or is lost. A hint in the result says so.
 
 # SEE ALSO
 

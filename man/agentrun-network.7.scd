@@ -2,14 +2,12 @@ agentrun-network(7)
 
 # NAME
 
-agentrun-network - network grants, the gateway, and secrets that the program never holds
+agentrun-network - network grants, the gateway, and secrets that the program never sees
 
 # DESCRIPTION
 
-A run has its own loopback and nothing else, unless an option grants more. A granted
-host is reached through a gateway that no client has to be told about. Nothing comes
-in, and only TCP goes out. Every attempt is in *audit.egress*, and a refused one also
-in *denied*, with a hint that names the option to add.
+By default a run has its own loopback interface and no other network. To let the program reach a
+host, grant that host with an option:
 
 ```
 agentrun --allow-net pypi.org --allow-net files.pythonhosted.org --out wheels -- pip download rich
@@ -19,146 +17,171 @@ agentrun --allow-net api.example.com --tenant alice \\
     --secret-cmd 'TOKEN@api.example.com=issue-token --user "$AGENTRUN_TENANT"' job.py
 ```
 
+Connections to a granted host go through the _gateway_, a transparent proxy that *agentrun* runs
+outside the sandbox. Clients need no proxy settings. No connection can come in, and only TCP can go
+out. The result lists every attempt in *audit.egress*. It also lists a refused attempt in *denied*,
+with a hint that names the option to add.
+
 # GRANTS
 
-*--allow-net* _HOST_*:*_PORT_ grants that one port, and _HOST_ alone grants 80 and 443. _HOST_ may be:
+*--allow-net* _HOST_*:*_PORT_ grants that one port, and _HOST_ alone grants ports 80 and 443. _HOST_
+may be:
 
 [[ example.com
-:[ that name, in any letter case, with or without a final dot
+:< that name, in any letter case, with or without a final dot
 |  \*.example.com
 :  every name beneath it, at any depth, but not example.com itself
 |  203.0.113.7, 10.0.0.0/8
-:  those addresses, whatever is asked of them
+:  those addresses, whichever host name a request to them uses
 |  [2001:db8::7], [2001:db8::/32]
 :  the same for IPv6
 |  localhost, 127.0.0.1, [::1]
 :  the host's loopback, as with --host-port
 
-Inside, a granted name has a stand-in address in 198.19.0.0/16, and no other name
-exists. The program's queries are never forwarded. When it connects to a granted port,
-the gateway resolves the name, once for the run, from the host's _/etc/hosts_ and the
-name servers of _/etc/resolv.conf_, over UDP and with no search list. *--resolve* takes their place.
+In the sandbox, a granted name resolves to a placeholder address in 198.19.0.0/16, and no other name
+resolves. The program's DNS queries are never forwarded. When the program connects to a granted
+port, the gateway resolves the name itself, once per run. It uses the host's _/etc/hosts_ and the
+name servers in _/etc/resolv.conf_, over UDP and with no search list. *--resolve* overrides both.
 
-Of the answers, the gateway dials only public addresses. A loopback, private, shared,
-link-local, multicast or IPv4-mapped one must be pinned with *--resolve*, or granted by
-address. The metadata addresses of the common clouds are never dialled. Inside, a loopback
-address other than 127.0.0.1 and ::1 is always the sandbox's own, so the host's can be reached
-only through a name.
+The gateway connects only to the public addresses that a name resolves to. To reach a loopback,
+private, shared, link-local, multicast or IPv4-mapped address, pin the name to it with *--resolve*
+or grant the address itself. The gateway never connects to the metadata addresses of the common
+cloud providers. In the sandbox, every loopback address other than 127.0.0.1 and ::1 belongs to the
+sandbox, so the program can reach such an address on the host only through a name.
 
-The gateway accepts a connection before it has dialled, so a server that is down shows as
-a reset or a 502 and not as a failed *connect*(2). A hint gives the cause. What a program
-sends just before it exits still goes out, until the deadline or until it stalls for 2 s.
+The gateway accepts the program's connection before it connects to the server. If the server is
+down, the program therefore sees a connection reset or a 502 response, not a failed *connect*(2). A
+hint gives the cause. Data that the program sends just before it exits is still delivered, until the
+run's timeout or until the transfer stalls for 2 s.
 
-On a connection to a name, the server name of a TLS hello and the *Host* of every
-HTTP/1 request must be that name. On ports 80 and 443, a hello with no name and HTTP/2
-in clear text are refused. Other protocols pass as they are, unless their first line reads as an HTTP
-request's.
+On a connection to a name, the server name in the TLS ClientHello and the *Host* header of every
+HTTP/1 request must be that name. On ports 80 and 443, the gateway refuses a ClientHello with no
+server name, and cleartext HTTP/2. It relays other protocols unchanged, unless their first line
+looks like an HTTP request line.
 
 ## A proxy
 
-If *https_proxy* or *HTTPS_PROXY* is set, every connection is a CONNECT through it, on
-any port, but for the host's loopback and what *no_proxy* or *NO_PROXY* lists: names
-with all beneath them, addresses, blocks, or *\**. Its form is
-*http://*[_USER_*:*_PASSWORD_*@*]_HOST_[*:*_PORT_]. The proxy resolves the name, so there
-it is for the proxy to refuse private addresses, and *--resolve* does not apply.
+If *https_proxy* or *HTTPS_PROXY* is set in your environment, the gateway makes every connection, to
+any port, with a CONNECT request through that proxy. The value has the form
+*http://*[_USER_*:*_PASSWORD_*@*]_HOST_[*:*_PORT_]. The gateway bypasses the proxy for the host's
+loopback and for the entries of *no_proxy* or *NO_PROXY*, which may be names (including their
+subdomains), addresses, CIDR blocks or *\**. The proxy resolves names itself, so *--resolve* does
+not apply, and it is up to the proxy to refuse private addresses.
 
 # HTTP RULES
 
-*--allow-http* '_METHOD_ _HOST_[*:*_PORT_]*/*_PATH_[*\**]' grants some requests, over HTTP or
-HTTPS. _METHOD_ may be a list, as in *GET,HEAD*, or *\**. A final *\** makes the path a
-prefix. The query is not judged. A refused request gets a 403 or 400 that says why, and its
-connection ends.
+*--allow-http* '_METHOD_ _HOST_[*:*_PORT_]*/*_PATH_[*\**]' allows only matching requests, over HTTP
+or HTTPS. _METHOD_ may be a list, as in *GET,HEAD*, or *\**. A final *\** makes the path a prefix.
+The query string is not checked. The gateway answers a refused request with a 403 or 400 response
+that says why, and closes the connection.
 
-Once a host and port have such a rule, it holds even if *--allow-net* covers them too. It does
-not hold for another name or address of the same server, if you grant one.
+Once a host and port have an HTTP rule, the rule is enforced even if *--allow-net* also covers them.
+It is not enforced for another name or address of the same server, if you grant one.
 
-Each request is judged, and sent on, with needless escapes decoded and dot segments
-resolved. These are refused:
+The gateway decodes unnecessary percent-escapes and resolves dot segments in the path. It then
+checks and forwards the request in that normalised form. It refuses:
 
-- A path that a lax server could read as another, such as one with *..;* or *..%2f*.
+- A path that a lenient server could interpret as a different path, such as one that contains *..;*
+  or *..%2f*.
 - Headers that override the method, path or host, such as *X-HTTP-Method-Override*.
-- Wherever the gateway reads HTTP: two lengths, a coding other than *chunked*, folded
-  lines, bare LF, two *Host* fields, CONNECT, and an absolute URL as the target.
+- On every connection where the gateway parses HTTP, with or without a rule: a request with two
+  lengths, a transfer coding other than *chunked*, folded header lines, a bare LF, two *Host*
+  headers, the CONNECT method, or an absolute URL as its target.
 
-After a request with a body, here and at a secret's host, the gateway dials the server anew, since a server that left
-the body unread would take it for a request. Trailers are dropped. A WebSocket is judged
-as its opening GET, and no other upgrade is passed on.
+For a host that has an HTTP rule or a secret, the gateway opens a new connection to the server after
+each request that has a body. Otherwise a server that did not read the body would parse it as the
+next request. The gateway drops trailers. It checks a WebSocket by its opening GET request, and
+forwards no other protocol upgrade.
 
 # SECRETS
 
-With *--secret* _NAME_*@*_HOST_, the program's variable _NAME_ holds a random stand-in,
-which means nothing to another run. In HTTPS requests to _HOST_, the gateway puts your
-value of _NAME_ in its place: in any header, and inside Basic authentication, but not in
-the URL or the body. _HOST_ is written as a grant is, and must be granted; with no port it
-covers all granted ones. Give the option again for another host.
+With *--secret* _NAME_*@*_HOST_, the program's environment variable _NAME_ contains a random
+placeholder (a stand-in), which is useless in any other run. In HTTPS requests to _HOST_, the
+gateway replaces the placeholder with your value of _NAME_. It does so in any header, including
+inside Basic authentication, but not in the URL or the body. _HOST_ has the same syntax as in
+*--allow-net*, and must also be granted. With no port, it covers all the granted ports of that host.
+Repeat the option to use the secret with another host. A secret is one line of 4 bytes to 16K.
 
-Any other host gets only the stand-in, so a redirect takes nothing along. A request that
-carries it to _HOST_ over plain HTTP is refused. So is a run whose command, code, options, variables or
-request files hold the value itself. Standard input is ended just before a value of 8 bytes or more, with an error.
-A secret is one line of 4 bytes to 16K.
+Any other host receives only the placeholder, so a redirect cannot leak the secret. The gateway
+refuses a request that sends the placeholder to _HOST_ over plain HTTP. *agentrun* refuses to start
+a run whose command, code, options, variables or request files contain the real value. If a real
+value of 8 bytes or more appears on standard input, *agentrun* ends the input just before it and
+reports an error.
 
-*--secret-cmd* _NAME_*@*_HOST_*=*_COMMAND_ takes the value from what _COMMAND_ prints.
-*sh*(1) runs it on the host, as you, once for each host, when a request first needs it and
-the server has been verified. It has your variables, and *AGENTRUN_TENANT*,
-*AGENTRUN_REQUEST_ID*, *AGENTRUN_HOST*, *AGENTRUN_SECRET* (_NAME_) and *AGENTRUN_RUN_ID*.
-It has no terminal and 30 s, and its standard error is discarded, since that may show the
-secret. If it fails, the request gets a 502 and the result a hint; it is tried three times at
-most. A token must last for the run.
+*--secret-cmd* _NAME_*@*_HOST_*=*_COMMAND_ takes the value from the output of _COMMAND_. *agentrun*
+runs the command with *sh*(1), on the host and as you. It runs it once for each host, when a request
+first needs the secret and the server's certificate has been verified. The token that it prints must
+therefore stay valid for the whole run.
 
-In responses and WebSocket messages from _HOST_, each secret is overwritten with stars. It is
-found as it is or in base64, even if its punctuation is JSON- or URL-escaped. For this the gateway
-asks for uncompressed responses, and refuses one that is compressed all the same.
+The command gets your environment, plus *AGENTRUN_TENANT*, *AGENTRUN_REQUEST_ID*, *AGENTRUN_HOST*,
+*AGENTRUN_SECRET* (which is _NAME_) and *AGENTRUN_RUN_ID*. It has no terminal and must finish in 30
+s. Its standard error is discarded, because that could reveal the secret. If the command fails, the
+request gets a 502 response and the result gets a hint. The command is tried at most three times.
+
+In responses and WebSocket messages from _HOST_, the gateway overwrites each secret with asterisks.
+It finds the secret in plain form or in base64, even if its punctuation is JSON-escaped or
+URL-escaped. To make this possible, the gateway asks for uncompressed responses, and refuses a
+response that is compressed anyway.
 
 ## TLS
 
-For the hosts of a secret or an HTTP rule, and for no others, the gateway ends TLS. It speaks
-HTTP/1.1 there, so gRPC, client certificates and pinned keys do not work. It verifies the server
-against *SSL_CERT_FILE* or the distribution's roots, and *--ca-file*.
+The gateway terminates TLS only for hosts that have a secret or an HTTP rule. It uses HTTP/1.1 for
+those hosts, so gRPC, client certificates and key pinning do not work with them. It verifies the
+server against the root certificates in *SSL_CERT_FILE*, or else the distribution's, plus those in
+*--ca-file*.
 
-The program is given those roots and the run's own authority, in _/etc/agentrun_, through
-*SSL_CERT_FILE*, *CURL_CA_BUNDLE*, *REQUESTS_CA_BUNDLE*, *PIP_CERT*, *GIT_SSL_CAINFO*,
-*NODE_EXTRA_CA_CERTS*, *AWS_CA_BUNDLE*, *CARGO_HTTP_CAINFO*, *DENO_CERT* and
-*JAVA_TOOL_OPTIONS*, of which Java prints a line on standard error. In a run with only plain
-grants, *--ca-file* has the same effect, less the authority.
+The program gets those roots, and a certificate authority created for the run, in _/etc/agentrun_.
+These variables point to them: *SSL_CERT_FILE*, *CURL_CA_BUNDLE*, *REQUESTS_CA_BUNDLE*, *PIP_CERT*,
+*GIT_SSL_CAINFO*, *NODE_EXTRA_CA_CERTS*, *AWS_CA_BUNDLE*, *CARGO_HTTP_CAINFO*, *DENO_CERT* and
+*JAVA_TOOL_OPTIONS*. Java prints a line about the last one on standard error. In a run with no
+secret or HTTP rule, *--ca-file* gives the program the roots in the same way, but no certificate
+authority is created.
 
 # WHAT A GRANTED HOST CAN STILL LEAK
 
-- *All that the program can read.* It can send that to a granted host, and on a host that
-  strangers share, such as a code forge or a bucket store, to the attacker's own account. A rule
-  for GET still lets data out in the URL. A wildcard lets it out in names, to that domain's name
-  servers.
-- *The secret's power.* The program can do all that the secret allows there, such as making a
-  new token. Narrow it with *--allow-http*, and mint it short-lived.
-- *The secret itself,* if the host can be made to store it, cut it up, encode it otherwise, or
-  hand it on. Its length shows, and its first three bytes or so can.
-- *Its neighbours.* Where the gateway does not end TLS, it cannot see a *Host* or an encrypted
-  hello that names another site of the same front end. *--allow-http* '\* _HOST_/\*' closes that.
+- *Anything that the program can read.* The program can send it to a granted host. If that host has
+  many users, as a code forge or an object store does, the program can send it to the attacker's own
+  account. A rule that allows only GET still lets data out in the URL. A wildcard grant lets data
+  out in host names, which reach that domain's name servers.
+- *The secret's permissions.* The program can do anything that the secret allows on that host, such
+  as creating a new token. Restrict the requests with *--allow-http*, and use short-lived tokens.
+- *The secret itself,* if the program can make the host store it, split it, encode it another way,
+  or pass it on. The program can also learn the secret's length, and possibly its first three bytes
+  or so.
+- *Other sites on the same front end.* Where the gateway does not terminate TLS, it cannot see a
+  *Host* header or an encrypted ClientHello that names another site behind the same front end.
+  *--allow-http* '\* _HOST_/\*' prevents that.
 
 # LIMITS
 
-*--net-rate* holds each direction, and *--net-max* both together, over all connections. They
-count TCP payload to and from the servers, TLS included. At *--net-max* the network is cut and
-the program goes on. These bounds are fixed, and what passes one is refused and recorded:
+*--net-rate* limits each direction separately, and *--net-max* limits both directions together. Both
+apply to the sum of all connections, and count the TCP payload to and from the servers, including
+TLS overhead. When *--net-max* is reached, the network is cut off and the program keeps running.
+
+The following limits are fixed. The gateway refuses and records anything that would exceed one.
 
 [[ 256
-:[ connections at once
+:< connections at once
 |  256, 64K
-:  fields and bytes in a request's or a response's head
+:  header fields, and bytes, in the head of a request or response
 |  1000
-:  names; hosts and ports reached
+:  different names; and different host and port pairs reached
 |  2000
-:  look-ups that reach the resolver
+:  DNS look-ups that reach the resolver
 |  64
-:  hosts that secrets are minted for
+:  hosts for which a *--secret-cmd* command is run
 
-At the bound on connections, the oldest one whose client has finished makes room. The options may
-give 1000 grants on 64 different ports, 1000 pins and 32 secrets.
+At the limit on connections, the gateway makes room by closing the oldest connection whose client
+has finished. The options may specify up to 1000 grants on 64 different ports, 1000 *--resolve* pins
+and 32 secrets.
 
-The gateway is one thread outside the run's cgroup, so a program can keep up to one more CPU
-busy. If it dies, the network is gone, *error* says so, and the record keeps what came before.
+The gateway is a single thread outside the run's cgroup, so a program can use it to keep up to one
+extra CPU busy. If the gateway dies, the run loses its network and the result's *error* says so. The
+attempts recorded until then are kept.
 
-A grant needs the kernel's veth driver. With no grant, an attempt on an IPv6 address fails
-without a record, and so does one on the sandbox's own loopback in any run.
+A grant needs the kernel's veth driver. In a run with no grant, an attempt to reach an IPv6 address
+fails without being recorded. In any run, a failed attempt on the sandbox's own loopback is not
+recorded.
 
 # SEE ALSO
 

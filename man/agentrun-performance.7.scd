@@ -4,113 +4,125 @@ agentrun-performance(7)
 
 agentrun-performance - what a run costs, and how that is measured
 
+# DESCRIPTION
+
+The usual cost of *agentrun* is its start-up: a run of _/bin/true_ takes 7.9 ms on the machine
+described below. To measure the figures on your own machine, run this in the source tree:
+
+```
+./dev bench
+```
+
 # FIGURES
 
-*./dev bench* prints these. They are from a virtual machine with two AMD EPYC cores,
-Linux 7.3 and cgroup v1, as root, with bubblewrap 0.12, firejail 0.9.72 and runsc of 2022-12-19.
+These figures come from a virtual machine with two AMD EPYC cores, Linux 7.3 and cgroup v1. They
+were measured as root, with bubblewrap 0.12, firejail 0.9.72 and the runsc of 2022-12-19. A measure
+of the form "A / B" is the ratio of A to B. A target is an upper limit unless it says "or more".
 
 [[ *Measure*
 :- *Figure*
 :- *Target*
-|[ Start of /bin/true, over bubblewrap's
+|< Time to run /bin/true: agentrun / bubblewrap
 :[ 1.07 (7.9 ms, 7.4 ms)
 :[ 1.0: missed
-|  The same, over firejail's, runsc's and no sandbox's
+|  The same: agentrun / firejail, runsc and no sandbox
 :  0.18, 0.06 and 7.4
 :  -
-|  Its 99th percentile, over its median
+|  The same: agentrun's 99th percentile / its median
 :  1.7
 :  3
-|  A start from an image, over one from the host
+|  Start time: from an image / from the host's system
 :  0.98
 :  1.0
-|  A start under gVisor, over bare runsc run
+|  Start time: under gVisor / plain runsc run
 :  0.98 to 1.08 (105 to 150 ms)
 :  1.3
-|  A start in an emulated VM
+|  Start time in an emulated VM
 :  3.9 s
 :  -
-|  The workloads' time, over that with no sandbox
+|  Time of the workloads: agentrun / no sandbox
 :  1.02
 :  1.05
-|  The rate of -f raw, over that of cat
+|  Throughput: -f raw / cat
 :  0.58 (0.81 GiB/s)
 :  0.5 or more
-|  A batch's rate, over xargs -P with bubblewrap
+|  Runs per second: batch / xargs -P with bubblewrap
 :  0.72 (197 runs/s)
 :  1.5 or more: missed
-|  Its memory at 100,000 requests, over that at 10,000
+|  Memory of a batch: 100,000 requests / 10,000
 :  1.01 (4 MiB)
 :  1.1
-|  A cold answer that imports pandas, over a preloaded one
+|  Response time of code that imports pandas: cold / preloaded
 :  14 (28 ms preloaded)
 :  8 or more
-|  A cold answer from /bin/true, over a warm one
+|  Response time of /bin/true: cold / warm
 :  1.4 (5.3 ms warm)
 :  -
-|  Own memory while 1 GiB is printed
+|  Memory of agentrun while the program prints 1 GiB
 :  5.1 MiB
 :  8 MiB
-|  A timeout's lateness
+|  Delay in enforcing a timeout
 :  under 1 ms; 7 ms with 200 busy processes
 :  50 ms
-|  CPU alone, over that beside a hostile run
+|  CPU time that a run gets: alone / beside a hostile run
 :  1.07
 :  2
-|  The watchdog's overshoot of -m 64M
+|  Overshoot of -m 64M under the watchdog
 :  7 MiB; 12 MiB at worst
 :  -
-|  What -w on 100,000 files adds
+|  Time added by -w on 100,000 files
 :  3.4 ms
 :  10 ms
-|  1,000 changes there, over 2,000 files
+|  Time added by -w and 1,000 changes: on 100,000 files / on 2,000
 :  1.04
 :  1.5
-|  What --allow-net adds to a start
+|  Start time added by --allow-net
 :  3.3 ms
 :  10 ms
-|  What a CA for secrets or HTTP rules adds
+|  Time added by the CA for secrets or HTTP rules
 :  12 ms
 :  -
-|  A download's time, over direct loopback's
+|  Download time: through the gateway / directly over loopback
 :  1.00; 0.97 as plain HTTP
 :  2
-|  What --audit-log adds to a run
+|  Time added to a run by --audit-log
 :  1.7 ms
 :  -
-|  A run at a million records, over a new log
+|  Time of a run: with a log of a million records / with a new log
 :  0.97
 :  1.2
-|  verify's memory there, over that at 10,000
+|  Memory of verify: a million records / 10,000
 :  1.00
 :  1.2
 
-A systemd scope makes set-up take two to three times as long (160 to 270 ms, for 80 to 90) in the emulated
-guest of *./dev test --hosts*. It has not been measured on real hardware.
-*agentrun-hosts*(7) shows how to avoid it.
+Requesting a systemd scope makes set-up take two to three times as long: 160 to 270 ms instead of 80
+to 90, in the emulated guest of *./dev test --hosts*. This has not been measured on real hardware.
+*agentrun-hosts*(7) shows how to avoid the cost.
 
 # WHERE THE TIME GOES
 
-The two targets beside bubblewrap are missed because of the kernel's work on guards that it does not have. The first column
-is a start of _/bin/true_, from the medians of 300 runs of a build with *-finstrument-functions*. The second is one run
-of a batch, from *perf record* on both CPUs. Tracing slows each by about a tenth. Times are in ms.
+*agentrun* misses the two targets that compare it with bubblewrap because the kernel does work for
+protections that bubblewrap does not have. In the table, the first column of figures is the time on
+the critical path of one run of _/bin/true_. It comes from the medians of 300 runs of a build with
+*-finstrument-functions*. The second is the CPU time of one run in a batch, from *perf record* on
+both CPUs. Tracing slows each by about a tenth. Times are in ms.
 
 [[ *Step*
-:- *On a start's path*
+:- *Critical path of a run*
 :- *CPU in a batch*
-|[ Starting agentrun or a worker, and init; their exits
+|< Starting and exiting agentrun (or a batch worker) and init
 :[ 2.9
 :[ 1.1
-|  The skeleton and some 45 mounts, and their end
+|  Creating and removing the root directory tree and some 45 mounts
 :  2.8
 :  2.7
-|  The network namespace, and its end
+|  Creating and removing the network namespace
 :  none
 :  1.2
 |  Four cgroups
 :  0.4
 :  0.7
-|  Loading the filter
+|  Loading the seccomp filter
 :  0.6
 :  0.5
 |  The program
@@ -119,72 +131,87 @@ of a batch, from *perf record* on both CPUs. Tracing slows each by about a tenth
 |  The kernel's deferred freeing
 :  none
 :  0.7
-|  All else
+|  Everything else
 :  0.9
 :  2.4
 |  Idle
 :  -
 :  1.0
 
-A start keeps two CPUs busy. The supervisor and init share the skeleton; the cgroups and the network namespace are made while
-init mounts; and a worker of the kernel takes the mounts down afterwards. A batch has no CPU to spare, so none of that helps it.
-Its target allows about 6 ms of CPU a run. The first six rows alone take 7, and nothing is shared between runs to save them.
+A single run uses two CPUs in parallel while it starts. The supervisor (the *agentrun* process
+outside the sandbox) and the sandbox's init share the work of creating the root directory tree. The
+cgroups and the network namespace are created while init sets up the mounts. Afterwards, a kernel
+worker thread removes the mounts.
 
-Under gVisor, *agentrun* is the guest's first process and the program its second. That costs about as much as is saved by
-sparing runsc one start of itself and its waits for the kernel's RCU grace periods.
+A batch already keeps every CPU busy, so it gains nothing from that parallelism. Its target allows
+about 6 ms of CPU per run. The first six rows alone take 7 ms, and runs share nothing that would
+reduce that.
+
+Under gVisor, *agentrun* is the guest's first process and the program is its second. The extra
+process costs about as much time as *agentrun* saves by avoiding one of runsc's restarts of itself,
+and runsc's waits for the kernel's RCU grace periods.
 
 # METHOD
 
 *Start*
-	Medians of 500 runs each, or 31 beside the other peers, taken in turns, from fork to exit, with 5 ms
-	between them for the kernel's teardown. The peer is *bwrap --unshare-all* with a read-only _/usr_, _/proc_,
-	_/dev_ and a tmpfs on _/tmp_. The ratio varies by about 0.03 from one measurement to the next. For an ordinary user
-	here, who gets the watchdog and no cgroups, it is 0.99.
+	The time from fork to exit. Each figure is the median of 500 runs, or of 31 in the
+	comparisons with the other sandboxes. The commands take turns, with 5 ms between runs for
+	the kernel's teardown. bubblewrap runs as *bwrap --unshare-all* with a read-only _/usr_,
+	_/proc_, _/dev_ and a tmpfs on _/tmp_. The ratio varies by about 0.03 from one measurement
+	to the next. An ordinary user on this machine gets the watchdog instead of cgroups, and a
+	ratio of 0.99.
 
-*Kinds*
-	As for a start: 500 runs from an image that holds only _/bin/true_ and its libraries, 31 under gVisor, and 5 in a VM on
-	Debian's Linux 6.1. Bare *runsc run* has no network, cgroup or overlay.
+*Images, gVisor and the VM*
+	Measured in the same way: 500 runs from an image that contains only _/bin/true_ and its
+	libraries, 31 under gVisor, and 5 in a VM with Debian's Linux 6.1. Plain *runsc run* has no
+	network, cgroup or overlay.
 
-*Steady work*
-	The sum of the medians of 3 runs of each script in _test/workloads_, start included. Natively they work on a
-	tmpfs too. The stream is 1 GiB from *head* to *cat*, through *agentrun* or another *cat*. Hashing takes over half of
-	its time, and nearly all of it on a host with no OpenSSL 3.
+*Workloads and throughput*
+	Each script in _test/workloads_ runs 3 times, and the medians, which include start-up, are
+	added together. Without the sandbox, the scripts also work on a tmpfs. For throughput,
+	*head* sends 1 GiB to *cat*, either through *agentrun* or through another *cat*. Hashing the
+	stream takes over half of *agentrun*'s time, and nearly all of it on a host without OpenSSL
+	3.
 
 *Batch*
-	Medians of 5 times 500 runs, with one job for each CPU. Memory is the batch's peak resident size; there only
-	one request in twenty runs, and workers refuse the rest.
+	The rate is the median of 5 batches of 500 runs, with one job per CPU. Memory is the peak
+	resident size of the batch process. In the memory test only one request in twenty runs; the
+	others are invalid, and the workers refuse them.
 
-*Warm*
-	From a request to its answer, the median of 15, once the pool has filled again.
+*Warm sandboxes*
+	The time from a request to its response, as the median of 15. Each request is sent after the
+	pool of warm sandboxes has refilled.
 
-*Own memory*
-	The larger of the supervisor's and init's peak resident sizes, in the *json*
-	and *raw* formats.
+*Memory of agentrun*
+	The larger of the peak resident sizes of the supervisor and of init, in the *json* and *raw*
+	formats.
 
-*Lateness*
-	From the deadline to *agentrun*'s exit, less the time of an empty run; the
+*Timeout delay*
+	The time from the deadline to *agentrun*'s exit, minus the time of an empty run, as the
 	median of 15.
 
 *CPU share*
-	What one busy process gets in 2 s, alone and beside a run with 200 of them.
+	The CPU time that one busy process gets in 2 s, alone and beside a run with 200 busy
+	processes.
 
 *Overshoot*
-	*dd* fills a 1 GiB buffer under *--cgroup none*, 15 times. The figure is its
-	peak resident size less the cap. It grows with the speed and the number of
-	CPUs, and with the time that a sample takes: on a busy machine it has been 25 MiB.
+	*dd* fills a 1 GiB buffer under *--cgroup none*, 15 times. The figure is its peak resident
+	size minus the cap. The overshoot grows with the speed and number of CPUs, and with the time
+	that a sample takes. On a busy machine it has reached 25 MiB.
 
 *Workspace*
-	Medians of 15 runs with *-w*, less those without, taken in turns. The trees
-	have 1,000 empty files in each folder, and come through an overlay.
+	The median of 15 runs with *-w* minus the median without it, with the two taking turns. The
+	workspaces have 1,000 empty files in each directory, and use an overlay.
 
 *Network*
-	Starts are medians of 500 runs with the option, less those without, taken in turns. The
-	download is 1 GiB with the rate lifted, timed by its client, the median of 15: through
-	*--host-port*, and as HTTP to a pinned name.
+	The added start time is the median of 500 runs with the option minus the median without it,
+	with the two taking turns. The download is 1 GiB with the rate cap lifted, timed by the
+	client, as the median of 15. It is measured through *--host-port*, and as HTTP to a name
+	pinned with *--resolve*.
 
-*Log*
-	Medians of 101 runs each, taken in turns, with no key. The cost is mostly two waits for the
-	disk, so it depends on that.
+*Audit log*
+	Medians of 101 runs each, taking turns, with no signing key. Most of the cost is two waits
+	for the disk, so the figure depends on the disk.
 
 # SEE ALSO
 

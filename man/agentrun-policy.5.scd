@@ -2,13 +2,18 @@ agentrun-policy(5)
 
 # NAME
 
-agentrun-policy - options in a file, and the lock that makes them a ceiling
+agentrun-policy - options in a file, and --locked, which stops a caller from widening them
 
 # DESCRIPTION
 
-A policy is a JSON object that *-p* names. A name with a */* or a *.* is a file; any other is
-built in. None is ever picked up from a folder. Options on the command line override it, and
-those that can be repeated add to it.
+A policy is a set of options, stored as a JSON object and selected with *-p*. To run a command under
+the built-in policy with large caps, or under your own file:
+
+	agentrun -p build -w . -- make
+
+	agentrun -p team.json -- make
+
+A policy file looks like this:
 
 ```
 {
@@ -21,109 +26,137 @@ those that can be repeated add to it.
 }
 ```
 
-*agentrun policy* [_OPTIONS_] prints what the options add up to, and runs nothing. That is itself
-a policy, which extends none and gives the same run from any folder. A variable that is passed
-from your environment appears by name alone; one given as _NAME_=_VALUE_ appears in full. A value that is
-not UTF-8 is an error.
+If the argument of *-p* contains a */* or a *.*, it is a file. Otherwise it names a built-in policy.
+*agentrun* never loads a policy file automatically from a directory. Options on the command line
+override the policy, except that repeatable options add to it.
+
+*agentrun policy* [_OPTIONS_] prints the policy that results from the options, and runs nothing. The
+output is itself a valid policy, which extends no other and gives the same run from any directory. A
+variable that is passed from your environment appears only by name; one given as _NAME_=_VALUE_
+appears with its value. A value that is not UTF-8 is an error.
 
 *agentrun policy --schema* prints a JSON Schema for editors, which is also installed as
 _share/agentrun/policy.schema.json_.
 
-A file may be UTF-8 or UTF-16, with a byte-order mark, CRLF, *//*, */\* \*/* or *#* comments and trailing
-commas. A fault is reported with its line and column. Duplicate keys, unknown keys or calls, a cycle,
-more than 1 MiB, and more than 32 levels of nesting or of *extends* are refused.
+A policy file may be UTF-8 or UTF-16. It may have a byte-order mark, CRLF line ends, *//*, */\* \*/*
+or *#* comments, and trailing commas. Errors are reported with their line and column. *agentrun*
+refuses duplicate keys, unknown keys, unknown system calls, a cycle of *extends*, a file larger than
+1 MiB, and more than 32 levels of nesting or of *extends*.
 
 # BUILT-IN POLICIES
 
 *default*
-	The defaults of *agentrun*(1).
+	The defaults given in *agentrun*(1).
 
 *strict*
-	10s, 1 CPU, 256M of memory, 64 pids, 64M of disk, 10000 inodes, 16K of output, and 100M of
-	network at 10M a second. It also withholds System V IPC, message queues, splicing, NUMA and
-	protection-key calls, nested filters and a few more: *agentrun policy -p strict* lists them. It
-	does not imply *--strict*.
+	A timeout of 10s, 1 CPU, 256M of memory, 64 pids, 64M of disk, 10000 inodes, 16K of output,
+	and 100M of network traffic at 10M per second. It also blocks the system calls for System V
+	IPC, message queues, splicing, NUMA, protection keys and nested filters, and a few more.
+	*agentrun policy -p strict* lists them. This policy does not imply the option *--strict*.
 
 *build*
-	30m, 16 CPUs, 16G of memory, 4096 pids, 12G of disk, 2000000 inodes, 256K of output and 12G
-	of network.
+	A timeout of 30m, 16 CPUs, 16G of memory, 4096 pids, 12G of disk, 2000000 inodes, 256K of
+	output and 12G of network traffic.
 
 *debug*
-	Adds *ptrace*(2) among the sandbox's own processes, for gdb, strace and LeakSanitizer.
+	Allows the sandbox's processes to use *ptrace*(2) on each other, which gdb, strace and
+	LeakSanitizer need.
 
 # KEYS
 
-Each long option is a key, with *\_* for *-*, except *--policy*, *--locked*, *--jobs*, *--shard*,
-*--resume*, *--warm* and *--preload*. A switch takes *true* or *false*, and a repeatable option an array
-or one value. Numbers may be strings. *env* may also be an object. *null* undoes an option that an
-extended policy set, but of the caps only *cpu_time* can be left unset.
+Each long option is a key, with *\_* in place of *-*. The exceptions are *--policy*, *--locked*,
+*--jobs*, *--shard*, *--resume*, *--warm* and *--preload*. An option with no argument takes *true*
+or *false*. A repeatable option takes an array or a single value. Numbers may be written as strings.
+*env* may also be an object. *null* unsets an option that the extended policy set, but *cpu_time* is
+the only cap that can be left unset.
 
-Relative paths on the host start at the policy's folder, where the command of *secret_cmd* runs too,
-and *~/* is your home. Those of *hide*, *show* and *trust* start at the workspace.
+Relative host paths start at the policy file's directory, and the command of *secret_cmd* runs
+there. *~/* is your home directory. The paths of *hide*, *show* and *trust* start at the workspace.
+
+These keys have no corresponding option:
 
 *extends*
-	A policy's name or path. Without it, a file extends *default*; with *null*, nothing, and then it
-	must give every cap and list itself.
+	The name or path of the policy that this one builds on. The default is *default*. With
+	*null*, the file extends nothing, and must then give every cap and list itself.
 
 *version*
-	1, if given. Later releases read every earlier version. *$schema* is passed over.
+	Optional, and must be 1. Later releases read every earlier version. A *$schema* key is
+	ignored.
 
 *languages*
-	Each member adds a language, or replaces one and keeps its aliases and extensions. *file* and
-	*run* are required.
+	Each member adds a language or replaces one. A replacement keeps the original's aliases and
+	extensions. *file* and *run* are required.
 
-	- *file*: the name that code is saved under.
-	- *run*, *compile*: commands, as arrays of words. The word *{file}* stands for the source,
-	  *{path}* for the source with a slash in it, and *{program}* for the compiled program.
-	- *fallback*: used in place of *run* if its command is there and that of *run* is not.
-	- *aliases*, *extensions*: the names and file extensions that select it.
+	- *file*: the file name under which the code is saved.
+	- *run*, *compile*: commands, as arrays of arguments. The argument *{file}* is replaced by
+	  the source file, *{path}* by a path to the source file that always contains a slash, and
+	  *{program}* by the compiled program.
+	- *fallback*: a command to use instead of *run* if it is installed and the command of *run*
+	  is not.
+	- *aliases*, *extensions*: the other names and the file extensions that select the language.
 	- *needs_extension*: if true, a source file with another extension is renamed to *file*.
 
 *syscalls*
-	Lists of calls to *allow*; to *deny*, with EPERM and a record; that are *absent*, with ENOSYS and
-	no record; or *ignored*, which succeed and do nothing. The last policy to name a call decides it.
-	Name every call for a purpose, such as both *mkdir* and *mkdirat*. A policy that withholds what
-	init needs is refused. The limits on arguments in *agentrun-security*(7) always hold, but
-	allowing *clone3* or *io_uring_setup* gives a program ways round them. A file with this key
-	has its filter compiled for each run, which adds some milliseconds.
+	An object with up to four lists of system calls:
+
+	- *allow*: the call is allowed.
+	- *deny*: the call fails with EPERM, and is recorded in the result.
+	- *absent*: the call fails with ENOSYS, and is not recorded.
+	- *ignored*: the call returns success and does nothing.
+
+	If several policies in a chain of *extends* name a call, the last one decides. List every
+	call that does the same job, such as both *mkdir* and *mkdirat*. A policy that blocks a call
+	that the sandbox's init process needs is refused. The restrictions on arguments in
+	*agentrun-security*(7) always apply, but a program can bypass them if you allow *clone3* or
+	*io_uring_setup*. If a policy file has this key, its seccomp filter is compiled for each
+	run, which adds a few milliseconds.
 
 *base*, *masks*, *hold*, *toolchains*
-	Objects of lists, which add to those of the extended policy. See *agentrun-files*(7).
+	Each is an object of lists, which are added to the lists of the extended policy. See
+	*agentrun-files*(7).
 
-	- *base.show*, *base.hide*: host paths to show in the base system, and to hide there.
-	- *masks.credentials*, *masks.examples*: what a workspace masks, and the exceptions.
-	- *hold.names*, *hold.harmless*: names that are held, and dot files that are not. Give
-	  *agentrun apply* the same *-p* for these, and for the options of undo, to count there.
-	- *hold.whole*: ends of paths, such as _pyvenv.cfg_. When one is held, so is the new folder that it is in.
-	- *toolchains.parts*, *toolchains.proofs*: what is mounted of a toolchain, and the paths that
-	  show a folder to be one.
+	- *base.show*, *base.hide*: host paths to show, and to hide, in the base system.
+	- *masks.credentials*, *masks.examples*: names that are masked in a workspace, and the
+	  exceptions to them.
+	- *hold.names*, *hold.harmless*: names that are held, and dot files that are not held.
+	  *agentrun apply* uses these lists, and the policy's undo options, only if you give it the
+	  same *-p*.
+	- *hold.whole*: path suffixes, such as _pyvenv.cfg_. If a matching file is held, the whole
+	  new directory that contains it is held.
+	- *toolchains.parts*: the parts of a toolchain's directory that are mounted.
+	- *toolchains.proofs*: paths whose presence identifies a directory as a toolchain.
 
 # THE LOCK
 
-*--locked* makes all before it a ceiling, so a harness can approve the prefix
-*agentrun -p /etc/team.json --locked* once and let an agent write the rest. The harness must see to it
-that the rest is only arguments, with no shell syntax. These may follow:
+Arguments after *--locked* cannot give the run more than the options before it allow. An agent's
+harness can therefore approve the prefix *agentrun -p /etc/team.json --locked* once, and let the
+agent write the rest of the command. The harness must ensure that the rest contains only arguments
+and no shell syntax. The following are allowed after *--locked*:
 
-- A command, code, *-l*, and arguments.
-- A _FILE_ that the program could read in the workspace anyway.
+- A command, code, *-l*, and the program's arguments.
+- A source _FILE_ that the program could read in the workspace anyway.
 - *-e* _NAME_=_VALUE_, but not *-e* _NAME_.
-- Caps no higher than they were, *-n* and *--strict*.
-- *--format*, and *--tenant* or *--request-id* if not yet given. A *--secret-cmd* is told of
-  both ids, so with one, *--tenant* must come before the lock, and the command must not trust the
-  request id.
+- Caps that are no higher than before the lock, *-n* and *--strict*.
+- *--format*.
+- *--tenant* and *--request-id*, if they were not given before the lock. A *--secret-cmd* command
+  receives both ids. With that option, *--tenant* must therefore come before the lock, and the
+  command must not trust the request id.
 
-Anything else ends in the error code *locked*, and nothing runs. Nothing after the lock reads a path or
-variable of the host or chooses a toolchain: the command is looked for in the base system and in
-each *--tool* that came before. Requests to *agentrun batch* and *agentrun mcp* are always locked.
+Anything else fails with the error code *locked*, and nothing runs. No argument after the lock can
+make *agentrun* read a host path or variable, or choose a toolchain. The command is looked up only
+in the base system and in each *--tool* given before the lock. Requests to *agentrun batch* and
+*agentrun mcp* are always locked.
 
-A locked run is refused if a *--secret-cmd* runs in, or names a path in, a folder that *--apply* or
-*--out* writes to. Files that the command goes on to read are not checked.
+*agentrun* refuses a locked run if a *--secret-cmd* command runs in a directory that *--apply* or
+*--out* writes to, or names a path in such a directory. It does not check other files that the
+command reads.
 
 # PROTECTED FILES
 
-With or without a lock, no *--trust* lets a run replace the policy's files, the audit log, its keys or
-the links that lead to them, or put a link in the place of a path that an option names. In a workspace
-the log and the secret key are masked too. Any other grant that would show that key is refused.
+With or without a lock, and whatever *--trust* says, a run cannot replace the policy files, the
+audit log, its keys, or the symlinks that lead to them. Nor can it replace a path that an option
+names with a symlink. If the log or the private key is in the workspace, it is also masked. Any
+other option that would make the private key visible in the sandbox is refused.
 
 # SEE ALSO
 

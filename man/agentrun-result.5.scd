@@ -6,97 +6,108 @@ agentrun-result - the JSON object that tells how a run went
 
 # DESCRIPTION
 
-*agentrun*(1) prints one object for every ending, a usage error included. Unless
-marked "only", each key below is always there, with *null* or *[]* where there is nothing to
-say; what was not measured is *null*, never 0. Later releases may add keys and values. A JSON
-Schema is installed as _share/agentrun/result.schema.json_.
+*agentrun*(1) prints one JSON object however the run ends, even after a usage error. Most callers
+need only *status*, *exit_code*, *stdout*, *stderr* and *hints*:
 
-# THE ENDING
+```
+$ agentrun -- sh -c 'echo hi; exit 3' |
+      jq -c '{status, exit_code, stdout}'
+{"status":"failed","exit_code":3,"stdout":"hi\\n"}
+```
+
+Every key below is always present, unless it is marked "only". A key that does not apply is *null*
+or *[]*. A value that was not measured is *null*, never 0. Later releases may add keys and values. A
+JSON Schema is installed as _share/agentrun/result.schema.json_.
+
+# HOW THE RUN ENDED
 
 *schema*, *id*
-	1, and 32 hexadecimal digits that no other run has.
+	*schema* is 1. *id* is 32 hexadecimal digits, unique to this run.
 
 *status*
-	It rests on the kernel's evidence alone, never on output or an exit code.
+	One of the values below. *agentrun* bases it only on what the kernel reports. It never
+	infers a cause from the program's output or exit code.
 
 [[ ok, failed
-:[ the program exited with 0, or with another code
+:< the program exited with 0 (ok), or with another code (failed)
 |  signaled
-:  a signal ended it
+:  a signal ended the program
 |  timeout, cpu_limit, memory_limit
-:  a cap ended it
+:  that cap ended the run
 |  cancelled
-:  agentrun got SIGINT, SIGTERM or SIGHUP
+:  agentrun received SIGINT, SIGTERM or SIGHUP
 |  exec_failed
 :  the command was not found, or could not be executed
 |  error
 :  agentrun could not do what was asked
 
 *exit_code*
-	A number for *ok* and *failed*.
+	The program's exit code, if the status is *ok* or *failed*.
 
 *signal*
-	A name such as *"SIGSEGV"*, for *signaled* and *cancelled*.
+	A signal name such as *"SIGSEGV"*, if the status is *signaled* or *cancelled*.
 
 *phase*
-	Where the run ended: *setup*, *compile* or *run*.
+	The phase in which the run ended: *setup*, *compile* or *run*.
 
 *error*
-	*{"code", "message", "hint"}*: the cause and the fix, which also go to
-	standard error as one line. The codes are *usage*, *policy*, *locked*, *host*,
-	*not_found*, *not_executable*, *io*, *conflict* and *held*. If the network gateway dies, or a
-	step after the program fails, *status* stays the program's, *error* is set, and *agentrun* exits with 125.
+	*{"code", "message", "hint"}*. The message gives the cause and the hint gives the fix.
+	*agentrun* also prints both on standard error, as one line. The codes are *usage*, *policy*,
+	*locked*, *host*, *not_found*, *not_executable*, *io*, *conflict* and *held*. If the network
+	gateway dies, or a step fails after the program has ended, *status* still describes the
+	program, but *error* is set and *agentrun* exits with 125.
 
 *limits_hit*
-	Every cap that was seen reached, even on exit 0: *timeout*, *cpu_time*,
-	*memory*, *pids*, *disk*, *inodes*, *output*, *net_max*. *disk* and *inodes* are
-	sampled every 10 ms, as is *pids* without a cgroup, so a brief touch can be
-	missed; the caps themselves are exact.
+	Every cap that *agentrun* saw the run reach, even if the program exited with 0: *timeout*,
+	*cpu_time*, *memory*, *pids*, *disk*, *inodes*, *output*, *net_max*. *disk* and *inodes* are
+	sampled every 10 ms, and so is *pids* without a cgroup. One that is reached only briefly may
+	therefore be missing from the list, although the cap itself is enforced exactly.
 
 *denied*
-	*{"kind": "syscall", "what", "count"}* for each call that the filter
-	refused. *what* is a name such as *mount*, *i386:open* or *syscall_999*.
-	Calls that runtimes only probe for, such as *clone3*, are not listed, and
-	nor is a change of user or owner, which fails as it does for anyone.
+	*{"kind": "syscall", "what", "count"}* for each system call that the seccomp filter refused.
+	*what* is a name such as *mount*, *i386:open* or *syscall_999*. Calls that runtimes make
+	only to test for support, such as *clone3*, are not listed. Neither are attempts to change
+	the user or a file's owner, which fail as they do for any unprivileged user.
 
-	After those, *{"kind": "network", "what", "count"}* for each refused entry of
-	*audit.egress*. *what* is _HOST_:_PORT_, or a bare name for a look-up.
+	These entries are followed by *{"kind": "network", "what", "count"}* for each refused entry
+	of *audit.egress*. *what* is _HOST_:_PORT_, or just the name for a DNS look-up.
 
 *hints*
-	Sentences that say what was refused or reached, and the option that
-	changes it. The program can choose only these words in them: a held file's name,
-	in quotes; the name of a command on your *PATH*; and hosts and request paths
-	with no character that a shell acts on.
+	Sentences that say what was refused or which cap was reached, and which option changes that.
+	The program can influence only these parts of a hint: the name of a held file, which is
+	quoted; the name of a command on your *PATH*; and host names and request paths, which
+	contain no shell metacharacter.
 
 *omitted*
-	*denied*, *files*, *audit.egress* and *audit.inputs* hold 1000 entries at most, and
-	*files* 256K of paths. This object counts the further calls, files and refused
-	attempts, as in *{"files": 12}*, and is *{}* if there are none. Its *egress* also
-	counts packets that came too fast to be read.
+	*denied*, *files*, *audit.egress* and *audit.inputs* list at most 1000 entries each, and
+	*files* lists at most 256K of paths. This object counts the calls, files and refused network
+	attempts that were left out, as in *{"files": 12}*. It is *{}* if nothing was left out. Its
+	*egress* count also includes packets that arrived too fast to be read.
 
 # THE OUTPUT
 
 *stdout*, *stderr*
-	Always valid UTF-8. NUL is kept, and invalid bytes become U+FFFD. Control,
-	bidirectional and invisible characters are written as escapes. Where bytes
-	were dropped, *"\\n[agentrun: N bytes dropped]\\n"* stands between the head
-	and the tail. A program can print that too, so go by *cut_at*.
+	The program's output, always as valid UTF-8. NUL is kept, and invalid bytes become U+FFFD.
+	Control, bidirectional and invisible characters are written as JSON escapes. If bytes were
+	dropped from the middle, the marker *"\\n[agentrun: N bytes dropped]\\n"* appears in their
+	place. A program can print the same text, so use *cut_at* to find the real marker.
 
 *output.stdout*, *output.stderr*
-	*bytes* written in all; how many were *dropped*; *cut_at*, the number of
-	Unicode code points before the marker; and *lossy*, true if any byte that
-	was kept had to be replaced. With *--format raw* they describe the copy in
-	the result; the streams themselves pass whole.
+	*bytes* is the total that the program wrote, and *dropped* is how many of those were
+	dropped. *cut_at* is the number of Unicode code points before the marker. *lossy* is true if
+	any byte that was kept had to be replaced. With *--format raw*, these describe the copy in
+	the result; the streams themselves are passed through in full.
 
 *files*
-	What changed in the working directory, sorted by the bytes of *path*. A
-	folder is listed only if its mode changed or nothing in it is listed. Paths
-	of 4096 bytes or more are counted in *omitted*, a folder of them as one.
+	The changes in the working directory, sorted bytewise by *path*. A directory is listed only
+	if its mode changed or nothing inside it is listed. Paths of 4096 bytes or more are not
+	listed but are counted in *omitted*, where a whole directory of such paths counts as one.
+	Each entry has:
 
 [[ path
-:[ relative
+:< the path, relative to the working directory
 |  path_base64
-:  only for a path that is not UTF-8
+:  its exact bytes; only for a path that is not UTF-8
 |  change
 :  added, modified or deleted
 |  type
@@ -106,127 +117,144 @@ Schema is installed as _share/agentrun/result.schema.json_.
 |  sha256
 :  a regular file's hash
 |  held
-:  null, or a reason from agentrun-files(7)
+:  null, or why the change is held: see agentrun-files(7)
 |  target
-:  only for a symlink
+:  the link's target; only for a symlink
 |  base64
-:  only with --inline-files
+:  the contents; only with --inline-files
 
-*sha256* is *null* for a file larger than *--disk*, and for sparse files once their
-holes add up to that much.
+*sha256* is *null* for a file larger than *--disk*. It is also *null* for sparse files, once the
+total size of their holes reaches *--disk*.
 
 *applied*, *undo*
-	With *--apply*: whether the changes that are not held were written, and whether *agentrun undo*
-	can take them back. *undo* is false if nothing changed. Both are *null* without *--apply*, and
-	then the workspace is never written.
+	With *--apply*, *applied* says whether the changes that are not held were written, and
+	*undo* says whether *agentrun undo* can revert them. *undo* is false if nothing changed.
+	Without *--apply*, both are *null* and the workspace is never written.
 
 # USAGE
 
+These are the keys of *usage*.
+
 *setup_ms*
-	From *agentrun*'s start to the program's, reading the code included.
+	The time from *agentrun*'s start to the program's start, including reading the code.
 
 *wall_ms*, *cpu_ms*
-	Of the compiler and the program, with all their processes.
+	The wall-clock time and CPU time of the compiler and the program, including all their
+	processes.
 
 *memory_peak_bytes*
-	The cgroup's peak, which includes the sandbox itself and page cache. With
-	the watchdog it is the largest sample, in which pages that forks share may
-	count more than once, and *null* if the run ended before the first.
+	The cgroup's peak memory use, which includes the sandbox itself and the page cache. With the
+	watchdog, it is the largest sample, which may count pages shared by forked processes more
+	than once. It is *null* if the run ended before the watchdog's first sample.
 
 *max_rss_bytes*
-	The peak of the largest process.
+	The peak resident size of the largest process.
 
 *disk_bytes*
-	What the written files took at the end.
+	The space that the written files occupied at the end of the run.
 
 # THE AUDIT RECORD
 
 These are the keys of *audit*.
 
 *version*, *started_at*, *tenant*, *request_id*
-	*agentrun*'s version, the time in UTC, and the ids that were given.
+	*agentrun*'s version, the start time in UTC, and the ids that the caller gave.
 
 *argv*, *compile_argv*
 	The commands of the run phase and of the compile phase.
 
 *code*
-	*language*, *bytes* and *sha256* of the code as it was given; *null* for a
-	command.
+	The *language*, *bytes* and *sha256* of the code as it was given, or *null* for a command.
 
 *env*
-	The names of the program's variables, never their values.
+	The names of the program's environment variables, never their values.
 
 *policy*
-	Its *name* or path, and one *sha256* over the policies that it extends and then itself.
+	*name* is the policy's name or path. *sha256* is one hash over the policies that it extends,
+	followed by the policy itself.
 
 *locked*
-	Whether the run was locked.
+	Whether the run was locked: see *agentrun-policy*(5).
 
 *warm*, *preload*
-	Whether the sandbox was started before the request came, and what it had then imported.
+	Whether the sandbox was started before the request arrived, and which modules it had
+	imported by then.
 
 *isolation*, *rootfs*
-	*namespace*, *gvisor* or *vm*; and *host*, a folder, or an image's _NAME_*@sha256:*_HEX_.
+	*isolation* is *namespace*, *gvisor* or *vm*. *rootfs* is *host*, a directory, or an image's
+	_NAME_*@sha256:*_HEX_.
 
 *log*
-	With *--audit-log*, the receipt: *{"seq", "sha256"}* of the run's end record.
+	With *--audit-log*, the receipt: the *{"seq", "sha256"}* of the run's end record in the log.
 
 *inputs*
-	With *--audit-log*, *{"path", "sha256"}* of each file or link that was put in the working
-	directory: by *--in*, by a request, or as the code.
+	With *--audit-log*, the *{"path", "sha256"}* of each file or symlink that was put in the
+	working directory by *--in*, by a request's *files*, or as the code.
 
 *network*
-	What was granted: the values of *allow_net*, *allow_http*, *host_port* and *resolve*,
-	and *secrets* as *{"name", "host", "minted"}*. *null* if the options were refused.
+	The network grants: the values of *allow_net*, *allow_http*, *host_port* and *resolve*, and
+	*secrets* as *{"name", "host", "minted"}*. *minted* is true for a secret from
+	*--secret-cmd*. *network* is *null* if the options were refused.
 
 *egress*
-	*{"host", "port", "allowed", "count", "bytes_sent", "bytes_received", "protocol",
-	"reason", "detail"}* for each kind of attempt, the allowed ones first. *detail* is words for a
-	person, such as the refused method and path, or *null*. *protocol* is *tcp*, *udp*, or
-	*dns* for a refused look-up, whose *port* is *null*. An allowed entry counts connections,
-	and its *reason* is *null* or the first failure: *unresolved*, *unreachable*, *proxy*,
-	*upstream_tls*, *client_tls*, *secret_command*, *bad_response* or
-	*undelivered*. A refused one has:
+	The program's network attempts, with the allowed ones first. Attempts of the same kind share
+	one entry: *{"host", "port", "allowed", "count", "bytes_sent", "bytes_received", "protocol",
+	"reason", "detail"}*. *detail* is human-readable text, such as the refused method and path,
+	or *null*. *protocol* is *tcp*, *udp*, or *dns* for a refused look-up, whose *port* is
+	*null*.
 
-[[ not_granted, udp
-:[ no grant covers it; none can
+	In an allowed entry, *count* is the number of connections, and *reason* is *null* or the
+	first failure: *unresolved*, *unreachable*, *proxy*, *upstream_tls*, *client_tls*,
+	*secret_command*, *bad_response* or *undelivered*. In a refused entry, *reason* is one of
+	these:
+
+[[ not_granted
+:< no grant covers the destination
+|  udp
+:  the attempt used UDP, which cannot be granted
 |  private_address, metadata_address
-:  the name has only such addresses
+:  the name resolves only to private addresses, or to cloud metadata addresses
 |  wrong_name
-:  *host* was asked for over a connection to another
-|  http_rule, bad_request
-:  no --allow-http covers it; it is malformed or ambiguous
+:  the program asked for *host* over a connection to another host
+|  http_rule
+:  no --allow-http rule covers the request
+|  bad_request
+:  the request is malformed or ambiguous
 |  clear_text
-:  it would have sent a secret over plain HTTP
-|  too_many, net_max
-:  a bound or the cap was reached
+:  the request would have sent a secret over plain HTTP
+|  too_many
+:  one of the gateway's fixed limits was reached
+|  net_max
+:  --net-max was reached
 
 *mounts*
-	*{"kind", "source", "target", "method"}* for all that was given beyond the host's base
-	system, and all that was masked. *kind* is *workspace*, *in*, *ro*, *tool*,
-	*git*, *rootfs* or *mask*; *method* is *overlay*, *copy*, *bind*, *symlink* or *null*.
+	*{"kind", "source", "target", "method"}* for everything that the sandbox was given in
+	addition to the host's base system, and for every masked path. *kind* is *workspace*, *in*,
+	*ro*, *tool*, *git*, *rootfs* or *mask*. *method* is *overlay*, *copy*, *bind*, *symlink* or
+	*null*.
 
 *limits*
-	*timeout_ms*, *cpu_time_ms*, *cpus*, *memory_bytes*, *pids*, *disk_bytes*,
-	*inodes*, *max_output_bytes*, *net_rate_bytes* and *net_max_bytes*, as they applied.
+	The caps that were in effect: *timeout_ms*, *cpu_time_ms*, *cpus*, *memory_bytes*, *pids*,
+	*disk_bytes*, *inodes*, *max_output_bytes*, *net_rate_bytes* and *net_max_bytes*.
 
 *sha256*
-	Of the whole of *stdout* and *stderr*, and of the bytes that the program
-	took from *stdin*. With *--audit-log*, *inputs* is one hash over every entry of
-	*audit.inputs*, listed or omitted: its hash, two spaces, its path and a NUL.
+	*stdout* and *stderr* are hashes of the complete streams. *stdin* is the hash of the bytes
+	that the program read. With *--audit-log*, *inputs* is one hash over all the entries of
+	*audit.inputs*, including omitted ones. Each entry contributes its hash, two spaces, its
+	path and a NUL.
 
 *enforced*
-	What enforced each control; all *null* if the program never started.
-	*agentrun-hosts*(7) explains the fallbacks.
+	The mechanism that enforced each control. All values are *null* if the program never
+	started. *agentrun-hosts*(7) explains the fallbacks.
 
 [[ memory, cpu, cpu_time
-:[ cgroup2, cgroup1 or watchdog
+:< cgroup2, cgroup1 or watchdog
 |  pids
 :  cgroup2, cgroup1 or rlimit
 |  disk
 :  tmpfs
 |  syscalls
-:  seccomp-notify; or seccomp, when *denied* stays empty
+:  seccomp-notify; or seccomp, in which case refused calls are not listed in *denied*
 |  core_dumps
 :  rlimit, or null
 |  base
@@ -234,11 +262,11 @@ These are the keys of *audit*.
 |  landlock
 :  landlock-v2 to landlock-v6, or null
 |  network
-:  namespace, or gateway with a grant
+:  namespace, or gateway if the run has a network grant
 |  kernel
 :  host, gvisor, qemu-kvm or qemu-tcg
 |  workspace
-:  overlay, copy, or null without one
+:  overlay, copy, or null if the run has no workspace
 
 # SEE ALSO
 

@@ -4,45 +4,60 @@ agentrun-security(7)
 
 agentrun-security - the threat model and the architecture
 
+# DESCRIPTION
+
+With no options, *agentrun* gives a program none of your files, environment variables or network
+access. The result's *audit.enforced* says which mechanism enforced each control. Add *--strict* to
+refuse to run if this host needs a weaker fallback for a cap, for recording refused system calls or
+for preventing core dumps:
+
+```
+agentrun --strict -l python -c 'print(6*7)' | jq .audit.enforced
+```
+
+This page says what the sandbox guarantees, what it does not stop, and how it works.
+
 # THREAT MODEL
 
-The code is hostile, and so is all that it makes: output, file names, links. The
-caller, its options up to *--locked*, and the host's kernel are trusted. *agentrun* promises that a
-run is:
+*agentrun* assumes that the code is hostile, and so is everything that the code produces: output,
+file names and symlinks. It trusts the caller, the caller's options up to *--locked*, and the host's
+kernel. It guarantees that a run is:
 
-. *Isolated.* The program sees no host file outside the base system and its grants, no
-  process, variable, descriptor or socket of the host, and nothing of another run. It is
-  not root, inside or outside.
-. *Capped* from outside: wall time, CPU, memory, processes, disk, inodes, output,
-  bandwidth.
-. *Offline,* but for what was granted. Nothing comes in, and it is handed stand-ins, never
-  secrets.
-. *Ephemeral.* However *agentrun* ends, no process or mount stays, and no file but those that you asked for and an
-  apply's undo record; the kernel may take a
-  moment more over mounts that nothing can reach. SIGKILL can leave an empty cgroup,
-  which the next run removes.
-. *Fast* enough that nobody reuses a sandbox: see *agentrun-performance*(7).
-. *Truthful.* A guard that cannot be set up ends the run. The only fallbacks are
-  those of *agentrun-hosts*(7), and the result names them.
-. *Careful with your files.* An apply is whole or absent, and can be undone.
+. *Isolated.* The program sees no host file except the base system and what you granted. It sees
+  none of the host's processes, variables, file descriptors or sockets, and nothing of another run.
+  It is not root, either inside or outside the sandbox.
+. *Capped.* Limits on wall time, CPU, memory, processes, disk, inodes, output and bandwidth are
+  enforced from outside the sandbox.
+. *Offline,* except for the hosts that you granted. No connection can come in. The program gets
+  placeholders instead of real secrets.
+. *Ephemeral.* However *agentrun* ends, it leaves no process or mount behind. The only files left
+  are those that you asked for and the undo record of an apply. The kernel may take a moment longer
+  to free mounts that nothing can reach any more. SIGKILL can leave an empty cgroup, which the next
+  run removes.
+. *Fast* enough that there is no reason to reuse a sandbox: see *agentrun-performance*(7).
+. *Truthful.* If a protection cannot be set up, the run fails. The only fallbacks are those in
+  *agentrun-hosts*(7), and the result names any that were used.
+. *Careful with your files.* An apply writes all of its changes or none, and can be undone.
 
 ## What it does not stop
 
-- *A kernel bug.* By default the program shares the host's kernel. The filter narrows what it
-  can reach there; where that is not enough, see *agentrun-isolation*(7).
-- *Reading the base system.* All of _/usr_ that the sandbox's user may read is
-  visible, less the policy's _base.hide_, as are the parts of _/etc_ and _/var_ in
-  _base.show_. _/proc_ tells the kernel's version, uptime and load.
-- *Who you are.* A run in a repository, or one that names git, learns your git name and address.
-- *Changes that you run.* Held files cover what a host runs unasked, as far as a
-  list can: see *agentrun-files*(7). Read a change before you build it.
-- *What a granted host can leak:* see *agentrun-network*(7).
+- *A kernel bug.* By default the program shares the host's kernel. The seccomp filter reduces how
+  much of the kernel it can reach. If that is not enough, see *agentrun-isolation*(7).
+- *Reading the base system.* The program can read everything in _/usr_ that the sandbox's user has
+  permission to read, except the paths in the policy's _base.hide_. It can also read the parts of
+  _/etc_ and _/var_ in _base.show_. _/proc_ reveals the kernel's version, the uptime and the load.
+- *Learning who you are.* If the workspace is a git repository, or the command mentions git, the
+  program gets your git name and email address.
+- *Harmful changes that you run later.* *agentrun* holds back files that a host runs automatically,
+  but a list of such files cannot be complete: see *agentrun-files*(7). Read a change before you
+  build it.
+- *Leaks through a granted host:* see *agentrun-network*(7).
 - *Side channels* through timing, caches, or locks on shared device nodes.
-- *Words.* Output is escaped so that it stays data, but a model that reads it can
-  still be misled by it. *--format raw* escapes nothing.
-- *An ordinary caller's groups,* which the kernel does not let it drop. They open
-  nothing that was not mounted. Such a run also shares the caller's per-user
-  allowances, such as that of large pipes.
+- *Misleading output.* Output is escaped so that it cannot break out of the result's format, but its
+  text can still mislead a model that reads it. *--format raw* escapes nothing.
+- *Keeping a non-root caller's groups.* The kernel does not let an unprivileged process drop its
+  supplementary groups. They give no access to anything that was not mounted in the sandbox. Such a
+  run also shares the caller's per-user kernel quotas, such as the quota for large pipes.
 
 # PROCESSES
 
@@ -76,46 +91,51 @@ caller's commands for it, and no others. Both end with the run.
 Under *batch* and *mcp*, each run's supervisor is a *worker*. Workers are forked from a copy of the server
 that was made before any request was read, so no init holds another request or result.
 
-# WALLS
+# PROTECTIONS
 
 *Namespaces*
-	User, mount, PID, network, IPC, UTS and cgroup. No further one can be made.
+	The sandbox has its own user, mount, PID, network, IPC, UTS and cgroup namespaces. The
+	program cannot create further namespaces.
 
 *Identity*
-	An ordinary caller's run has the caller's id on the host. Root's gets
-	0x70000000 plus the supervisor's pid, or 65534 in a container that lacks those ids.
-	Every capability set is empty, *no_new_privs* is set, and the run has its
+	If the caller is not root, the run has the caller's uid on the host. If the caller is root,
+	the run gets the uid 0x70000000 plus the supervisor's pid, or 65534 in a container that does
+	not map those ids. Every capability set is empty, *no_new_privs* is set, and the run has its
 	own session.
 
 *Mounts*
-	*pivot_root*(2) into a read-only skeleton under an overlay. _/usr_ comes
-	through an overlay of its own, so its sockets lead nowhere and its locks are
-	private. Every write lands on one tmpfs with a size and an inode limit.
+	Init calls *pivot_root*(2) into an overlay, whose read-only lower layer holds the sandbox's
+	own directories and _/etc_ files. _/usr_ is mounted through a separate overlay, so its
+	sockets are not connected to the host's and locks on its files are private to the run. Every
+	write goes to one tmpfs, which has a size limit and an inode limit.
 
 *Network*
-	With no grant, a route leads back to loopback, where the supervisor reads each attempt from
-	a raw socket and refuses it. With one, a veth leads to a second private namespace in which
-	the gateway listens. Neither namespace has a link to the host: the gateway dials from outside.
+	Without a grant, outgoing packets are routed back to the loopback interface, where the
+	supervisor reads each attempt from a raw socket and refuses it. With a grant, a veth pair
+	connects the sandbox to a second private network namespace, in which the gateway listens.
+	Neither namespace has an interface that leads to the host. The gateway makes its outgoing
+	connections from outside both.
 
 *Landlock*
-	Where the kernel has it, nothing outside the new root can be opened, even
-	through a descriptor that has leaked in.
+	If the kernel supports Landlock, the program cannot open anything outside the new root, even
+	through a file descriptor that has leaked into the sandbox.
 
 *System calls*
-	Default deny. The policy's _allow_ list is plain BPF.
-	_absent_ calls give ENOSYS and _ignored_ ones succeed, both unrecorded. All
-	else goes to the supervisor, which records it and answers EPERM, ENOTTY or
-	ENOSYS, and rests between answers if they come in a flood. No refused call is ever
-	let through. 32-bit calls are refused.
+	The seccomp filter denies by default. Calls on the policy's _allow_ list are allowed
+	directly by the BPF program. Calls on its _absent_ list fail with ENOSYS, and those on its
+	_ignored_ list return success; neither kind is recorded. Every other call is reported to the
+	supervisor, which records it and makes it fail with EPERM, ENOTTY or ENOSYS. If the program
+	floods it with such calls, the supervisor pauses between replies. It never lets a refused
+	call proceed. 32-bit calls are refused.
 
-	Some calls are allowed only in part, under every policy: *clone* and
-	*unshare* without namespaces; Unix, TCP, UDP and route netlink sockets;
-	ordinary terminal, pipe and socket ioctls, and so not TIOCSTI.
+	Under every policy, some calls are allowed only with certain arguments. *clone* and
+	*unshare* cannot create namespaces. Only Unix, TCP, UDP and route netlink sockets can be
+	created. Only ordinary terminal, pipe and socket ioctls are allowed, which excludes TIOCSTI.
 
 *Core dumps*
-	A piped *core_pattern* would hand the program's memory to a helper on the
-	host. Only a core limit of exactly 1 stops that, so the program's attempts to
-	set the limit succeed and change nothing.
+	If *core_pattern* is a pipe, a crash would send the program's memory to a helper process on
+	the host. Only a core size limit of exactly 1 prevents that, so *agentrun* sets that limit.
+	The program's attempts to change it return success and have no effect.
 
 # SOURCE
 

@@ -2,61 +2,84 @@ agentrun-undo(5)
 
 # NAME
 
-agentrun-undo - the records that agentrun undo takes applies back from
+agentrun-undo - the records that agentrun undo uses to revert an apply
 
 # DESCRIPTION
 
-You need this page only to look into a record by hand. To use one:
+Each apply keeps a record of the files that it replaced or deleted. To list the records of the
+current directory, and revert the latest apply:
 
 ```
 agentrun undo --list
 agentrun undo
 ```
 
-Records lie in _$XDG_STATE_HOME/agentrun/undo_, by default under _~/.local/state_. The folder has mode
-0700, and no sandbox sees it. Removing any record, or all, is safe. On the workspace's own file system a
-record costs one rename; on any other its files are copied.
+You need the rest of this page only to inspect a record by hand.
 
-A record is a folder named _TIME_-_EXPIRY_-_BYTES_-_LIMIT_-_KEY_: when the apply began, in nanoseconds since 1970;
-when the record expires, in seconds; what it counts toward *--undo-max*; that option as it was; and the first 16 digits of the
-SHA-256 of the workspace's real path. So a workspace that is moved loses sight of its records. A name that
-ends in _.part_ is being written or removed. Expired records go at the next apply. So do the oldest past
-*--undo-max*, but another workspace's only past their own _LIMIT_ too.
+Records are stored in _$XDG_STATE_HOME/agentrun/undo_, by default under _~/.local/state_. That
+directory has mode 0700, and no sandbox can see it. It is safe to remove any or all of the records.
+If the store is on the workspace's file system, keeping a record costs one rename. Otherwise the
+record's files are copied.
 
-In the folder are _journal_ and, for each step _N_ that replaced or deleted something, that file as _N.old_.
+A record is a directory named _TIME_-_EXPIRY_-_BYTES_-_LIMIT_-_KEY_:
+
+[[ _TIME_
+:< when the apply began, in nanoseconds since 1970
+|  _EXPIRY_
+:  when the record expires, in seconds since 1970
+|  _BYTES_
+:  the size that the record counts toward *--undo-max*
+|  _LIMIT_
+:  the value of *--undo-max* for that apply
+|  _KEY_
+:  the first 16 digits of the SHA-256 of the workspace's real path
+
+Because _KEY_ depends on the path, *agentrun undo* no longer finds a workspace's records after you
+move the workspace. A name that ends in _.part_ is a record that is being written or removed.
+
+Each apply removes the expired records. It also removes the oldest records while the total exceeds
+*--undo-max*, but it removes another workspace's record only if the total also exceeds that record's
+own _LIMIT_.
+
+A record contains the file _journal_. For each step _N_ that replaced or deleted a file, it also
+contains that file as _N.old_.
 
 # THE JOURNAL
 
-Its first line is *agentrun-undo 1*. Later releases read every earlier version. Fields follow, in this order.
-Each is a letter, some text and a NUL.
+The first line is *agentrun-undo 1*. Later releases read every earlier version. The fields follow in
+the order below. Each field is one letter, then text, then a NUL.
 
 [[ i
-:[ the inode number and birth time of the staging folder
+:< the inode number and birth time of the staging directory
 |  r, c
-:  the run's id, and up to 500 bytes of its command or code
+:  the run's id (r), and up to 500 bytes of its command or code (c)
 |  u
-:  the name of the record that this apply takes back, or nothing
+:  the name of the record that this apply reverts, or empty
 |  n
-:  the time; --undo-keep in ms, or 0; --undo-max; the files added, modified and deleted
+:  the time; --undo-keep in ms, or 0; --undo-max; and the numbers of files added, modified and
+   deleted
 |  f
-:  a folder that has a staging folder, once for each; the first is the top, and is empty
+:  a directory that contains a staging directory, one field for each; the first is the workspace's
+   top level, and its text is empty
 |  s, p
-:  a step and its path, once for each; they count from 0
+:  a step (s) and its path (p), one pair for each step; steps are numbered from 0
 |  e
-:  the end
+:  the end of the journal
 
-A step has seven words for what was at the path, seven for what the apply put there, and the number of its
-*f* field. The seven are _MODE SIZE HASH_ as in *agentrun-changes*(5), and then the mode, size, seconds and
-nanoseconds that *lstat*(2) gave.
+A step has seven values that describe what was at the path, seven that describe what the apply put
+there, and the number of its *f* field. The seven values are _MODE SIZE HASH_ as in
+*agentrun-changes*(5), followed by the mode, size, seconds and nanoseconds that *lstat*(2) returned.
 
 # DURING AN APPLY
 
-The record begins as _.agentrun-staging_ at the top of the workspace, with each new file as _N.new_. Another
-mount that is written to gets an _.agentrun-staging-HEX_. The journal is named _journal.draft_ until all is synced.
+The record starts as the staging directory _.agentrun-staging_ at the top of the workspace, which
+holds each new file as _N.new_. If the apply writes to another mount, that mount gets its own
+_.agentrun-staging-HEX_. The journal is named _journal.draft_ until everything is synced to disk.
 
-Step _N_ moves what is at its path to _N.old_, and _N.new_ to the path. The files therefore show how far a
-killed apply had got. A journal whose *i* field does not fit its folder came from a copy, an archive or a
-clone, and is never obeyed.
+Step _N_ moves the existing file at its path to _N.old_, and then moves _N.new_ to the path. If an
+apply is killed, these files show how far it got. If a journal's *i* field does not match the
+directory that it is in, the journal came from a copy, an archive or a clone, and *agentrun* never
+acts on it.
 
 # SEE ALSO
 

@@ -23,181 +23,203 @@ agentrun - run untrusted code once in a throwaway sandbox
 
 # DESCRIPTION
 
-*agentrun* runs a program with no network, file or variable that you did not
-give it, and caps on time, memory, processes, disk and output. It then prints one JSON result,
-which *agentrun-result*(5) describes, and the sandbox is gone.
+*agentrun* runs a program in a new sandbox, prints one JSON result, and destroys the sandbox:
+
+```
+$ agentrun -l python -c 'print(6*7)' | jq -c '{status, stdout}'
+{"status":"ok","stdout":"42\\n"}
+```
+
+The program gets no network access, file or environment variable that you did not give it. Its time,
+memory, processes, disk and output are limited; this manual calls those limits _caps_.
+*agentrun-result*(5) describes the result.
+
+There are three ways to say what to run:
 
 *--* _COMMAND_
-	The words reach *execve*(2) unchanged; no shell reads them. _COMMAND_ is
-	found on your *PATH*, and its toolchain comes along.
+	Runs a command. Its arguments are passed to *execve*(2) unchanged; no shell interprets them.
+	*agentrun* looks _COMMAND_ up on your *PATH* and makes its toolchain available in the
+	sandbox.
 
 _FILE_
-	A source file. The word must hold a */* or a *.*, and options stop at it. The
-	language comes from *-l*, else the *#!* line, else the extension. Only that
-	file comes in: one that an _ARG_ names needs *--in* or *-w*.
+	Runs a source file. The argument must contain a */* or a *.*, and everything after it goes
+	to the program. The language is taken from *-l*, or else from the *#!* line, or else from
+	the extension. Only that file is put in the sandbox. If an _ARG_ names another file, add it
+	with *--in* or *-w*.
 
 *-l* _LANG_
-	The code comes from *-c*, or else from standard input.
+	Runs the code given with *-c*, or else the code on standard input.
+
+Code may be 16 MiB at most. *agentrun* removes a UTF-8 byte-order mark and refuses UTF-16. If the
+first line ends in CRLF, it converts CRLF line ends to LF. If the code has no LF at all, and starts
+with *#* or ends with a CR, it converts each CR to LF.
+
+# SUBCOMMANDS
 
 *shell*
-	Starts bash, or sh if there is none, in the sandbox that the same options would
-	give a run. It needs a terminal, gets a pty of its own and your *TERM*, and has
-	no deadline unless *-t* sets one. On exit it prints what was refused and what
-	changed. Your terminal's settings are restored however it ends, but what runs
-	inside can write anything to the screen.
+	Starts bash, or sh if there is no bash, in the sandbox that the same options would give a
+	run. It needs a terminal. The shell gets its own pty and your *TERM*, and has no timeout
+	unless you set one with *-t*. When the shell exits, *agentrun* prints what was refused and
+	which files changed. It restores your terminal's settings however the shell ends, but
+	programs in the sandbox can write anything to the screen.
 
 *apply*
-	Writes a change set that *--save* kept into _DIR_, and prints *schema*,
-	*status*, *files*, *applied*, *undo*, *hints*, *omitted* and *error* as a result has them. Its own
-	*-p* and *--trust* decide which files are held. *--dry-run* writes nothing and
-	prints a diff instead. It exits with 0 or 125.
+	Applies a change set that *--save* wrote to the directory _DIR_. It prints a JSON object
+	with the keys *schema*, *status*, *files*, *applied*, *undo*, *hints*, *omitted* and
+	*error*, which mean the same as in a run's result. The *-p* and *--trust* options given to
+	*apply* decide which files are held, that is, not written. *--dry-run* writes nothing and
+	prints a diff instead. The exit status is 0 or 125.
 
 *undo*
-	Takes back the latest apply to _DIR_, by default the current folder. It prints *schema*, *status*,
-	*files*, *hints*, *omitted* and *error*, and the apply as *undone*. *--list* prints *applies*, the
-	newest first, each with its *time*, run *id*, *command*, and counts of files *added*, *modified* and
-	*deleted*. It exits with 0 or 125. See *agentrun-files*(7).
+	Reverts the latest apply to _DIR_, by default the current directory. It prints *schema*,
+	*status*, *files*, *hints*, *omitted* and *error*, and describes the reverted apply in
+	*undone*. *--list* prints the array *applies*, newest first. Each entry has the *time*, the
+	run's *id*, the *command*, and the numbers of files *added*, *modified* and *deleted*. The
+	exit status is 0 or 125. See *agentrun-files*(7).
 
 *batch*
-	Answers JSON Lines requests: see *agentrun-batch*(7).
+	Runs requests given as JSON Lines. See *agentrun-batch*(7).
 
 *mcp*
-	Serves the sandbox as tools: see *agentrun-mcp*(7).
+	Offers the sandbox as tools to an MCP client. See *agentrun-mcp*(7).
 
 *image*
-	Imports, lists and removes base systems: see *agentrun-images*(7).
+	Imports, lists and removes root file system images. See *agentrun-images*(7).
 
 *policy*
-	Prints the effective policy: see *agentrun-policy*(5).
+	Prints the policy that results from the given options. See *agentrun-policy*(5).
 
 *keygen*, *verify*
-	Make a signing key, and check an audit log: see *agentrun-log*(5).
+	*keygen* creates a signing key, and *verify* checks an audit log. See *agentrun-log*(5).
 
 *completion*
-	Prints a shell's completion script. Installing *agentrun* installs all three.
+	Prints the completion script for a shell. Installing *agentrun* installs all three scripts.
 
 *doctor*
-	Shows what this host can enforce: see *agentrun-hosts*(7).
-
-Code may be 16 MiB at most. A UTF-8 byte-order mark is removed. CRLF line ends become
-LF if the first line has one, and so do bare CR line ends. UTF-16 is refused.
+	Shows what this host can enforce. See *agentrun-hosts*(7).
 
 # OPTIONS
 
-Sizes are *512M*, *512 MB*, *512MiB*, *1.5G* (all powers of 1024), or bytes.
-Durations are *500ms*, *30s*, *2m*, *1h*, *7d*, or seconds. Letter case does not matter.
-Zero and negative values are errors. Long options cannot be abbreviated.
+Write a size as *512M*, *512 MB*, *512MiB* or *1.5G* (all powers of 1024), or as a number of bytes.
+Write a duration as *500ms*, *30s*, *2m*, *1h* or *7d*, or as a number of seconds. Units are
+case-insensitive. Zero and negative values are errors. Long options cannot be abbreviated.
 
-These options add up when repeated: *-e*, *--in*, *--ro*, *--tool*, *--hide*, *--show*,
-*--trust*, *--allow-net*, *--allow-http*, *--host-port*, *--resolve*, *--secret*,
-*--secret-cmd* and *--preload*. For any other, the last one wins.
+These options can be repeated, and their values accumulate: *-e*, *--in*, *--ro*, *--tool*,
+*--hide*, *--show*, *--trust*, *--allow-net*, *--allow-http*, *--host-port*, *--resolve*,
+*--secret*, *--secret-cmd* and *--preload*. If you repeat any other option, the last value is used.
 
 ## Code
 
 *-l*, *--language* _LANG_
-	See *LANGUAGES*.
+	The language of the code. See *LANGUAGES*.
 
 *-c*, *--code* _CODE_
 	The code to run.
 
 ## Caps
 
-A compiler runs under the same caps, and its use counts.
+For a compiled language, the compiler runs under the same caps, and what it uses counts toward them.
 
 *-t*, *--timeout* _T_
-	Wall time. Default: 30s.
+	Wall-clock time. Default: 30s.
 
 *--cpu-time* _T_
-	CPU time of all processes together. While *agentrun* is stopped, the cap
-	holds only for each process alone, which may pass it by 2 s. Default: none.
+	CPU time of all processes together. While *agentrun* itself is stopped, as by SIGSTOP, the
+	cap applies only to each process separately, and a process may exceed it by 2 s. Default:
+	none.
 
 *--cpus* _N_
-	The CPU rate, and, rounded up, the number of CPUs that the program sees.
-	It is lowered to the number that the caller has. A fraction needs a cgroup.
+	How many CPUs' worth of time the program may use. The program sees _N_ CPUs, rounded up. _N_
+	is lowered to the number of CPUs that the caller has. A fractional value needs a cgroup.
 	Default: 2.
 
 *-m*, *--memory* _SIZE_
-	Real memory of all processes and of the files they write, with no swap.
-	When any process is killed for it, the whole run ends. At least 1M.
-	Default: 1G.
+	Physical memory used by all processes and by the files that they write. There is no swap. If
+	any process is killed for exceeding the cap, the whole run ends. At least 1M. Default: 1G.
 
 *--pids* _N_
-	Processes and threads at once. Default: 256.
+	The number of processes and threads that may exist at once. Default: 256.
 
 *--disk* _SIZE_, *--inodes* _N_
-	Everything that the program writes, in all places together. The size is
-	rounded up to whole pages. Defaults: 512M and 100000.
+	The total size and number of the files that the program writes, wherever it writes them. The
+	size is rounded up to whole pages. Defaults: 512M and 100000.
 
 *--max-output* _SIZE_
-	How much of each stream the result keeps: half from the head and half from
-	the tail. The rest is counted, hashed and dropped. At most 128M.
-	Default: 64K.
+	How much of each output stream the result keeps: half from the start and half from the end.
+	The bytes between are counted and hashed, then dropped. At most 128M. Default: 64K.
 
 ## Input
 
 *-e*, *--env* _NAME_[=_VALUE_]
-	Sets a variable. With no value it passes yours, which must be set. A run can have
-	2000, with names of up to 256 bytes.
+	Sets an environment variable. With no _VALUE_, it passes the value from your environment,
+	where the variable must be set. A run can have 2000 variables, with names of up to 256
+	bytes.
 
 *--stdin* _FILE_
-	The program's standard input. The default is yours, unless that is a
-	terminal or holds the code; *-* names it even if it is a terminal.
+	The program's standard input. By default the program gets the standard input of *agentrun*,
+	unless that is a terminal or the code is read from it. Give *-* to pass it even if it is a
+	terminal.
 
-	A program that never reads consumes none of it. A file is left just after
-	the last byte that the program took. So is a pipe, until the program has
-	taken all that was first offered (4K at most); from then on *agentrun* reads
-	up to 128K ahead.
+	If the program never reads, no input is consumed. If the input is a file, its offset is left
+	just after the last byte that the program read. If it is a pipe, *agentrun* first offers up
+	to 4K without removing it from the pipe, and removes only what the program reads. Once the
+	program has read all of that, *agentrun* reads up to 128K ahead.
 
 *-n*, *--no-stdin*
-	Empty standard input.
+	Gives the program empty standard input.
 
 ## Files in
 
 *agentrun-files*(7) has the details of this group and the next.
 
 *-w*, *--workspace* _DIR_
-	Works in _DIR_, at its own path, copy-on-write. Default: an empty _/sandbox_.
+	Runs the program in a copy-on-write view of _DIR_, which has the same path as on the host.
+	By default the working directory is an empty _/sandbox_.
 
 *--in* _PATH_[:_DEST_]
-	Puts a private copy of a file or folder in the working directory, under its
-	own name or at the relative path _DEST_.
+	Puts a private copy of a file or directory in the working directory, under its own name or
+	at the relative path _DEST_.
 
 *--ro* _PATH_[:_DEST_]
-	Shows a file or folder read-only, at its own path or at _DEST_.
+	Mounts a file or directory read-only, at its host path or at _DEST_.
 
 *--tool* _NAME_
-	Brings in a command of your *PATH* that lies outside the base system.
+	Makes a command on your *PATH* available, when it is installed outside the base system.
 
 *--hide* _PATH_, *--show* _PATH_
-	Masks a path of the workspace, which must exist; lifts a default mask.
+	*--hide* masks a path in the workspace, so that the program cannot see it. The path must
+	exist. *--show* reveals a path that is masked by default, such as _.env_.
 
 *--workspace-mode* *auto*|*copy*|*overlay*
-	How the workspace gets in. *overlay* falls back to a copy where the host allows
-	no overlay. Default: *auto*.
+	Whether the workspace is copied or mounted through overlayfs. *overlay* falls back to a copy
+	if the host does not allow an overlay. Default: *auto*.
 
 ## Files out
 
 *--out* _DIR_
-	Copies added and modified files to _DIR_, whatever the status.
+	Copies added and modified files to _DIR_, whatever the run's status.
 
 *--apply*
-	Writes the changes to the workspace if the status is *ok*, or a shell exits: all of them, or none.
+	Writes the changes back to the workspace if the status is *ok*, or when *agentrun shell*
+	exits. It writes all of them or none.
 
 *--save* _FILE_
-	Keeps the changes for *agentrun apply*, whatever the status.
+	Saves the changes to _FILE_ for a later *agentrun apply*, whatever the run's status.
 
 *--inline-files* _SIZE_
-	Carries the contents of added and modified files in the result, in the order
-	of *files*, passing over any that no longer fits. At most 256M.
+	Includes up to _SIZE_ of the contents of added and modified files in the result. Files are
+	taken in the order of *files*, and a file that does not fit in the remaining space is
+	skipped. At most 256M.
 
 *--trust* _GLOB_
-	Lets a held file through *--out* or *--apply*.
+	Lets *--out* and *--apply* write matching files that they would otherwise hold back because
+	the host might run them, such as git hooks.
 
 *--no-undo*
-	Keeps no record of the apply for *agentrun undo*.
+	Keeps no undo record, so *agentrun undo* cannot revert this apply.
 
 *--undo-keep* _T_, *--undo-max* _SIZE_
-	How long the apply can be undone, and how much all your records may take together.
+	How long this apply can be undone, and the total size that all your undo records may have.
 	Defaults: 7d and 2G.
 
 ## Network
@@ -205,99 +227,108 @@ A compiler runs under the same caps, and its use counts.
 *agentrun-network*(7) has the details.
 
 *--allow-net* _HOST_[:_PORT_]
-	Grants TCP to a name, *\*.*_name_, address, *[*_v6_*]* or CIDR block, on ports 80 and
-	443 if none is given. Default: no network.
+	Allows TCP connections to _HOST_, which is a name, *\*.*_name_, an address, *[*_v6_*]* or a
+	CIDR block. With no _PORT_, it allows ports 80 and 443. Default: no network.
 
 *--allow-http* '_METHOD_ _HOST_[:_PORT_]/_PATH_\*'
-	A grant narrowed to some HTTP requests.
+	Allows only the HTTP requests to _HOST_ that match the method and path.
 
 *--host-port* _PORT_
-	Your loopback _PORT_, as *localhost:*_PORT_ inside.
+	Makes _PORT_ on the host's loopback reachable as *localhost:*_PORT_ in the sandbox.
 
 *--resolve* _NAME_=_ADDRESS_
-	Pins a name, to a private address too. It grants nothing by itself.
+	Pins _NAME_ to _ADDRESS_, which may be a private address. You must still grant the name.
 
 *--net-rate* _SIZE_, *--net-max* _SIZE_
-	Bytes a second each way, at least 1K; and bytes in all. Defaults: 50M and 2G.
+	*--net-rate* caps the bytes per second in each direction, and is at least 1K. *--net-max*
+	caps the total bytes transferred. Defaults: 50M and 2G.
 
 *--secret* _NAME_@_HOST_
-	Your variable _NAME_. The program gets a stand-in that works only at _HOST_.
+	Lets the program use your environment variable _NAME_ without seeing it. The program gets a
+	placeholder, which *agentrun* replaces with the real value only in requests to _HOST_.
 
 *--secret-cmd* _NAME_@_HOST_=_COMMAND_
-	The same, printed by a host command at first use.
+	Like *--secret*, but the value is the output of _COMMAND_, which runs on the host when the
+	secret is first used.
 
 *--ca-file* _FILE_
-	More TLS roots, in PEM, for the gateway and the program of a run with a grant.
+	Additional TLS root certificates, in PEM format. In a run with a network grant, both the
+	program and *agentrun*'s network gateway trust them.
 
 ## Sandbox
 
 *-p*, *--policy* _NAME_|_FILE_
-	*default*, *strict* (small caps, fewer calls), *build* (large caps), *debug* (allows
-	tracing), or a JSON file of options. See *agentrun-policy*(5).
+	A set of options: *default*, *strict* (small caps, fewer system calls), *build* (large
+	caps), *debug* (allows tracing), or a JSON file. See *agentrun-policy*(5).
 
 *--locked*
-	What follows may only narrow the run. See *agentrun-policy*(5).
+	Options after this one may only restrict the run further. See *agentrun-policy*(5).
 
 *--strict*
-	Refuses to run where a cap, the record of refused calls or the guard
-	against core dumps would use a fallback. See *agentrun-hosts*(7).
+	Refuses to run if this host needs a weaker fallback to enforce a cap, to record refused
+	system calls or to prevent core dumps. See *agentrun-hosts*(7).
 
 *--rootfs* _NAME_|_DIR_
-	The base system: *host*, an imported image or a folder. See *agentrun-images*(7).
+	The base system, which supplies the sandbox's programs and libraries: *host*, an imported
+	image or a directory. See *agentrun-images*(7).
 
 *--isolation* *namespace*|*gvisor*|*vm*
-	The wall between the program and this kernel. See *agentrun-isolation*(7).
+	How the program is isolated from the host's kernel. See *agentrun-isolation*(7).
 
 *--kernel* _FILE_, *--accel* *auto*|*kvm*|*tcg*
-	For *vm*: the guest's kernel, and whether KVM or emulation runs it.
+	For *--isolation vm*: the guest's kernel, and whether the guest runs under KVM or emulation.
 
 *--cgroup* _PATH_
-	A delegated cgroup to make the run's own beneath. *none* uses the watchdog.
+	A delegated cgroup under which *agentrun* creates the run's cgroup. With *none*, it uses no
+	cgroup and samples the run's usage instead: see THE WATCHDOG in *agentrun-hosts*(7).
 
 ## Result
 
 *-f*, *--format* *json*|*text*|*raw*
-	*json* prints the result on one line, or indented on a terminal. For *text*, see
-	*TEXT FOR MODELS*. *raw* passes both streams through as they come, whole and
-	byte for byte, and adds a line on standard error if a cap ends the run, or if changes
-	that you asked for are held or discarded.
+	*json* prints the result on one line, or indented on a terminal. For *text*, see *TEXT FOR
+	MODELS*. *raw* passes the program's standard output and standard error through as they are
+	written, complete and unchanged. It adds a line on standard error if a cap ends the run, or
+	if changes that you asked for are held or discarded.
 
 *--result* _FILE_
-	Also writes the JSON result there. Like *--save*, it cannot name another of the run's files.
+	Also writes the JSON result to _FILE_. Neither this option nor *--save* may name a file that
+	the run uses for something else.
 
 *--tenant* _ID_, *--request-id* _ID_
-	Carried into the audit record. UTF-8, up to 256 bytes.
+	Labels that are copied into the audit record. Each is UTF-8, up to 256 bytes.
 
 *--audit-log* _FILE_, *--audit-key* _FILE_
-	Appends the run to a hash-chained log, and signs it. See *agentrun-log*(5).
+	*--audit-log* appends the run to a hash-chained log, and *--audit-key* signs the records.
+	See *agentrun-log*(5).
 
 *-h*, *--help*; *-V*, *--version*
-	Print a summary, or the version.
+	Print a summary of the options, or the version.
 
 ## For batch
 
-*agentrun-batch*(7) has the details of this group and the next. A policy cannot set them.
+*agentrun-batch*(7) has the details of this group and the next. A policy cannot set these options.
 
 *-j*, *--jobs* _N_
-	Requests at once, up to 4096. Default: the number of CPUs.
+	How many requests run at once, up to 4096. Default: the number of CPUs.
 
 *--shard* _I_/_N_
-	Takes one line in every _N_, from line _I_, counted from 0.
+	Runs only one input line in every _N_, starting at line _I_. Lines are counted from 0.
 
 *--resume* _FILE_
-	Skips the requests that _FILE_ already answers.
+	Skips the requests that already have a result in _FILE_.
 
 ## For batch and mcp
 
 *--warm* _N_
-	Keeps _N_ unused sandboxes started, up to 256. Default: none, or 1 with *--preload*.
+	Keeps _N_ unused sandboxes started and waiting for requests, up to 256. Default: none, or 1
+	with *--preload*.
 
 *--preload* *python:*_MODULE_,...
-	Has their interpreter import these first.
+	Starts Python in each warm sandbox and imports these modules before a request arrives.
 
 # TEXT FOR MODELS
 
-*--format text* gives a status line, the streams, up to 40 changed files, and the hints:
+*--format text* prints a status line, the output streams, up to 40 changed files, and the hints:
 
 ```
 failed, exit 1, 31 ms
@@ -308,20 +339,22 @@ added "plot.png", 913 bytes
 hint: The sandbox refused to look up pypi.org; ...
 ```
 
-If the program succeeded and its changes could not be applied, the status reads *not applied*. After
-any other failure of *agentrun*'s own it reads *error*. With *--audit-log*, a last line *log:* _SEQ SHA256_ gives the receipt.
+If the program succeeded but its changes could not be applied, the status is *not applied*. After
+any other failure of *agentrun* itself, the status is *error*. With *--audit-log*, a last line
+*log:* _SEQ SHA256_ gives the number and hash of the run's log record.
 
-The fences' mark is a hash that covers the output, so no output can hold it. Outside them, a
-program's words stand only in quotes, or as a host name or path with no space in it.
+The tags around each stream contain a hash computed over the output, so the program cannot print a
+matching tag. Outside the tags, text that the program chose appears only in quotes, or as a host
+name or path that contains no space.
 
-Terminal escapes and invisible characters are removed, and a carriage return becomes a line end.
-Strings shaped like well-known keys, tokens and passwords in URLs are masked, which stops accidents
-and not a program that encodes them. A *note:* line says when either was done. The JSON result and
-the log keep all of it.
+*agentrun* removes terminal escapes and invisible characters, and turns a carriage return into a
+line end. It masks strings that look like well-known keys, tokens, or passwords in URLs. Masking
+prevents accidental leaks, but a program can defeat it by encoding the string. A *note:* line says
+when anything was removed or masked. The JSON result and the audit log keep the original text.
 
 # LANGUAGES
 
-Names and extensions match in any letter case.
+Names and extensions are case-insensitive.
 
 [[ *Name*
 :- *Aliases*
@@ -380,62 +413,69 @@ Names and extensions match in any letter case.
 :  wasm
 :  wasmtime or wasmer
 
-A *#!* line keeps its options, and may name any interpreter in the sandbox. If it
-names one of these languages by a path that is not there, the usual command runs
-instead; a version, such as _python3.9_, is never replaced. Java compiles as it runs,
-so its compile errors have the phase *run*.
+A *#!* line may name any interpreter in the sandbox, and its options are kept. If it names the
+interpreter of one of these languages by a path that does not exist in the sandbox, *agentrun* runs
+the language's usual command instead. It never substitutes for a specific version, such as
+_python3.9_. Java has no separate compile step, so its compile errors are reported with the phase
+*run*.
 
-Python's output is unbuffered. Perl, Ruby, C and C++ given as code or _FILE_ flush each
-line. So what they printed is not lost when a cap ends the run.
+Python's output is unbuffered. Perl, Ruby, C and C++ programs that are given as code or as _FILE_
+flush their output after each line. What they printed is therefore not lost when a cap ends the run.
 
 # INSIDE THE SANDBOX
 
-The program is the user *sandbox* (1000) on the host *sandbox*. It gets *PATH*,
-*HOME*, *USER*, *LANG=C.UTF-8*, *TERM=dumb* and *PYTHONUNBUFFERED=1*, and the time
-zone is UTC. *MPLBACKEND* and *PYTHONPATH* make matplotlib's *show()* save
-_figure-1.png_ and so on; under *python -I*, set *-e MPLBACKEND=agg*.
+The program runs as the user *sandbox* (uid 1000), and the host name is *sandbox*. Its environment
+has *PATH*, *HOME*, *USER*, *LANG=C.UTF-8*, *TERM=dumb* and *PYTHONUNBUFFERED=1*, and the time zone
+is UTC. *agentrun* also sets *MPLBACKEND* and *PYTHONPATH* so that matplotlib's *show()* saves
+_figure-1.png_ and so on. If you run *python -I*, add *-e MPLBACKEND=agg*.
 
-Without *--rootfs* it sees the host's _/usr_, read-only, and a small _/etc_. It may write
-almost anywhere else, and all of that is discarded; what it changes in its working
-directory is listed in the result. _/tmp_ is another mount, as on most hosts, so
-*rename*(2) out of it gives EXDEV. Loopback, Unix sockets and ptys work, and every port
-is its own, but for those of *--host-port*.
+Without *--rootfs*, the program sees the host's _/usr_, read-only, and a small _/etc_. It may write
+almost anywhere else, and all that it writes is discarded with the sandbox. The result lists the
+changes in its working directory. As on most hosts, _/tmp_ is a separate mount, so *rename*(2) out
+of it fails with EXDEV. Loopback, Unix sockets and ptys work. The program can use any port, except
+those given with *--host-port*.
 
-*nproc*, *free*, _/proc/cpuinfo_, _/sys/fs/cgroup_, the JVM and Node see the caps as
-the size of the machine. _/proc/meminfo_, and _/proc/stat_ where CPUs are hidden,
-do not change during the run. *sysinfo*(2) still gives the host's memory.
+*nproc*, *free*, _/proc/cpuinfo_, _/sys/fs/cgroup_, the JVM and Node report the caps as the
+machine's CPU count and memory. _/proc/meminfo_ does not change during the run, and neither does
+_/proc/stat_ when some of the host's CPUs are hidden. *sysinfo*(2) still reports the host's memory.
 
-Some ceilings are fixed, or lower if the caller's own hard limit is: 4096 open files
-for each process, which it may raise to 16384; 64 ptys; 32 inotify instances with
-16384 watches; 1024 queued signals; 400K of message queues; no core dumps.
+The following limits have no option. Each is lower if the caller's own hard limit is lower.
 
-When the first process ends, so do all the others.
+- 4096 open files per process, which the process may raise to 16384
+- 64 ptys
+- 32 inotify instances, with 16384 watches
+- 1024 queued signals
+- 400K of message queues
+- no core dumps
+
+When the program's first process exits, all its other processes are killed.
 
 # EXIT STATUS
 
 [[ the program's
-:[ it exited by itself
+:< the program exited by itself
 |  128 + N
-:  signal N ended it, or cancelled *agentrun*
+:  signal N ended the program, or cancelled *agentrun*
 |  124
-:  a cap ended it
+:  a cap ended the run
 |  125
 :  *agentrun* could not do what was asked
 |  126, 127
-:  the command could not be executed, or was not found
+:  the command could not be executed (126), or was not found (127)
 
-A program can exit with any of these itself; the result's *status* tells them apart.
+A program can also exit with any of these codes itself. Use *status* in the result to tell the cases
+apart.
 
-SIGINT, SIGTERM and SIGHUP cancel the run and still print a result. SIGHUP is left
-ignored under *nohup*(1). Stopping *agentrun* does not extend the deadline. A cancelled run's files
-still go to *--out* and *--save*, unless a second signal comes. An *alarm*(2) that you set kills
-*agentrun* and the run.
+SIGINT, SIGTERM and SIGHUP cancel the run, and *agentrun* still prints a result. Under *nohup*(1),
+SIGHUP stays ignored. The files of a cancelled run are still written to *--out* and *--save*, unless
+a second signal arrives. Stopping *agentrun* does not extend the timeout. If you set an *alarm*(2)
+before starting *agentrun*, it kills both *agentrun* and the run when it expires.
 
-If standard output is on a full disk or its reader stalls, an exit status of 0 becomes
-125, unless *--result* holds all that was lost. A reader has stalled once the deadline has
-passed and it has taken nothing for 2 s. No other failure of standard output changes the
-status. If the reader of *raw* output leaves, the program gets SIGPIPE. *batch*, *mcp*, *policy* and
-*completion* refuse to start with standard output closed.
+If standard output is on a full disk or its reader stalls, *agentrun* exits with 125 instead of 0,
+unless the *--result* file contains everything that was lost. A reader counts as stalled when the
+timeout has passed and it has read nothing for 2 s. No other failure of standard output changes the
+exit status. If the reader of *raw* output closes the pipe, the program gets SIGPIPE. *batch*,
+*mcp*, *policy* and *completion* refuse to start if standard output is closed.
 
 # EXAMPLES
 
@@ -454,6 +494,6 @@ agentrun -p debug -- strace -c ls
 # SEE ALSO
 
 *agentrun-examples*(7), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-log*(5),
-*agentrun-changes*(5), *agentrun-undo*(5), *agentrun-files*(7), *agentrun-network*(7), *agentrun-batch*(7),
-*agentrun-mcp*(7), *agentrun-security*(7), *agentrun-images*(7), *agentrun-isolation*(7),
-*agentrun-hosts*(7), *agentrun-performance*(7)
+*agentrun-changes*(5), *agentrun-undo*(5), *agentrun-files*(7), *agentrun-network*(7),
+*agentrun-batch*(7), *agentrun-mcp*(7), *agentrun-security*(7), *agentrun-images*(7),
+*agentrun-isolation*(7), *agentrun-hosts*(7), *agentrun-performance*(7)
