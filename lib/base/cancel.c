@@ -1,7 +1,9 @@
 #include "base/cancel.h"
 
+#include <errno.h>
 #include <signal.h>
-#include <stddef.h>
+
+#include "base/clock.h"
 
 static volatile sig_atomic_t received, is_pending, is_from_terminal;
 
@@ -20,10 +22,10 @@ void cancel_install(void) {
 	sigaction(SIGINT, &note, NULL);
 	sigaction(SIGTERM, &note, NULL);
 	sigaction(SIGHUP, NULL, &hangup);
-	if (hangup.sa_handler != SIG_IGN) /* nohup means it. */
+	if (hangup.sa_handler != SIG_IGN) /* Under nohup, SIGHUP stays ignored. */
 		sigaction(SIGHUP, &note, NULL);
 
-	signal(SIGCHLD, SIG_DFL); /* Ignored, it would have init reaped before it is waited for. */
+	signal(SIGCHLD, SIG_DFL); /* If it is ignored, the kernel reaps init before waitpid can. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 
@@ -42,6 +44,26 @@ void cancel_acknowledge(void) {
 
 bool cancel_is_pending(void) {
 	return is_pending;
+}
+
+/* Signals are blocked from the check of `received` until ppoll unblocks them atomically, so one
+ * that arrives in between still interrupts the wait. */
+int cancel_poll(struct pollfd *fds, size_t count, int64_t deadline) {
+	sigset_t all, original;
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &original);
+	int ready = -1;
+	errno = EINTR;
+	while (ready < 0 && errno == EINTR && received == 0) {
+		const struct timespec left = clock_until(deadline);
+		ready = ppoll(fds, count, deadline == INT64_MAX ? NULL : &left, &original);
+	}
+	const int saved = errno;
+	sigprocmask(SIG_SETMASK, &original, NULL);
+	for (size_t i = 0; ready < 0 && i < count; i++)
+		fds[i].revents = 0;
+	errno = saved;
+	return ready;
 }
 
 void cancel_pass_on(void) {
