@@ -1,14 +1,12 @@
-/* batch: answers JSON Lines requests, each from a sandbox of its own. One poll loop; each request
- * runs in a worker. The command line is trusted, and locks every request. */
+/* batch: a transport for the scheduler that answers JSON Lines requests, each from a sandbox of its
+ * own. The command line is trusted, and no request can widen what it allows. */
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
-#include <string.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/io/stream.h"
-#include "base/text/text.h"
 #include "commands.h"
 #include "config/cmdline.h"
 #include "print.h"
@@ -17,31 +15,18 @@
 #include "server.h"
 #include "service/batch_reader.h"
 
-enum { BACKLOG_MAX = 64 << 10 }; /* With more than this unread, no request is read or started. */
-enum { POLL_INPUT, POLL_OUTPUT, POLL_WORKERS };
-/* A scheduler that ends a job signals its processes one by one, and what that does to a run is no
- * answer. So such an ending waits this long, to see whether the batch is next. */
-#define SIGNAL_DOUBT (200 * MILLISECOND)
-
-struct slot {
-	struct queued_job *queued; /* NULL if it is free */
-	struct worker worker;      /* none once there is an answer */
-	struct buffer answer;
-	enum status status;
-	int64_t doubted_until; /* or 0 */
-};
+/* A job manager such as Slurm ends a job by signalling its processes one at a time, so a run can be
+ * killed just before the batch is. That result must not be written, or --resume would skip the
+ * request. So a killed run's result is held this long, to see whether the batch is signalled too.
+ */
+#define KILLED_RESULT_DELAY (200 * MILLISECOND)
 
 struct batch {
 	struct request request;
-	struct pool pool;
+	struct scheduler scheduler;
 	struct batch_reader reader;
-	struct queue queue;
-	struct slot *slots;
-	size_t slot_count, seated;
-	struct pollfd *polled;
-	struct outbox out;
 	struct progress progress;
-	uint64_t total, answered, by_status[STATUS_COUNT];
+	uint64_t total; /* the number of requests, or 0 if it is not known */
 };
 
 static const cJSON *whole_message(const cJSON *message) {
@@ -56,211 +41,126 @@ static void add_result(const struct request *request, const struct result *resul
 	buffer_add_text(answer, "\n");
 }
 
-static void refuse(const struct batch *batch, struct slot *slot, const struct error *cause) {
+static void answer_error(const struct batch *batch, struct queued_job *job,
+                         const struct error *cause) {
 	auto_request struct request request = request_copy(&batch->request);
 	auto_result struct result result;
 	result_start(&result);
 	result.error = *cause;
 	request_lock(&request);
-	job_label(&request, &slot->queued->job.label);
-	add_result(&request, &result, &slot->answer);
-	slot->status = STATUS_ERROR;
+	job_label(&request, &job->job.label);
+	add_result(&request, &result, &job->answer);
+	job->summary.status = STATUS_ERROR;
 }
 
-static int start_requests(struct batch *batch, struct error *err) {
-	for (struct slot *slot = batch->slots; slot < batch->slots + batch->slot_count; slot++) {
-		if (slot->queued || !(slot->queued = queue_take(&batch->queue)))
-			continue;
-		batch->seated++;
-		if (slot->queued->fault) {
-			refuse(batch, slot, slot->queued->fault);
-		} else if (pool_assign(&batch->pool, &slot->queued->job, &slot->worker, err) < 0) {
-			slot->doubted_until = INT64_MAX;
-			return error_hint(err, "use fewer --jobs; --resume answers the rest");
-		}
-		buffer_free(&slot->queued->job.message);
+static int read_requests(void *context, struct error *err) {
+	struct batch *batch = context;
+	const int outcome = batch_reader_read(&batch->reader, &batch->scheduler.queue, err);
+	batch->scheduler.input = batch->reader.source;
+	return outcome;
+}
+
+static int finish_request(void *context, struct queued_job *job, struct error *err) {
+	const struct batch *batch = context;
+	const struct result_summary *summary = &job->summary;
+	if (job->state == JOB_NOT_STARTED) {
+		*err = *job->fault;
+		return error_hint(err, "use fewer --jobs; --resume answers the rest");
 	}
-	return 0;
-}
-
-static int finish_request(const struct batch *batch, struct slot *slot, struct error *err) {
-	struct result_summary summary = { .signal = SIGKILL };
-	struct error cause;
-	if (pool_finish_worker(&slot->worker, &summary, &slot->answer)) {
-		slot->status = summary.status;
-	} else {
+	if (job->state == JOB_INVALID) {
+		answer_error(batch, job, job->fault);
+	} else if (job->state == JOB_WORKER_DIED) {
+		struct error cause;
 		error_set(&cause, ERROR_HOST, "the run's supervisor died");
 		error_hint(&cause,
 		           "the program may have run; if the host is short of memory, use fewer --jobs");
-		refuse(batch, slot, &cause);
+		answer_error(batch, job, &cause);
 	}
-	if (summary.status == STATUS_CANCELLED || summary.signal == SIGTERM ||
-	    summary.signal == SIGKILL)
-		slot->doubted_until = clock_now() + SIGNAL_DOUBT;
-	if (pool_check_host(&batch->request, &summary, err) == 0)
-		return 0;
-	slot->doubted_until = INT64_MAX;
-	return -1;
+	if (job->state == JOB_WORKER_DIED || summary->status == STATUS_CANCELLED ||
+	    summary->signal == SIGTERM || summary->signal == SIGKILL)
+		job->held_until = clock_now() + KILLED_RESULT_DELAY;
+	return pool_check_host(&batch->request, summary, err);
 }
 
-/* --resume counts on their order. */
-static bool has_earlier_twin(const struct batch *batch, const struct queued_job *queued) {
-	for (size_t i = 0; i < batch->slot_count; i++) {
-		const struct queued_job *other = batch->slots[i].queued;
-		if (other && other->line < queued->line && other->tenant == queued->tenant &&
-		    text_equal(other->job.label.request_id, queued->job.label.request_id))
-			return true;
-	}
-	return false;
-}
-
-static void vacate(struct batch *batch, struct slot *slot) {
-	queue_release(&batch->queue, slot->queued);
-	buffer_free(&slot->answer);
-	*slot = (struct slot){ 0 };
-	batch->seated--;
-}
-
-/* Those that are in doubt until after `now` stay. */
-static void post_answers(struct batch *batch, int64_t now) {
-	for (size_t before = 0; before != batch->seated;) {
-		before = batch->seated;
-		for (struct slot *slot = batch->slots; slot < batch->slots + batch->slot_count; slot++) {
-			if (!slot->queued || slot->worker.pid || slot->doubted_until > now ||
-			    has_earlier_twin(batch, slot->queued))
-				continue;
-			buffer_add(&batch->out.bytes, slot->answer.data, slot->answer.size);
-			batch->answered++;
-			batch->by_status[slot->status]++;
-			vacate(batch, slot);
-		}
-	}
-}
-
-static void show_progress(struct batch *batch) {
+static int64_t show_progress(void *context) {
+	struct batch *batch = context;
 	const struct batch_reader *reader = &batch->reader;
-	if (batch->pool.trouble.code != ERROR_NONE)
+	if (batch->scheduler.pool.warm_error.code != ERROR_NONE)
 		progress_clear(&batch->progress);
-	server_report_trouble(&batch->pool);
-	if (progress_is_due(&batch->progress) && !isatty(reader->source))
-		progress_show(&batch->progress, batch->answered + reader->skipped, reader->skipped,
-		              reader->source < 0 ? reader->accepted + reader->skipped : batch->total,
-		              "requests");
+	server_report_warm_error(&batch->scheduler.pool);
+	if (!batch->progress.is_terminal || isatty(reader->source))
+		return INT64_MAX;
+	if (progress_is_due(&batch->progress))
+		progress_show(
+			&batch->progress, batch->scheduler.answered + reader->skipped, reader->skipped,
+			reader->source < 0 ? reader->accepted + reader->skipped : batch->total, "requests");
+	return batch->progress.next_at;
 }
 
-static bool has_room(const struct batch *batch) {
-	return batch->out.bytes.size - batch->out.sent < BACKLOG_MAX;
-}
-
-static int wait_for_events(const struct batch *batch, struct error *err) {
-	struct pollfd *polled = batch->polled;
-	const bool is_hungry = has_room(batch) && batch_reader_is_hungry(&batch->reader, &batch->queue);
-	polled[POLL_INPUT] = (struct pollfd){ is_hungry ? batch->reader.source : -1, POLLIN, 0 };
-	polled[POLL_OUTPUT] = server_output_interest(&batch->out);
-	for (size_t i = 0; i < batch->slot_count; i++) {
-		const struct worker *worker = &batch->slots[i].worker;
-		polled[POLL_WORKERS + i] = (struct pollfd){ worker->pid ? worker->socket : -1, POLLIN, 0 };
-	}
-	pool_interest(&batch->pool, polled + POLL_WORKERS + batch->slot_count);
-	if (poll(polled, POLL_WORKERS + batch->slot_count + batch->pool.spare_count,
-	         SERVER_RECHECK_MS) < 0 &&
-	    errno != EINTR)
-		return error_host(err, "wait for the runs");
-	return 0;
-}
-
-static int take_turn(struct batch *batch, struct error *err) {
-	const struct pollfd *polled = batch->polled;
-	if (wait_for_events(batch, err) < 0)
-		return -1;
-	if (polled[POLL_OUTPUT].revents && batch->progress.is_shown && isatty(STDOUT_FILENO))
+static void hide_progress(void *context) {
+	struct batch *batch = context;
+	if (batch->progress.is_shown && isatty(STDOUT_FILENO))
 		progress_clear(&batch->progress);
-	if (server_write(&batch->out, polled[POLL_OUTPUT].revents, err) < 0)
-		return -1;
-	for (size_t i = 0; i < batch->slot_count; i++)
-		if (polled[POLL_WORKERS + i].revents && !pool_read_worker(&batch->slots[i].worker) &&
-		    finish_request(batch, &batch->slots[i], err) < 0)
-			return -1;
-	pool_handle_events(&batch->pool, polled + POLL_WORKERS + batch->slot_count);
-	if (polled[POLL_INPUT].revents && batch_reader_read(&batch->reader, &batch->queue, err) < 0)
-		return -1;
-	if (cancel_signal())
-		return 0;
-	post_answers(batch, clock_now());
-	if (has_room(batch) && start_requests(batch, err) < 0)
-		return -1;
-	post_answers(batch, clock_now()); /* A bad line's is there at once. */
-	if (batch->reader.source >= 0 || batch->queue.count > 0)
-		pool_refill(&batch->pool);
-	show_progress(batch);
-	return 0;
 }
 
-static bool has_work(const struct batch *batch) {
-	return batch->reader.source >= 0 ||
-	       batch->queue.count + batch->seated + batch->out.bytes.size > 0;
-}
+static const struct transport_ops transport = {
+	.service = { whole_message, add_result },
+	.max_unsent = 64 << 10,
+	/* Reading ahead lets tenants take turns; these two bound the memory that it needs. */
+	.max_waiting = 1024,
+	.max_waiting_bytes = 32 << 20,
+	.orders_duplicates = true, /* --resume relies on it. */
+	.read = read_requests,
+	.finish = finish_request,
+	.report = show_progress,
+	.before_write = hide_progress,
+};
 
-/* A run that is cut off gets no result, so that --resume runs it again. */
-static void wind_up(struct batch *batch, bool can_write) {
-	for (size_t i = 0; i < batch->slot_count; i++)
-		pool_cancel_worker(&batch->slots[i].worker);
-	for (size_t i = 0; i < batch->slot_count; i++)
-		if (batch->slots[i].worker.pid)
-			finish_request(batch, &batch->slots[i], &(struct error){ 0 });
-	post_answers(batch, 0);
-	if (can_write && batch->out.bytes.size > 0)
-		stream_write_all(STDOUT_FILENO, batch->out.bytes.data + batch->out.sent,
-		                 batch->out.bytes.size - batch->out.sent, 0);
-	for (size_t i = 0; i < batch->slot_count; i++)
-		if (batch->slots[i].queued)
-			vacate(batch, &batch->slots[i]);
-	for (struct queued_job *queued; (queued = queue_take(&batch->queue));)
-		queue_release(&batch->queue, queued);
-}
-
-static void summarize(const struct batch *batch, bool is_whole) {
+static void summarize(const struct batch *batch, bool is_complete) {
 	auto_buffer struct buffer text = { 0 };
 	const char *separator = ": ";
-	buffer_printf(&text, "%" PRIu64 " answered in %.1f s", batch->answered,
+	buffer_printf(&text, "%" PRIu64 " answered in %.1f s", batch->scheduler.answered,
 	              (double)(clock_now() - batch->progress.began) / SECOND);
-	for (enum status i = 1; i <= STATUS_COUNT; i++) { /* `error` is first, and goes last. */
+	for (enum status i = 1; i <= STATUS_COUNT; i++) { /* Lists STATUS_ERROR, 0, last. */
 		const enum status status = i % STATUS_COUNT;
-		if (batch->by_status[status] == 0)
+		const uint64_t count = batch->scheduler.answered_by_status[status];
+		if (count == 0)
 			continue;
-		buffer_printf(&text, "%s%" PRIu64 " %s", separator, batch->by_status[status],
-		              result_status_name(status));
+		buffer_printf(&text, "%s%" PRIu64 " %s", separator, count, result_status_name(status));
 		separator = ", ";
 	}
 	if (batch->request.service.resume_path)
 		buffer_printf(&text, "; %" PRIu64 " had been answered before", batch->reader.skipped);
-	if (batch->reader.answers.strays > 0)
+	if (batch->reader.resume.invalid_lines > 0)
 		buffer_printf(&text, "; %" PRIu64 " lines of the --resume file are no results",
-		              batch->reader.answers.strays);
-	if (is_whole && batch->reader.shards == 1 && batch->reader.answers.left > 0)
+		              batch->reader.resume.invalid_lines);
+	if (is_complete && batch->reader.shards == 1 && batch->reader.resume.unmatched > 0)
 		buffer_printf(&text,
 		              "; %" PRIu64 " results of the --resume file answer none of these requests",
-		              batch->reader.answers.left);
-	if (!is_whole)
+		              batch->reader.resume.unmatched);
+	if (!is_complete)
 		buffer_add_text(&text, "; stopped early, and --resume answers the rest");
 	print_notice(text.data);
 }
 
 static int serve(struct batch *batch) {
-	struct error err = { 0 };
-	int outcome = 0;
+	struct scheduler *scheduler = &batch->scheduler;
+	struct error err;
 	progress_start(&batch->progress);
 	batch->total = batch->progress.is_terminal ? batch_reader_count(&batch->reader) : 0;
-	while (outcome == 0 && has_work(batch) && !cancel_signal())
-		outcome = take_turn(batch, &err);
-	const bool is_whole = !has_work(batch), is_unwanted = batch->out.is_unwanted;
+	const int outcome = scheduler_run(scheduler, &err);
+	const bool is_complete = scheduler_is_done(scheduler);
 	progress_clear(&batch->progress);
-	wind_up(batch, !is_unwanted);
-	if (is_unwanted)
+	/* The result of a run that this cuts off is held and so dropped, and --resume runs it again. */
+	scheduler_stop_jobs(scheduler);
+	if (scheduler->is_output_closed)
 		return EXIT_SIGNALED + SIGPIPE;
+	if (scheduler->outbox.size > 0)
+		stream_write_all(STDOUT_FILENO, scheduler->outbox.data + scheduler->sent,
+		                 scheduler->outbox.size - scheduler->sent, 0);
 	if (outcome < 0)
 		print_error(&err);
-	summarize(batch, is_whole);
+	summarize(batch, is_complete);
 	if (cancel_signal())
 		return EXIT_SIGNALED + cancel_signal();
 	return outcome < 0 ? EXIT_AGENTRUN_ERROR : EXIT_SUCCESS;
@@ -272,7 +172,6 @@ static size_t count_cpus(void) {
 }
 
 static int open_batch(struct batch *batch, struct error *err) {
-	static const struct service service = { whole_message, add_result };
 	struct request *request = &batch->request;
 	if (server_check_options(request, "language code stdin request-id out save result", err) < 0)
 		return -1;
@@ -280,15 +179,11 @@ static int open_batch(struct batch *batch, struct error *err) {
 		error_set(err, ERROR_USAGE, "agentrun batch prints only JSON");
 		return error_hint(err, "leave -f out");
 	}
-	/* First, so that the workers have nothing of the requests or of the results so far. */
-	if (pool_start(&batch->pool, request, &service, err) < 0 ||
+	if (scheduler_start(&batch->scheduler, request, err) < 0 ||
 	    batch_reader_open(&batch->reader, request, err) < 0)
 		return -1;
-	batch->slot_count = request->service.jobs ?: count_cpus();
-	batch->slots = xcheck(calloc(batch->slot_count, sizeof *batch->slots));
-	batch->polled = xrealloc(NULL, POLL_WORKERS + batch->slot_count + batch->pool.spare_count,
-	                         sizeof *batch->polled);
-	server_report_trouble(&batch->pool);
+	batch->scheduler.input = batch->reader.source;
+	batch->scheduler.max_jobs = request->service.jobs ?: count_cpus();
 	return 0;
 }
 
@@ -297,7 +192,7 @@ int command_batch(char *const *words) {
 	enum cmdline_wish wish;
 	struct error err;
 	int status = EXIT_AGENTRUN_ERROR;
-	queue_start(&batch.queue);
+	scheduler_init(&batch.scheduler, &transport, &batch);
 	batch.request.service.name = "batch";
 	const int outcome = cmdline_parse_batch(words, &batch.request, &wish, &err);
 	if (wish != WISH_RUN)
@@ -308,11 +203,8 @@ int command_batch(char *const *words) {
 		status = EXIT_SIGNALED + cancel_signal();
 	else
 		print_error(&err);
-	pool_stop(&batch.pool);
+	scheduler_free(&batch.scheduler);
 	batch_reader_close(&batch.reader);
-	buffer_free(&batch.out.bytes);
-	free(batch.slots);
-	free(batch.polled);
 	request_free(&batch.request);
 	return status;
 }

@@ -1,5 +1,5 @@
-/* mcp: serves the Model Context Protocol on standard input and output. One poll loop; each call
- * runs in a worker. The command line is trusted, and locks every call. */
+/* mcp: a transport for the scheduler that serves the Model Context Protocol on standard input and
+ * output. The command line is trusted, and no call can widen what it allows. */
 #include <stdio.h>
 #include <string.h>
 
@@ -15,219 +15,185 @@
 #include "server.h"
 
 enum { RUNNING_MAX = 16, CALLS_MAX = 1024, BACKLOG_MAX = 128 << 20 };
-enum { SLOT_INPUT, SLOT_OUTPUT, SLOT_WORKERS };
 
+/* The context of a job: what is needed to answer its tools/call message. */
 struct call {
-	struct mcp_message message;
-	struct job job;
-	struct worker worker; /* none while it waits its turn */
-	bool is_cancelled;
+	size_t message_size;
+	bool is_modern;
+	char id[]; /* as JSON */
 };
 
 struct server {
 	struct request request;
-	struct pool pool;
+	struct scheduler scheduler;
 	char *tools;
 	struct lines lines;
-	bool has_input;
-	struct outbox out;
-	struct call *calls; /* the running ones first, in order of arrival */
-	size_t count, running;
 };
 
 static const cJSON *find_arguments(const cJSON *message) {
 	return json_member(json_member(message, "params"), "arguments");
 }
 
-static void answer(struct server *server, const struct mcp_message *message, const char *content,
-                   bool is_error) {
+static void answer(const struct mcp_message *message, const char *content, bool is_error,
+                   struct buffer *out) {
 	cJSON *result = json_object();
 	json_put(result, "content", json_raw(content));
 	json_put(result, "isError", json_bool(is_error));
-	mcp_answer(message, result, &server->out.bytes);
+	mcp_answer(message, result, out);
 }
 
-static void remove_call(struct server *server, struct call *call) {
-	mcp_message_free(&call->message);
-	buffer_free(&call->job.message);
-	memmove(call, call + 1, (size_t)(server->calls + --server->count - call) * sizeof *call);
+static int finish_call(void *context, struct queued_job *job, struct error *err) {
+	(void)context, (void)err;
+	struct call *call = job->context;
+	auto_buffer struct buffer content = job->answer;
+	job->answer = (struct buffer){ 0 };
+	if (job->state == JOB_ANSWERED)
+		answer(&(struct mcp_message){ .id = call->id, .is_modern = call->is_modern }, content.data,
+		       job->summary.exit_status != EXIT_SUCCESS, &job->answer);
+	else
+		mcp_refuse(call->id, MCP_INTERNAL_ERROR,
+		           job->fault ? job->fault->message : "The run's supervisor died", &job->answer);
+	return 0;
 }
 
-static void start_calls(struct server *server) {
-	while (server->running < server->count && server->running < RUNNING_MAX) {
-		struct call *call = &server->calls[server->running];
-		struct error err;
-		if (pool_assign(&server->pool, &call->job, &call->worker, &err) == 0) {
-			server->running++;
-		} else {
-			mcp_refuse(call->message.id, MCP_INTERNAL_ERROR, err.message, &server->out.bytes);
-			remove_call(server, call);
-		}
-	}
-}
-
-static void finish_call(struct server *server, struct call *call) {
-	auto_buffer struct buffer content = { 0 };
-	struct result_summary summary;
-	if (pool_finish_worker(&call->worker, &summary, &content) && !call->is_cancelled)
-		answer(server, &call->message, content.data, summary.exit_status != EXIT_SUCCESS);
-	else if (!call->is_cancelled)
-		mcp_refuse(call->message.id, MCP_INTERNAL_ERROR, "The run's supervisor died",
-		           &server->out.bytes);
-	remove_call(server, call);
-	server->running--;
-}
-
-static struct call *find_call(const struct server *server, const char *id) {
-	for (size_t i = 0; i < server->count; i++)
-		if (!server->calls[i].is_cancelled && text_equal(server->calls[i].message.id, id))
-			return &server->calls[i];
+static struct queued_job *find_call(const struct server *server, const char *id) {
+	struct queued_job *job;
+	TAILQ_FOREACH(job, &server->scheduler.queue.all, all_link)
+		if (!job->is_cancelled && text_equal(((struct call *)job->context)->id, id))
+			return job;
 	return NULL;
 }
 
-static void cancel_call(struct server *server, struct call *call) {
-	call->is_cancelled = true;
-	pool_cancel_worker(&call->worker);
-	if (call->worker.pid == 0)
-		remove_call(server, call);
+/* Whether the line that was just read fits beside the calls that are not yet answered. */
+static bool has_room_for_call(const struct server *server) {
+	const struct queued_job *job;
+	size_t count = 0, bytes = server->lines.line.size;
+	TAILQ_FOREACH(job, &server->scheduler.queue.all, all_link) {
+		count++;
+		bytes += ((struct call *)job->context)->message_size;
+	}
+	return count < CALLS_MAX && bytes <= BACKLOG_MAX;
 }
 
-static void answer_misuse(struct server *server, const struct mcp_message *message,
-                          const struct error *cause) {
+static void answer_error(struct server *server, const struct mcp_message *message,
+                         const struct error *cause) {
 	auto_buffer struct buffer content = { 0 };
 	auto_result struct result result;
 	result_start(&result);
 	result.error = *cause;
 	mcp_tools_answer(&server->request, &result, &content);
-	answer(server, message, content.data, true);
+	answer(message, content.data, true, &server->scheduler.outbox);
 }
 
-static void add_call(struct server *server, struct mcp_message *message) {
+static void add_call(struct server *server, const struct mcp_message *message) {
 	const char *id = json_string(json_member(message->root, "id")) ?: message->id;
-	server->calls = xgrow(server->calls, server->count, sizeof *server->calls);
-	struct call *call = &server->calls[server->count++];
-	*call = (struct call){ *message, .job.message = server->lines.line };
-	if (strlen(id) <= REQUEST_ID_MAX)
-		snprintf(call->job.label.request_id, sizeof call->job.label.request_id, "%s", id);
-	*message = (struct mcp_message){ 0 };
+	const size_t id_size = strlen(message->id) + 1;
+	struct call *call = xrealloc(NULL, 1, sizeof *call + id_size);
+	*call = (struct call){ server->lines.line.size, message->is_modern };
+	memcpy(call->id, message->id, id_size);
+	struct queued_job job = { .job.message = server->lines.line, .context = call };
 	server->lines.line = (struct buffer){ 0 };
+	if (strlen(id) <= REQUEST_ID_MAX)
+		snprintf(job.job.label.request_id, sizeof job.job.label.request_id, "%s", id);
+	queue_add(&server->scheduler.queue, &job);
 }
 
-static void accept_call(struct server *server, struct mcp_message *message) {
+static void accept_call(struct server *server, const struct mcp_message *message) {
+	struct buffer *out = &server->scheduler.outbox;
 	struct error cause;
-	size_t backlog = server->lines.line.size;
-	for (size_t i = 0; i < server->count; i++)
-		backlog += server->calls[i].job.message.size;
-	if (find_call(server, message->id)) {
-		mcp_refuse(message->id, MCP_INVALID_REQUEST, "A call with that id is under way",
-		           &server->out.bytes);
-	} else if (server->count == CALLS_MAX || backlog > BACKLOG_MAX) {
+	if (find_call(server, message->id))
+		mcp_refuse(message->id, MCP_INVALID_REQUEST, "A call with that id is under way", out);
+	else if (!has_room_for_call(server))
 		mcp_refuse(message->id, MCP_INTERNAL_ERROR, "Too many calls are waiting; try again later",
-		           &server->out.bytes);
-	} else if (mcp_tools_check(message->tool, message->arguments, &cause) < 0) {
-		answer_misuse(server, message, &cause);
-	} else {
+		           out);
+	else if (mcp_tools_check(message->tool, message->arguments, &cause) < 0)
+		answer_error(server, message, &cause);
+	else
 		add_call(server, message);
-	}
 }
 
-static void take_line(struct server *server) {
+static void handle_line(struct server *server) {
 	const struct buffer *line = &server->lines.line;
+	struct buffer *out = &server->scheduler.outbox;
 	struct mcp_message message;
 	if (server->lines.is_too_long)
-		mcp_refuse(NULL, MCP_INVALID_REQUEST, "The message is over the limit of 32 MiB",
-		           &server->out.bytes);
+		mcp_refuse(NULL, MCP_INVALID_REQUEST, "The message is over the limit of 32 MiB", out);
 	if (lines_is_blank(line))
 		return;
-	const enum mcp_duty duty = mcp_receive(line, server->tools, &message, &server->out.bytes);
-	if (duty == MCP_CALL)
+	const enum mcp_action action = mcp_receive(line, server->tools, &message, out);
+	if (action == MCP_CALL)
 		accept_call(server, &message);
-	else if (duty == MCP_CANCEL && find_call(server, message.id))
-		cancel_call(server, find_call(server, message.id));
+	else if (action == MCP_CANCEL && find_call(server, message.id))
+		scheduler_cancel(&server->scheduler, find_call(server, message.id));
 	mcp_message_free(&message);
 }
 
-static void read_input(struct server *server) {
+static int read_input(void *context, struct error *err) {
+	(void)err;
+	struct server *server = context;
 	char chunk[65536];
 	ssize_t size = stream_read(STDIN_FILENO, chunk, sizeof chunk);
 	if (size == 0 || (size < 0 && errno != EAGAIN)) {
-		server->has_input = false;
-		chunk[0] = '\n'; /* The last line may lack its own. */
+		server->scheduler.input = -1;
+		chunk[0] = '\n'; /* The last line may have no newline. */
 		size = 1;
 	}
 	for (ssize_t at = 0; at < size;) {
 		at += (ssize_t)lines_take(&server->lines, chunk + at, (size_t)(size - at));
 		if (server->lines.is_whole)
-			take_line(server);
+			handle_line(server);
 	}
+	return 0;
 }
 
-/* A client that does not read slows its own calls. */
-static int take_turn(struct server *server, struct error *err) {
-	const size_t spares = SLOT_WORKERS + server->running, count = spares + server->pool.spare_count;
-	const bool has_room = server->out.bytes.size < BACKLOG_MAX;
-	auto_free struct pollfd *slots = xrealloc(NULL, count, sizeof *slots);
-	slots[SLOT_INPUT] =
-		(struct pollfd){ server->has_input && has_room ? STDIN_FILENO : -1, POLLIN, 0 };
-	slots[SLOT_OUTPUT] = server_output_interest(&server->out);
-	for (size_t i = 0; i < server->running; i++)
-		slots[SLOT_WORKERS + i] = (struct pollfd){ server->calls[i].worker.socket, POLLIN, 0 };
-	pool_interest(&server->pool, slots + spares);
-	if (poll(slots, count, SERVER_RECHECK_MS) < 0)
-		return errno == EINTR ? 0 : error_host(err, "wait for the calls");
-	pool_handle_events(&server->pool, slots + spares);
-	for (size_t i = server->running; i-- > 0;)
-		if (slots[SLOT_WORKERS + i].revents && !pool_read_worker(&server->calls[i].worker))
-			finish_call(server, &server->calls[i]);
-	if (slots[SLOT_INPUT].revents)
-		read_input(server);
-	if (server->out.bytes.size < BACKLOG_MAX)
-		start_calls(server);
-	if (server->has_input)
-		pool_refill(&server->pool);
-	server_report_trouble(&server->pool);
-	return server_write(&server->out, slots[SLOT_OUTPUT].revents, err);
+static int64_t report(void *context) {
+	struct server *server = context;
+	server_report_warm_error(&server->scheduler.pool);
+	return INT64_MAX;
 }
 
-/* At the end of the input, the calls that are under way are still answered. */
+static const struct transport_ops transport = {
+	.service = { find_arguments, mcp_tools_answer },
+	.max_unsent = BACKLOG_MAX,
+	/* A full queue refuses calls but goes on reading, since the client may cancel one. */
+	.max_waiting = SIZE_MAX,
+	.max_waiting_bytes = SIZE_MAX,
+	.read = read_input,
+	.finish = finish_call,
+	.report = report,
+};
+
 static int serve(struct server *server) {
 	struct error err;
-	int outcome = 0;
-	while (outcome == 0 && !cancel_signal() &&
-	       (server->has_input || server->count > 0 || server->out.bytes.size > 0))
-		outcome = take_turn(server, &err);
-	for (size_t i = server->count; i-- > 0;)
-		cancel_call(server, &server->calls[i]);
-	while (server->running > 0)
-		finish_call(server, server->calls);
+	const int outcome = scheduler_run(&server->scheduler, &err);
+	scheduler_stop_jobs(&server->scheduler);
 	if (cancel_signal())
 		return EXIT_SIGNALED + cancel_signal();
-	if (outcome == 0 || server->out.is_unwanted)
+	if (outcome == 0 || server->scheduler.is_output_closed)
 		return EXIT_SUCCESS;
 	print_error(&err);
 	return EXIT_AGENTRUN_ERROR;
 }
 
 static int open_server(struct server *server, struct error *err) {
-	static const struct service service = { find_arguments, mcp_tools_answer };
 	if (server_check_options(&server->request, "language code stdin save inline-files result",
 	                         err) < 0)
 		return -1;
-	mcp_tools_fit(&server->request);
+	mcp_tools_configure(&server->request);
 	auto_json cJSON *tools = mcp_tools_describe(&server->request, err);
 	if (!tools)
 		return -1;
 	server->tools = json_print(tools, false);
-	return pool_start(&server->pool, &server->request, &service, err);
+	server->scheduler.max_jobs = RUNNING_MAX;
+	return scheduler_start(&server->scheduler, &server->request, err);
 }
 
 int command_mcp(char *const *words) {
-	struct server server = { .request = REQUEST_INIT,
-		                     .lines.limit = JOB_MESSAGE_MAX,
-		                     .has_input = true };
+	struct server server = { .request = REQUEST_INIT, .lines.limit = JOB_MESSAGE_MAX };
 	enum cmdline_wish wish;
 	struct error err;
 	int status = EXIT_AGENTRUN_ERROR;
+	scheduler_init(&server.scheduler, &transport, &server);
 	server.request.service.name = "mcp";
 	const int outcome = cmdline_parse_options(words, &server.request, &wish, &err);
 	if (wish != WISH_RUN) {
@@ -237,11 +203,9 @@ int command_mcp(char *const *words) {
 	} else {
 		status = serve(&server);
 	}
-	pool_stop(&server.pool);
+	scheduler_free(&server.scheduler);
 	buffer_free(&server.lines.line);
-	buffer_free(&server.out.bytes);
 	free(server.tools);
-	free(server.calls);
 	request_free(&server.request);
 	return status;
 }

@@ -9,7 +9,7 @@
 #define MODERN "2026-07-28"
 #define LATEST_LEGACY "2025-11-25"
 #define LEGACY LATEST_LEGACY " 2025-06-18 2025-03-26 2024-11-05"
-#define LARGEST_EXACT 9007199254740992.0
+#define LARGEST_EXACT_INTEGER 9007199254740992.0
 
 static void reply(const char *id, const char *key, cJSON *value, struct buffer *out) {
 	auto_json cJSON *root = json_object();
@@ -21,7 +21,7 @@ static void reply(const char *id, const char *key, cJSON *value, struct buffer *
 	buffer_add_text(out, "\n");
 }
 
-static cJSON *error_of(enum mcp_code code, const char *text) {
+static cJSON *error_object(enum mcp_code code, const char *text) {
 	cJSON *error = json_object();
 	json_put(error, "code", xcheck(cJSON_CreateNumber(code)));
 	json_put(error, "message", json_text(text));
@@ -29,11 +29,11 @@ static cJSON *error_of(enum mcp_code code, const char *text) {
 }
 
 void mcp_refuse(const char *id, enum mcp_code code, const char *text, struct buffer *out) {
-	reply(id, "error", error_of(code, text), out);
+	reply(id, "error", error_object(code, text), out);
 }
 
-static enum mcp_duty refuse(const struct mcp_message *message, enum mcp_code code, const char *text,
-                            struct buffer *out) {
+static enum mcp_action refuse(const struct mcp_message *message, enum mcp_code code,
+                              const char *text, struct buffer *out) {
 	mcp_refuse(message->id, code, text, out);
 	return MCP_NOTHING;
 }
@@ -56,21 +56,21 @@ void mcp_answer(const struct mcp_message *message, cJSON *result, struct buffer 
 	reply(message->id, "result", result, out);
 }
 
-/* NULL unless it is a string or a whole number. */
-static char *id_of(const cJSON *id) {
+/* Returns NULL unless `id` is a string or a whole number. */
+static char *id_to_json(const cJSON *id) {
 	if (json_string(id)) {
 		auto_json cJSON *text = json_text(id->valuestring);
 		return json_print(text, false);
 	}
-	if (!cJSON_IsNumber(id) || id->valuedouble >= LARGEST_EXACT ||
-	    id->valuedouble <= -LARGEST_EXACT)
+	if (!cJSON_IsNumber(id) || id->valuedouble >= LARGEST_EXACT_INTEGER ||
+	    id->valuedouble <= -LARGEST_EXACT_INTEGER)
 		return NULL;
 	const int64_t number = (int64_t)id->valuedouble;
 	return (double)number == id->valuedouble ? xasprintf("%" PRId64, number) : NULL;
 }
 
-/* Another command line gives other tools, so nothing is to be cached. */
-static cJSON *cacheable(const struct mcp_message *message) {
+/* Tells the client not to cache the result, because the tools depend on the command line. */
+static cJSON *new_result(const struct mcp_message *message) {
 	cJSON *result = json_object();
 	if (message->is_modern) {
 		json_put(result, "ttlMs", json_count(0));
@@ -79,16 +79,16 @@ static cJSON *cacheable(const struct mcp_message *message) {
 	return result;
 }
 
-/* NULL if the message's era has no such method. */
-static cJSON *result_of(const struct mcp_message *message, const char *method, const cJSON *params,
-                        const char *tools) {
+/* Returns NULL if the message's protocol revision has no such method. */
+static cJSON *method_result(const struct mcp_message *message, const char *method,
+                            const cJSON *params, const char *tools) {
 	static const char capabilities[] = "{\"tools\":{}}";
 	const char *wanted = json_string(json_member(params, "protocolVersion"));
 	if (!text_has_word(message->is_modern ? "server/discover tools/list"
 	                                      : "initialize ping tools/list",
 	                   " ", method))
 		return NULL;
-	cJSON *result = cacheable(message);
+	cJSON *result = new_result(message);
 	if (text_equal(method, "tools/list")) {
 		json_put(result, "tools", json_raw(tools));
 	} else if (text_equal(method, "server/discover")) {
@@ -103,14 +103,14 @@ static cJSON *result_of(const struct mcp_message *message, const char *method, c
 	return result;
 }
 
-/* Returns false after a refusal. */
-static bool settle_version(struct mcp_message *message, const char *method, const cJSON *params,
-                           struct buffer *out) {
+/* Sets message->is_modern. Returns false if it has replied with an error instead. */
+static bool negotiate_version(struct mcp_message *message, const char *method, const cJSON *params,
+                              struct buffer *out) {
 	const cJSON *meta = json_member(params, "_meta"),
 				*stated = json_member(meta, META "protocolVersion");
 	const char *version = json_string(stated);
 	if (version && !text_has_word(MODERN " " LEGACY, " ", version)) {
-		cJSON *error = error_of(MCP_UNSUPPORTED_VERSION, "Unsupported protocol version");
+		cJSON *error = error_object(MCP_UNSUPPORTED_VERSION, "Unsupported protocol version");
 		cJSON *data = json_put(error, "data", json_object());
 		json_put(data, "supported", all_versions());
 		json_put(data, "requested", json_text(version));
@@ -128,12 +128,12 @@ static bool settle_version(struct mcp_message *message, const char *method, cons
 	return false;
 }
 
-static enum mcp_duty take_request(struct mcp_message *message, const char *method,
-                                  const char *tools, struct buffer *out) {
+static enum mcp_action handle_request(struct mcp_message *message, const char *method,
+                                      const char *tools, struct buffer *out) {
 	const cJSON *params = json_member(message->root, "params");
 	if (params && !cJSON_IsObject(params))
 		return refuse(message, MCP_INVALID_PARAMS, "params must be an object", out);
-	if (!settle_version(message, method, params, out))
+	if (!negotiate_version(message, method, params, out))
 		return MCP_NOTHING;
 	if (text_equal(method, "tools/call")) {
 		message->tool = json_string(json_member(params, "name"));
@@ -145,15 +145,15 @@ static enum mcp_duty take_request(struct mcp_message *message, const char *metho
 			return refuse(message, MCP_INVALID_PARAMS, "arguments must be an object", out);
 		return MCP_CALL;
 	}
-	cJSON *result = result_of(message, method, params, tools);
+	cJSON *result = method_result(message, method, params, tools);
 	if (!result)
 		return refuse(message, MCP_NO_SUCH_METHOD, "Method not found", out);
 	mcp_answer(message, result, out);
 	return MCP_NOTHING;
 }
 
-enum mcp_duty mcp_receive(const struct buffer *line, const char *tools, struct mcp_message *message,
-                          struct buffer *out) {
+enum mcp_action mcp_receive(const struct buffer *line, const char *tools,
+                            struct mcp_message *message, struct buffer *out) {
 	struct error err;
 	size_t fault_at;
 	*message = (struct mcp_message){ .root = json_read(line, JSON_MESSAGE, &fault_at, &err) };
@@ -164,9 +164,9 @@ enum mcp_duty mcp_receive(const struct buffer *line, const char *tools, struct m
 	const cJSON *root = message->root, *id = json_member(root, "id");
 	const char *method = json_string(json_member(root, "method"));
 	const char *version = json_string(json_member(root, "jsonrpc"));
-	message->id = id_of(id);
+	message->id = id_to_json(id);
 	if (!method && (json_member(root, "result") || json_member(root, "error")))
-		return MCP_NOTHING; /* To answer an answer could go on for ever. */
+		return MCP_NOTHING; /* Replying to a response could start an endless exchange. */
 	if (!method || !version || !text_equal(version, "2.0") || (id && !message->id))
 		return refuse(
 			message, MCP_INVALID_REQUEST,
@@ -174,9 +174,9 @@ enum mcp_duty mcp_receive(const struct buffer *line, const char *tools, struct m
 			"integer as any id",
 			out);
 	if (id)
-		return take_request(message, method, tools, out);
+		return handle_request(message, method, tools, out);
 	if (text_equal(method, "notifications/cancelled"))
-		message->id = id_of(json_member(json_member(root, "params"), "requestId"));
+		message->id = id_to_json(json_member(json_member(root, "params"), "requestId"));
 	return message->id ? MCP_CANCEL : MCP_NOTHING;
 }
 

@@ -1,6 +1,6 @@
-/* mcp_protocol.h: the messages of the Model Context Protocol: the revisions that open with
- * `initialize`, and 2026-07-28, in which each request stands alone. It keeps no state and does no
- * I/O. Replies are appended to `out`, one a line. */
+/* mcp_protocol.h: parses and answers Model Context Protocol messages. It supports the legacy
+ * revisions, which open with `initialize`, and the modern one, 2026-07-28, which has no handshake.
+ * It keeps no state and does no I/O. Replies are appended to `out`, one to a line. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,21 +15,21 @@ enum mcp_code {
 	MCP_UNSUPPORTED_VERSION = -32022,
 };
 
-/* What is left for the server to do about a message. */
-enum mcp_duty { MCP_NOTHING, MCP_CALL, MCP_CANCEL };
+/* What the server must still do after mcp_receive. */
+enum mcp_action { MCP_NOTHING, MCP_CALL, MCP_CANCEL };
 
 struct mcp_message {
 	cJSON *root;
-	char *id; /* as JSON; for MCP_CANCEL, that of the call */
+	char *id; /* as JSON; for MCP_CANCEL, the id of the call to cancel */
 	bool is_modern;
 	const char *tool;
 	const cJSON *arguments;
 };
 
 /* `tools` is the JSON array for tools/list. The caller frees `message` in any case. */
-enum mcp_duty mcp_receive(const struct buffer *line, const char *tools, struct mcp_message *message,
-                          struct buffer *out);
-/* Takes `result` over. */
+enum mcp_action mcp_receive(const struct buffer *line, const char *tools,
+                            struct mcp_message *message, struct buffer *out);
+/* Takes ownership of `result`. */
 void mcp_answer(const struct mcp_message *message, cJSON *result, struct buffer *out);
 /* `id` is NULL if it is not known. */
 void mcp_refuse(const char *id, enum mcp_code code, const char *text, struct buffer *out);

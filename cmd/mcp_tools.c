@@ -7,11 +7,11 @@
 #include "report/result_text.h"
 #include "sandbox/cpus.h"
 
-enum { IMAGES_MAX = 10, IMAGE_BYTES = 3 << 20 }; /* Clients take some megabytes in a message. */
+enum { IMAGES_MAX = 10, IMAGE_BYTES = 3 << 20 }; /* Clients limit a message to a few MB. */
 
 static const struct tool {
 	const char *name, *purpose;
-	const char *needs; /* its arguments that are not optional */
+	const char *required; /* argument names, separated by spaces */
 } tools[] = {
 	{ "run_code", "Runs source code", "language code" },
 	{ "run_command", "Runs a command, with no shell unless you name one,", "argv" },
@@ -100,12 +100,12 @@ static cJSON *input_schema(const struct tool *tool, const struct strlist *langua
 	static const char contents[] = "{\"anyOf\":[{\"type\":\"string\"},{\"type\":\"object\","
 								   "\"properties\":{\"base64\":{\"type\":"
 								   "\"string\"}},\"required\":[\"base64\"]}]}";
-	auto_strlist struct strlist needs = { 0 };
+	auto_strlist struct strlist required = { 0 };
 	cJSON *schema = json_object();
 	json_put(schema, "type", json_text("object"));
 	cJSON *properties = json_put(schema, "properties", json_object());
-	strlist_split(&needs, tool->needs, " ");
-	if (strlist_has(&needs, "code")) {
+	strlist_split(&required, tool->required, " ");
+	if (strlist_has(&required, "code")) {
 		json_put(property(properties, "language", "string", "The code's language."), "enum",
 		         json_texts(languages));
 		property(properties, "code", "string", "A whole program. Print what you want to see.");
@@ -118,21 +118,21 @@ static cJSON *input_schema(const struct tool *tool, const struct strlist *langua
 	                  "Inputs for this call alone, by their paths in the working directory."),
 	         "additionalProperties", json_raw(contents));
 	property(properties, "timeout", "string", "A shorter wall time, such as \"5s\".");
-	json_put(schema, "required", json_texts(&needs));
+	json_put(schema, "required", json_texts(&required));
 	return schema;
 }
 
 cJSON *mcp_tools_describe(const struct request *original, struct error *err) {
 	auto_strlist struct strlist languages = { 0 };
-	auto_buffer struct buffer terms = { 0 };
+	auto_buffer struct buffer environment = { 0 };
 	auto_request struct request trial = request_copy(original);
 	const struct request *request = &trial;
 	if (settings_for_trial(&trial, err) < 0)
 		return NULL;
 	language_list_usable(request, &languages);
-	describe_limits(request, &terms);
-	describe_network(request, &terms);
-	describe_files(request, &terms);
+	describe_limits(request, &environment);
+	describe_network(request, &environment);
+	describe_files(request, &environment);
 	cJSON *list = json_array();
 	for (const struct tool *tool = tools; tool < tools + COUNT_OF(tools); tool++) {
 		auto_buffer struct buffer text = { 0 };
@@ -142,9 +142,9 @@ cJSON *mcp_tools_describe(const struct request *original, struct error *err) {
 			"%s in a fresh Linux sandbox, and returns its status, output and changed "
 			"files. New PNG and JPEG files, and matplotlib's show(), come back as images.",
 			tool->purpose);
-		if (text_has_word(tool->needs, " ", "code"))
+		if (text_has_word(tool->required, " ", "code"))
 			describe_list("Languages", &languages, &text);
-		buffer_add_text(&text, terms.data);
+		buffer_add_text(&text, environment.data);
 		json_put(item, "name", json_text(tool->name));
 		json_put(item, "description", json_text(text.data));
 		json_put(item, "inputSchema", input_schema(tool, &languages));
@@ -157,7 +157,7 @@ cJSON *mcp_tools_describe(const struct request *original, struct error *err) {
 	return list;
 }
 
-/* By how its bytes start, since a client may fail on an image that is none. */
+/* Goes by the file's magic number, not its name, because an invalid image can break a client. */
 static const char *image_type(const struct change *change) {
 	if (change->base64 && text_starts_with(change->base64, "iVBORw0KGgoAAAANSUhEU"))
 		return "image/png";
@@ -166,12 +166,12 @@ static const char *image_type(const struct change *change) {
 
 static cJSON *content_of(const struct request *request, const struct result *result) {
 	auto_buffer struct buffer text = { 0 };
-	cJSON *content = json_array(), *account = json_push(content, json_object());
-	size_t count = 0, shown = 0, passed_over = 0;
+	cJSON *content = json_array(), *text_item = json_push(content, json_object());
+	size_t count = 0, shown = 0, omitted = 0;
 	auto_free struct change **listed = changes_listed(&result->changes, &count);
 	for (size_t i = 0; i < count; i++) {
 		const char *type = shown < IMAGES_MAX ? image_type(listed[i]) : NULL;
-		passed_over += !type && changes_has_image_name(listed[i]);
+		omitted += !type && changes_has_image_name(listed[i]);
 		if (!type)
 			continue;
 		cJSON *image = json_push(content, json_object());
@@ -185,29 +185,29 @@ static cJSON *content_of(const struct request *request, const struct result *res
 		buffer_add_text(
 			&text,
 			"note: `files` were only inputs; to change the project, have the program write\n");
-	if (passed_over > 0)
+	if (omitted > 0)
 		buffer_printf(
 			&text, "note: %zu of the images are not shown; up to 10 valid ones are, of 3M in all\n",
-			passed_over);
-	json_put(account, "type", json_text("text"));
-	json_put(account, "text", json_text(text.data));
+			omitted);
+	json_put(text_item, "type", json_text("text"));
+	json_put(text_item, "text", json_text(text.data));
 	return content;
 }
 
 int mcp_tools_check(const char *name, const cJSON *arguments, struct error *err) {
 	const struct tool *tool = find_tool(name);
-	auto_strlist struct strlist needs = { 0 };
-	strlist_split(&needs, tool->needs, " ");
-	for (size_t i = 0; i < needs.count; i++) {
-		if (!json_member(arguments, needs.items[i])) {
-			error_set(err, ERROR_USAGE, "%s needs the argument %s", tool->name, needs.items[i]);
+	auto_strlist struct strlist required = { 0 };
+	strlist_split(&required, tool->required, " ");
+	for (size_t i = 0; i < required.count; i++) {
+		if (!json_member(arguments, required.items[i])) {
+			error_set(err, ERROR_USAGE, "%s needs the argument %s", tool->name, required.items[i]);
 			return error_hint(err, "run_code takes language and code; run_command takes argv");
 		}
 	}
 	return 0;
 }
 
-void mcp_tools_fit(struct request *request) {
+void mcp_tools_configure(struct request *request) {
 	request->inline_bytes = IMAGE_BYTES;
 	request->inlines_only_images = true;
 	request->format = FORMAT_TEXT;

@@ -1,5 +1,4 @@
-/* progress.h: one line on standard error that shows how far a long job is, if that is a terminal.
- */
+/* progress.h: a one-line progress bar on standard error, shown only if that is a terminal. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,5 +15,5 @@ bool progress_is_due(const struct progress *progress);
 /* `total` is 0 if it is not known. `done` includes `skipped`, which took no time. */
 void progress_show(struct progress *progress, uint64_t done, uint64_t skipped, uint64_t total,
                    const char *unit);
-/* Before anything else is printed there. */
+/* Erases the line. Call it before printing anything else to the terminal. */
 void progress_clear(struct progress *progress);

@@ -1,21 +1,9 @@
-/* server.h: what batch and mcp have in common: their options, their output and their notices. */
+/* server.h: the option checks and the notices that batch and mcp share. */
 #pragma once
 
-#include "service/pool.h"
+#include "service/scheduler.h"
 
-enum { SERVER_RECHECK_MS = 250 }; /* A signal may come just before the poll. */
-
-/* What waits to go to standard output. */
-struct outbox {
-	struct buffer bytes;
-	size_t sent;
-	bool is_unwanted; /* the reader has left */
-};
-
-/* Refuses the options of `unfit`, a list between spaces, and -f raw. */
-int server_check_options(const struct request *request, const char *unfit, struct error *err);
-struct pollfd server_output_interest(const struct outbox *outbox);
-/* Writes what it can without waiting. Fails once nothing more can go. */
-int server_write(struct outbox *outbox, short revents, struct error *err);
-/* Tells why the pool has no warm sandbox, if that is news. */
-void server_report_trouble(struct pool *pool);
+/* Refuses -f raw, and each option in `unsupported`, a space-separated list of names. */
+int server_check_options(const struct request *request, const char *unsupported, struct error *err);
+/* Prints why a warm sandbox could not be started, once for each failure. */
+void server_report_warm_error(struct pool *pool);

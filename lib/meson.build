@@ -194,6 +194,7 @@ core_library = static_library(
     'service/queue.c',
     'service/resume.c',
     'service/run.c',
+    'service/scheduler.c',
     'service/spawner.c',
     'service/warm.c',
     'service/worker.c',

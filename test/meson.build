@@ -49,6 +49,8 @@ test(
       'unit/test_network.c',
       'unit/test_policy.c',
       'unit/test_request.c',
+      'unit/test_scheduler.c',
+      'unit/test_stream.c',
       'unit/test_text.c',
       'unit/test_units.c',
     ),

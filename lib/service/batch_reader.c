@@ -13,8 +13,6 @@
 #include "config/settings.h"
 
 enum { CHUNK_SIZE = 16384, SHARDS_MAX = 1000000 };
-/* Tenants take turns among the requests that have been read, and memory is bounded by these. */
-enum { WAITING_MAX = 1024, WAITING_BYTES_MAX = 32 << 20 };
 
 static int read_shard(struct batch_reader *reader, const char *text, struct error *err) {
 	auto_free char *index = xstrdup(text);
@@ -57,12 +55,13 @@ int batch_reader_open(struct batch_reader *reader, const struct request *request
 	    open_source(reader, options->requests_path, err) < 0)
 		return -1;
 	return options->resume_path
-	           ? resume_load(&reader->answers, options->resume_path, reader->shards > 1, err)
+	           ? resume_load(&reader->resume, options->resume_path, reader->shards > 1, err)
 	           : 0;
 }
 
-/* `index` counts from 0. */
-static bool is_ours(const struct batch_reader *reader, uint64_t index, struct lines *lines) {
+/* Whether the line belongs to this shard and is not blank. `index` counts lines from 0. */
+static bool is_shard_request(const struct batch_reader *reader, uint64_t index,
+                             struct lines *lines) {
 	lines_drop_mark(&lines->line);
 	return index % reader->shards == reader->shard &&
 	       (lines->is_too_long || !lines_is_blank(&lines->line));
@@ -81,16 +80,12 @@ uint64_t batch_reader_count(const struct batch_reader *reader) {
 	     offset += size) {
 		for (size_t at = 0; at < (size_t)size;) {
 			at += lines_take(&lines, chunk + at, (size_t)size - at);
-			count += lines.is_whole && is_ours(reader, index++, &lines);
+			count += lines.is_whole && is_shard_request(reader, index++, &lines);
 		}
 	}
-	count += !lines.is_whole && is_ours(reader, index, &lines);
+	count += !lines.is_whole && is_shard_request(reader, index, &lines);
 	buffer_free(&lines.line);
 	return count;
-}
-
-bool batch_reader_is_hungry(const struct batch_reader *reader, const struct queue *queue) {
-	return reader->source >= 0 && queue->count < WAITING_MAX && queue->bytes < WAITING_BYTES_MAX;
 }
 
 static cJSON *parse(const struct batch_reader *reader, struct error *fault) {
@@ -112,19 +107,20 @@ static cJSON *parse(const struct batch_reader *reader, struct error *fault) {
 	return NULL;
 }
 
-static void take_line(struct batch_reader *reader, struct queue *queue) {
-	struct queued_job queued = { .line = ++reader->line_count };
+static void handle_line(struct batch_reader *reader, struct queue *queue) {
+	const uint64_t line_number = ++reader->line_count;
+	struct queued_job queued = { 0 };
 	struct label *label = &queued.job.label;
 	struct error fault;
-	if (!is_ours(reader, queued.line - 1, &reader->lines))
+	if (!is_shard_request(reader, line_number - 1, &reader->lines))
 		return;
 	auto_json cJSON *message = parse(reader, &fault);
 	auto_free char *id =
-		settings_peek_id(message, "request_id") ?: xasprintf("%" PRIu64, queued.line);
+		settings_peek_id(message, "request_id") ?: xasprintf("%" PRIu64, line_number);
 	auto_free char *tenant = settings_peek_id(message, "tenant");
 	snprintf(label->request_id, sizeof label->request_id, "%s", id);
 	snprintf(label->tenant, sizeof label->tenant, "%s", reader->tenant ?: tenant ?: "");
-	if (resume_take(&reader->answers, label)) {
+	if (resume_take(&reader->resume, label)) {
 		reader->skipped++;
 		return;
 	}
@@ -133,10 +129,10 @@ static void take_line(struct batch_reader *reader, struct queue *queue) {
 	queued.job.message = reader->lines.line;
 	reader->lines.line = (struct buffer){ 0 };
 	reader->accepted++;
-	queue_add(queue, memcpy(xrealloc(NULL, 1, sizeof queued), &queued, sizeof queued));
+	queue_add(queue, &queued);
 }
 
-/* Each of its lines would be refused, for a cause that says nothing. */
+/* Refuses gzip and UTF-16 input as a whole; otherwise each line would get a confusing error. */
 static int check_encoding(const unsigned char *start, struct error *err) {
 	if (start[0] == 0x1f && start[1] == 0x8b) {
 		error_set(err, ERROR_USAGE, "the requests are compressed");
@@ -159,18 +155,18 @@ int batch_reader_read(struct batch_reader *reader, struct queue *queue, struct e
 		return -1;
 	if (size == 0) {
 		drop_fd(&reader->source);
-		chunk[size++] = '\n'; /* The last line may lack its own. */
+		chunk[size++] = '\n'; /* The last line may have no newline. */
 	}
 	for (size_t at = 0; at < (size_t)size;) {
 		at += lines_take(&reader->lines, chunk + at, (size_t)size - at);
 		if (reader->lines.is_whole)
-			take_line(reader, queue);
+			handle_line(reader, queue);
 	}
 	return 0;
 }
 
 void batch_reader_close(struct batch_reader *reader) {
 	drop_fd(&reader->source);
-	resume_free(&reader->answers);
+	resume_free(&reader->resume);
 	buffer_free(&reader->lines.line);
 }

@@ -6,7 +6,7 @@
 
 enum { JOB_MESSAGE_MAX = 32 << 20 };
 
-/* For the record of a request that names no ids of its own, or is refused before it does. */
+/* The ids to record for a request that has none of its own, or is refused before they are read. */
 struct label {
 	char request_id[REQUEST_ID_MAX + 1], tenant[REQUEST_ID_MAX + 1]; /* empty for none */
 };
@@ -21,17 +21,17 @@ struct result_summary {
 	enum status status;
 	int signal, exit_status;
 	int setup_errnum;         /* of a call that failed before the program could start, or 0 */
-	struct error log_failure; /* ERROR_NONE unless the audit log lacks the run */
+	struct error log_failure; /* why the run is not in the audit log, or ERROR_NONE */
 };
 
-/* How one kind of server has its jobs read and answered. Both are called in the worker. */
+/* How a worker finds the request in a job's message, and formats the answer, for batch or mcp. */
 struct service {
 	const cJSON *(*find_request)(const cJSON *message);
 	void (*answer)(const struct request *request, const struct result *result,
 	               struct buffer *answer);
 };
 
-/* `label` must outlive the request. */
+/* Fills in the ids that the request lacks. `label` must outlive the request. */
 static inline void job_label(struct request *request, const struct label *label) {
 	if (!request->request_id && *label->request_id)
 		request->request_id = label->request_id;

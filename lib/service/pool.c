@@ -62,68 +62,77 @@ static int spawn(const struct pool *pool, bool is_warm, struct worker *worker, s
 	return pid < 0 ? -1 : 0;
 }
 
-static struct worker_word hear(const struct worker *spare) {
-	struct worker_word word;
-	if (TEMP_FAILURE_RETRY(recv(spare->socket, &word, sizeof word, MSG_WAITALL)) == sizeof word)
-		return word;
-	word.kind = WORKER_FAILED;
-	error_set(&word.cause, ERROR_HOST, "the supervisor of a warm sandbox died");
-	return word;
+static struct worker_word receive_status(const struct worker *spare) {
+	struct worker_word status;
+	if (TEMP_FAILURE_RETRY(recv(spare->socket, &status, sizeof status, MSG_WAITALL)) ==
+	    sizeof status)
+		return status;
+	status.kind = WORKER_FAILED;
+	error_set(&status.cause, ERROR_HOST, "the supervisor of a warm sandbox died");
+	return status;
 }
 
-static void note_trouble(struct pool *pool, const struct error *cause) {
-	pool->trouble = *cause;
+static void record_warm_error(struct pool *pool, const struct error *cause) {
+	pool->warm_error = *cause;
 	pool->retry_at = clock_now() + RETRY_PAUSE;
 }
 
-/* One that was ready says nothing more: it has only grown old, or been killed. */
+/* EOF from a spare that was ready means that it expired or was killed, which is not an error. */
 static void handle_spare(struct pool *pool, struct worker *spare) {
-	const struct worker_word word = hear(spare);
-	if (word.kind == WORKER_READY) {
+	const struct worker_word status = receive_status(spare);
+	if (status.kind == WORKER_READY) {
 		spare->is_ready = true;
 		return;
 	}
 	if (!spare->is_ready)
-		note_trouble(pool, &word.cause);
+		record_warm_error(pool, &status.cause);
 	reap(spare);
 }
 
-void pool_interest(const struct pool *pool, struct pollfd *slots) {
+void pool_interest(const struct pool *pool, struct pollfd *fds) {
 	for (size_t i = 0; i < pool->spare_count; i++)
-		slots[i] = (struct pollfd){ pool->spares[i].socket, POLLIN, 0 };
+		fds[i] = (struct pollfd){ pool->spares[i].socket, POLLIN, 0 };
 }
 
-void pool_handle_events(struct pool *pool, const struct pollfd *slots) {
+void pool_handle_events(struct pool *pool, const struct pollfd *fds) {
 	for (size_t i = 0; i < pool->spare_count; i++)
-		if (slots[i].revents)
+		if (fds[i].revents)
 			handle_spare(pool, &pool->spares[i]);
 }
 
-void pool_refill(struct pool *pool) {
-	struct error cause;
-	for (size_t i = 0; i < pool->spare_count && clock_now() >= pool->retry_at; i++)
-		if (pool->spares[i].pid == 0 && spawn(pool, true, &pool->spares[i], &cause) < 0)
-			note_trouble(pool, &cause);
+int64_t pool_refill(struct pool *pool) {
+	for (size_t i = 0; i < pool->spare_count; i++) {
+		struct error cause;
+		if (pool->spares[i].pid != 0)
+			continue;
+		if (clock_now() < pool->retry_at)
+			return pool->retry_at;
+		if (spawn(pool, true, &pool->spares[i], &cause) < 0) {
+			record_warm_error(pool, &cause);
+			return pool->retry_at;
+		}
+	}
+	return INT64_MAX;
 }
 
-static int hand_over(const struct job *job, const struct worker *worker) {
+static int send_job(const struct job *job, const struct worker *worker) {
 	const struct worker_order order = { job->label, job->message.size };
 	if (file_write_all(worker->socket, (const char *)&order, sizeof order) < 0)
 		return -1;
 	return file_write_all(worker->socket, job->message.data, job->message.size);
 }
 
-/* All spares are alike, so the first to answer speaks for the rest. */
+/* All spares are identical, so if one declines the job, the others are not asked. */
 static bool assign_warm(struct pool *pool, const struct job *job, struct worker *worker) {
 	for (struct worker *spare = pool->spares; spare < pool->spares + pool->spare_count; spare++) {
 		if (!spare->is_ready)
 			continue;
-		const struct worker_word word = hand_over(job, spare) == 0
-		                                    ? hear(spare)
-		                                    : (struct worker_word){ .kind = WORKER_FAILED };
-		if (word.kind == WORKER_DECLINED)
+		const struct worker_word status = send_job(job, spare) == 0
+		                                      ? receive_status(spare)
+		                                      : (struct worker_word){ .kind = WORKER_FAILED };
+		if (status.kind == WORKER_DECLINED)
 			return false;
-		if (word.kind == WORKER_TAKEN) {
+		if (status.kind == WORKER_TAKEN) {
 			*worker = *spare;
 			*spare = (struct worker){ .socket = -1 };
 			return true;
@@ -139,24 +148,25 @@ int pool_assign(struct pool *pool, const struct job *job, struct worker *worker,
 		return 0;
 	if (spawn(pool, false, worker, err) < 0)
 		return -1;
-	hand_over(job, worker); /* If it has died, pool_finish_worker will tell. */
+	send_job(job, worker); /* If the worker has died, pool_finish_worker reports it. */
 	return 0;
 }
 
-/* A fault of the command line should stop the server, and not fail each of its requests. */
-static int try_options(const struct request *request, struct error *no_warmth, struct error *err) {
+/* Prepares a trial request, so that a bad option stops the server instead of failing each job. */
+static int check_options(const struct request *request, struct error *warm_error,
+                         struct error *err) {
 	auto_request struct request trial = request_copy(request);
 	if (settings_for_trial(&trial, err) < 0 || copy_out_check(&trial, err) < 0 ||
 	    log_run_check(&trial, err) < 0)
 		return -1;
 	if (request->service.warm > 0)
-		warm_is_possible(&trial, no_warmth);
+		warm_is_possible(&trial, warm_error);
 	return 0;
 }
 
-/* No request can cause these, and the next would meet them too. */
 int pool_check_host(const struct request *request, const struct result_summary *summary,
                     struct error *err) {
+	/* No request can cause these errors during set-up. */
 	static const int shortages[] = { EAGAIN, ENOSPC, EDQUOT, EMFILE, ENFILE, EIO, EROFS, ESTALE };
 	struct error unused;
 	if (summary->log_failure.code != ERROR_NONE && summary->status != STATUS_CANCELLED) {
@@ -170,14 +180,14 @@ int pool_check_host(const struct request *request, const struct result_summary *
 			return error_hint(err, "make room on the host, or use fewer --jobs");
 		}
 	}
-	return summary->setup_errnum != 0 ? try_options(request, &unused, err) : 0;
+	return summary->setup_errnum != 0 ? check_options(request, &unused, err) : 0;
 }
 
 static int check_descriptors(const struct service_options *options, struct error *err) {
-	enum { OTHERS = 32 };
+	enum { OTHER_FDS = 32 };
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
-	    options->jobs + options->warm + OTHERS <= limit.rlim_cur)
+	    options->jobs + options->warm + OTHER_FDS <= limit.rlim_cur)
 		return 0;
 	error_set(err, ERROR_HOST,
 	          "--jobs and --warm need more than the %ju open files that are allowed",
@@ -185,15 +195,15 @@ static int check_descriptors(const struct service_options *options, struct error
 	return error_hint(err, "lower them, or raise ulimit -n");
 }
 
-static int fill(struct pool *pool, size_t count, struct error *err) {
+static int start_spares(struct pool *pool, size_t count, struct error *err) {
 	pool->spares = xrealloc(NULL, count, sizeof *pool->spares);
 	while (pool->spare_count < count)
 		pool->spares[pool->spare_count++] = (struct worker){ .socket = -1 };
 	pool_refill(pool);
-	for (size_t i = 0; i < count && pool->trouble.code == ERROR_NONE && !cancel_signal();)
-		if (poll(&(struct pollfd){ pool->spares[i].socket, POLLIN, 0 }, 1, -1) > 0)
+	for (size_t i = 0; i < count && pool->warm_error.code == ERROR_NONE && !cancel_signal();)
+		if (cancel_poll(&(struct pollfd){ pool->spares[i].socket, POLLIN, 0 }, 1, INT64_MAX) > 0)
 			handle_spare(pool, &pool->spares[i++]);
-	*err = pool->trouble;
+	*err = pool->warm_error;
 	return err->code == ERROR_NONE || cancel_signal() ? 0 : -1;
 }
 
@@ -205,12 +215,13 @@ int pool_start(struct pool *pool, struct request *request, const struct service 
 		strlist_adopt(&request->owned, answers);
 	if (request_preloads(request) && options->warm == 0)
 		options->warm = 1;
-	if (check_descriptors(options, err) < 0 || try_options(request, &pool->trouble, err) < 0 ||
+	if (check_descriptors(options, err) < 0 || check_options(request, &pool->warm_error, err) < 0 ||
 	    cgroup_start_serving(request->cgroup, err) < 0 ||
-	    spawner_start(&pool->spawner, request, service, err) < 0)
+	    spawner_start(&pool->spawner, worker_main, request, service, err) < 0)
 		return -1;
-	return options->warm > 0 && pool->trouble.code == ERROR_NONE ? fill(pool, options->warm, err)
-	                                                             : 0;
+	return options->warm > 0 && pool->warm_error.code == ERROR_NONE
+	           ? start_spares(pool, options->warm, err)
+	           : 0;
 }
 
 void pool_stop(struct pool *pool) {

@@ -1,5 +1,5 @@
-/* pool.h: a server's workers: one for each job, and the warm ones that wait for a job.
- * Runs in: the server, from its poll loop. */
+/* pool.h: a server's worker processes: one for each running job, and the spares, which wait for a
+ * job with a warm sandbox. Runs in: the server, from the scheduler's loop. */
 #pragma once
 
 #include <poll.h>
@@ -17,30 +17,31 @@ struct pool {
 	struct spawner spawner;
 	struct worker *spares;
 	size_t spare_count;
-	int64_t retry_at;     /* no spare is started until then */
-	struct error trouble; /* why one failed, until the server has told of it */
+	int64_t retry_at;        /* no spare is started until then */
+	struct error warm_error; /* why a spare failed; the server clears it once it is printed */
 };
 
-/* Settles what all runs share, and waits until the warm sandboxes are ready. If these options rule
- * them out, there are none, and pool->trouble says why. */
+/* Checks the options, starts the spawner, and waits until the spares are ready. If the options rule
+ * out warm sandboxes, it succeeds with no spares, and pool->warm_error says why. */
 int pool_start(struct pool *pool, struct request *request, const struct service *service,
                struct error *err);
-/* `slots` has pool->spare_count places. */
-void pool_interest(const struct pool *pool, struct pollfd *slots);
-void pool_handle_events(struct pool *pool, const struct pollfd *slots);
-/* Starts a spare in each free place. */
-void pool_refill(struct pool *pool);
-/* Gives the job to a warm worker that will have it, or else to a new one. */
+/* For both of these, `fds` has pool->spare_count entries. */
+void pool_interest(const struct pool *pool, struct pollfd *fds);
+void pool_handle_events(struct pool *pool, const struct pollfd *fds);
+/* Starts the missing spares. After a spare has failed it pauses, and returns the time at which to
+ * call it again; otherwise it returns INT64_MAX. */
+int64_t pool_refill(struct pool *pool);
+/* Gives the job to a spare if one accepts it, and otherwise to a new worker. */
 int pool_assign(struct pool *pool, const struct job *job, struct worker *worker, struct error *err);
-/* Fails if a job that ended so says nothing of its request, as the host is at fault. */
+/* Fails if the job failed because of the host and not its request, so that later jobs would too. */
 int pool_check_host(const struct request *request, const struct result_summary *summary,
                     struct error *err);
 void pool_stop(struct pool *pool);
 
-/* Reads what there is, or waits. Returns false once the reply has ended. */
+/* Reads more of the worker's reply, and blocks if there is none yet. Returns false at its end. */
 bool pool_read_worker(struct worker *worker);
-/* Its run then ends as cancelled. */
+/* Sends SIGTERM, which ends its run as cancelled. Does nothing if there is no worker. */
 void pool_cancel_worker(const struct worker *worker);
-/* Waits for it, and appends its answer. Returns false if it died without a whole one. */
+/* Reaps the worker and appends its answer. Returns false if it died without a complete one. */
 bool pool_finish_worker(struct worker *worker, struct result_summary *summary,
                         struct buffer *answer);

@@ -9,25 +9,12 @@
 
 #include "base/io/fd_list.h"
 #include "base/io/file.h"
-#include "service/worker.h"
 
-/* Returns the worker's process id, or less the errno. */
-static pid_t spawn(pid_t server, int socket, int servers_socket, bool is_warm,
-                   struct request *request, const struct service *service) {
-	const long child = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
-	if (child != 0)
-		return child < 0 ? -errno : (pid_t)child;
-	close(servers_socket);
-	if (prctl(PR_SET_PDEATHSIG, SIGTERM) < 0 || getppid() != server)
-		_exit(EXIT_AGENTRUN_ERROR);
-	worker_main(socket, is_warm, request, service);
-}
-
-static _Noreturn void serve(pid_t server, int socket, struct request *request,
+static _Noreturn void serve(pid_t server, int socket, worker_entry *entry, struct request *request,
                             const struct service *service) {
-	const int nothing = open("/dev/null", O_RDWR);
-	/* The server's streams are its protocol's. */
-	if (dup2(nothing, STDIN_FILENO) < 0 || dup2(nothing, STDOUT_FILENO) < 0 ||
+	const int dev_null = open("/dev/null", O_RDWR);
+	/* The server's stdin and stdout carry its protocol, so no worker may inherit them. */
+	if (dup2(dev_null, STDIN_FILENO) < 0 || dup2(dev_null, STDOUT_FILENO) < 0 ||
 	    file_close_all_but(&socket, 1) < 0)
 		_exit(EXIT_AGENTRUN_ERROR);
 	for (;;) {
@@ -35,19 +22,26 @@ static _Noreturn void serve(pid_t server, int socket, struct request *request,
 		bool is_warm;
 		if (fd_list_receive(socket, &is_warm, sizeof is_warm, &end) < 0)
 			_exit(EXIT_SUCCESS);
-		const pid_t worker = spawn(server, end.fds[0], socket, is_warm, request, service);
+		const long child = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
+		if (child == 0) {
+			close(socket);
+			if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == server)
+				entry(end.fds[0], is_warm, request, service);
+			_exit(EXIT_AGENTRUN_ERROR);
+		}
+		const pid_t worker = child < 0 ? -errno : (pid_t)child;
 		fd_list_send(socket, &worker, sizeof worker, NULL);
 	}
 }
 
-int spawner_start(struct spawner *spawner, struct request *request, const struct service *service,
-                  struct error *err) {
+int spawner_start(struct spawner *spawner, worker_entry *entry, struct request *request,
+                  const struct service *service, struct error *err) {
 	const pid_t server = getpid();
 	int ends[2] = { -1, -1 };
 	const pid_t child =
 		socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
 	if (child == 0)
-		serve(server, ends[1], request, service);
+		serve(server, ends[1], entry, request, service);
 	drop_fd(&ends[1]);
 	if (child > 0) {
 		*spawner = (struct spawner){ child, ends[0] };

@@ -1,6 +1,7 @@
-/* spawner.h: starts a server's workers, from a copy of the server as it was before it read any
- * request. A sandbox's init is a fork of its worker, and so holds nothing of other requests; and a
- * fork costs the same however many are waiting. The workers are the server's own children. */
+/* spawner.h: a helper process that forks a server's workers. It is a copy of the server from before
+ * any request was read. So a worker, and the sandbox's init that is forked from it, holds no other
+ * request in its memory, and a fork costs the same however many requests are waiting.
+ * CLONE_PARENT makes each worker a child of the server, which signals and reaps it. */
 #pragma once
 
 #include "service/job.h"
@@ -10,8 +11,12 @@ struct spawner {
 	int socket;
 };
 
-int spawner_start(struct spawner *spawner, struct request *request, const struct service *service,
-                  struct error *err);
-/* Returns the worker's process id, and gives the server's end of its socket. */
+/* A worker's main function, which must not return: worker_main, or a test's substitute. */
+typedef void worker_entry(int server, bool is_warm, struct request *request,
+                          const struct service *service);
+
+int spawner_start(struct spawner *spawner, worker_entry *entry, struct request *request,
+                  const struct service *service, struct error *err);
+/* Returns the worker's process id, and stores the server's end of its socket in *socket. */
 pid_t spawner_spawn(const struct spawner *spawner, bool is_warm, int *socket, struct error *err);
 void spawner_stop(struct spawner *spawner);
