@@ -17,8 +17,7 @@
 
 /* A job manager such as Slurm ends a job by signalling its processes one at a time, so a run can be
  * killed just before the batch is. That result must not be written, or --resume would skip the
- * request. So a killed run's result is held this long, to see whether the batch is signalled too.
- */
+ * request. So a killed run's result is held this long, in case the batch is signalled too. */
 #define KILLED_RESULT_DELAY (200 * MILLISECOND)
 
 struct batch {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
@@ -103,8 +104,9 @@ ssize_t stream_write(int fd, const void *bytes, size_t size) {
 	if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
 		return write(fd, bytes, size);
 	if (type == S_IFIFO) {
-		const ssize_t written =
-			pwritev2(fd, &(struct iovec){ (void *)(uintptr_t)bytes, size }, 1, -1, RWF_NOWAIT);
+		struct iovec vector = { .iov_len = size };
+		memcpy(&vector.iov_base, &bytes, sizeof bytes); /* A cast would drop the const. */
+		const ssize_t written = pwritev2(fd, &vector, 1, -1, RWF_NOWAIT);
 		if (!is_nowait_unsupported(written))
 			return written;
 	}
