@@ -1,6 +1,6 @@
-/* dns.h: reads the one question of a query, and answers it. Nothing is ever forwarded.
- * Runs in: the gateway, or with no grant the supervisor; both on hostile input. A plain run must
- * not load a DNS library, so this has only the C library's reading of names. */
+/* dns.h: parses a DNS query with one question, and answers it. No query is ever forwarded.
+ * Runs in: the gateway, or the supervisor if the run has no network grant; both on hostile input.
+ * It uses only libc's dn_expand, so that an ordinary run need not load a DNS library. */
 #pragma once
 
 #include <arpa/nameser.h>

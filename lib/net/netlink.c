@@ -10,7 +10,7 @@
 
 enum { CREATE = NLM_F_CREATE | NLM_F_EXCL, LARGEST_MTU = 65535 };
 
-/* A message has a page of room, which none of these comes near. */
+/* libnl allocates a page for a message. All of these are far smaller, so nla_put cannot fail. */
 static struct nl_msg *start(int type, int flags, void *header, size_t size) {
 	struct nl_msg *message = xcheck(nlmsg_alloc_simple(type, flags));
 	nlmsg_append(message, header, size, NLMSG_ALIGNTO);
@@ -46,7 +46,7 @@ int netlink_start(struct nl_sock **link, struct error *err) {
 	                     "bring loopback up", err);
 }
 
-/* Without ARP a link sends to its own hardware address, so both ends get the same. */
+/* With IFF_NOARP a link addresses frames to its own MAC address, so both ends get the same one. */
 static void describe_end(struct nl_msg *message) {
 	static const uint8_t hardware[] = { 2, 0, 0, 0, 0, 2 };
 	nla_put_string(message, IFLA_IFNAME, "eth0");

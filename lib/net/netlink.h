@@ -1,5 +1,6 @@
-/* netlink.h: links, addresses and routes. Runs in: init or an envoy, privileged.
- * It needs none of libnl-route, which is slow to load. Each function returns a libnl code. */
+/* netlink.h: configures links, addresses and routes over rtnetlink.
+ * Runs in: init or the child that userns_run starts, with CAP_NET_ADMIN. It avoids libnl-route,
+ * which is slow to load. Functions return a libnl code unless noted. */
 #pragma once
 
 #include <netlink/netlink.h>
@@ -7,7 +8,7 @@
 #include "base/address.h"
 #include "base/error.h"
 
-enum { LOOPBACK_INDEX = 1 }; /* In every namespace. */
+enum { LOOPBACK_INDEX = 1 }; /* The same in every network namespace. */
 
 static inline void drop_netlink(struct nl_sock **link) {
 	nl_socket_free(*link);
@@ -17,21 +18,22 @@ static inline void drop_netlink(struct nl_sock **link) {
 
 struct route {
 	int family;
-	const char *target, *source; /* addresses; NULL for all, and for any */
+	const char *target, *source; /* NULL for a default route, and for any source address */
 	int index;
 	uint8_t type, table;
 	const char *congestion_control, *gateway; /* each may be NULL */
 };
 
-/* These two return -1 with `err` set. One moves into a new network namespace; the other connects to
- * the present one, and brings its loopback up. */
+/* These two return -1 with `err` set. netlink_unshare moves the caller into a new network
+ * namespace. netlink_start opens a netlink socket in the current one, and brings loopback up. */
 int netlink_unshare(struct error *err);
 int netlink_start(struct nl_sock **link, struct error *err);
 
 int netlink_raise(struct nl_sock *link, int index);
-/* The peer, eth0, appears in the caller's present namespace. Neither end needs ARP. */
+/* Creates a veth pair with ARP off: one end in the namespace of `link`, and its peer in the
+ * caller's current namespace. Both are named eth0. */
 int netlink_add_veth(struct nl_sock *link, int index, int peer_index);
-/* 1 once the kernel will send on it, and 0 before. */
+/* Returns 1 once the link's operational state is up, so that it can send, and 0 before. */
 int netlink_is_running(struct nl_sock *link, int index);
 int netlink_add_address(struct nl_sock *link, int index, const char *text);
 int netlink_add_route(struct nl_sock *link, const struct route *route);

@@ -7,7 +7,7 @@
 #include <netinet/udp.h>
 #include <string.h>
 
-enum { KEPT_BYTES = 600, TCP_FLAGS_AT = 13 }; /* Enough for any header and a DNS question. */
+enum { KEPT_BYTES = 600, TCP_FLAGS_AT = 13 }; /* KEPT_BYTES fits the headers and a DNS question. */
 
 /* clang-format off */
 static struct sock_filter v4_filter[] = {
@@ -136,7 +136,7 @@ static uint16_t tcp_checksum(const struct iphdr *ip, const struct tcphdr *tcp) {
 	return (uint16_t)~sum;
 }
 
-/* The kernel fills in the IP header's length and checksum, and UDP can do without one. */
+/* With IP_HDRINCL the kernel fills in the IP length and checksum. UDP's checksum is optional. */
 void packets_answer(int fd, const struct packet *packet, const struct buffer *payload) {
 	auto_buffer struct buffer reply = { 0 };
 	struct iphdr ip = { .version = 4, .ihl = 5, .ttl = 64, .protocol = (uint8_t)packet->protocol };

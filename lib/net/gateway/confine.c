@@ -21,7 +21,8 @@ static const int calls[] = {
 };
 /* clang-format on */
 
-/* Returns -errno, as libseccomp does. No Unix socket: that would reach the host's services. */
+/* Returns -errno, as libseccomp does. socket(2) is allowed only for TCP over IPv4 and IPv6: a Unix
+ * socket would let the gateway reach the host's services. */
 static int load_filter(scmp_filter_ctx filter) {
 	static const int families[] = { AF_INET, AF_INET6 };
 	int code = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(mmap), 1,
@@ -33,7 +34,7 @@ static int load_filter(scmp_filter_ctx filter) {
 		                        SCMP_A0(SCMP_CMP_EQ, (scmp_datum_t)families[i], 0),
 		                        SCMP_A1(SCMP_CMP_MASKED_EQ, 0xf, SOCK_STREAM),
 		                        SCMP_A2(SCMP_CMP_EQ, 0, 0));
-	return code < 0 ? code : seccomp_load(filter); /* It sets no_new_privs. */
+	return code < 0 ? code : seccomp_load(filter); /* seccomp_load sets no_new_privs. */
 }
 
 int confine_gateway(const struct host_identity *identity, struct error *err) {
@@ -43,7 +44,8 @@ int confine_gateway(const struct host_identity *identity, struct error *err) {
 	    (setgroups(0, NULL) < 0 || setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0))
 		return error_host(err, "give the gateway an unprivileged id");
 	capng_clear(CAPNG_SELECT_CAPS);
-	/* A change of ids resets both settings. */
+	/* A change of uid or gid resets the dumpable flag and the parent-death signal, so both are set
+	 * after it. */
 	if (capng_apply(CAPNG_SELECT_CAPS) < 0 || prctl(PR_SET_DUMPABLE, 0) < 0 ||
 	    prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
 		return error_host(err, "drop the gateway's privileges");

@@ -1,7 +1,8 @@
-/* confine.h: takes from the gateway all that relaying does not need. Runs in: the gateway. */
+/* confine.h: drops every privilege and system call that the gateway does not need for relaying.
+ * Runs in: the gateway. */
 #pragma once
 
 #include "spec/idmap.h"
 
-/* Afterwards it can use its descriptors, and make TCP sockets. */
+/* Afterwards the gateway can use the descriptors that it has, and can open only TCP sockets. */
 int confine_gateway(const struct host_identity *identity, struct error *err);

@@ -5,11 +5,12 @@
 #include "base/clock.h"
 #include "net/gateway/sniff.h"
 
-/* A close with unread input is a reset, which could overtake the explanation. */
+/* How long to wait before closing a failed connection. close(2) with unread input sends a reset,
+ * which could make the client lose the error response. */
 #define LINGER (2 * SECOND)
 enum { ROUNDS_PER_TURN = 16, READ_BUDGET = 2 << 20, READ_MIN = 16384 };
 
-bool connection_enrol(struct connection *connection) {
+bool connection_log_allowed(struct connection *connection) {
 	struct gateway *gateway = connection->gateway;
 	if (!connection->lane.record)
 		throttle_join(&gateway->throttle,
@@ -23,7 +24,7 @@ static void record(struct connection *connection, const struct verdict *verdict)
 	if (verdict->reason < REASON_FIRST_FAILURE)
 		egress_log_refuse(connection->gateway->egress, TRANSPORT_TCP, &connection->terms.place,
 		                  verdict);
-	else if (!connection_enrol(connection))
+	else if (!connection_log_allowed(connection))
 		connection->gateway->egress->omitted++;
 	else if (!connection->lane.record->verdict.reason)
 		connection->lane.record->verdict = *verdict;
@@ -35,7 +36,7 @@ void connection_fail(struct connection *connection, struct verdict verdict) {
 	record(connection, &verdict);
 	dial_reset(connection, true);
 	connection->mode = can_explain ? MODE_CLOSING : MODE_DEAD;
-	connection->give_up = clock_now() + LINGER;
+	connection->deadline = clock_now() + LINGER;
 	if (can_explain) {
 		exchange_explain(connection, &verdict);
 		endpoint_end(&connection->client);
@@ -52,7 +53,7 @@ static bool is_web_port(const struct connection *connection) {
 	return port == PORT_HTTP || port == PORT_HTTPS;
 }
 
-static void end_tls(struct connection *connection, struct reader *hello, bool is_named) {
+static void terminate_tls(struct connection *connection, struct reader *hello, bool is_named) {
 	connection->peer = connection->terms.place;
 	if (!is_named && connection->peer.address.family)
 		*connection->peer.name = '\0';
@@ -76,21 +77,23 @@ static void take_hello(struct connection *connection, struct reader *hello,
 	if (verdict.reason)
 		connection_fail(connection, verdict);
 	else if (judge_must_read(terms))
-		end_tls(connection, hello, *claimed->name != '\0');
+		terminate_tls(connection, hello, *claimed->name != '\0');
 	else
 		connection->mode = MODE_RAW;
 }
 
-/* Sends on what of `first` has not gone yet. */
-static void pass_early(struct connection *connection, struct reader first) {
+/* Forwards the bytes of `first` that have not been sent to the server yet, and adds them to
+ * `early`. */
+static void forward_early(struct connection *connection, struct reader first) {
 	if (reader_take(&first, connection->early.size, NULL)) {
 		endpoint_write(&connection->server, first.next, first.left);
 		buffer_add(&connection->early, first.next, first.left);
 	}
 }
 
-/* A line that is not whole yet goes on at once, since the server may be waiting for it. */
-static void settle_protocol(struct connection *connection, struct reader *first) {
+/* Chooses the connection's mode from the client's first bytes. An incomplete first line is
+ * forwarded at once, because the server of another protocol may be waiting for it. */
+static void detect_protocol(struct connection *connection, struct reader *first) {
 	struct destination claimed;
 	const enum sniffed found = sniff(*first, is_web_port(connection), &claimed);
 	if (found == SNIFF_PART_OF_HELLO || first->left == 0)
@@ -103,17 +106,17 @@ static void settle_protocol(struct connection *connection, struct reader *first)
 		exchange_start(connection);
 	} else if (found == SNIFF_UNDECIDED) {
 		if (connection->dial.state == DIAL_OPEN)
-			pass_early(connection, *first);
+			forward_early(connection, *first);
 	} else if (reader_take(first, connection->early.size, NULL)) {
 		buffer_free(&connection->early);
 		connection->mode = MODE_RAW;
 	}
 }
 
-/* Leaves in `in` what has to wait. */
+/* Handles the client's bytes, and leaves in `in` those that cannot be handled yet. */
 static void take_from_client(struct connection *connection, struct reader *in) {
 	if (connection->mode == MODE_SNIFFING)
-		settle_protocol(connection, in);
+		detect_protocol(connection, in);
 	if (connection->mode == MODE_HTTP)
 		exchange_from_client(connection, in);
 	const bool is_raw = connection->mode == MODE_RAW || connection->mode == MODE_FRAMES;
@@ -123,12 +126,13 @@ static void take_from_client(struct connection *connection, struct reader *in) {
 		*in = (struct reader){ 0 };
 }
 
-/* Less, the more connections there are to queue it. */
+/* The size of one read. All connections share READ_BUDGET, since each may queue what it reads. */
 static size_t read_size(const struct connection *connection) {
 	return MIN(MAX(READ_BUDGET / connection->gateway->throttle.sharers, READ_MIN), WIRE_READ_MAX);
 }
 
-/* How much can go by unread, where `message` is the HTTP that comes from that side. */
+/* How many bytes splice(2) may forward without inspection. `message` is the HTTP parser for the
+ * side that sends them. */
 static size_t splice_size(const struct connection *connection, const struct http_reader *message) {
 	if (connection->dial.state != DIAL_OPEN || connection->client.tls)
 		return 0;
@@ -147,7 +151,7 @@ static bool splice_between(struct connection *connection, struct endpoint *from,
 	return size > 0 || from->has_ended != had_ended;
 }
 
-static bool work_off_inbox(struct connection *connection) {
+static bool process_inbox(struct connection *connection) {
 	const enum mode mode = connection->mode;
 	const enum request_state state = connection->exchange.state;
 	const size_t size = evbuffer_get_length(connection->inbox);
@@ -162,7 +166,7 @@ static bool move_outward(struct connection *connection) {
 	struct reader got;
 	if (!endpoint_is_flushed(&connection->server))
 		return false;
-	if (work_off_inbox(connection))
+	if (process_inbox(connection))
 		return true;
 	const size_t waiting = evbuffer_get_length(connection->inbox);
 	if (waiting >= (connection->mode == MODE_SNIFFING ? SNIFF_MAX : 1))
@@ -210,40 +214,42 @@ static bool move_inward(struct connection *connection) {
 	return true;
 }
 
-/* Whether the client has ended, and nothing of its still waits here. */
-static bool is_client_spent(const struct connection *connection) {
+/* Whether the client has finished sending, and none of its bytes are waiting to be handled. */
+static bool is_client_done(const struct connection *connection) {
 	const enum request_state state = connection->exchange.state;
 	const size_t waiting = evbuffer_get_length(connection->inbox);
+	/* Pipelined requests would wait for a response that a broken client cannot receive. */
 	if (connection->client.is_broken && connection->mode == MODE_HTTP && state == REQUEST_SENT)
-		return true; /* Its further requests wait for a response that nobody will take. */
+		return true;
 	if (!connection->client.has_ended)
 		return false;
 	if (connection->mode == MODE_SNIFFING)
 		return waiting == 0 || connection->dial.state == DIAL_IDLE ||
 		       connection->dial.state == DIAL_OPEN;
 	return connection->mode >= MODE_CLOSING ||
-	       (waiting == 0 && state != REQUEST_HELD && state != REQUEST_ORDERED);
+	       (waiting == 0 && state != REQUEST_HELD && state != REQUEST_AWAITS_SECRETS);
 }
 
-/* Each direction ends by itself, as TCP's do; a reset ends both. */
-static void pass_endings_on(struct connection *connection) {
+/* Passes a half-close on to the other side. As in TCP, each direction ends separately, but a reset
+ * ends both. */
+static void propagate_eof(struct connection *connection) {
 	struct endpoint *client = &connection->client, *server = &connection->server;
-	if (is_client_spent(connection) && connection->dial.state == DIAL_OPEN && !client->was_reset)
+	if (is_client_done(connection) && connection->dial.state == DIAL_OPEN && !client->was_reset)
 		endpoint_end(server);
 	if ((server->has_ended && !server->was_reset) ||
-	    (is_client_spent(connection) && connection->dial.state == DIAL_IDLE))
+	    (is_client_done(connection) && connection->dial.state == DIAL_IDLE))
 		endpoint_end(client);
 }
 
 static bool is_delivered(const struct connection *connection) {
 	return connection->server.is_broken ||
-	       (is_client_spent(connection) && endpoint_is_flushed(&connection->server));
+	       (is_client_done(connection) && endpoint_is_flushed(&connection->server));
 }
 
 static bool is_over(const struct connection *connection) {
 	const struct endpoint *client = &connection->client, *server = &connection->server;
 	if (connection->mode == MODE_DEAD ||
-	    (connection->mode == MODE_CLOSING && clock_now() >= connection->give_up))
+	    (connection->mode == MODE_CLOSING && clock_now() >= connection->deadline))
 		return true;
 	return is_delivered(connection) &&
 	       (connection->gateway->is_stopping || client->is_broken || client->is_shut ||
@@ -259,12 +265,13 @@ static bool advance(struct connection *connection) {
 	if (connection->mode == MODE_DEAD)
 		return false;
 	bool has_moved = dial_advance(connection);
-	/* HTTP waits for the request, so that it can answer with the cause. */
+	/* An HTTP connection fails only once its request is read, so that the response can give the
+	 * cause. */
 	if (connection->dial.state == DIAL_FAILED && connection->mode != MODE_HTTP)
 		connection_fail(connection, connection->dial.failure);
 	has_moved |= move_outward(connection);
 	has_moved |= move_inward(connection);
-	pass_endings_on(connection);
+	propagate_eof(connection);
 	has_moved |= endpoint_flush(&connection->server);
 	has_moved |= endpoint_flush(&connection->client);
 	return has_moved;
@@ -274,8 +281,9 @@ static void close_connection(struct connection *connection) {
 	struct gateway *gateway = connection->gateway;
 	const bool is_dead = connection->mode == MODE_DEAD;
 	const bool server_was_reset = connection->server.was_reset;
-	/* Its name may have reached the resolver, though nothing was dialled. */
-	if (!connection->is_recorded && !connection_enrol(connection))
+	/* Log the connection even if nothing was dialled: its host name may have reached the
+	 * resolver. */
+	if (!connection->is_recorded && !connection_log_allowed(connection))
 		gateway->egress->omitted++;
 	dial_reset(connection, is_dead || connection->client.was_reset);
 	endpoint_close(&connection->client, is_dead || server_was_reset);
@@ -302,14 +310,15 @@ void connection_pump(int fd, short what, void *context) {
 		return;
 	}
 	int64_t wake_at = rounds == ROUNDS_PER_TURN ? 1 : connection->lane.wake_at;
-	if (wake_at == 0 || (connection->give_up != 0 && connection->give_up < wake_at))
-		wake_at = connection->give_up;
+	if (wake_at == 0 || (connection->deadline != 0 && connection->deadline < wake_at))
+		wake_at = connection->deadline;
 	const struct timeval wait = clock_interval_until(wake_at);
 	if (wake_at != 0)
 		event_add(connection->timer, &wait);
 }
 
-/* A client that has said all may be gone for good, and its server may never answer. */
+/* Frees a slot by closing the oldest connection whose client has finished sending and whose bytes
+ * are all delivered. Such a client may have exited, and its server may never answer. */
 static bool make_room(struct gateway *gateway) {
 	struct connection *connection, *oldest = NULL;
 	LIST_FOREACH(connection, &gateway->connections, link)
@@ -341,7 +350,7 @@ void connection_open(struct gateway *gateway, int fd, const struct destination *
 	struct connection *connection = xrealloc(NULL, 1, sizeof *connection);
 	*connection = (struct connection){
 		.gateway = gateway,
-		.server = WIRE_INIT,
+		.server = ENDPOINT_INIT,
 		.inbox = xcheck(evbuffer_new()),
 		.timer = xcheck(evtimer_new(gateway->events, connection_pump, connection)),
 		.frames.scrubber.forms = &gateway->vault.forms,
@@ -357,10 +366,11 @@ void connection_open(struct gateway *gateway, int fd, const struct destination *
 		close_connection(connection);
 		return;
 	}
+	/* A grant by address covers any protocol, so there is no name to check. */
 	if (place->address.family && !judge_must_read(terms))
-		connection->mode = MODE_RAW; /* An address is granted whatever is asked of it. */
+		connection->mode = MODE_RAW;
 	if (!terms->is_narrowed)
-		dial_start(connection); /* The server may speak first. */
+		dial_start(connection); /* Connect now: in some protocols the server speaks first. */
 	event_active(connection->timer, 0, 0);
 }
 
@@ -375,7 +385,7 @@ static bool has_undelivered(const struct connection *connection) {
 	const ssize_t unread = recv(connection->client.fd, &(char){ 0 }, 1, MSG_PEEK);
 	return connection->mode < MODE_CLOSING &&
 	       (unread > 0 || !endpoint_is_flushed(&connection->server) || state == REQUEST_HELD ||
-	        state == REQUEST_ORDERED ||
+	        state == REQUEST_AWAITS_SECRETS ||
 	        evbuffer_get_length(connection->inbox) > connection->early.size);
 }
 

@@ -1,6 +1,7 @@
-/* connection.h: one TCP connection of the program's, and the one that the gateway makes for it.
- * Runs in: the gateway. Any event runs the same pump, until nothing more moves. A side is read only
- * when the other has nothing queued, which is what bounds memory. */
+/* connection.h: one TCP connection from the program, and the upstream connection that the gateway
+ * opens for it.
+ * Runs in: the gateway. Every event calls connection_pump, which moves bytes until none can move.
+ * One side is read only when the other side's send queue is empty, which bounds memory use. */
 #pragma once
 
 #include "net/gateway/endpoint.h"
@@ -15,8 +16,8 @@ enum mode {
 	MODE_SNIFFING, /* the client's protocol is not known yet */
 	MODE_RAW,
 	MODE_HTTP,
-	MODE_FRAMES,  /* raw, but for the scrubbing of a WebSocket */
-	MODE_CLOSING, /* the client is being told why it has failed */
+	MODE_FRAMES,  /* as MODE_RAW, but the server's WebSocket frames are scrubbed */
+	MODE_CLOSING, /* an error response is being sent to the client */
 	MODE_DEAD,
 };
 
@@ -35,15 +36,15 @@ struct dial {
 	struct verdict failure;
 	bool is_proxied;
 	struct name *name;
-	struct address addresses[NAME_ADDRESSES_MAX]; /* those that passed the check */
+	struct address addresses[NAME_ADDRESSES_MAX]; /* those that judge_address allowed */
 	size_t count, next;
 	struct http_reader proxy_reply;
 };
 
 enum request_state {
 	REQUEST_AWAITED,
-	REQUEST_HELD,    /* allowed, and waiting for the server */
-	REQUEST_ORDERED, /* and then for its secrets */
+	REQUEST_HELD,           /* allowed; waiting for the upstream connection */
+	REQUEST_AWAITS_SECRETS, /* connected; waiting for --secret-cmd to produce its secrets */
 	REQUEST_SENDING,
 	REQUEST_SENT,
 };
@@ -54,52 +55,58 @@ struct exchange {
 	struct scrubber scrubber;
 	bool awaits_response;
 	bool is_answering; /* the client has part of a response */
-	bool redials;      /* the server's connection is not used again */
+	bool redials;      /* the next request needs a new upstream connection */
 };
 
 struct connection {
 	LIST_ENTRY(connection) link;
 	struct gateway *gateway;
 	struct terms terms;
-	struct destination peer; /* whom the server must prove to be, if the gateway ends TLS */
+	/* the identity that the server's certificate must match, if the gateway terminates TLS */
+	struct destination peer;
 	enum mode mode;
 	struct endpoint client, server;
-	struct evbuffer *inbox; /* from the client, and not dealt with yet */
-	struct buffer early;    /* its start, if that went on while the protocol was not known */
+	struct evbuffer *inbox; /* bytes from the client that are not handled yet */
+	/* the start of `inbox`, if it was forwarded before the protocol was known */
+	struct buffer early;
 	struct lane lane;
 	bool is_recorded;
 	struct event *timer;
-	int64_t give_up; /* of a step of dialling, or of closing; or 0 */
+	int64_t deadline; /* deadline of the current dial step or of MODE_CLOSING; 0 for none */
 	struct dial dial;
 	struct exchange exchange;
 	struct frames frames;
 };
 
-/* connection.c. The first takes `fd` over. */
+/* connection.c. connection_open takes ownership of `fd`. */
 void connection_open(struct gateway *gateway, int fd, const struct destination *place);
 void connection_rouse_all(struct gateway *gateway);
-/* At the end: closes the rest, and notes where bytes of the program's were not delivered. */
+/* At shutdown: closes the remaining connections, and logs each one that still held undelivered
+ * bytes from the program. */
 void connection_abandon_all(struct gateway *gateway);
 void connection_pump(int fd, short what, void *context);
-/* Records why, tells an HTTP client, and ends it. */
+/* Logs the verdict and ends the connection. An HTTP client gets an error response first, unless it
+ * already has part of another response. */
 void connection_fail(struct connection *connection, struct verdict verdict);
-/* Counts it in the ledger as allowed, once. False if there is no room. */
-must_check bool connection_enrol(struct connection *connection);
+/* Counts the connection as allowed in the egress log; later calls do nothing. Returns false if the
+ * log is full. */
+must_check bool connection_log_allowed(struct connection *connection);
 
-/* dial.c: reaches the server, under TLS if the client speaks that to the gateway.
- * dial_advance returns whether anything happened. */
+/* dial.c: connects to the server, with TLS if the gateway terminates the client's TLS. dial_advance
+ * returns whether it made progress. */
 void dial_start(struct connection *connection);
 bool dial_advance(struct connection *connection);
-/* Hangs up, so that it can be started again. */
+/* Closes the upstream socket, with a reset if `is_abrupt`, so that dial_start can be called
+ * again. */
 void dial_reset(struct connection *connection, bool is_abrupt);
 
 /* exchange.c: HTTP, one request and its response at a time. */
 void exchange_start(struct connection *connection);
-/* Leaves in `in` what has to wait. */
+/* Handles the client's bytes, and leaves in `in` those that cannot be handled yet. */
 void exchange_from_client(struct connection *connection, struct reader *in);
-/* Leaves in `in` only what follows an upgrade. */
+/* Handles the server's bytes. After a protocol upgrade, leaves the new protocol's bytes in `in`. */
 void exchange_from_server(struct connection *connection, struct reader *in);
 void exchange_server_ended(struct connection *connection);
-/* Writes a response of the gateway's own. */
+/* Sends the client a 400, 403 or 502 response that explains `verdict`. */
 void exchange_explain(struct connection *connection, const struct verdict *verdict);
 void exchange_free(struct exchange *exchange);

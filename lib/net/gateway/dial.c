@@ -5,20 +5,20 @@
 #include "net/gateway/reach.h"
 
 #define TIMEOUT (30 * SECOND)
-#define TIMEOUT_WITH_OTHERS (3 * SECOND) /* While another address remains. */
+#define TIMEOUT_WITH_OTHERS (3 * SECOND) /* If there is another address to try. */
 
 static const struct proxy *proxy_of(const struct connection *connection) {
 	return &connection->terms.network->proxy;
 }
 
-/* Where the gateway's own socket goes. */
+/* What the gateway's socket connects to: the caller's proxy, or else the destination itself. */
 static const struct destination *first_hop(const struct connection *connection) {
 	return connection->dial.is_proxied ? &proxy_of(connection)->place : &connection->terms.place;
 }
 
-static void enter(struct connection *connection, enum dial_state state, int64_t patience) {
+static void enter(struct connection *connection, enum dial_state state, int64_t timeout) {
 	connection->dial.state = state;
-	connection->give_up = patience > 0 ? clock_now() + patience : 0;
+	connection->deadline = timeout > 0 ? clock_now() + timeout : 0;
 }
 
 static bool fail(struct connection *connection, struct verdict verdict) {
@@ -32,13 +32,15 @@ static bool fail(struct connection *connection, struct verdict verdict) {
 	return true;
 }
 
-static bool is_late(const struct connection *connection) {
-	return clock_now() >= connection->give_up;
+static bool is_timed_out(const struct connection *connection) {
+	return clock_now() >= connection->deadline;
 }
 
-/* The caller chose its proxy, its pins and its granted addresses; a resolver's answer is not its.
- */
-static void consider(struct connection *connection, const struct address *address, bool is_chosen) {
+/* Adds `address` to those to try, if it is allowed. A private address is allowed when the caller
+ * chose it (a proxy, a pinned name or a granted address), but not merely because DNS returned
+ * it. */
+static void add_candidate(struct connection *connection, const struct address *address,
+                          bool is_chosen) {
 	struct dial *dial = &connection->dial;
 	const struct verdict verdict =
 		judge_address(&connection->terms, address, is_chosen || dial->is_proxied);
@@ -53,7 +55,7 @@ static bool try_next_address(struct connection *connection) {
 	endpoint_close(&connection->server, false);
 	if (dial->next == dial->count)
 		return fail(connection, dial->failure);
-	if (!connection_enrol(connection))
+	if (!connection_log_allowed(connection))
 		return fail(connection, verdict_of(REASON_TOO_MANY, "%d destinations", EGRESS_LOG_MAX));
 	const int family = dial->addresses[dial->next++].family;
 	const int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
@@ -75,20 +77,21 @@ static bool await_addresses(struct connection *connection) {
 	if (name->count == 0)
 		return fail(connection, name->failure);
 	for (size_t i = 0; i < name->count; i++)
-		consider(connection, &name->addresses[i], name->is_pinned);
+		add_candidate(connection, &name->addresses[i], name->is_pinned);
 	return try_next_address(connection);
 }
 
 void dial_start(struct connection *connection) {
 	const struct terms *terms = &connection->terms;
 	struct dial *dial = &connection->dial;
-	/* A proxy would dial what it is told, so a granted block's metadata address ends here. */
+	/* A proxy would connect to any address it is given. So a metadata address inside a granted
+	 * block bypasses the proxy, and judge_address refuses it below. */
 	dial->is_proxied = reach_of(&terms->place.address) != REACH_METADATA &&
 	                   proxy_serves(proxy_of(connection), &terms->place);
 	const struct destination *hop = first_hop(connection);
 	if (hop->address.family) {
-		consider(connection, &hop->address, true);
-		/* localhost is either address, whichever the client tried first. */
+		add_candidate(connection, &hop->address, true);
+		/* A server on localhost may listen on 127.0.0.1 or ::1, so try the other one as well. */
 		const struct destination other = {
 			.name = "localhost",
 			.address = address_literal(hop->address.family == AF_INET ? "::1" : "127.0.0.1"),
@@ -96,7 +99,7 @@ void dial_start(struct connection *connection) {
 		};
 		if (*hop->name &&
 		    network_access(terms->network, &other) == network_access(terms->network, hop))
-			consider(connection, &other.address, true);
+			add_candidate(connection, &other.address, true);
 		try_next_address(connection);
 	} else if ((dial->name = names_enter(&connection->gateway->names, hop->name))) {
 		names_resolve(dial->name);
@@ -106,7 +109,7 @@ void dial_start(struct connection *connection) {
 	}
 }
 
-static bool reach_server(struct connection *connection) {
+static bool mark_open(struct connection *connection) {
 	connection->server.lane = &connection->lane;
 	enter(connection, DIAL_OPEN, 0);
 	return true;
@@ -125,17 +128,17 @@ static bool ask_for_tunnel(struct connection *connection) {
 	return true;
 }
 
-/* Asked again, connect tells how the first call is doing. */
+/* Calling connect(2) again on a non-blocking socket reports the state of the first call. */
 static bool await_connection(struct connection *connection) {
 	struct dial *dial = &connection->dial;
 	union socket_address to;
 	const socklen_t size =
 		address_to_socket(&dial->addresses[dial->next - 1], first_hop(connection)->port, &to);
 	if (connect(connection->server.fd, &to.any, size) == 0 || errno == EISCONN)
-		return dial->is_proxied ? ask_for_tunnel(connection) : reach_server(connection);
+		return dial->is_proxied ? ask_for_tunnel(connection) : mark_open(connection);
 	const int errnum = errno;
 	const bool is_pending = errnum == EINPROGRESS || errnum == EALREADY;
-	if (is_pending && !is_late(connection))
+	if (is_pending && !is_timed_out(connection))
 		return false;
 	if (dial->failure.reason != REASON_UNREACHABLE)
 		dial->failure =
@@ -143,12 +146,13 @@ static bool await_connection(struct connection *connection) {
 	return try_next_address(connection);
 }
 
-/* A byte at a time, so that what the server says first stays in the socket. */
+/* Reads the proxy's reply to CONNECT one byte at a time, so that any bytes from the server that
+ * follow it stay in the socket. */
 static bool await_tunnel(struct connection *connection) {
 	struct http_reader *reply = &connection->dial.proxy_reply;
 	auto_buffer struct buffer unused = { 0 };
 	struct reader got;
-	if (connection->server.has_ended || is_late(connection))
+	if (connection->server.has_ended || is_timed_out(connection))
 		return fail(connection, verdict_of(REASON_PROXY, "it gave no answer"));
 	if (!endpoint_read(&connection->server, 1, &got))
 		return false;
@@ -159,7 +163,7 @@ static bool await_tunnel(struct connection *connection) {
 		return fail(connection, verdict_of(REASON_PROXY, "its answer is not HTTP"));
 	if (reply->head.status / 100 != 2)
 		return fail(connection, verdict_of(REASON_PROXY, "it answered %u", reply->head.status));
-	return reach_server(connection);
+	return mark_open(connection);
 }
 
 static bool start_tls(struct connection *connection) {
@@ -174,14 +178,14 @@ static bool await_handshake(struct connection *connection) {
 	struct endpoint *server = &connection->server;
 	struct reader got;
 	const bool has_moved = endpoint_read(server, 4096, &got);
-	const char *fault = server->tls_failure   ? server->tls_failure
-	                    : server->has_ended   ? "it hung up"
-	                    : got.left > 0        ? "it spoke before it was asked"
-	                    : is_late(connection) ? "it gave no answer"
-	                                          : NULL;
+	const char *fault = server->tls_failure        ? server->tls_failure
+	                    : server->has_ended        ? "it hung up"
+	                    : got.left > 0             ? "it spoke before it was asked"
+	                    : is_timed_out(connection) ? "it gave no answer"
+	                                               : NULL;
 	if (fault)
 		return fail(connection, verdict_of(REASON_UPSTREAM_TLS, "%s", fault));
-	return openssl.SSL_is_init_finished(server->tls) ? reach_server(connection) : has_moved;
+	return openssl.SSL_is_init_finished(server->tls) ? mark_open(connection) : has_moved;
 }
 
 static bool advance_once(struct connection *connection) {
@@ -201,7 +205,7 @@ static bool advance_once(struct connection *connection) {
 	}
 }
 
-/* It never rests in DIAL_OPEN while TLS is still to be started. */
+/* Loops so that callers never see DIAL_OPEN while the upstream TLS handshake has yet to start. */
 bool dial_advance(struct connection *connection) {
 	bool has_moved = false;
 	while (advance_once(connection))
@@ -213,5 +217,5 @@ void dial_reset(struct connection *connection, bool is_abrupt) {
 	endpoint_close(&connection->server, is_abrupt);
 	http_free(&connection->dial.proxy_reply);
 	connection->dial = (struct dial){ 0 };
-	connection->give_up = 0;
+	connection->deadline = 0;
 }

@@ -16,7 +16,9 @@ void endpoint_open(struct endpoint *endpoint, int fd, struct event_base *events,
 			xcheck(event_new(events, fd, EV_READ | EV_WRITE | EV_ET | EV_PERSIST, wake, owner)),
 		.unsent = xcheck(evbuffer_new()),
 	};
-	setsockopt(fd, SOL_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int)); /* The ends do their own. */
+	/* The client and the server already batch their writes; Nagle's algorithm here would add
+	 * delay. */
+	setsockopt(fd, SOL_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 	if (event_add(endpoint->event, NULL) < 0)
 		endpoint->has_ended = endpoint->was_reset = endpoint->is_broken = true;
 }
@@ -32,10 +34,11 @@ void endpoint_close(struct endpoint *endpoint, bool reset) {
 	event_free(endpoint->event);
 	evbuffer_free(endpoint->unsent);
 	close(endpoint->fd);
-	*endpoint = WIRE_INIT;
+	*endpoint = ENDPOINT_INIT;
 }
 
-/* These two take the outcome of a call that moves bytes, and return how many it moved. */
+/* count_received and count_sent take the return value of a recv, send or splice call, update the
+ * throttle and the endpoint's state, and return the number of bytes moved. */
 static size_t count_received(struct endpoint *endpoint, ssize_t outcome) {
 	if (outcome > 0) {
 		throttle_spend(endpoint->lane, INWARD, (size_t)outcome);
@@ -65,7 +68,8 @@ static void send_or_queue(struct endpoint *endpoint, const uint8_t *bytes, size_
 		endpoint_is_flushed(endpoint) ? throttle_allow(endpoint->lane, OUTWARD, size) : 0;
 	const size_t sent =
 		allowed > 0 ? count_sent(endpoint, send(endpoint->fd, bytes, allowed, MSG_NOSIGNAL)) : 0;
-	/* A TLS peer can make the gateway answer without ever reading. */
+	/* Bound the queue: a TLS peer can keep provoking replies from the gateway and never read
+	 * them. */
 	if (sent < size && (evbuffer_get_length(endpoint->unsent) > UNSENT_MAX ||
 	                    evbuffer_add(endpoint->unsent, bytes + sent, size - sent) < 0))
 		endpoint->is_broken = true;
@@ -129,7 +133,7 @@ size_t endpoint_splice(struct endpoint *from, struct endpoint *to, size_t most, 
 		return 0;
 	const size_t left =
 		size - count_sent(to, splice(pipe[0], NULL, to->fd, NULL, size, SPLICE_F_NONBLOCK));
-	/* Every connection shares the pipe, so another must never find these bytes there. */
+	/* Empty the pipe: all connections share it, and these bytes must not leak into another one. */
 	if (left > 0 && read(pipe[0], arrived, left) != (ssize_t)left)
 		abort();
 	endpoint_write(to, arrived, left);

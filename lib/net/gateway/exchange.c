@@ -25,8 +25,10 @@ static void move_on_if_done(struct connection *connection) {
 	exchange_start(connection);
 }
 
-/* A server that leaves a body unread would take it for the start of the next request, which
- * nobody judged, and which could carry that request's secret to another site. */
+/* Makes a request with a body the last one on its upstream connection, if the gateway inspects that
+ * connection. A server that leaves the body unread would parse it as the start of another request.
+ * The gateway never checked that request, and it could carry the next request's secret to another
+ * site. */
 static void isolate_body(struct connection *connection) {
 	struct head *request = &connection->exchange.request.head;
 	if (!request->has_body)
@@ -73,7 +75,8 @@ static void send_head(struct connection *connection) {
 	connection->exchange.awaits_response = true;
 }
 
-/* A secret is minted and lent only once the server has proved who it is. */
+/* Sends a held request once the upstream connection is open. Secrets are fetched and substituted
+ * only after the server's certificate has been verified. */
 static void release_request(struct connection *connection) {
 	struct exchange *exchange = &connection->exchange;
 	struct vault *vault = &connection->gateway->vault;
@@ -84,14 +87,14 @@ static void release_request(struct connection *connection) {
 	if (connection->dial.state != DIAL_OPEN || !connection->client.tls != !connection->server.tls)
 		return;
 	if (connection->server.tls && exchange->state == REQUEST_HELD)
-		vault_order(vault, place, &exchange->request.head);
-	exchange->state = REQUEST_ORDERED;
-	const enum loan loan = connection->server.tls
-	                           ? vault_lend(vault, place, &exchange->request.head, &failure)
-	                           : LOAN_MADE;
-	if (loan == LOAN_FAILED)
+		vault_fetch(vault, place, &exchange->request.head);
+	exchange->state = REQUEST_AWAITS_SECRETS;
+	const enum loan outcome = connection->server.tls
+	                              ? vault_lend(vault, place, &exchange->request.head, &failure)
+	                              : LOAN_MADE;
+	if (outcome == LOAN_FAILED)
 		connection_fail(connection, failure);
-	else if (loan == LOAN_MADE)
+	else if (outcome == LOAN_MADE)
 		send_head(connection);
 }
 
@@ -118,7 +121,7 @@ static bool read_request(struct connection *connection, struct reader *in) {
 void exchange_from_client(struct connection *connection, struct reader *in) {
 	const struct exchange *exchange = &connection->exchange;
 	do {
-		if (exchange->state == REQUEST_HELD || exchange->state == REQUEST_ORDERED)
+		if (exchange->state == REQUEST_HELD || exchange->state == REQUEST_AWAITS_SECRETS)
 			release_request(connection);
 	} while (connection->mode == MODE_HTTP &&
 	         (exchange->state == REQUEST_AWAITED || exchange->state == REQUEST_SENDING) &&
@@ -131,8 +134,9 @@ static bool is_encoded(const struct head *response) {
 	                  (*coding != '\0' && strcasecmp(coding, "identity") != 0));
 }
 
-/* Whether the client keeps its connection though the server was told to close. */
-static void settle_reuse(struct exchange *exchange) {
+/* After isolate_body has told the server to close, decides whether the client can keep its own
+ * connection, and sets the response's Connection field to match. */
+static void decide_keep_alive(struct exchange *exchange) {
 	struct head *response = &exchange->response.head;
 	if (!exchange->redials || response->status < 200)
 		return;
@@ -154,7 +158,7 @@ static const char *pass_head(struct connection *connection) {
 		return "it is compressed, so a secret in it could not be scrubbed";
 	if (response->status == SWITCHING_PROTOCOLS && !head_get(request, "Upgrade"))
 		return "an upgrade that was not asked for";
-	settle_reuse(exchange);
+	decide_keep_alive(exchange);
 	head_write(response, &head);
 	if (is_brokered)
 		scrub_whole(exchange->scrubber.forms, head.data, head.size);
@@ -207,12 +211,13 @@ void exchange_from_server(struct connection *connection, struct reader *in) {
 		if (event == HTTP_HAS_ENDED)
 			end_response(connection);
 	}
-	/* What answers nothing is a farewell, such as a 408. */
+	/* Bytes that answer no request, such as a 408 response, mean that the server is closing. */
 	if (connection->mode == MODE_HTTP && in->left > 0 && connection->dial.state == DIAL_OPEN)
 		connection->server.has_ended = connection->server.is_broken = true;
 }
 
-/* What is held of a response that was cut short may be the start of a secret, and stays here. */
+/* Flushes the scrubber only if EOF is the body's proper end. If the response was truncated, the
+ * bytes held back may be the start of a secret, so they are never sent. */
 void exchange_server_ended(struct connection *connection) {
 	const struct exchange *exchange = &connection->exchange;
 	if (exchange->is_answering && http_ends_at_close(&exchange->response) &&

@@ -9,7 +9,8 @@
 #include "net/packets.h"
 #include "spec/layout.h"
 
-/* Past a short burst, a flood is served in a fraction of the time. */
+/* Limits the CPU time that a flood can take. After BURST of credit is used up, a listener gets
+ * about 1/REST_PER_TURN of a CPU. */
 #define BURST (50 * MILLISECOND)
 enum { REST_PER_TURN = 4, TURN_MAX = 32, FINAL_MAX = 8192 };
 
@@ -25,7 +26,8 @@ struct listener {
 static struct destination place_of(const struct gateway *gateway, struct address address,
                                    uint16_t port) {
 	struct destination place = { .port = port };
-	if (address_in_any(&address, "::ffff:0:0/96")) /* As a dual-stack listener reports IPv4. */
+	/* A dual-stack socket reports IPv4 as ::ffff:a.b.c.d. */
+	if (address_in_any(&address, "::ffff:0:0/96"))
 		address = address_of(AF_INET, address.bytes + 12);
 	const struct name *name = names_by_stand_in(&gateway->names, &address);
 	if (name)
@@ -37,8 +39,9 @@ static struct destination place_of(const struct gateway *gateway, struct address
 	return place;
 }
 
-/* Each of these serves one arrival, and returns false if there was none. */
-static bool serve_listener(const struct listener *listener) {
+/* Each serve_* function handles one connection, query or packet, and returns false if none was
+ * waiting. */
+static bool serve_tcp(const struct listener *listener) {
 	union socket_address wanted = { 0 };
 	uint16_t port;
 	auto_close int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -81,26 +84,27 @@ static bool serve_nameserver(const struct listener *listener) {
 	return size >= 0;
 }
 
-/* The kernel has already refused it, unless one of the other posts has it too. */
+/* Logs an attempt seen on a raw socket. The kernel has already refused it, unless it was addressed
+ * to the TCP or DNS listener, which handles it instead. */
 static bool serve_packets(const struct listener *listener) {
 	struct gateway *gateway = listener->gateway;
 	struct packet packet;
 	if (!packets_receive(listener->fd, &packet))
 		return false;
 	const struct destination place = place_of(gateway, packet.target, packet.port);
-	const struct port_set heard = network_ports(&gateway->request->network, NULL);
-	bool is_heard = packet.protocol == IPPROTO_UDP && packet.port == NS_DEFAULTPORT &&
-	                address_in_any(&packet.target, LAYOUT_NAMESERVER);
-	for (size_t i = 0; i < heard.count; i++)
-		is_heard |= packet.protocol == IPPROTO_TCP && packet.port == heard.ports[i];
-	if (packet.protocol != 0 && !is_heard)
+	const struct port_set listening = network_ports(&gateway->request->network, NULL);
+	bool has_listener = packet.protocol == IPPROTO_UDP && packet.port == NS_DEFAULTPORT &&
+	                    address_in_any(&packet.target, LAYOUT_NAMESERVER);
+	for (size_t i = 0; i < listening.count; i++)
+		has_listener |= packet.protocol == IPPROTO_TCP && packet.port == listening.ports[i];
+	if (packet.protocol != 0 && !has_listener)
 		judge_record_ungranted(gateway->egress, packet.protocol, &place);
 	return true;
 }
 
 static void serve(const struct listener *listener, size_t most) {
 	static bool (*const servers[])(const struct listener *) = {
-		[LISTENER_TCP] = serve_listener,
+		[LISTENER_TCP] = serve_tcp,
 		[LISTENER_DNS] = serve_nameserver,
 		[LISTENER_PACKETS] = serve_packets,
 	};
@@ -108,7 +112,7 @@ static void serve(const struct listener *listener, size_t most) {
 		;
 }
 
-static void take_turn(int fd, short what, void *context) {
+static void handle_readable(int fd, short what, void *context) {
 	struct listener *listener = context;
 	const int64_t before = clock_cpu(), earliest = clock_now() - BURST;
 	(void)fd, (void)what;
@@ -128,8 +132,8 @@ int listeners_add(struct gateway *gateway, enum listener_kind kind, int fd, stru
 		.gateway = gateway,
 		.kind = kind,
 		.fd = fd,
-		.arrival = xcheck(event_new(gateway->events, fd, EV_READ, take_turn, listener)),
-		.end_of_rest = xcheck(evtimer_new(gateway->events, take_turn, listener)),
+		.arrival = xcheck(event_new(gateway->events, fd, EV_READ, handle_readable, listener)),
+		.end_of_rest = xcheck(evtimer_new(gateway->events, handle_readable, listener)),
 	};
 	SLIST_INSERT_HEAD(&gateway->listeners, listener, link);
 	if ((kind == LISTENER_PACKETS && packets_arm(fd) < 0) || event_add(listener->arrival, NULL) < 0)

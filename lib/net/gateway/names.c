@@ -10,8 +10,9 @@
 enum { QUERIES_MAX = 2000 };
 
 int names_start(struct names *names, struct event_base *events, struct error *err) {
-	/* No search list, which would send names that were not granted. Nor is a server that seems down
-	 * probed, which libevent does with a name of its own. */
+	/* DNS_OPTION_SEARCH is left out, because a search list would send out names that were not
+	 * granted. For the same reason the probe timeout is an hour: libevent probes a name server that
+	 * seems down by querying a name of its own choice. */
 	const int parts = DNS_OPTION_NAMESERVERS | DNS_OPTION_MISC | DNS_OPTION_HOSTSFILE;
 	names->resolver = evdns_base_new(events, 0);
 	if (!names->resolver)

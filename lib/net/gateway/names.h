@@ -1,6 +1,7 @@
-/* names.h: the granted names that a program has looked up: the stand-in address that it was told,
- * and the real ones. Runs in: the gateway. A name reaches the resolver only when the program
- * connects to a granted port of it, and once it has an answer, that holds for the run. */
+/* names.h: the granted host names that the program has looked up, each with the placeholder address
+ * that the program was given and with its real addresses.
+ * Runs in: the gateway. A name goes to the host's resolver only when the program connects to a
+ * granted port on it. A successful answer is cached for the rest of the run. */
 #pragma once
 
 #include <event2/dns.h>
@@ -14,27 +15,27 @@ struct name {
 	char text[HOST_NAME_SIZE];
 	struct names *names;
 	bool is_resolving;
-	bool is_pinned; /* so the caller vouches for its addresses */
+	bool is_pinned; /* the caller supplied the addresses, so private ones are allowed */
 	struct address addresses[NAME_ADDRESSES_MAX];
 	size_t count;
-	struct verdict failure; /* why it has none */
+	struct verdict failure; /* why there are no addresses */
 };
 
 struct names {
 	const struct network *network;
 	struct evdns_base *resolver;
-	struct event *on_answer; /* made active */
+	struct event *on_answer; /* activated whenever a look-up finishes */
 	struct name *known[NAMES_MAX];
 	size_t count;
 	size_t queries;
 };
 
-/* Reads the host's resolv.conf and hosts, so it comes before the gateway is confined. */
+/* Reads the host's /etc/resolv.conf and /etc/hosts, so call it before confine_gateway. */
 int names_start(struct names *names, struct event_base *events, struct error *err);
-/* Finds or adds it. NULL if there is no room. */
+/* Finds or adds the name `text`. Returns NULL if NAMES_MAX names are already known. */
 struct name *names_enter(struct names *names, const char *text);
 struct address names_stand_in(const struct names *names, const struct name *name);
-/* NULL if `address` stands in for none. */
+/* The name whose placeholder address is `address`, or NULL. */
 struct name *names_by_stand_in(const struct names *names, const struct address *address);
-/* Does nothing if it has its addresses, or is being resolved. */
+/* Starts a look-up, unless the name already has addresses or is being resolved. */
 void names_resolve(struct name *name);

@@ -17,7 +17,8 @@ static const char private_v4[] = "0.0.0.0/8 10.0.0.0/8 100.64.0.0/10 127.0.0.0/8
 								 "172.16.0.0/12 192.0.0.0/24 192.168.0.0/16 198.18.0.0/15 "
 								 "224.0.0.0/3";
 
-/* IPv6 forms that end at an IPv4 address. Only NAT64 and 6to4 lead to public ones in good faith. */
+/* IPv6 prefixes that embed an IPv4 address at byte `offset`. Only NAT64's well-known prefix and
+ * 6to4 are legitimate ways to reach a public address; the others count as private. */
 static const struct {
 	const char *block;
 	size_t offset;
@@ -40,7 +41,7 @@ enum reach reach_of(const struct address *address) {
 			return reach == REACH_PUBLIC ? carriers[i].at_best : reach;
 		}
 	}
-	/* Global unicast, less Teredo and the block for benchmarks. */
+	/* Only global unicast is public, except for Teredo and the benchmarking block. */
 	return address_in_any(address, "2000::/3") && !address_in_any(address, "2001::/32 2001:2::/48")
 	           ? REACH_PUBLIC
 	           : REACH_PRIVATE;

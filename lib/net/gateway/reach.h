@@ -5,8 +5,8 @@
 
 enum reach {
 	REACH_PUBLIC,
-	REACH_PRIVATE,  /* only if granted by address, or pinned */
-	REACH_METADATA, /* never */
+	REACH_PRIVATE,  /* allowed only if granted by address, or pinned */
+	REACH_METADATA, /* a cloud's metadata service: never allowed */
 };
 
 enum reach reach_of(const struct address *address);

@@ -9,7 +9,7 @@
 enum { FIRST_RECORD_TYPE = 20, HANDSHAKE = 22, LAST_RECORD_TYPE = 23, TLS_MAJOR = 3 };
 enum { CLIENT_HELLO = 1, VERSION_AND_RANDOM = 34, SERVER_NAME = 0 };
 
-/* A list of exactly one host name. */
+/* Parses the server_name extension, which must list exactly one host name. */
 static bool read_server_name(struct reader in, struct destination *claimed) {
 	struct reader list, name;
 	uint32_t type;
@@ -25,7 +25,7 @@ static bool read_hello(struct reader hello, struct destination *claimed) {
 	bool has_name = false;
 	*claimed = (struct destination){ 0 };
 	if (!reader_take(&hello, VERSION_AND_RANDOM, NULL) ||
-	    !reader_field(&hello, 1, NULL) || /* the session */
+	    !reader_field(&hello, 1, NULL) || /* session id */
 	    !reader_field(&hello, 2, NULL) || /* ciphers */
 	    !reader_field(&hello, 1, NULL) || /* compression */
 	    (hello.left > 0 && !reader_field(&hello, 2, &extensions)) || hello.left > 0)
@@ -41,7 +41,7 @@ static bool read_hello(struct reader hello, struct destination *claimed) {
 	return true;
 }
 
-/* A hello may be spread over any number of records. */
+/* A ClientHello may be split across any number of TLS records. */
 static enum sniffed sniff_tls(struct reader in, struct destination *claimed) {
 	const bool may_grow = in.left < SNIFF_MAX;
 	auto_buffer struct buffer joined = { 0 };
@@ -61,7 +61,8 @@ static enum sniffed sniff_tls(struct reader in, struct destination *claimed) {
 	return may_grow ? SNIFF_PART_OF_HELLO : SNIFF_BAD_HELLO;
 }
 
-/* Servers skip empty lines before a request, and some are lax about the rest of its first line. */
+/* Decides whether the first line is an HTTP request. The match is loose because servers skip empty
+ * lines before a request, and some accept a malformed request line. */
 static enum sniffed sniff_line(struct reader in, bool is_web_port) {
 	static const char letters[] = TEXT_LETTERS "-_";
 	auto_free char *text = xcheck(strndup((const char *)in.next, in.left));
@@ -77,7 +78,8 @@ static enum sniffed sniff_line(struct reader in, bool is_web_port) {
 			return SNIFF_HTTP;
 	if (!is_whole && !is_binary && in.left < SNIFF_MAX)
 		return SNIFF_UNDECIDED;
-	/* With no version, only "GET /key" on a port of its own is likely to be another protocol. */
+	/* The line has no HTTP version, but a lax server might still accept it. A complete line such as
+	 * "GET /key" counts as another protocol only on a port other than 80 and 443. */
 	const bool has_target = target > gap && (*target == '/' || strncasecmp(target, "http", 4) == 0);
 	if (is_web_port ? has_target || (!is_whole && !is_binary) : has_target && !is_whole)
 		return SNIFF_HTTP;

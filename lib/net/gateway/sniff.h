@@ -6,7 +6,7 @@
 #include "base/host.h"
 #include "base/reader.h"
 
-enum { SNIFF_MAX = 16384 }; /* By then there is an answer. */
+enum { SNIFF_MAX = 16384 }; /* With this many bytes, sniff always decides. */
 
 enum sniffed {
 	SNIFF_UNDECIDED, /* a line that may yet turn out to be HTTP's */
@@ -17,6 +17,7 @@ enum sniffed {
 	SNIFF_OTHER,
 };
 
-/* With SNIFF_HELLO, `claimed` gets the server name, or is zeroed if there is none. On a web port,
- * what only resembles TLS or HTTP is held to their rules too. */
+/* With SNIFF_HELLO, `claimed` gets the server name, or is zeroed if there is none. On ports 80 and
+ * 443 (`is_web_port`), input that merely resembles TLS or HTTP is classed as such, so it gets the
+ * same checks. */
 enum sniffed sniff(struct reader first, bool is_web_port, struct destination *claimed);

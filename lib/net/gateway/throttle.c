@@ -8,7 +8,8 @@
 enum { TURNS_PER_SECOND = 50 };
 
 void throttle_join(struct throttle *throttle, struct attempt *record, struct lane *lane) {
-	/* At the back of the queue, or each new connection would get a turn for free. */
+	/* Start behind the existing connections, or a program could exceed the rate by opening new
+	 * ones. */
 	*lane = (struct lane){ throttle, record,
 		                   .resume_at = { throttle->free_at[0], throttle->free_at[1] } };
 }

@@ -1,5 +1,6 @@
-/* throttle.h: --net-rate and --net-max, over all of a run's connections. Runs in: the gateway.
- * A connection moves its share and then waits until the link would be free, so they take turns. */
+/* throttle.h: enforces --net-rate and --net-max across all of a run's connections.
+ * Runs in: the gateway. A connection transfers its share, then waits as long as a link of that rate
+ * would stay busy, so connections take turns. */
 #pragma once
 
 #include "spec/egress_log.h"
@@ -13,15 +14,16 @@ struct throttle {
 	struct egress_log *egress;
 };
 
-/* One connection's part. */
+/* One connection's state in the throttle. */
 struct lane {
 	struct throttle *throttle;
 	struct attempt *record;
 	int64_t resume_at[2];
-	int64_t wake_at; /* when a move that was put off can be made, or 0 */
+	int64_t wake_at; /* when a postponed transfer may be retried, or 0 */
 };
 
 void throttle_join(struct throttle *throttle, struct attempt *record, struct lane *lane);
-/* How much of `wanted` may move now. Both take NULL for a socket that is not counted. */
+/* throttle_allow returns how many of `wanted` bytes may be transferred now; throttle_spend records
+ * a transfer. `lane` is NULL for a socket that is not throttled. */
 size_t throttle_allow(struct lane *lane, enum direction direction, size_t wanted);
 void throttle_spend(struct lane *lane, enum direction direction, size_t size);

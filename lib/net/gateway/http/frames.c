@@ -7,7 +7,7 @@ enum { FINAL = 0x80, EXTENDED = 0x70, CONTROL = 0x08, MASKED = 0x80 };
 enum { SHORT_MAX = 125, IN_TWO_BYTES = 126, INSERTS_MAX = 256 };
 
 struct insert {
-	uint64_t at; /* before this payload byte */
+	uint64_t at; /* the payload offset at which this header goes */
 	size_t size;
 	char bytes[2 + SHORT_MAX];
 };

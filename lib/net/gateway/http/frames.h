@@ -1,22 +1,23 @@
-/* frames.h: scrubs the messages that a WebSocket server sends, and leaves its frames as they are.
- * Runs in: the gateway, on what a granted host sends. A message is let go at its end, and a secret
- * is found even where a frame's edge cuts it. */
+/* frames.h: scrubs secrets from the messages that a WebSocket server sends, without changing the
+ * framing.
+ * Runs in: the gateway, on what a granted host sends. A secret is found even if it spans two
+ * frames. Bytes held back are released at the end of each message. */
 #pragma once
 
 #include "base/reader.h"
 #include "net/gateway/secrets/scrub.h"
 
-/* Zeroed, but for the scrubber's forms. */
+/* To initialise: zero it, and set scrubber.forms. */
 struct frames {
 	struct scrubber scrubber;
-	struct buffer header; /* as far as it has come; a control frame's has its payload too */
-	uint64_t left;        /* of the payload that is coming */
+	struct buffer header; /* the header read so far; for a control frame, the payload too */
+	uint64_t left;        /* payload bytes left in the current frame */
 	bool is_final;
-	uint64_t taken, given;  /* payload bytes, into the scrubber and out of it */
-	struct insert *inserts; /* the headers that wait among its held bytes */
+	uint64_t taken, given;  /* payload bytes passed to the scrubber, and released by it */
+	struct insert *inserts; /* frame headers that belong between bytes the scrubber still holds */
 	size_t insert_count;
 };
 
-/* Appends to `out` what can be let go. False for a frame that cannot be scrubbed. */
+/* Appends the bytes that are safe to send to `out`. False for a frame that cannot be scrubbed. */
 must_check bool frames_add(struct frames *frames, struct reader in, struct buffer *out);
 void frames_free(struct frames *frames);

@@ -90,7 +90,8 @@ void http_start(struct http_reader *reader, llhttp_type_t type) {
 	reader->parser.data = reader;
 }
 
-/* Releases of llhttp differ in which odd line ends they let by, so a request may have none. */
+/* Versions of llhttp differ in which irregular line endings they accept, so this rejects all of
+ * them in a request. It also enforces HTTP_HEAD_MAX. */
 static void check_head_bytes(struct http_reader *reader, struct reader taken) {
 	const bool is_request = reader->parser.type == HTTP_REQUEST;
 	for (size_t i = 0; i < taken.left && !reader->fault; i++) {
@@ -108,7 +109,8 @@ static void check_head_bytes(struct http_reader *reader, struct reader taken) {
 		reader->fault = "a head of more than 64K";
 }
 
-/* The fields are sent on as they are, so they must say what llhttp took them to say. */
+/* Returns why the message's framing is ambiguous, or NULL. Content-Length and Transfer-Encoding are
+ * forwarded unchanged, so they must agree with how llhttp framed the body. */
 static const char *framing_fault(const struct head *head) {
 	const size_t codings = head_count(head, "Transfer-Encoding");
 	const size_t lengths = head_count(head, "Content-Length");
@@ -155,7 +157,7 @@ bool http_ends_at_close(const struct http_reader *reader) {
 	return llhttp_message_needs_eof(&reader->parser);
 }
 
-/* llhttp counts content_length down as it goes. */
+/* llhttp decrements content_length as it parses, so it holds the bytes that remain. */
 uint64_t http_can_pass(const struct http_reader *reader) {
 	const bool is_in_body = reader->is_past_head && reader->event == HTTP_NEEDS_MORE;
 	const uint64_t left = reader->parser.content_length;

@@ -10,7 +10,7 @@
 enum { HTTP_HEAD_MAX = 65536, HTTP_FIELDS_MAX = 256 };
 
 enum http_event {
-	HTTP_NEEDS_MORE, /* all of the input was taken */
+	HTTP_NEEDS_MORE, /* all of the input was consumed */
 	HTTP_HAS_HEAD,
 	HTTP_HAS_ENDED,
 	HTTP_IS_BAD, /* `fault` says why */
@@ -33,19 +33,20 @@ struct http_reader {
 bool http_is_method(const char *name);
 /* Starts a zeroed reader, or one that was used, on the next message. */
 void http_start(struct http_reader *reader, llhttp_type_t type);
-/* Takes from `in` up to the next event, and appends what there is of the body to `body`. */
+/* Consumes `in` up to the next event, and appends any body bytes to `body`. */
 enum http_event http_read(struct http_reader *reader, struct reader *in, struct buffer *body);
 /* After HTTP_HAS_HEAD: this response has no body, whatever its fields say. */
 void http_skip_body(struct http_reader *reader);
 /* After HTTP_HAS_HEAD: whether the body ends only when the connection does. */
 bool http_ends_at_close(const struct http_reader *reader);
-/* How much of a body with a Content-Length can go by unread: all that is left but its last byte,
- * which has to end the message. Then, that so much has. */
+/* http_can_pass returns how many bytes of a Content-Length body may be forwarded without parsing:
+ * all that remain except the last, which llhttp must see to end the message. http_pass tells the
+ * parser that `size` bytes were forwarded that way. */
 uint64_t http_can_pass(const struct http_reader *reader);
 void http_pass(struct http_reader *reader, size_t size);
 void http_free(struct http_reader *reader);
 
-/* What to send on for a `piece` of the body that came with `event`: the piece itself, or `framed`.
- */
+/* Returns the bytes to forward for a `piece` of the body that came with `event`: `piece` itself, or
+ * for a chunked message `framed`, which is filled with the chunk encoding. */
 const struct buffer *http_frame(const struct http_reader *reader, enum http_event event,
                                 const struct buffer *piece, struct buffer *framed);

@@ -7,7 +7,7 @@
 #include "net/gateway/http/url.h"
 #include "net/gateway/reach.h"
 
-/* With these, a server acts on another method, path or host than the request line's. */
+/* These fields can make a server act on a method, path or host other than the one checked. */
 static const char *const overrides[] = {
 	"X-HTTP-Method-Override", "X-HTTP-Method", "X-Method-Override",
 	"X-Original-URL",         "X-Rewrite-URL", "X-Forwarded-Host",
@@ -58,7 +58,8 @@ struct verdict judge_name(const struct terms *terms, const struct destination *c
 static struct verdict judge_host(const struct terms *terms, struct head *request) {
 	const char *host = head_get(request, "Host");
 	struct destination claimed;
-	if (!host) { /* Otherwise the server would choose among its sites. */
+	/* Without a Host field, the server would choose which of its virtual hosts answers. */
+	if (!host) {
 		auto_free char *own = host_with_port(host_label(&terms->place).text, terms->place.port);
 		head_set(request, "Host", own);
 		return VERDICT_NONE;
@@ -68,7 +69,8 @@ static struct verdict judge_host(const struct terms *terms, struct head *request
 	return judge_name(terms, &claimed);
 }
 
-/* Servers in the CGI tradition read an underscore in a name as a hyphen. */
+/* Whether the request has `name` spelt with underscores, which CGI-style servers treat as
+ * hyphens. */
 static bool has_disguised(const struct head *request, const char *name) {
 	for (size_t i = 0; i < request->names.count; i++) {
 		auto_free char *plain = xstrdup(request->names.items[i]);
@@ -85,7 +87,8 @@ static struct verdict judge_form(const struct head *request) {
 	if (text_has_word("CONNECT PRI", " ", request->method) ||
 	    (*target != '/' && !(text_equal(target, "*") && text_equal(request->method, "OPTIONS"))))
 		return verdict_of(REASON_BAD_REQUEST, "a request meant for a proxy");
-	/* A proxy on the way would drop a field that Connection lists. */
+	/* An intermediate proxy drops any field that Connection lists, which would change the
+	 * framing. */
 	for (size_t i = 0; i < COUNT_OF(framing); i++)
 		if (head_lists(request, "Connection", framing[i]) || has_disguised(request, framing[i]))
 			return verdict_of(REASON_BAD_REQUEST, "an ambiguous %s", framing[i]);
@@ -109,7 +112,8 @@ static struct verdict judge_path(const struct terms *terms, struct head *request
 	return VERDICT_NONE;
 }
 
-/* Past an upgrade nothing is judged, and HTTP/2 would carry more requests there. */
+/* Removes an Upgrade field that would bypass the checks. The gateway checks nothing after an
+ * upgrade, and HTTP/2 or TLS could carry further requests. */
 static void limit_upgrade(const struct terms *terms, struct head *request) {
 	const char *wanted = head_get(request, "Upgrade");
 	if (wanted && (head_count(request, "Upgrade") > 1 || strcasestr(wanted, "h2") ||
@@ -125,7 +129,8 @@ struct verdict judge_request(const struct terms *terms, struct head *request) {
 	if (!verdict.reason && terms->is_narrowed)
 		verdict = judge_path(terms, request);
 	limit_upgrade(terms, request);
-	if (terms->is_brokered) { /* What is compressed cannot be scrubbed. */
+	/* Ask for an uncompressed response: secrets cannot be scrubbed from a compressed one. */
+	if (terms->is_brokered) {
 		head_set(request, "Accept-Encoding", "identity");
 		head_remove(request, "TE");
 		head_remove(request, "Sec-WebSocket-Extensions");

@@ -6,12 +6,12 @@
 #include "net/gateway/http/head.h"
 #include "spec/egress_log.h"
 
-/* What the options say of one connection. */
+/* The network policy as it applies to one connection. */
 struct terms {
 	const struct network *network;
 	struct destination place;
-	bool is_narrowed; /* by --allow-http */
-	bool is_brokered; /* a secret works there */
+	bool is_narrowed; /* --allow-http limits which requests are allowed */
+	bool is_brokered; /* a secret may be sent to this destination */
 };
 
 /* False if `place` is not granted. */
@@ -20,12 +20,13 @@ must_check bool judge_connection(const struct network *network, const struct des
 /* Records an attempt over IPPROTO_TCP or IPPROTO_UDP that no grant covers. */
 void judge_record_ungranted(struct egress_log *egress, int protocol,
                             const struct destination *place);
-/* Of an address to dial. The caller chose it, or else a resolver did. */
+/* Checks an address that the gateway is about to connect to. `is_chosen` means that the caller
+ * configured it, as opposed to DNS returning it. */
 struct verdict judge_address(const struct terms *terms, const struct address *address,
                              bool is_chosen);
-/* Whether the gateway must read all that passes, and so ends TLS. */
+/* Whether the gateway must inspect all of the traffic, and therefore terminates TLS. */
 bool judge_must_read(const struct terms *terms);
-/* Of the name in a TLS hello or a Host field. */
+/* Checks that the name in a TLS ClientHello or a Host field is the connection's destination. */
 struct verdict judge_name(const struct terms *terms, const struct destination *claimed);
-/* Rewrites `request` as it is to be sent. */
+/* Checks `request`, and rewrites it into the form that is sent to the server. */
 struct verdict judge_request(const struct terms *terms, struct head *request);

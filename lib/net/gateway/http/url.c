@@ -45,7 +45,8 @@ static bool unify_escapes(const char *path, struct buffer *out) {
 	return true;
 }
 
-/* `path` starts with a slash. A second one would make the first segment read as a host. */
+/* Resolves "." and ".." in `path`, which starts with a slash. Extra leading slashes are dropped,
+ * because a server could read the x in "//x" as a host name. */
 static void resolve_dots(const char *path, struct buffer *out) {
 	buffer_add_text(out, "");
 	while (*path == '/') {
@@ -61,8 +62,9 @@ static void resolve_dots(const char *path, struct buffer *out) {
 	}
 }
 
-/* Reads it as the most careless server would. */
-static bool could_climb(const char *path) {
+/* Whether a lax server could read `path` as leaving its directory: one that decodes it repeatedly,
+ * treats a backslash as a slash, or ignores what follows ";" in a segment. */
+static bool could_traverse(const char *path) {
 	auto_free char *plain = xstrdup(path);
 	auto_strlist struct strlist segments = { 0 };
 	size_t size = strlen(plain), before = 0;
@@ -89,5 +91,5 @@ char *url_normalize_path(const char *path) {
 	if (*path != '/' || !unify_escapes(path, &unified))
 		return NULL;
 	resolve_dots(buffer_text(&unified), &resolved);
-	return could_climb(resolved.data) ? NULL : xstrdup(resolved.data);
+	return could_traverse(resolved.data) ? NULL : xstrdup(resolved.data);
 }

@@ -22,7 +22,7 @@ static bool extend(X509 *certificate, X509 *issuer, const struct extension *exte
 	return is_whole;
 }
 
-/* The first that an authority issues is its own. */
+/* The first certificate issued is the authority's own, and is self-signed. */
 static X509 *issue(struct authority *authority, const char *name, EVP_PKEY *key,
                    const struct extension *extensions) {
 	X509 *certificate = xcheck(openssl.X509_new());
@@ -62,7 +62,7 @@ int authority_create(struct authority *authority, const char *run_id, struct roo
 	return 0;
 }
 
-bool authority_vouch(struct authority *authority, const struct destination *place, SSL *session) {
+bool authority_certify(struct authority *authority, const struct destination *place, SSL *session) {
 	auto_buffer struct buffer names = { 0 };
 	if (*place->name != '\0')
 		buffer_printf(&names, "DNS:%s%s", place->name, place->address.family ? "," : "");

@@ -15,6 +15,6 @@ struct authority {
 /* Adds its certificate to `roots`. */
 int authority_create(struct authority *authority, const char *run_id, struct roots *roots,
                      struct error *err);
-/* Has `session` present a new certificate for `place`. */
-must_check bool authority_vouch(struct authority *authority, const struct destination *place,
-                                SSL *session);
+/* Issues a certificate for `place`, and makes `session` present it. */
+must_check bool authority_certify(struct authority *authority, const struct destination *place,
+                                  SSL *session);

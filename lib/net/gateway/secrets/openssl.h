@@ -1,5 +1,6 @@
-/* openssl.h: OpenSSL's functions, loaded on first use, since linking it would add a fifth to every
- * start. Runs in: the gateway. */
+/* openssl.h: OpenSSL's functions, loaded with dlopen(3) on first use. Linking the library would
+ * make every start a fifth slower.
+ * Runs in: the gateway. */
 #pragma once
 
 #include <openssl/err.h>
@@ -33,7 +34,7 @@ struct openssl {
 
 extern struct openssl openssl;
 
-/* Reads the library and the host's settings for it, so it comes before the gateway is confined. */
+/* Opens libssl and reads the host's OpenSSL configuration, so call it before confine_gateway. */
 int openssl_load(struct error *err);
 /* Why the last call failed. */
 const char *openssl_reason(void);

@@ -78,7 +78,8 @@ static void put_field(struct buffer *out, size_t length_size, const char *bytes,
 	buffer_add(out, bytes, size);
 }
 
-/* Every JDK reads this form, and OpenSSL 3.0 cannot mark a PKCS #12 entry as trusted for Java. */
+/* Uses JKS because every JDK reads it, and OpenSSL 3.0 cannot mark a PKCS #12 entry as trusted for
+ * Java. */
 void roots_write_jks(const struct roots *roots, struct buffer *out) {
 	enum { VERSION = 2, TRUSTED_CERTIFICATE = 2 };
 	auto_buffer struct buffer signed_part = { 0 };

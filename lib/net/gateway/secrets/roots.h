@@ -1,6 +1,6 @@
 /* roots.h: lists of root certificates, and the files in which a program's TLS clients find them.
- * Runs in: the gateway. Only certificates are taken from a file, never a key that lies with them.
- */
+ * Runs in: the gateway. Only certificates are taken from a PEM file, never a private key stored in
+ * the same file. */
 #pragma once
 
 #include "base/buffer.h"
@@ -13,12 +13,12 @@ struct roots {
 };
 
 void roots_add(struct roots *roots, const void *der, size_t size);
-/* Returns how many it found. */
+/* Adds the certificates in `text`, and returns how many it found. */
 size_t roots_add_pem(struct roots *roots, const struct buffer *text);
-/* Those of the caller's SSL_CERT_FILE, or else of the distribution's bundle. */
+/* Adds the host's roots: those in the caller's SSL_CERT_FILE, or else the distribution's bundle. */
 int roots_add_hosts(struct roots *roots, struct error *err);
 
-/* Those from `first` on. */
+/* Writes the certificates from index `first` onwards, as PEM. */
 void roots_write_pem(const struct roots *roots, size_t first, struct buffer *out);
-/* As a Java key store. */
+/* Writes all of the certificates as a Java key store. */
 void roots_write_jks(const struct roots *roots, struct buffer *out);

@@ -13,7 +13,8 @@ static void add_form(struct strlist *forms, const char *form) {
 		strlist_add(forms, form);
 }
 
-/* The characters that depend on the secret alone, when it starts `offset` bytes into a group. */
+/* Adds the base64 form of a secret that starts `offset` bytes into a 3-byte group. The characters
+ * at either end that also depend on neighbouring bytes are left out. */
 static void add_base64(struct strlist *forms, const char *secret, size_t offset) {
 	auto_free char *shifted = xasprintf("%*s%s", (int)offset, "", secret);
 	auto_free char *text = base64_encode(shifted, strlen(shifted));
@@ -36,20 +37,21 @@ static size_t starts_with_code(const char *bytes, size_t size, const char *lead,
 	return does ? length + 2 : 0;
 }
 
-/* How many bytes spell `sign` here, or 0. Each encoder has its own idea of which signs to escape.
- */
+/* How many bytes at the start of `bytes` encode the character `sign`, or 0 if they do not. Encoders
+ * differ in which punctuation they escape, so the literal, backslash, %XX and \u00XX forms all
+ * match. */
 static size_t spelling(const char *bytes, size_t size, char sign) {
 	if (size == 0 || isalnum((unsigned char)sign))
 		return size > 0 && *bytes == sign;
 	if (size >= 2 && *bytes == '\\' && bytes[1] == sign)
 		return 2;
 	const bool is_twin = (sign == '+' && *bytes == '-') || (sign == '/' && *bytes == '_') ||
-	                     (sign == ' ' && *bytes == '+'); /* base64url, and forms */
+	                     (sign == ' ' && *bytes == '+'); /* base64url, and HTML form encoding */
 	return starts_with_code(bytes, size, "%", sign) ?: starts_with_code(bytes, size, "\\u00", sign)
 	       ?: (size_t)(*bytes == sign || is_twin);
 }
 
-/* How many bytes spell the first `length` characters of `form` here, or 0. */
+/* How many bytes at the start of `bytes` encode the first `length` characters of `form`, or 0. */
 static size_t match(const char *bytes, size_t size, const char *form, size_t length) {
 	size_t at = 0;
 	for (size_t i = 0; i < length; i++) {
@@ -61,12 +63,13 @@ static size_t match(const char *bytes, size_t size, const char *form, size_t len
 	return at;
 }
 
-/* Finds in the untouched bytes, so that one match cannot hide another that overlaps it. */
+/* Searches `bytes` but writes the asterisks to `masked`, so that masking one match cannot hide
+ * another that overlaps it. */
 static void mask(const struct strlist *forms, const char *bytes, char *masked, size_t size) {
 	for (size_t i = 0; i < forms->count; i++) {
 		const char *form = forms->items[i], *end = bytes + size;
 		const size_t length = strlen(form);
-		size_t plain = 0; /* Its start, which has only one spelling. */
+		size_t plain = 0; /* The length of the alphanumeric prefix, which is never escaped. */
 		while (isalnum((unsigned char)form[plain]))
 			plain++;
 		for (const char *at = bytes; at < end && (at = memmem(at, (size_t)(end - at), form, plain));
@@ -98,7 +101,7 @@ static size_t count_to_hold(const char *form, const struct buffer *bytes) {
 	return held;
 }
 
-/* Lets all but the last `held` bytes go, and remembers the last `kept`. */
+/* Appends all but the last `held` bytes to `out`, and keeps the last `kept` for later matching. */
 static void release(struct scrubber *scrubber, size_t held, size_t kept, struct buffer *out) {
 	const size_t size = scrubber->seen.size, gone = MAX(size - held, scrubber->gone);
 	if (size == 0)
@@ -107,7 +110,7 @@ static void release(struct scrubber *scrubber, size_t held, size_t kept, struct 
 	scrubber->gone = gone - (size - kept);
 	struct buffer *const parts[] = { &scrubber->seen, &scrubber->masked };
 	for (size_t i = 0; i < COUNT_OF(parts); i++) {
-		struct buffer rest = { 0 }; /* A new one, so that an idle stream keeps little memory. */
+		struct buffer rest = { 0 }; /* A new buffer, so that an idle stream uses little memory. */
 		buffer_add(&rest, parts[i]->data + size - kept, kept);
 		buffer_free(parts[i]);
 		*parts[i] = rest;

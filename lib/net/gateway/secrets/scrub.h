@@ -1,29 +1,31 @@
-/* scrub.h: overwrites secrets in a stream with as many stars, so that no length changes.
+/* scrub.h: overwrites secrets in a stream with asterisks, without changing its length.
  * Runs in: the gateway, on what a granted host sends.
  *
- * A secret may be cut between two reads, so an ending that could start one is held back. If only
- * true beginnings were held, a program that can make the host echo and pause would learn the secret
- * byte by byte; so only three characters are compared. Fewer than three are let go, or streams
- * would often stall, and then a secret's first two get by. */
+ * A secret may be split between two reads, so trailing bytes that could be the start of one are
+ * held back. That decision compares only the secret's first three characters. If it compared them
+ * all, a program that can make the host echo a guess and pause could learn the secret byte by byte,
+ * from whether the guess is held back. A match of only one or two characters is not held back,
+ * because streams would often stall; so a split at that point reveals the secret's first two
+ * characters. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/strlist.h"
 
-/* Adds the forms in which a host may send a secret back: itself, and in base64. Each is then found
- * with any of its signs escaped as in a URL or in JSON. */
+/* Adds the forms in which a host may send a secret back: as it is, and in base64. Each form also
+ * matches when its punctuation is escaped as in a URL or in JSON. */
 void scrub_add_forms(struct strlist *forms, const char *secret);
-/* For something whole. */
+/* Scrubs a complete message in place. */
 void scrub_whole(const struct strlist *forms, char *bytes, size_t size);
 
 struct scrubber {
 	const struct strlist *forms;
-	struct buffer seen, masked; /* the latest bytes, as they came and as they go */
-	size_t gone;                /* how many of them have gone already */
+	struct buffer seen, masked; /* the latest bytes, as received and with secrets masked */
+	size_t gone;                /* how many of them have already been output */
 };
 
-/* Appends to `out` what can be let go. */
+/* Scrubs `bytes`, and appends to `out` everything that need not be held back. */
 void scrub_add(struct scrubber *scrubber, const void *bytes, size_t size, struct buffer *out);
-/* Lets the rest go, at the end of a message. */
+/* At the end of a message, appends the bytes that were held back to `out`. */
 void scrub_finish(struct scrubber *scrubber, struct buffer *out);
 void scrub_free(struct scrubber *scrubber);

@@ -12,7 +12,7 @@
 
 enum { TIMEOUT_SECONDS = 30, EXIT_NO_SHELL = 127 };
 
-static bool is_sound(const struct network *network, struct mint_order *order) {
+static bool is_valid_request(const struct network *network, struct secret_request *order) {
 	struct destination *place = &order->place;
 	char normal[HOST_NAME_SIZE];
 	place->name[sizeof place->name - 1] = '\0';
@@ -21,9 +21,10 @@ static bool is_sound(const struct network *network, struct mint_order *order) {
 	       secrets_cover(&network->secrets[order->secret], place);
 }
 
-/* Its standard error goes nowhere, since it may trace the secret. */
-static _Noreturn void become_command(const struct request *request, const char *run_id,
-                                     const struct mint_order *order, int output) {
+/* Executes the secret's command. Its stderr is discarded, since a trace could contain the
+ * secret. */
+static _Noreturn void exec_command(const struct request *request, const char *run_id,
+                                   const struct secret_request *order, int output) {
 	const struct secret *secret = &request->network.secrets[order->secret];
 	const struct host_label host = host_label(&order->place);
 	const char *const variables[][2] = {
@@ -41,13 +42,13 @@ static _Noreturn void become_command(const struct request *request, const char *
 	_exit(EXIT_NO_SHELL);
 }
 
-/* Until the command exits: a helper that it leaves running may keep the pipe open.
- * Returns why it has to be ended, or NULL. */
+/* Reads the command's output until the command exits, not until EOF, because a background process
+ * that it started may keep the pipe open. Returns why the command must be killed, or NULL. */
 static const char *collect(int channel, int process, int output, struct buffer *printed) {
-	const int64_t give_up = clock_now() + TIMEOUT_SECONDS * SECOND;
+	const int64_t deadline = clock_now() + TIMEOUT_SECONDS * SECOND;
 	struct pollfd slots[] = { { channel, 0, 0 }, { process, POLLIN, 0 }, { output, POLLIN, 0 } };
 	for (;;) {
-		const struct timespec left = clock_until(give_up);
+		const struct timespec left = clock_until(deadline);
 		char bytes[4096];
 		if (ppoll(slots, COUNT_OF(slots), &left, NULL) <= 0 || slots[0].revents)
 			return "took more than 30 seconds";
@@ -63,11 +64,11 @@ static const char *collect(int channel, int process, int output, struct buffer *
 	}
 }
 
-static void judge_outcome(int status, const struct buffer *printed, struct mint_answer *answer) {
+static void fill_answer(int status, const struct buffer *printed, struct secret_reply *answer) {
 	const size_t size = secrets_trim(printed->data, printed->size);
 	const char *fault = secrets_fault(printed->data, size);
-	answer->is_minted = status == 0 && !fault;
-	if (answer->is_minted)
+	answer->has_value = status == 0 && !fault;
+	if (answer->has_value)
 		memcpy(answer->text, buffer_text(printed), size);
 	else if (WIFSIGNALED(status))
 		snprintf(answer->text, sizeof answer->text, "died of signal %d", WTERMSIG(status));
@@ -77,22 +78,22 @@ static void judge_outcome(int status, const struct buffer *printed, struct mint_
 		snprintf(answer->text, sizeof answer->text, "printed a value that %s", fault);
 }
 
-static void mint(const struct request *request, const char *run_id, int channel,
-                 const struct mint_order *order, struct mint_answer *answer) {
+static void run_command(const struct request *request, const char *run_id, int channel,
+                        const struct secret_request *order, struct secret_reply *answer) {
 	auto_buffer struct buffer printed = { 0 };
 	const char *fault = "could not be started";
 	int ends[2] = { -1, -1 }, status = 0;
 	const pid_t child =
 		pipe2(ends, O_CLOEXEC) < 0 || fcntl(ends[0], F_SETFL, O_NONBLOCK) < 0 ? -1 : fork();
 	if (child == 0)
-		become_command(request, run_id, order, ends[1]);
+		exec_command(request, run_id, order, ends[1]);
 	drop_fd(&ends[1]);
 	auto_close int output = ends[0];
 	auto_close int process = child < 0 ? -1 : (int)syscall(SYS_pidfd_open, child, 0);
 	if (process >= 0)
 		fault = collect(channel, process, output, &printed);
 	if (child > 0 && fault) {
-		kill(child, SIGKILL); /* It may not have its own group yet. */
+		kill(child, SIGKILL); /* The child may not have called setsid yet. */
 		kill(-child, SIGKILL);
 	}
 	if (child > 0 && waitpid(child, &status, 0) < 0)
@@ -100,15 +101,15 @@ static void mint(const struct request *request, const char *run_id, int channel,
 	if (fault)
 		snprintf(answer->text, sizeof answer->text, "%s", fault);
 	else
-		judge_outcome(status, &printed, answer);
+		fill_answer(status, &printed, answer);
 }
 
 void secret_helper_main(const struct request *request, const char *run_id, int channel) {
-	struct mint_order order;
+	struct secret_request order;
 	while (read(channel, &order, sizeof order) == sizeof order &&
-	       is_sound(&request->network, &order)) {
-		struct mint_answer answer = { .ticket = order.ticket };
-		mint(request, run_id, channel, &order, &answer);
+	       is_valid_request(&request->network, &order)) {
+		struct secret_reply answer = { .ticket = order.ticket };
+		run_command(request, run_id, channel, &order, &answer);
 		if (write(channel, &answer, sizeof answer) < 0)
 			break;
 	}

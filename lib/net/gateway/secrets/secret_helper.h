@@ -1,21 +1,21 @@
-/* secret_helper.h: runs the commands of --secret-cmd for the gateway, which can start no process.
- * Runs in: a process of its own with the caller's rights, which distrusts the gateway's orders: an
- * order can only choose among the caller's commands and the hosts that each was given for. */
+/* secret_helper.h: runs the commands of --secret-cmd for the gateway, which cannot start processes.
+ * Runs in: a process of its own, with the caller's rights. It distrusts the gateway: a request can
+ * only select one of the caller's commands, and a host that the command was configured for. */
 #pragma once
 
 #include "config/secrets.h"
 
-struct mint_order {
-	size_t ticket; /* comes back in the answer */
+struct secret_request {
+	size_t ticket; /* the gateway's id for the request, echoed in the answer */
 	size_t secret;
 	struct destination place;
 };
 
-struct mint_answer {
+struct secret_reply {
 	size_t ticket;
-	bool is_minted;
-	char text[SECRET_MAX + 1]; /* the secret, or what the command did instead */
+	bool has_value;
+	char text[SECRET_MAX + 1]; /* the secret, or how the command failed */
 };
 
-/* Serves orders on a SOCK_SEQPACKET socket, one at a time, until the gateway is gone. */
+/* Serves requests from a SOCK_SEQPACKET socket, one at a time, until the gateway closes it. */
 _Noreturn void secret_helper_main(const struct request *request, const char *run_id, int channel);

@@ -70,7 +70,7 @@ SSL *tls_accept(struct tls *tls, const struct destination *place) {
 	}
 	SSL *session = make_session(tls->as_server);
 	openssl.SSL_set_accept_state(session);
-	if (authority_vouch(&tls->authority, place, session))
+	if (authority_certify(&tls->authority, place, session))
 		return session;
 	openssl.SSL_free(session);
 	return NULL;

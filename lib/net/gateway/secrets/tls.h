@@ -1,5 +1,6 @@
-/* tls.h: both halves of a TLS connection that the gateway ends. Runs in: the gateway.
- * A session touches no socket: endpoint.c feeds it and drains it. */
+/* tls.h: the client and server TLS sessions of a connection whose TLS the gateway terminates.
+ * Runs in: the gateway. Sessions use memory BIOs; endpoint.c moves their bytes to and from the
+ * sockets. */
 #pragma once
 
 #include "base/reader.h"
@@ -20,17 +21,17 @@ int tls_prepare(struct tls *tls, const struct network *network, const char *run_
 /* Writes the roots that the program is to trust, into the files of enum roots_fd. */
 int tls_publish(const struct tls *tls, const struct fd_list *files, struct error *err);
 
-/* These return NULL on failure. The second verifies that its peer is `place`. */
+/* Both return NULL on failure. The session from tls_connect verifies that its peer is `place`. */
 SSL *tls_accept(struct tls *tls, const struct destination *place);
 SSL *tls_connect(struct tls *tls, const struct destination *place);
 
 enum { TLS_CLOSED = -1, TLS_FAILED = -2 };
 
 void tls_feed(SSL *session, struct reader received);
-/* Also drives the handshake. Returns 0 when it needs to be fed. */
+/* Also drives the handshake. Returns 0 when it needs more input from tls_feed. */
 int tls_read(SSL *session, void *bytes, size_t size);
 must_check bool tls_write(SSL *session, const void *bytes, size_t size);
-/* Takes what is to be sent. */
+/* Takes the encrypted bytes that the session wants to send. */
 size_t tls_drain(SSL *session, void *bytes, size_t size);
-/* Right after TLS_FAILED: why. */
+/* The reason for the failure. Call it right after tls_read returns TLS_FAILED. */
 const char *tls_failure(const SSL *session);

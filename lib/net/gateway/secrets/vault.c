@@ -12,9 +12,9 @@ enum { MINTED_MAX = 64, TRIES_MAX = 3, SWAPS_MAX = 8 };
 
 struct credential {
 	const struct secret *secret;
-	struct host_label host; /* that it was minted for */
+	struct host_label host; /* the host that --secret-cmd produced the value for */
 	char *value;
-	bool is_ordered;
+	bool is_fetching;
 	unsigned tries;
 	struct verdict failure;
 };
@@ -40,8 +40,9 @@ void vault_open(struct vault *vault, const struct network *network, int secret_h
 	}
 }
 
-/* Puts a field's value in `plain`, decoded if it is a Basic login. Returns whether it is. */
-static bool reveal(const struct head *request, size_t field, struct buffer *plain) {
+/* Puts a header field's value in `plain`, decoding Basic credentials. Returns whether the field
+ * held Basic credentials. Host is skipped, so that no secret is ever substituted there. */
+static bool decode_field(const struct head *request, size_t field, struct buffer *plain) {
 	static const char scheme[] = "Basic ";
 	const char *value = request->values.items[field];
 	if (strcasecmp(request->names.items[field], "Host") == 0)
@@ -57,18 +58,19 @@ static bool is_wanted(const struct secret *secret, const struct destination *pla
                       const struct head *request) {
 	for (size_t i = 0; i < request->values.count && secrets_cover(secret, place); i++) {
 		auto_buffer struct buffer plain = { 0 };
-		reveal(request, i, &plain);
+		decode_field(request, i, &plain);
 		if (strstr(buffer_text(&plain), secret->stand_in))
 			return true;
 	}
 	return false;
 }
 
-/* `swaps` is a bound, since a secret may be far longer than its stand-in. */
+/* Replaces the placeholder with the secret in one field. `swaps` counts replacements up to
+ * SWAPS_MAX per request, because a secret may be far longer than its placeholder. */
 static void swap_field(const struct credential *credential, struct head *request, size_t field,
                        unsigned *swaps) {
 	auto_buffer struct buffer plain = { 0 }, swapped = { 0 };
-	const bool is_basic = reveal(request, field, &plain);
+	const bool is_basic = decode_field(request, field, &plain);
 	const char *stand_in = credential->secret->stand_in, *rest = buffer_text(&plain);
 	for (const char *found; *swaps < SWAPS_MAX && (found = strstr(rest, stand_in)); ++*swaps) {
 		buffer_printf(&swapped, "%.*s%s", (int)(found - rest), rest, credential->value);
@@ -101,12 +103,12 @@ static struct credential *find(const struct vault *vault, const struct secret *s
 }
 
 static void fail(struct credential *credential, const char *cause) {
-	credential->is_ordered = false;
+	credential->is_fetching = false;
 	credential->failure =
 		verdict_of(REASON_SECRET_COMMAND, "%s %s", credential->secret->variable, cause);
 }
 
-void vault_order(struct vault *vault, const struct destination *place, const struct head *request) {
+void vault_fetch(struct vault *vault, const struct destination *place, const struct head *request) {
 	for (size_t i = 0; i < vault->network->secret_count; i++) {
 		const struct secret *secret = &vault->network->secrets[i];
 		if (!secret->command || !is_wanted(secret, place, request))
@@ -116,12 +118,13 @@ void vault_order(struct vault *vault, const struct destination *place, const str
 			credential = add(vault, secret);
 			credential->host = host_label(place);
 		}
-		if (!credential || credential->value || credential->is_ordered ||
+		if (!credential || credential->value || credential->is_fetching ||
 		    credential->tries == TRIES_MAX)
 			continue;
-		const struct mint_order order = { (size_t)(credential - vault->credentials), i, *place };
+		const struct secret_request order = { (size_t)(credential - vault->credentials), i,
+			                                  *place };
 		credential->tries++;
-		credential->is_ordered = true;
+		credential->is_fetching = true;
 		if (send(vault->secret_helper, &order, sizeof order, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
 			fail(credential, "could not be started");
 	}
@@ -135,7 +138,7 @@ enum loan vault_lend(struct vault *vault, const struct destination *place, struc
 		if (!is_wanted(&vault->network->secrets[i], place, request))
 			continue;
 		const struct credential *credential = find(vault, &vault->network->secrets[i], place);
-		if (credential && credential->is_ordered)
+		if (credential && credential->is_fetching)
 			return LOAN_PENDING;
 		if (!credential || !credential->value) {
 			*failure = credential ? credential->failure
@@ -152,18 +155,18 @@ enum loan vault_lend(struct vault *vault, const struct destination *place, struc
 }
 
 void vault_handle_helper(struct vault *vault) {
-	struct mint_answer answer;
+	struct secret_reply answer;
 	if (read(vault->secret_helper, &answer, sizeof answer) != sizeof answer ||
 	    answer.ticket >= vault->count) {
 		for (size_t i = 0; i < vault->count; i++)
-			if (vault->credentials[i].is_ordered)
+			if (vault->credentials[i].is_fetching)
 				fail(&vault->credentials[i], "was lost");
 		vault->secret_helper = -1;
 		return;
 	}
 	struct credential *credential = &vault->credentials[answer.ticket];
-	credential->is_ordered = false;
-	if (answer.is_minted)
+	credential->is_fetching = false;
+	if (answer.has_value)
 		keep(vault, credential, answer.text);
 	else
 		fail(credential, answer.text);

@@ -1,4 +1,5 @@
-/* vault.h: the run's secrets, and the swapping of their stand-ins. Runs in: the gateway. */
+/* vault.h: holds the run's secrets, and substitutes them for their placeholders in requests.
+ * Runs in: the gateway. */
 #pragma once
 
 #include "config/network.h"
@@ -7,23 +8,25 @@
 
 struct vault {
 	const struct network *network;
-	int secret_helper; /* -1 if there is none, or it is gone */
+	int secret_helper; /* the socket to the secret helper; -1 if there is none, or it has exited */
 	struct credential *credentials;
 	size_t count;
-	struct strlist forms; /* of every value so far, for scrub.h */
+	struct strlist forms; /* the encodings of every secret so far, for the scrubber */
 };
 
 enum loan { LOAN_MADE, LOAN_PENDING, LOAN_FAILED };
 
 /* Takes the values of --secret from the environment. */
 void vault_open(struct vault *vault, const struct network *network, int secret_helper);
-/* The variable of a secret of `place` whose stand-in is in `request`, or NULL. */
+/* If `request` holds the placeholder of a secret that is configured for `place`, returns the name
+ * of that secret's variable; otherwise NULL. */
 const char *vault_find_stand_in(const struct vault *vault, const struct destination *place,
                                 const struct head *request);
-/* Has the secrets that `request` needs minted, where they are not yet. */
-void vault_order(struct vault *vault, const struct destination *place, const struct head *request);
-/* After vault_order: swaps the stand-ins, unless a secret is still to come or could not be had. */
+/* Asks the secret helper for each --secret-cmd value that `request` needs and the vault lacks. */
+void vault_fetch(struct vault *vault, const struct destination *place, const struct head *request);
+/* Call after vault_fetch. Replaces the placeholders in `request` with the secrets. Leaves it
+ * unchanged if a secret is still pending or could not be obtained. */
 enum loan vault_lend(struct vault *vault, const struct destination *place, struct head *request,
                      struct verdict *failure);
-/* Call when the secret_helper's socket is readable. */
+/* Call when the secret helper's socket is readable. */
 void vault_handle_helper(struct vault *vault);
