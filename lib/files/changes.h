@@ -8,9 +8,9 @@
 #include "files/contents.h"
 #include "files/git/worktree.h"
 
-/* The folder in which an apply gathers its files, and the start of the names of its helpers. */
+/* The name of an apply's staging folder, and the prefix of its staging folders on other mounts. */
 #define CHANGES_STAGING ".agentrun-staging"
-/* A change's `new_id` if it is one of the host's files, but there is no telling which. */
+/* The `new_id` of a file that came from the host, when it is not known which host file it was. */
 #define CHANGE_ID_UNKNOWN UINT64_MAX
 
 enum change_kind { CHANGE_ADDED, CHANGE_MODIFIED, CHANGE_DELETED };
@@ -25,7 +25,7 @@ enum hold {
 	HOLD_GIT,
 	HOLD_MOVED,
 	HOLD_FOLDER,
-	HOLD_FINAL, /* --trust lets none of the rest through */
+	HOLD_FINAL, /* --trust cannot override this reason or those after it */
 	HOLD_SPECIAL = HOLD_FINAL,
 	HOLD_MASKED,
 	HOLD_GUARDED,
@@ -35,20 +35,21 @@ enum hold {
 struct change {
 	char *path;
 	enum change_kind kind;    /* as the program saw it */
-	mode_t old_mode;          /* likewise */
+	mode_t old_mode;          /* the mode that the program first saw */
 	struct file_state before; /* what the host had */
 	struct file_state after;
-	bool raced; /* the host's changed while the program ran */
+	bool raced; /* the host's file changed while the program ran */
 	bool is_hashed;
 	char *link; /* the target, if it is now a symlink */
 	struct timespec modified_at;
 	ino_t inode; /* the same for hard links to one file; 0 if it has no other */
-	/* Which file stood here before the run and after it, or 0. A move keeps a file's id. */
+	/* The identity (an inode number) of the file at this path before and after the run, or 0. A
+	 * rename keeps a file's id. */
 	uint64_t old_id, new_id;
 	int64_t holes;
-	int64_t offset; /* of its bytes in a saved set, or its number in an undo record */
+	int64_t offset; /* where its bytes start in a saved set, or its step number in an undo record */
 	enum hold held;
-	size_t held_length; /* of the start of the path that earned the hold */
+	size_t held_length; /* length of the path prefix that caused the hold */
 	char *base64;       /* for --inline-files */
 };
 
@@ -62,19 +63,19 @@ enum change_source {
 struct change_set {
 	struct change *items; /* in the order of path_compare */
 	size_t count;
-	uint64_t unnamed; /* changes that are missing from it, for the length of their paths */
+	uint64_t unnamed; /* changes left out because their paths were too long, singly or in total */
 	struct worktree source;
 	enum change_source from;
 };
 
 /* Appends a zeroed change with a copy of `path`. */
 struct change *changes_add(struct change_set *set, const char *path);
-/* Takes out the changes that `keep` is false for. It has a flag for each. */
+/* Removes each change i for which keep[i] is false. */
 void changes_filter(struct change_set *set, const bool *keep);
 void changes_sort(struct change_set *set);
 struct change *changes_find(const struct change_set *set, const char *path);
-/* The first change that was passed here as a hard link to the same file, which may be this one.
- * `seen` starts as NULL and ends in changes_forget. */
+/* Returns the first change passed to this function that is a hard link to the same file; that may
+ * be `change` itself. Start `seen` as NULL, and free it with changes_forget. */
 const struct change *changes_first_link(void **seen, const struct change *change);
 void changes_forget(void **seen);
 /* The new bytes of a regular file. The caller closes span->fd. */
@@ -83,12 +84,12 @@ int changes_open(const struct change_set *set, const struct change *change, stru
 /* Appends those bytes, or the first `limit` of them. False if they cannot be read. */
 must_check bool changes_read(const struct change_set *set, const struct change *change,
                              size_t limit, struct buffer *into);
-/* The index after the last change that lies within the one at `index`. */
+/* The index just past the last change whose path is inside that of the change at `index`. */
 size_t changes_end_of(const struct change_set *set, size_t index);
-/* The changes to show, in the order of strcmp, less the folders that their contents imply. The
- * caller frees the array. */
+/* The changes to show, in strcmp order. An added or deleted folder is omitted if changes inside it
+ * are listed. The caller frees the array. */
 struct change **changes_listed(const struct change_set *set, size_t *count);
-/* Whether it is a new or changed file that is named as a PNG or JPEG is. */
+/* Whether the change leaves a regular file whose name ends in .png, .jpg or .jpeg. */
 bool changes_has_image_name(const struct change *change);
 void changes_free(struct change_set *set);
 

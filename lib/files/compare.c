@@ -8,12 +8,12 @@
 #include "base/path.h"
 #include "files/walk.h"
 
-enum { PATH_BYTES_MAX = 64 << 20 }; /* of all changes together */
+enum { PATH_BYTES_MAX = 64 << 20 }; /* Total over all changes. */
 
 struct comparison {
 	struct baseline *baseline;
 	struct change_set *set;
-	struct strlist replaced; /* paths at which the upper layer hides all that the host has */
+	struct strlist replaced; /* paths where the upper layer hides the host's whole subtree */
 	size_t path_bytes;
 	uint64_t holes_left;
 	bool for_writing;
@@ -36,8 +36,10 @@ static struct change *add(struct comparison *work, const char *path) {
 	return NULL;
 }
 
-/* A folder that was removed and made anew is marked, and shows nothing of the lower one. */
-static int hides_the_hosts(const struct comparison *work, const struct walk_entry *entry) {
+/* Whether an upper-layer entry hides the host's subtree at its path: it is a whiteout, a file in
+ * place of a folder, or an opaque folder. overlayfs marks a folder opaque if it was removed and
+ * made again. */
+static int hides_lower(const struct comparison *work, const struct walk_entry *entry) {
 	struct stat host = { 0 };
 	if (work->baseline->is_overlay && beneath_stat(work->baseline->host, entry->path, &host) < 0)
 		return -1;
@@ -45,7 +47,8 @@ static int hides_the_hosts(const struct comparison *work, const struct walk_entr
 		return 0;
 	if (!S_ISDIR(entry->info.st_mode) || !S_ISDIR(host.st_mode))
 		return S_ISDIR(host.st_mode) || is_whiteout(work->baseline, &entry->info);
-	(void)!fchmodat(entry->folder, entry->name, S_IRWXU, 0); /* Its mode has been noted. */
+	/* The walk has already recorded the real mode, and reading the xattr needs access. */
+	(void)!fchmodat(entry->folder, entry->name, S_IRWXU, 0);
 	auto_close int fd = beneath_open(entry->folder, entry->name, O_RDONLY);
 	char mark = '\0';
 	if (fd < 0 ||
@@ -54,8 +57,9 @@ static int hides_the_hosts(const struct comparison *work, const struct walk_entr
 	return mark == 'y';
 }
 
-/* An overlay shows a copied-up file under the host's inode number for as long as the kernel caches
- * it. After that, only an empty attribute tells that it came from the host. */
+/* overlayfs reports a copied-up file under the host's inode number only while the kernel caches
+ * that inode. After that, only the empty user.overlay.origin xattr shows that it came from the
+ * host. */
 static uint64_t id_in_overlay(const struct baseline *baseline, const struct walk_entry *entry) {
 	struct stat seen;
 	if (S_ISDIR(entry->info.st_mode) || baseline->merged < 0)
@@ -72,7 +76,7 @@ static enum walk_step note_present(void *context, const struct walk_entry *entry
                                    struct error *err) {
 	struct comparison *work = context;
 	const struct stat *info = &entry->info;
-	const int hides = hides_the_hosts(work, entry);
+	const int hides = hides_lower(work, entry);
 	if (hides < 0)
 		return error_errno(err, ERROR_IO, "compare %s with the workspace's", entry->path);
 	if (hides)
@@ -99,7 +103,8 @@ static enum walk_step note_present(void *context, const struct walk_entry *entry
 	return WALK_ON;
 }
 
-/* Masked files were never shown, so removing their folder does not delete them. */
+/* Records a host file as deleted if the upper layer lacks it. Masked files are skipped: the program
+ * never saw them, so removing their folder does not delete them. */
 static enum walk_step note_if_gone(void *context, const struct walk_entry *entry,
                                    struct error *err) {
 	struct comparison *work = context;
@@ -140,7 +145,8 @@ static int note_absent(struct comparison *work, struct error *err) {
 	return 0;
 }
 
-/* Hashing a hole byte by byte takes time, so only --disk's worth of them is hashed that way. */
+/* Hashing holes as zeroes takes time, so once the holes add up to the --disk limit, further sparse
+ * files use HASH_SPARSE. */
 static void choose_method(struct comparison *work, struct change *change) {
 	const uint64_t holes = change->holes > 0 ? (uint64_t)change->holes : 0;
 	const bool fits =
@@ -162,7 +168,7 @@ static int hash_new(struct comparison *work, struct change *change, struct error
 		return 0;
 	}
 	choose_method(work, change);
-	/* The walk found a regular file here, and nothing has run since. */
+	/* fchmodat follows symlinks, but the walk saw a regular file here and nothing has run since. */
 	if (S_ISREG(change->after.mode) && !(change->after.mode & S_IRUSR))
 		(void)!fchmodat(top, change->path, S_IRUSR, 0);
 	if (contents_hash(top, change->path, &change->after) == 0 ||
@@ -171,8 +177,9 @@ static int hash_new(struct comparison *work, struct change *change, struct error
 	return error_errno(err, ERROR_IO, "read the program's %s", change->path);
 }
 
-/* Opening a file for writing copies it up, so only its bytes can tell whether it changed. */
-static int is_as_it_was(struct comparison *work, struct change *change, struct file_state old,
+/* Whether the file is unchanged. overlayfs copies a file up as soon as it is opened for writing, so
+ * only its contents can tell. */
+static int is_unchanged(struct comparison *work, struct change *change, struct file_state old,
                         const struct manifest_entry *known, struct error *err) {
 	if (old.mode != change->after.mode || old.size != change->after.size)
 		return 0;
@@ -190,18 +197,20 @@ static int is_as_it_was(struct comparison *work, struct change *change, struct f
 	return file_state_equal(&old, &change->after);
 }
 
-/* Moving a folder leaves the times of all in it alone, and changes its own ctime but not its mtime.
- * For a deletion, any change to a folder that goes too may have brought something in. */
-static bool folder_was_stirred(const struct comparison *work, const struct change *change) {
+/* Whether a parent folder on the host may have been moved into place during the run. A rename
+ * changes the folder's ctime but not its mtime, nor the times of anything inside. For a deletion,
+ * any change to a parent that is also being deleted counts, since it may have brought this file
+ * in. */
+static bool parent_may_have_moved(const struct comparison *work, const struct change *change) {
 	const struct baseline *baseline = work->baseline;
-	auto_free char *way = xstrdup(change->path);
-	for (char *slash; (slash = strrchr(way, '/'));) {
+	auto_free char *ancestor = xstrdup(change->path);
+	for (char *slash; (slash = strrchr(ancestor, '/'));) {
 		struct stat info;
 		*slash = '\0';
-		if (beneath_stat(baseline->host, way, &info) < 0 ||
+		if (beneath_stat(baseline->host, ancestor, &info) < 0 ||
 		    !is_since(info.st_ctim, baseline->began))
 			continue;
-		const struct change *folder = changes_find(work->set, way);
+		const struct change *folder = changes_find(work->set, ancestor);
 		if (!is_since(info.st_mtim, baseline->began) ||
 		    (change->after.mode == 0 && folder && folder->after.mode == 0))
 			return true;
@@ -215,15 +224,18 @@ static bool has_raced(const struct comparison *work, const struct change *change
 	const bool is_recent = is_since(host->st_ctim, work->baseline->began);
 	if (host->st_mode == 0)
 		return was_copied && change->after.mode != 0;
-	if (S_ISDIR(host->st_mode)) /* Only its mode is at stake, and a copy knows what that was. */
+	/* Only a folder's mode can conflict. In copy mode, the manifest has the original mode. */
+	if (S_ISDIR(host->st_mode))
 		return is_recent && (!known || known->state.mode != change->before.mode);
 	if (was_copied)
 		return is_recent || host->st_ino != known->host_inode;
-	return is_recent || (work->baseline->is_overlay && folder_was_stirred(work, change));
+	return is_recent || (work->baseline->is_overlay && parent_may_have_moved(work, change));
 }
 
-/* Settles what kind of change it is, if it is one, and whether the host changed there too. */
-static int judge(struct comparison *work, struct change *change, bool *is_real, struct error *err) {
+/* Decides whether this is a real change, of which kind, and whether the host changed the path
+ * too. */
+static int classify(struct comparison *work, struct change *change, bool *is_real,
+                    struct error *err) {
 	const struct baseline *baseline = work->baseline;
 	const struct manifest_entry *known = manifest_find(&baseline->manifest, change->path);
 	const bool masked = path_is_within_any(baseline->masks, change->path);
@@ -240,7 +252,7 @@ static int judge(struct comparison *work, struct change *change, bool *is_real, 
 	const struct file_state old = known                  ? known->state
 	                              : baseline->is_overlay ? change->before
 	                                                     : (struct file_state){ 0 };
-	const int same = is_as_it_was(work, change, old, known, err);
+	const int same = is_unchanged(work, change, old, known, err);
 	*is_real = same == 0;
 	change->old_mode = old.mode;
 	change->kind = old.mode == 0             ? CHANGE_ADDED
@@ -251,13 +263,14 @@ static int judge(struct comparison *work, struct change *change, bool *is_real, 
 	return same < 0 ? -1 : 0;
 }
 
-static int judge_all(struct comparison *work, struct error *err) {
+static int classify_all(struct comparison *work, struct error *err) {
 	struct change_set *set = work->set;
 	auto_free bool *is_real = xrealloc(NULL, set->count, sizeof *is_real);
 	for (size_t i = 0; i < set->count; i++)
-		if (judge(work, &set->items[i], &is_real[i], err) < 0)
+		if (classify(work, &set->items[i], &is_real[i], err) < 0)
 			return -1;
-	changes_forget(&work->hashed); /* The changes are about to move. */
+	/* The tree points into the array that changes_filter compacts. */
+	changes_forget(&work->hashed);
 	changes_filter(set, is_real);
 	return 0;
 }
@@ -267,7 +280,7 @@ static int hash_old(const struct comparison *work, struct change *change, struct
 		return 0;
 	if (errno != EACCES && errno != ENOENT)
 		return error_errno(err, ERROR_IO, "read the workspace's %s", change->path);
-	change->raced = true; /* It cannot be shown to be unchanged, and so is not overwritten. */
+	change->raced = true; /* It cannot be verified as unchanged, so it must not be overwritten. */
 	return 0;
 }
 
@@ -288,12 +301,12 @@ int compare_trees(struct baseline *baseline, bool for_writing, size_t listed,
 	struct walk walk = {
 		.top = set->source.top, .unlocks = true, .visit = note_present, .context = &work
 	};
-	fchmod(set->source.top, S_IRWXU); /* If this was needed and fails, so does the walk. */
+	fchmod(set->source.top, S_IRWXU); /* Errors are ignored: the walk fails if access is lacking. */
 	int outcome = walk_tree(&walk, "", err) < 0 ? -1 : note_absent(&work, err);
 	set->unnamed += walk.too_long;
 	changes_sort(set);
 	if (outcome == 0)
-		outcome = judge_all(&work, err) < 0 ? -1 : hash_all(&work, listed, err);
+		outcome = classify_all(&work, err) < 0 ? -1 : hash_all(&work, listed, err);
 	changes_forget(&work.hashed);
 	strlist_free(&work.replaced);
 	return outcome;

@@ -13,7 +13,8 @@
 #include "files/git/index.h"
 
 enum { BLOCK_SIZE = 4096, CHUNK_SIZE = 16 * BLOCK_SIZE };
-enum { LONG_WORK = 32 << 20 }; /* A cancelled run still lists what is quickly read. */
+/* A signal cancels a read only if more than this is left, so a cancelled run lists small files. */
+enum { LONG_WORK = 32 << 20 };
 
 static const char *const method_prefixes[] = {
 	[HASH_BYTES] = "",
@@ -25,7 +26,7 @@ static bool is_zero(const char *bytes, size_t size) {
 	return bytes[0] == '\0' && memcmp(bytes, bytes + 1, size - 1) == 0;
 }
 
-/* The length of the first blocks, up to where they change between zeroes and data. */
+/* The length of the leading blocks that are all zeroes (with `of_zeroes`) or that all hold data. */
 static size_t run_length(const char *bytes, size_t size, bool of_zeroes) {
 	size_t length = 0;
 	while (length < size && is_zero(bytes + length, MIN(BLOCK_SIZE, size - length)) == of_zeroes)
@@ -56,14 +57,14 @@ static void hash_blocks(struct hasher *hasher, const char *bytes, size_t size, i
 	}
 }
 
-/* How many whole blocks' worth of hole lie at `done` bytes into the span. */
+/* The size of the hole that starts `done` bytes into the span, rounded down to whole blocks. */
 static int64_t hole_at(struct span from, int64_t done) {
 	const int64_t left = from.size - done, at = from.offset + done;
 	if (left <= CHUNK_SIZE)
 		return 0;
 	off_t data = lseek(from.fd, at, SEEK_DATA);
-	if (data < 0 &&
-	    errno == ENXIO) /* No data follows; but the file may also have been cut short. */
+	/* No data follows. Find the real end, as the file may be shorter than the span. */
+	if (data < 0 && errno == ENXIO)
 		data = lseek(from.fd, 0, SEEK_END);
 	return data <= at ? 0 : MIN(data - at, left) / BLOCK_SIZE * BLOCK_SIZE;
 }
@@ -97,7 +98,7 @@ int contents_copy(struct span from, int out, enum hash_method method, struct dig
 	if (out < 0)
 		return 0;
 	const off_t end = lseek(out, 0, SEEK_CUR);
-	return end < 0 ? -1 : ftruncate(out, end); /* It may end in a hole. */
+	return end < 0 ? -1 : ftruncate(out, end); /* Set the size, in case the file ends in a hole. */
 }
 
 int contents_hash(int top, const char *path, struct file_state *state) {

@@ -1,5 +1,6 @@
-/* contents.h: hashes and copies the bytes of files. Runs in: the supervisor.
- * These return -1 with errno set; to EINTR if a signal cancels a long read. */
+/* contents.h: hashes and copies the bytes of files.
+ * Runs in: the supervisor. These return -1 with errno set, which is EINTR if a signal cancelled a
+ * long read. */
 #pragma once
 
 #include <stdbool.h>
@@ -30,20 +31,20 @@ struct file_state {
 };
 
 /* Reads the span, and writes it to `out` unless that is -1. Blocks of zeroes become holes, so `out`
- * must be new from its position on. `digest` may be NULL. EIO if the span is cut short.
- * It moves the position of `from.fd`. */
+ * must have no data past its current offset. `digest` may be NULL. Fails with EIO if the file ends
+ * before the span does. Changes the file offset of `from.fd`. */
 int contents_copy(struct span from, int out, enum hash_method method, struct digest *digest);
-/* Fills in the hash of a file or link whose mode, size and method are already in *state.
- * A file that is no git index after all is hashed by its bytes. */
+/* Fills in the hash of a file or symlink whose mode, size and method are already in *state. With
+ * HASH_GIT_INDEX, a file that does not parse as an index falls back to HASH_BYTES. */
 int contents_hash(int top, const char *path, struct file_state *state);
-/* Whether `path`, of which `info` is the lstat, is as `wanted` describes it: 1 or 0. */
+/* Returns 1 if `path`, whose lstat is `info`, matches `wanted`, and 0 if not. */
 int contents_match(int top, const char *path, const struct stat *info,
                    const struct file_state *wanted);
 
 bool file_state_equal(const struct file_state *a, const struct file_state *b);
-/* The type and the permissions that agentrun carries: no set-id bits. It is not yet hashed. */
+/* The file's type, size and permissions, without set-id bits. The hash is left empty. */
 struct file_state file_state_of(const struct stat *info);
 /* "MODE SIZE HASH", as the stored formats have it. The caller frees the text. */
 char *file_state_format(const struct file_state *state);
-/* Reads those three words. */
+/* Parses the three words that file_state_format writes. */
 bool file_state_parse(char *const *words, struct file_state *state);

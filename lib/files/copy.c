@@ -14,7 +14,8 @@ static bool is_masked(const struct strlist *masks, const char *path) {
 	return (masks && strlist_has(masks, path)) || text_starts_with(basename(path), CHANGES_STAGING);
 }
 
-/* Any other failure shows again when the entry is opened, and ends the copy. */
+/* False if access is denied or the entry is gone. Any other error recurs when the entry is opened,
+ * and fails the copy there. */
 static bool is_readable(const struct walk_entry *entry) {
 	const int needed = S_ISDIR(entry->info.st_mode) ? R_OK | X_OK : R_OK;
 	return S_ISLNK(entry->info.st_mode) ||
@@ -32,7 +33,7 @@ static enum walk_step survey_entry(void *context, const struct walk_entry *entry
 	survey->has_strangers |=
 		info->st_uid != survey->owner.st_uid || info->st_gid != survey->owner.st_gid;
 	survey->entries++;
-	if (S_ISREG(info->st_mode)) /* Its links share the bytes. */
+	if (S_ISREG(info->st_mode)) /* Divide the size among the file's hard links. */
 		survey->bytes += info->st_blocks * S_BLKSIZE / (int64_t)(info->st_nlink ?: 1);
 	if (survey->entries > survey->most_entries || survey->bytes > survey->most_bytes)
 		return WALK_STOP;
@@ -70,7 +71,8 @@ static int by_identity(const void *a, const void *b) {
 	return memcmp(a, b, offsetof(struct linked, path));
 }
 
-/* NULL if this is the first name of the file. */
+/* The path at which this inode was already copied. If there is none, records `path` and returns
+ * NULL. */
 static const char *earlier_name(struct copier *copier, const struct stat *info, const char *path) {
 	if (info->st_nlink < 2)
 		return NULL;
@@ -149,11 +151,12 @@ static enum walk_step copy_entry(void *context, const struct walk_entry *entry, 
 	return WALK_ON;
 }
 
-static int set_like(int top, const char *path, const struct stat *info) {
+static int copy_mode_and_times(int top, const char *path, const struct stat *info) {
 	auto_close int fd = beneath_open(top, path, O_RDONLY | O_DIRECTORY);
 	if (fd < 0 || futimens(fd, (struct timespec[]){ info->st_atim, info->st_mtim }) < 0)
 		return -1;
-	/* The caller could read it, so the sandbox's user, who now owns it, must. */
+	/* The caller could read the original, perhaps as group or other; the sandbox's user owns the
+	 * copy, so it needs u+rx. */
 	return fchmod(fd, (info->st_mode & ALLPERMS & ~(mode_t)S_ISUID) | S_IRUSR | S_IXUSR);
 }
 
@@ -178,8 +181,10 @@ static int copy_folder(struct copier *copier, int top, const struct stat *info, 
 	if ((*copier->copy->at != '\0' && copy_entry(copier, &itself, err) == WALK_FAIL) ||
 	    walk_tree(&walk, "", err) < 0)
 		return -1;
-	for (size_t i = copier->folder_count; i-- > 0;) /* Last, as filling a folder changes both. */
-		if (set_like(copier->copy->into, copier->folders[i].path, &copier->folders[i].info) < 0)
+	/* Modes and times are set last: filling a folder needs write access and changes its mtime. */
+	for (size_t i = copier->folder_count; i-- > 0;)
+		if (copy_mode_and_times(copier->copy->into, copier->folders[i].path,
+		                        &copier->folders[i].info) < 0)
 			return error_errno(err, ERROR_IO, "set the mode of %s", copier->folders[i].path);
 	return 0;
 }
@@ -217,7 +222,7 @@ int copy_make_parents(int into, const char *path, int model, struct manifest *ma
 		if (parent >= 0 && mkdirat(parent, name, 0755) < 0 && errno == EEXIST)
 			continue;
 		if (parent < 0 || (model >= 0 && beneath_stat(model, folder, &twin) < 0) ||
-		    (S_ISDIR(twin.st_mode) && set_like(into, folder, &twin) < 0)) {
+		    (S_ISDIR(twin.st_mode) && copy_mode_and_times(into, folder, &twin) < 0)) {
 			error_errno(err, ERROR_IO, "make the folder %s in the sandbox", folder);
 			return error_hint(err, "choose a place that is not behind a file or a link");
 		}

@@ -12,7 +12,7 @@ enum { COPY_MAX_ENTRIES = 500000 };
 #define COPY_MAX_BYTES (INT64_C(4) << 30)
 
 struct survey {
-	int64_t most_entries, most_bytes; /* it stops past either */
+	int64_t most_entries, most_bytes; /* the survey stops once either is exceeded */
 	const struct strlist *masks;      /* may be NULL */
 
 	int64_t entries, bytes;
@@ -29,13 +29,13 @@ struct copy {
 	const struct strlist *masks; /* paths to leave out; may be NULL */
 	struct manifest *manifest;   /* may be NULL */
 	bool is_workspace;
-	uint64_t unreadable; /* counts what the caller may not read, which is left out too */
+	uint64_t unreadable; /* counts the entries skipped because the caller cannot read them */
 };
 
 /* `path` is a file or a folder. Refuses a tree past the limits above before copying any of it. */
 int copy_tree(const char *path, struct copy *copy, struct error *err);
-/* Makes the folders that lead to `path` in `into`. Each is like its twin in the folder `model`, if
- * that is not -1 and has one, since an overlay shows the upper folder's mode. `manifest` may be
- * NULL. */
+/* Creates the parent folders of `path` in `into`. Unless `model` is -1, each takes the mode and
+ * times of the same folder in `model`, because overlayfs shows the upper folder's attributes.
+ * `manifest` may be NULL. */
 int copy_make_parents(int into, const char *path, int model, struct manifest *manifest,
                       struct error *err);

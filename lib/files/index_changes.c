@@ -19,7 +19,7 @@ static const struct watched_index *find_watched(const struct index_watch *watch,
 static void watch_folder(struct index_watch *watch, const struct worktree *host,
                          const char *folder) {
 	auto_free char *path = worktree_find_index(host, folder);
-	if (*folder == '\0' && !path) /* The program may make the repository. */
+	if (*folder == '\0' && !path) /* The program may run `git init`. */
 		path = worktree_index_path(host);
 	if (!path || find_watched(watch, path))
 		return;
@@ -104,7 +104,7 @@ static char **find_marked(const struct watched_index *watched, const char *path)
 	return bsearch(&path, watched->marked.items, watched->marked.count, sizeof(char *), by_bytes);
 }
 
-/* Empty if `fd` is no index. */
+/* Returns an empty digest if `fd` is not an index. */
 static struct digest digest_index(int fd) {
 	auto_git_index struct git_index index = { 0 };
 	return git_index_read(fd, &index) ? git_index_digest(&index) : (struct digest){ "" };
@@ -132,7 +132,8 @@ static void unmark_masks(const struct watched_index *watched, struct git_index *
 			strlist_add(gone, watched->marked.items[i]);
 }
 
-/* Without marks, any masked file in the repository may have been tracked, and been removed. */
+/* For an index that could not be marked: any masked file in the repository may have been tracked
+ * and then removed, so all of them are recorded as gone. */
 static void add_all_masks(struct index_watch *watch, const char *folder) {
 	for (size_t i = 0; i < watch->masks->count; i++)
 		if ((*folder == '\0' || path_is_within(folder, watch->masks->items[i])) &&
@@ -201,7 +202,8 @@ static bool is_marked(const struct index_watch *watch, const char *path) {
 	return false;
 }
 
-/* `git stash` and `git reset --hard` write a tracked file out again if it is missing. */
+/* Whether the program's file equals the masked one on the host. `git stash` and `git reset --hard`
+ * recreate a missing tracked file, which is not a real change. */
 static bool is_same_as_masked(const struct worktree *host, const struct change *change) {
 	struct file_state wanted = change->after;
 	struct stat info;

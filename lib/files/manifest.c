@@ -7,7 +7,7 @@
 
 struct manifest_entry *manifest_add(struct manifest *manifest, const char *path) {
 	manifest->items = xgrow(manifest->items, manifest->count, sizeof *manifest->items);
-	/* Until it is sealed, the inode holds the order of arrival. */
+	/* Until manifest_seal, `inode` holds the order in which entries were added. */
 	manifest->items[manifest->count] =
 		(struct manifest_entry){ .path = xstrdup(path), .inode = manifest->count };
 	return &manifest->items[manifest->count++];
@@ -62,8 +62,9 @@ static bool is_same_time(struct timespec a, struct timespec b) {
 	return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
-/* The clock of file times ticks only every few milliseconds, so a program can act within the tick
- * of the copy. A copy keeps its original's older mtime, which a write then replaces. */
+/* File timestamps advance only every few milliseconds, so a write just after the copy may leave the
+ * ctime unchanged. But the copy has its original's older mtime, which any write replaces. If the
+ * mtime equals the ctime, that test cannot work, and the file counts as touched. */
 bool manifest_is_untouched(const struct manifest_entry *entry, const struct stat *now) {
 	const struct file_state state = file_state_of(now);
 	if (state.mode != entry->state.mode || S_ISDIR(state.mode))

@@ -82,11 +82,12 @@ void move_tracker_resolve(const struct move_tracker *tracker, int view, struct c
 			continue;
 		path[strlen(path) - strlen(gone)] = '\0';
 		const char *inside = path_beneath(top, path);
-		struct change *heir = inside ? changes_find(set, inside) : NULL;
-		/* One that was itself moved there keeps its own id. */
-		if (heir && heir->old_id != id && S_ISREG(heir->after.mode) &&
-		    (heir->new_id == 0 || !bsearch(&heir->new_id, old_ids, set->count, sizeof id, by_id)))
-			heir->new_id = id;
+		struct change *replacement = inside ? changes_find(set, inside) : NULL;
+		/* A file that was itself moved to this path keeps its own id. */
+		if (replacement && replacement->old_id != id && S_ISREG(replacement->after.mode) &&
+		    (replacement->new_id == 0 ||
+		     !bsearch(&replacement->new_id, old_ids, set->count, sizeof id, by_id)))
+			replacement->new_id = id;
 	}
 }
 

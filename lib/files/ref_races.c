@@ -10,7 +10,7 @@
 struct search {
 	const struct change_set *set;
 	const char *git;
-	size_t skipped; /* the start of `git` that the walk's own paths lack */
+	size_t skipped; /* length of the prefix of `git` that the walk's paths lack */
 	int64_t since;
 	bool counts_indexes;
 };

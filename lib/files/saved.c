@@ -79,8 +79,9 @@ static int write_set(const struct change_set *set, int fd, struct error *err) {
 	return 0;
 }
 
-/* The file has no name until it is whole, so a kill leaves no draft. NFS cannot do that, and no
- * call links a file over another; a draft that a kill leaves there goes with the next save. */
+/* Writes to an O_TMPFILE and links it only when complete, so a kill leaves nothing behind. A named
+ * draft is still needed where O_TMPFILE is unsupported (NFS), and to replace an existing file,
+ * which linkat(2) cannot do. If a kill leaves that draft, the next save removes it. */
 int saved_write(const struct change_set *set, const char *path, struct error *err) {
 	auto_free char *draft = xasprintf("%s" DRAFT_SUFFIX, path), *copy = xstrdup(path);
 	unlink(draft);
@@ -111,7 +112,8 @@ static bool take(struct span *rest, int64_t size, struct span *taken) {
 	return true;
 }
 
-/* `text` has room for PATH_MAX bytes, and gets no NUL but its last. */
+/* Reads `size` bytes as a string, and fails if they hold a NUL. `text` has room for PATH_MAX
+ * bytes. */
 static bool take_text(struct span *rest, int64_t size, char *text) {
 	struct span span;
 	if (size >= PATH_MAX || !take(rest, size, &span) ||
@@ -127,7 +129,7 @@ static bool take_line(struct span *rest, char *line) {
 	return end && take_text(rest, end - line + 1, line);
 }
 
-/* Whatever the numbers parsed as, the line counts only if it is how they would be written. */
+/* Parses leniently, then accepts the line only if formatting the result gives the same text. */
 static bool read_line(int version, const char *line, struct change *change, size_t *first,
                       size_t *path_length) {
 	enum { BEFORE = 0, RACED = 3, AFTER, SECONDS = 7, NANOSECONDS, FIRST, PATH_LENGTH };
@@ -185,16 +187,17 @@ static bool read_bytes(struct span *rest, struct change_set *set, size_t first) 
 	return text_equal(digest.hex, after->sha256.hex);
 }
 
-/* In order, each once, and nothing new beneath what is to be a file or a link. */
+/* Checks that paths are sorted and unique, and that nothing is created beneath a file or a
+ * symlink. */
 static bool fits_in_tree(const struct change_set *set, const char *path,
                          const struct change *change) {
 	if (!path_is_plain(path) ||
 	    (set->count > 0 && path_compare(set->items[set->count - 1].path, path) >= 0))
 		return false;
-	auto_free char *way = xstrdup(path);
-	for (char *slash; change->after.mode != 0 && (slash = strrchr(way, '/'));) {
+	auto_free char *ancestor = xstrdup(path);
+	for (char *slash; change->after.mode != 0 && (slash = strrchr(ancestor, '/'));) {
 		*slash = '\0';
-		const struct change *above = changes_find(set, way);
+		const struct change *above = changes_find(set, ancestor);
 		if (above)
 			return S_ISDIR(above->after.mode);
 	}
@@ -219,7 +222,7 @@ static bool read_entry(int version, struct span *rest, struct change_set *set) {
 	return read_bytes(rest, set, first);
 }
 
-static bool has_true_trailer(int version, struct span whole, struct span *body) {
+static bool has_valid_trailer(int version, struct span whole, struct span *body) {
 	char trailer[PATH_MAX];
 	struct digest digest;
 	if (!take(&whole, whole.size - TRAILER_SIZE, body) ||
@@ -255,7 +258,7 @@ int saved_read(const char *path, struct change_set *set, struct error *err) {
 	if (version < 1 || version > VERSION || !text_equal(line + strlen(MAGIC) + 1, "\n"))
 		return refuse(path, "is damaged or of a later version",
 		              "copy it again, or use a later agentrun", set, err);
-	if (!has_true_trailer(version, whole, &rest) || !take_line(&rest, line))
+	if (!has_valid_trailer(version, whole, &rest) || !take_line(&rest, line))
 		return refuse(path, "is damaged or cut short", again, set, err);
 	while (rest.size > 0)
 		if (!read_entry(version, &rest, set))

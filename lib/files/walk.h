@@ -11,19 +11,19 @@ enum walk_step { WALK_FAIL = -1, WALK_ON, WALK_SKIP /* do not enter this folder 
 
 struct walk_entry {
 	const char *path; /* from the top */
-	int folder;       /* holds it, as `name` */
+	int folder;       /* the folder that contains it, under `name` */
 	const char *name;
 	struct stat info;
 };
 
 struct walk {
 	int top;
-	bool unlocks; /* chmod folders that their owner locked: only for the sandbox's own trees */
+	bool unlocks; /* chmod folders that deny their owner access; only for the sandbox's own trees */
 	/* A folder comes before what is in it. WALK_FAIL comes with *err set. */
 	enum walk_step (*visit)(void *context, const struct walk_entry *entry, struct error *err);
 	void *context;
 
-	uint64_t too_long; /* entries that were left out, as no system call could name them */
+	uint64_t too_long; /* entries skipped because their path reaches PATH_MAX */
 };
 
 /* Visits everything in the folder `start`. Returns 1 if a visit stopped it. */

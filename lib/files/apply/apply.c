@@ -17,8 +17,9 @@ bool apply_is_unfinished(int top) {
 	return beneath_stat(top, CHANGES_STAGING, &info) < 0 || info.st_mode != 0;
 }
 
-/* The steps have been taken. Returns whether they can be undone. */
-static bool conclude(struct transaction *work, struct strlist *hints) {
+/* Cleans up once every step is committed, keeping an undo record if one is wanted. Returns whether
+ * a record was kept. */
+static bool finish(struct transaction *work, struct strlist *hints) {
 	const struct journal *journal = &work->journal;
 	struct error err;
 	enum records_outcome outcome = RECORDS_FAILED;
@@ -32,8 +33,9 @@ static bool conclude(struct transaction *work, struct strlist *hints) {
 	return outcome != RECORDS_FAILED;
 }
 
-/* Adds to `cause` what became of the folder. Returns whether it is as it was. */
-static bool abandon(struct transaction *work, struct error *cause) {
+/* Rolls back after a failure, and adds the resulting state of the folder to `cause`. Returns
+ * whether the rollback succeeded. */
+static bool roll_back(struct transaction *work, struct error *cause) {
 	const struct error first = *cause;
 	struct error second;
 	if (commit_roll_back(work, &second) == 0) {
@@ -50,7 +52,8 @@ static bool abandon(struct transaction *work, struct error *cause) {
 	return false;
 }
 
-/* It is finished rather than rolled back where it can be, since the user may have built on it. */
+/* Recovers from an interrupted apply. It finishes the apply if it can, and rolls back only
+ * otherwise, because the user may already rely on the files that were written. */
 static int recover(const struct worktree *target, struct strlist *hints, struct error *err) {
 	auto_transaction struct transaction work = { .target = target };
 	const int has_begun = staging_resume(&work, err);
@@ -60,13 +63,13 @@ static int recover(const struct worktree *target, struct strlist *hints, struct 
 		return has_begun;
 	}
 	if (commit_steps(&work, err) < 0) {
-		if (!abandon(&work, err))
+		if (!roll_back(&work, err))
 			return -1;
 		strlist_add(hints, "An earlier apply was cut off and could not be finished, so it has been "
 		                   "rolled back.");
 		return 0;
 	}
-	conclude(&work, hints);
+	finish(&work, hints);
 	strlist_adopt(hints, work.skipped == 0
 	                         ? xstrdup("An earlier apply was cut off, and has now been finished.")
 	                         : xasprintf("An earlier apply was cut off, and has now been finished, "
@@ -116,7 +119,7 @@ int apply_write(struct apply *apply, struct error *err) {
 			records_remove(apply->undoes);
 		return 0;
 	}
-	/* Past this point a folder of that name is this apply's own, and may be removed. */
+	/* The failure paths below remove the staging folder, so make sure that none exists yet. */
 	if (apply_is_unfinished(apply->target->top)) {
 		error_set(err, ERROR_IO,
 		          "what an earlier apply left is in the way, so nothing was written");
@@ -135,10 +138,10 @@ int apply_write(struct apply *apply, struct error *err) {
 		                      : "nothing was written; make room, or mend the folder's permissions");
 	}
 	if (commit_steps(&work, err) < 0) {
-		abandon(&work, err);
+		roll_back(&work, err);
 		return -1;
 	}
-	apply->has_record = conclude(&work, apply->hints);
+	apply->has_record = finish(&work, apply->hints);
 	return 0;
 }
 

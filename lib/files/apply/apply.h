@@ -10,7 +10,7 @@
 #include "files/changes.h"
 
 enum apply_mode {
-	APPLY_CHANGES, /* all of them, if the folder is still as the run found it */
+	APPLY_CHANGES, /* every change, provided that its path is still as the run found it */
 	APPLY_COPIES,  /* only added and modified files, over whatever is there */
 };
 
@@ -31,14 +31,15 @@ struct apply {
 	const struct worktree *target;
 	enum apply_mode mode;
 	struct undo_limits undo;
-	const char *run_id, *command; /* for `undo --list`; may be NULL */
+	const char *run_id, *command; /* shown by `agentrun undo --list`; may be NULL */
 	const char *undoes;           /* the undo record that this apply takes back, or NULL */
 
-	struct strlist *hints; /* gets what the user should know beside the outcome */
+	struct strlist *hints; /* receives notes for the user */
 	bool has_record;
 };
 
-/* Enough of an lstat to tell that a path has not changed. Of a folder it has only the mode. */
+/* The fields of lstat(2) that show whether a path has changed. For a folder, only the mode is
+ * set. */
 struct stamp {
 	mode_t mode;
 	int64_t size;
@@ -53,12 +54,12 @@ struct finding {
 
 /* Fills in a finding for each change, or fails with the first conflict. It writes nothing. */
 int apply_check(const struct apply *apply, struct finding *findings, struct error *err);
-/* Waits its turn for the folder, and finishes an apply that was killed there. The turn lasts until
- * the returned descriptor is closed. */
+/* Waits for the folder's lock, and recovers any apply that was interrupted there. Returns a
+ * descriptor that holds the lock until it is closed. */
 int apply_lock(const struct worktree *target, struct strlist *hints, struct error *err);
-/* With the lock held. */
+/* Checks for conflicts and writes the changes. The caller holds the lock from apply_lock. */
 int apply_write(struct apply *apply, struct error *err);
-/* Both of those. */
+/* Calls apply_lock, then apply_write. */
 int apply_changes(struct apply *apply, struct error *err);
 /* Whether an apply is under way in the folder `top`, or was killed there. */
 bool apply_is_unfinished(int top);

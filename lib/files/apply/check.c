@@ -1,4 +1,5 @@
-/* check.c: finds which changes are still needed, and whether the folder has moved on meanwhile. */
+/* check.c: finds which changes are still needed, and which conflict with changes made on the host
+ * since the run began. */
 #include <string.h>
 
 #include "base/io/beneath.h"
@@ -6,12 +7,12 @@
 #include "files/git/gitdir.h"
 #include "files/walk.h"
 
-/* One change's part of the target: the worktree itself, or its repository. */
+/* One change, and the root that it applies under: the worktree or its repository. */
 struct check {
 	const struct apply *apply;
 	const struct change *change;
 	int root;
-	const char *path; /* the end of the change's, from that root */
+	const char *path; /* the change's path, relative to `root` */
 };
 
 static int conflict(const struct check *check, const char *path, const char *what,
@@ -35,7 +36,7 @@ static bool is_written(const struct apply *apply, const struct change *change) {
 	return change && !change->held && (apply->mode == APPLY_CHANGES || change->after.mode);
 }
 
-/* `path` starts at the check's root. */
+/* The change that this apply will write at `path`, which is relative to check->root, or NULL. */
 static const struct change *find_written(const struct check *check, const char *path) {
 	const char *whole = check->change->path;
 	auto_free char *name = xasprintf("%.*s%s", (int)(check->path - whole), whole, path);
@@ -43,30 +44,31 @@ static const struct change *find_written(const struct check *check, const char *
 	return is_written(check->apply, change) ? change : NULL;
 }
 
-static enum walk_step check_goes_too(void *context, const struct walk_entry *entry,
-                                     struct error *err) {
+static enum walk_step check_also_deleted(void *context, const struct walk_entry *entry,
+                                         struct error *err) {
 	if (find_written(context, entry->path))
 		return WALK_ON;
 	return conflict(context, entry->path, "would be lost with the folder that a file replaces",
 	                err);
 }
 
-/* The nearest thing on the way that exists must be a folder, or be about to become one. */
-static int check_way(const struct check *check, struct error *err) {
-	auto_free char *way = xstrdup(check->path);
-	for (char *slash; (slash = strrchr(way, '/'));) {
+/* The path's nearest existing ancestor must be a folder, or become one in this apply. */
+static int check_ancestors(const struct check *check, struct error *err) {
+	auto_free char *ancestor = xstrdup(check->path);
+	for (char *slash; (slash = strrchr(ancestor, '/'));) {
 		struct stat info;
 		*slash = '\0';
-		const struct change *change = find_written(check, way);
+		const struct change *change = find_written(check, ancestor);
 		if (change)
-			return S_ISDIR(change->after.mode) ? 0
-			                                   : conflict(check, way, "is to be no folder", err);
-		if (beneath_stat(check->root, way, &info) < 0)
-			return error_errno(err, ERROR_IO, "look at %s", way);
+			return S_ISDIR(change->after.mode)
+			           ? 0
+			           : conflict(check, ancestor, "is to be no folder", err);
+		if (beneath_stat(check->root, ancestor, &info) < 0)
+			return error_errno(err, ERROR_IO, "look at %s", ancestor);
 		if (info.st_mode != 0)
 			return S_ISDIR(info.st_mode)
 			           ? 0
-			           : conflict(check, way, "is a link or a file, not a folder", err);
+			           : conflict(check, ancestor, "is a link or a file, not a folder", err);
 	}
 	return 0;
 }
@@ -92,7 +94,8 @@ static int check_unchanged(const struct check *check, const struct stat *now, st
 		is_as_it_was |= change->after.mode == 0;
 	else if (is_as_it_was)
 		is_as_it_was = contents_match(check->root, check->path, now, &change->before);
-	if (is_as_it_was < 0 && errno == EACCES && is_undo) /* The apply itself left it unreadable. */
+	/* If the apply made the file unreadable, compare its mtime instead of its contents. */
+	if (is_as_it_was < 0 && errno == EACCES && is_undo)
 		is_as_it_was = memcmp(&now->st_mtim, &change->modified_at, sizeof now->st_mtim) == 0;
 	if (is_as_it_was < 0)
 		return refuse_unreadable(change->path, err);
@@ -103,7 +106,8 @@ static int check_unchanged(const struct check *check, const struct stat *now, st
 	                err);
 }
 
-/* git's own rule is that whoever holds NAME.lock replaces NAME. `git status` holds one briefly. */
+/* In git, only the process that holds NAME.lock may replace NAME. Even `git status` takes such a
+ * lock briefly, so wait up to a second for it to go. */
 static int check_git_lock(const struct check *check, struct error *err) {
 	enum { TRIES = 100, RETRY_US = 10000 };
 	const char *path = check->change->path;
@@ -132,11 +136,11 @@ static int check_change(struct check *check, struct finding *finding, struct err
 		return -1;
 	if (is_needed <= 0 || change->after.mode == 0)
 		return is_needed < 0 ? -1 : 0;
-	struct walk walk = { .top = check->root, .visit = check_goes_too, .context = check };
+	struct walk walk = { .top = check->root, .visit = check_also_deleted, .context = check };
 	if (S_ISDIR(now.st_mode) && !S_ISDIR(change->after.mode) &&
 	    walk_tree(&walk, check->path, err) < 0)
 		return -1;
-	return check_way(check, err);
+	return check_ancestors(check, err);
 }
 
 int apply_check(const struct apply *apply, struct finding *findings, struct error *err) {

@@ -1,7 +1,6 @@
-/* commit.c: takes a journal's steps, or takes them back.
- *
- * Step N moves what is at its path to N.old, and then N.new to its path. So the staging folder and
- * the path alone show how far a step has got, and no progress needs to be written down. */
+/* commit.c: carries out a journal's steps, or rolls them back. Step N moves the existing file at
+ * its path to N.old in the staging folder, then moves N.new to the path. Which of those files exist
+ * shows how far a step has got, so progress never needs to be recorded. */
 #include <stdio.h>
 
 #include "base/io/file.h"
@@ -9,7 +8,7 @@
 #include "files/apply/transaction.h"
 #include "files/git/restat.h"
 
-/* Where a step stands. */
+/* The current state of one step's files. */
 struct position {
 	int parent; /* -1 if the folder that holds the path is missing */
 	const char *name;
@@ -72,13 +71,15 @@ static int move_folder_out(const struct position *at) {
 		return -1;
 	if (renameat(at->parent, at->name, at->staging, at->names.old) == 0)
 		return 0;
-	/* Another user's folder can be removed, but not moved. */
+	/* rename(2) needs write access to the folder being moved, but rmdir(2) does not. So remove the
+	 * folder, and leave an empty one in staging to stand for it. */
 	if (errno != EACCES || mkdirat(at->staging, at->names.old, S_IRWXU) < 0)
 		return -1;
 	return unlinkat(at->parent, at->name, AT_REMOVEDIR);
 }
 
-/* Where a file replaces a file, a link keeps the path from ever being missing. */
+/* When a file replaces a file, the old one is hard-linked into staging rather than moved, so that
+ * the path never disappears. */
 static int move_old_out(const struct step *step, const struct position *at) {
 	if (S_ISDIR(at->now.mode))
 		return move_folder_out(at);
@@ -121,7 +122,7 @@ static int take_step(struct transaction *work, size_t index, struct error *err) 
 	if (update_index(work, step, &at) < 0)
 		return error_errno(err, ERROR_IO, "write %s", step->path);
 	if (at.now.mode != 0 && !at.has_old && move_old_out(step, &at) < 0) {
-		/* A folder stays for the sake of what is held, masked or mounted in it. */
+		/* Keep a folder that still contains held or masked files, or is a mount point. */
 		if (step->after.mode == 0 && S_ISDIR(at.now.mode) && (errno == ENOTEMPTY || errno == EBUSY))
 			return 0;
 		return error_errno(err, ERROR_IO, "%s %s", step->after.mode ? "replace" : "delete",
@@ -144,7 +145,8 @@ static int move_new_out(const struct step *step, const struct position *at) {
 		return renameat(at->parent, at->name, at->staging, at->names.new);
 	if (unlinkat(at->parent, at->name, AT_REMOVEDIR) == 0)
 		return 0;
-	return errno == ENOTEMPTY && !at->has_old ? 0 : -1; /* The user has put something in it. */
+	/* Keep a new folder that the user has put files in. */
+	return errno == ENOTEMPTY && !at->has_old ? 0 : -1;
 }
 
 static int take_step_back(const struct transaction *work, size_t index) {
@@ -160,7 +162,7 @@ static int take_step_back(const struct transaction *work, size_t index) {
 	return renameat(at.staging, at.names.old, at.parent, at.name);
 }
 
-/* With 0 for `mode`, it only lets the owner in. It keeps the set-group-id bit. */
+/* Sets a folder's mode, preserving its set-group-id bit. A `mode` of 0 just adds u+rwx. */
 static int set_folder_mode(const struct transaction *work, const char *path, mode_t mode) {
 	auto_close int folder = worktree_open_folder(work->target, path);
 	auto_free char *self = xasprintf("/proc/self/fd/%d", folder);
@@ -173,15 +175,17 @@ static int set_folder_mode(const struct transaction *work, const char *path, mod
 	return wanted == info.st_mode ? 0 : chmod(self, wanted & ALLPERMS);
 }
 
-/* Where this was needed and fails, a later step does. */
-static void open_folders_up(const struct transaction *work) {
+/* Gives the owner access to every folder in the journal. Errors are ignored: if the access was
+ * needed, a later step fails and reports it. */
+static void make_folders_writable(const struct transaction *work) {
 	const struct journal *journal = &work->journal;
 	for (const struct step *step = journal->steps; step < journal->steps + journal->count; step++)
 		if (S_ISDIR(step->before.mode) || S_ISDIR(step->after.mode))
 			set_folder_mode(work, step->path, 0);
 }
 
-/* Last, and the inner ones first, since a folder's mode can shut its owner out. */
+/* Runs last, and on inner folders first, because a folder's final mode may deny its owner
+ * access. */
 static int set_folder_modes(const struct transaction *work, bool is_forward, struct error *err) {
 	for (size_t i = work->journal.count; i-- > 0;) {
 		const struct step *step = &work->journal.steps[i];
@@ -194,7 +198,7 @@ static int set_folder_modes(const struct transaction *work, bool is_forward, str
 }
 
 int commit_steps(struct transaction *work, struct error *err) {
-	open_folders_up(work);
+	make_folders_writable(work);
 	for (size_t i = 0; i < work->journal.count; i++)
 		if (take_step(work, i, err) < 0)
 			return -1;
@@ -202,7 +206,7 @@ int commit_steps(struct transaction *work, struct error *err) {
 }
 
 int commit_roll_back(struct transaction *work, struct error *err) {
-	open_folders_up(work);
+	make_folders_writable(work);
 	for (size_t i = work->journal.count; i-- > 0;)
 		if (take_step_back(work, i) < 0)
 			return error_errno(err, ERROR_IO, "put back %s", work->journal.steps[i].path);

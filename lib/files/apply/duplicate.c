@@ -25,7 +25,7 @@ static int by_identity(const void *a, const void *b) {
 	return memcmp(a, b, offsetof(struct copy, folder));
 }
 
-/* NULL if this is the first name of the file. */
+/* The earlier copy of the same inode. If there is none, records this one and returns NULL. */
 static const struct copy *earlier_copy(void **copies, const struct stat *info, int folder,
                                        const char *name) {
 	if (info->st_nlink < 2)
@@ -63,7 +63,8 @@ static int copy_node(int from, const char *from_name, int to, const char *to_nam
 	return target ? symlinkat(target, to, to_name) : -1;
 }
 
-/* Not every file system has them, and not every caller may set them all. */
+/* Copies extended attributes, ignoring errors: a file system may lack them, and some need
+ * privilege. */
 static void copy_attributes(int from, const char *from_name, int to, const char *to_name) {
 	static char names[XATTR_LIST_MAX], value[XATTR_SIZE_MAX];
 	auto_free char *source = xasprintf("/proc/self/fd/%d/%s", from, from_name);

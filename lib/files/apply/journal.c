@@ -38,7 +38,7 @@ struct stamp journal_stamp(const struct stat *info) {
 	return (struct stamp){ info->st_mode, info->st_size, info->st_mtim };
 }
 
-/* A folder's mode is left out, since the apply itself may have opened the folder up. */
+/* A folder's mode is not compared, because the apply itself may have added u+rwx to it. */
 bool journal_stamps_match(struct stamp a, struct stamp b) {
 	return (S_ISDIR(a.mode) && S_ISDIR(b.mode)) ||
 	       (a.mode == b.mode && a.size == b.size && a.modified_at.tv_sec == b.modified_at.tv_sec &&

@@ -12,7 +12,8 @@
 #include "files/apply/apply.h"
 
 #define TIMEOUT (10 * SECOND)
-#define APPLY_TIMEOUT (300 * SECOND) /* while other applies are seen at work */
+/* The longest wait while another apply's staging folder exists. */
+#define APPLY_TIMEOUT (300 * SECOND)
 enum { RETRY_US = 2000 };
 
 /* A line of /proc/locks has: "FLOCK ADVISORY WRITE PID MAJOR:MINOR:INODE". */
@@ -34,19 +35,20 @@ static char *describe_holder(int folder) {
 
 int lock_folder(const struct worktree *target, struct error *err) {
 	auto_close int folder = beneath_open(target->top, "", O_RDONLY | O_DIRECTORY);
-	if (folder < 0 && errno == EACCES) /* --out to a drop folder, which cannot be read. */
+	/* --out may name a folder that is writable but not readable, which cannot be locked. */
+	if (folder < 0 && errno == EACCES)
 		return fcntl(target->top, F_DUPFD_CLOEXEC, 0);
 	if (folder < 0)
 		return error_errno(err, ERROR_IO, "open %s", target->path);
 	const int64_t began = clock_now();
-	for (int64_t give_up = began + TIMEOUT;
+	for (int64_t deadline = began + TIMEOUT;
 	     flock(folder, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK;) {
 		const int64_t now = clock_now();
 		if (cancel_is_pending())
 			return error_set(err, ERROR_IO, "a signal cancelled the apply, so nothing was written");
 		if (apply_is_unfinished(target->top) && now < began + APPLY_TIMEOUT)
-			give_up = now + TIMEOUT;
-		if (now >= give_up) {
+			deadline = now + TIMEOUT;
+		if (now >= deadline) {
 			auto_free char *holder = describe_holder(folder);
 			error_set(err, ERROR_CONFLICT,
 			          "%s keeps %.300s locked with flock, so nothing was written", holder,

@@ -1,9 +1,9 @@
-/* lock.h: applies to one folder take turns, by flock(2) on the folder itself. */
+/* lock.h: serialises applies to one folder, with flock(2) on the folder itself. */
 #pragma once
 
 #include "base/error.h"
 #include "files/git/worktree.h"
 
-/* Returns a descriptor that holds the lock. It waits for a bounded time, and then names the holder.
- * On a file system without locks it returns one all the same. */
+/* Returns a descriptor that holds the lock. If the wait times out, the error names the process that
+ * holds it. On a file system without flock, it returns a descriptor that holds no lock. */
 int lock_folder(const struct worktree *target, struct error *err);

@@ -1,4 +1,4 @@
-/* plan.c: lists an apply's steps in an order that keeps a repository sound at every point. */
+/* plan.c: orders an apply's steps so that a git repository is consistent after each one. */
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -7,11 +7,12 @@
 #include "files/apply/transaction.h"
 #include "files/git/gitdir.h"
 
-/* A rename cannot leave a mount, nor a btrfs subvolume, which has a device number of its own. */
+/* rename(2) cannot cross a mount or a btrfs subvolume, which has its own device number. So each
+ * such volume needs its own staging folder. */
 struct volume {
 	uint64_t mount;
 	dev_t device;
-	size_t top_length; /* of the path of its highest folder */
+	size_t top_length; /* length of the path of its topmost folder */
 };
 
 struct planner {
@@ -58,8 +59,9 @@ static mode_t new_folder_mode(void) {
 	return S_IFDIR | (ACCESSPERMS & ~mask);
 }
 
-/* A folder on the way gets a step of its own if it is missing, as a held one is, or if it is
- * read-only to its owner, who can open it up as the program had to. */
+/* Adds a step for each parent folder that is missing (a held folder is never created as a change)
+ * or that the caller owns but cannot write to. The apply makes the latter writable for a while, as
+ * the program had to. */
 static int enter_parents(struct planner *planner, const char *path, const char *previous) {
 	for (const char *slash = path; (slash = strchr(slash, '/')); slash++) {
 		auto_free char *folder = xcheck(strndup(path, (size_t)(slash - path)));
@@ -95,28 +97,35 @@ static int add_change(struct planner *planner, const struct change *change, stru
 	return enter(planner, change->path, &unused);
 }
 
-/* New files go in before old ones go, and git's objects before anything that refers to them. An
- * index follows the files, whose inodes it caches. */
-enum turn { TURN_FOLDERS_AND_OBJECTS, TURN_FILES, TURN_INDEXES, TURN_DELETIONS, TURN_OVER_FOLDERS };
+/* The phases of an apply, in order. Files are added before any are deleted, and git objects before
+ * anything that refers to them. A git index comes after the files, because it caches their
+ * inodes. */
+enum phase {
+	PHASE_FOLDERS_AND_OBJECTS,
+	PHASE_FILES,
+	PHASE_INDEXES,
+	PHASE_DELETIONS,
+	PHASE_OVER_FOLDERS
+};
 
-static enum turn turn_of(const struct step *step) {
+static enum phase phase_of(const struct step *step) {
 	if (step->after.mode == 0)
-		return TURN_DELETIONS;
+		return PHASE_DELETIONS;
 	if (S_ISDIR(step->after.mode))
-		return TURN_FOLDERS_AND_OBJECTS;
+		return PHASE_FOLDERS_AND_OBJECTS;
 	if (S_ISDIR(step->before.mode))
-		return TURN_OVER_FOLDERS;
+		return PHASE_OVER_FOLDERS;
 	if (gitdir_is_index(step->path))
-		return TURN_INDEXES;
-	return gitdir_is_object(step->path) ? TURN_FOLDERS_AND_OBJECTS : TURN_FILES;
+		return PHASE_INDEXES;
+	return gitdir_is_object(step->path) ? PHASE_FOLDERS_AND_OBJECTS : PHASE_FILES;
 }
 
 /* Deletions run backwards: contents before their folder, and git's refs before its objects. */
-static int in_turn(const void *a, const void *b) {
-	const enum turn left = turn_of(a), right = turn_of(b);
+static int by_phase(const void *a, const void *b) {
+	const enum phase left = phase_of(a), right = phase_of(b);
 	if (left != right)
 		return left < right ? -1 : 1;
-	return left == TURN_DELETIONS ? path_order(b, a) : path_order(a, b);
+	return left == PHASE_DELETIONS ? path_order(b, a) : path_order(a, b);
 }
 
 static void count_listed(const struct change_set *set, const struct finding *findings,
@@ -144,7 +153,7 @@ int plan_steps(const struct apply *apply, const struct finding *findings, struct
 		previous = change->path;
 	}
 	if (journal->count > 0)
-		qsort(journal->steps, journal->count, sizeof *journal->steps, in_turn);
+		qsort(journal->steps, journal->count, sizeof *journal->steps, by_phase);
 	count_listed(apply->set, findings, journal);
 	return 0;
 }

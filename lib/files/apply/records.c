@@ -15,10 +15,10 @@
 #include "files/apply/duplicate.h"
 
 #define STORE "undo"
-#define UNFINISHED ".part" /* ends the name of a record that is being written or removed */
+#define UNFINISHED ".part" /* The suffix of a record that is being written or removed. */
 enum { KEY_LENGTH = 16, ENTRY_BYTES = 512 };
 
-/* What a name says: "TIME-EXPIRY-BYTES-LIMIT-KEY". */
+/* The fields of a record's name, which is "TIME-EXPIRY-BYTES-LIMIT-KEY". */
 struct record {
 	int64_t expires_at; /* seconds since 1970 */
 	uint64_t bytes, max_bytes;
@@ -61,7 +61,7 @@ static int list_all(int store, struct strlist *names) {
 	return 0;
 }
 
-/* It is renamed first, so that half of a record is never taken for a whole one. */
+/* Renames the record before removing it, so that a partly removed one is never used. */
 static void discard(int store, const char *name) {
 	auto_free char *doomed =
 		xasprintf("%s%s", name, text_ends_with(name, UNFINISHED) ? "" : UNFINISHED);
@@ -69,7 +69,9 @@ static void discard(int store, const char *name) {
 		remove_tree(store, doomed);
 }
 
-/* One project's low limit does not cost another its records. */
+/* Removes expired records, and the oldest ones that exceed the size limit. Another folder's record
+ * is measured against its own limit if that is higher, so that one project's low limit does not
+ * evict another's records. */
 static void prune(int store, const char *key, uint64_t max_bytes) {
 	auto_strlist struct strlist names = { 0 };
 	const time_t now = time(NULL);
@@ -86,7 +88,8 @@ static void prune(int store, const char *key, uint64_t max_bytes) {
 	}
 }
 
-/* Each entry counts for something, so that the limit also bounds the number of files. */
+/* Each step counts as ENTRY_BYTES plus its file's blocks, so the size limit also bounds the number
+ * of files. */
 static int measure(const struct transaction *work, uint64_t *bytes) {
 	*bytes = 16 * ENTRY_BYTES;
 	for (size_t i = 0; i < work->journal.count; i++) {
@@ -120,7 +123,7 @@ static int copy_files(const struct transaction *work, int record) {
 	return outcome < 0 ? -1 : syncfs(record);
 }
 
-/* An apply that was killed may have got this far before. */
+/* The record may already exist, if an interrupted apply had copied it before it was killed. */
 static int copy_record(const struct transaction *work, int store, const char *name) {
 	auto_free char *draft = xasprintf("%s" UNFINISHED, name);
 	if (faccessat(store, name, F_OK, 0) == 0)

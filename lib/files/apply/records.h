@@ -1,5 +1,6 @@
-/* records.h: the store of undo records, as agentrun-undo(5) describes it. A record's name says all
- * that finding and pruning need, so that neither opens a record. Only lib/apply includes it. */
+/* records.h: the store of undo records, as agentrun-undo(5) describes it. A record's name holds
+ * everything needed to find or prune it, so neither opens the record. Private to
+ * lib/files/apply. */
 #pragma once
 
 #include "files/apply/transaction.h"
@@ -7,7 +8,7 @@
 enum records_outcome {
 	RECORDS_FAILED,
 	RECORDS_MOVED,  /* the staging folder itself became the record */
-	RECORDS_COPIED, /* it is still there */
+	RECORDS_COPIED, /* the staging folder still exists */
 };
 
 /* Keeps the old files of a transaction whose steps have been taken, and prunes the store. */

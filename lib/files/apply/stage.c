@@ -1,4 +1,5 @@
-/* stage.c: writes the new files into the staging folders, where a full disk harms nothing. */
+/* stage.c: writes the new files into the staging folders, so that a full disk fails the apply
+ * before the target is touched. */
 #include <fcntl.h>
 #include <time.h>
 
@@ -11,7 +12,7 @@
 struct stager {
 	struct transaction *work;
 	const struct change_set *set;
-	size_t *step_of; /* by change */
+	size_t *step_of; /* the step's index for each change */
 	void *linked;    /* for changes_first_link */
 	void *copies;    /* for duplicate_node */
 };
@@ -42,7 +43,8 @@ static int write_file(const struct stager *stager, const struct change *change, 
 	if (!text_equal(digest.hex, change->after.sha256.hex))
 		return error_set(err, ERROR_IO, "the new %.300s does not match its hash", change->path);
 	inherit_owner(stager->work->target, change->path, fd);
-	/* Build tools compare times, so these are kept; but one in the future would never be remade. */
+	/* Keep the mtime, since build tools compare it. A time in the future is not kept, because make
+	 * would then never rebuild the file. */
 	const bool is_past = change->modified_at.tv_sec <= time(NULL);
 	const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, change->modified_at };
 	if (fchmod(fd, change->after.mode & ACCESSPERMS) < 0 || (is_past && futimens(fd, times) < 0))
@@ -64,9 +66,10 @@ static int write_node(struct stager *stager, const struct change *change, int st
 		           : 0;
 	const struct change *first = changes_first_link(&stager->linked, change);
 	if (first != change) {
-		const size_t twin = stager->step_of[first - set->items];
-		const int twins_staging = stager->work->stagings[stager->work->journal.steps[twin].staging];
-		if (linkat(twins_staging, journal_names(twin).new, staging, name, 0) == 0)
+		const size_t first_step = stager->step_of[first - set->items];
+		const int first_staging =
+			stager->work->stagings[stager->work->journal.steps[first_step].staging];
+		if (linkat(first_staging, journal_names(first_step).new, staging, name, 0) == 0)
 			return 0;
 		if (errno != EXDEV)
 			return error_errno(err, ERROR_IO, "make the hard link %s", change->path);
@@ -74,7 +77,8 @@ static int write_node(struct stager *stager, const struct change *change, int st
 	return write_file(stager, change, staging, name, err);
 }
 
-/* A new folder is made in its place, to inherit from its parent. One from a record is as it was. */
+/* A new folder is not staged but made in place, so that it inherits its parent's group and default
+ * ACL. A folder that an undo restores is staged, so that it keeps its old attributes. */
 static bool needs_staging(const struct change_set *set, const struct step *step) {
 	if (!step->change || step->after.mode == 0)
 		return false;
@@ -92,7 +96,8 @@ static int stage_one(struct stager *stager, size_t index, struct error *err) {
 	if (fstatat(staging, names.new, &info, AT_SYMLINK_NOFOLLOW) < 0)
 		return error_errno(err, ERROR_IO, "look at the new %s", step->path);
 	step->new = journal_stamp(&info);
-	/* The file system may have no modes, and `git status` must not stand in the way of an undo. */
+	/* Record the mode that the file really got, since some file systems ignore chmod. Hash a git
+	 * index by its entries, so that a later `git status` does not make an undo conflict. */
 	if (!S_ISDIR(info.st_mode))
 		step->after.mode = file_state_of(&info).mode;
 	struct file_state entries = { step->after.mode, step->after.size, .method = HASH_GIT_INDEX };

@@ -10,7 +10,8 @@
 #include "base/text/text.h"
 #include "files/apply/transaction.h"
 
-/* Several worktrees write to one repository, so all but the first are named after their target. */
+/* The first staging folder has a fixed name. The others get a suffix unique to this apply, because
+ * applies to several worktrees can write to one shared repository. */
 static char *name_of(const struct transaction *work, size_t index) {
 	return index == 0
 	           ? xstrdup(CHANGES_STAGING)
@@ -18,7 +19,8 @@ static char *name_of(const struct transaction *work, size_t index) {
 	                       digest_of(work->journal.identity, strlen(work->journal.identity)).hex);
 }
 
-/* No archive or clone can choose a folder's inode number and time of birth. */
+/* Identifies a staging folder by inode number and birth time, which a journal that arrived in an
+ * archive or a git clone cannot forge. */
 static char *identify(int staging) {
 	struct statx info = { 0 };
 	if (statx(staging, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &info) < 0)
@@ -44,7 +46,7 @@ int staging_create(struct transaction *work, struct error *err) {
 	    (journal->folders.count > 1 &&
 	     journal_write(journal, work->stagings[0], JOURNAL_DRAFT) < 0))
 		return error_errno(err, ERROR_IO, "write into %s", work->target->path);
-	/* After a kill, this keeps the folder from `git add -A` and `git clean`. */
+	/* If the apply is killed, this stops `git add -A` and `git clean` from touching the folder. */
 	if (file_create(work->stagings[0], ".gitignore", "*\n", 2) < 0)
 		return error_errno(err, ERROR_IO, "write into %s", work->target->path);
 	for (size_t i = 1; i < journal->folders.count; i++)
@@ -107,7 +109,8 @@ int staging_resume(struct transaction *work, struct error *err) {
 
 void staging_remove(struct transaction *work) {
 	const int first = work->staging_count > 0 ? work->stagings[0] : -1;
-	/* Without its files, a journal that still counted would seem to have been carried out. */
+	/* Retire the journal first. If it outlived the staged files, recovery would take their absence
+	 * to mean that the steps were done. */
 	if (first >= 0 && renameat(first, JOURNAL_FILE, first, JOURNAL_DRAFT) < 0 && errno != ENOENT &&
 	    unlinkat(first, JOURNAL_FILE, 0) < 0 && errno != ENOENT)
 		return;

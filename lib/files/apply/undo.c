@@ -32,7 +32,8 @@ int undo_list(const struct worktree *target, struct undo_history *history, struc
 	return 0;
 }
 
-/* A step that was not taken, such as the removal of a folder that was not empty, kept nothing. */
+/* Adds the change that reverses `step`. A step that was skipped, such as the removal of a folder
+ * that was not empty, saved no old file and needs no reversal. */
 static int add_reverse(struct change_set *set, const struct step *step, size_t index) {
 	struct stat kept = { 0 };
 	const struct step_names names = journal_names(index);
@@ -56,9 +57,10 @@ static int add_reverse(struct change_set *set, const struct step *step, size_t i
 	return 0;
 }
 
-/* Removing an object that something refers to would corrupt the repository; leaving one is free. */
-static void spare_needed_objects(const struct worktree *target, struct change_set *set,
-                                 int64_t since, struct strlist *hints) {
+/* Keeps the git objects that the apply added, if a ref or an index was written after it. Removing
+ * an object that is referred to would corrupt the repository, while an unused one is harmless. */
+static void keep_needed_objects(const struct worktree *target, struct change_set *set,
+                                int64_t since, struct strlist *hints) {
 	auto_free bool *keep = xrealloc(NULL, set->count, sizeof *keep);
 	auto_free char *git = NULL;
 	bool spares = false, has_spared = false;
@@ -68,7 +70,7 @@ static void spare_needed_objects(const struct worktree *target, struct change_se
 		if (removes_object && !(git && text_starts_with(path, git))) {
 			free(git);
 			git = xcheck(strndup(path, gitdir_length(path) + 1));
-			/* File times come from a clock that lags by a tick. */
+			/* File timestamps use the kernel's coarse clock, which lags by up to 10 ms. */
 			spares = ref_races_find(target, set, git, since - 10 * MILLISECOND, true);
 		}
 		keep[i] = !(removes_object && spares);
@@ -116,7 +118,7 @@ int undo_latest(const struct worktree *target, struct journal *undone, struct ch
 		if (add_reverse(set, &undone->steps[i], i) < 0)
 			return refuse_record(name, err);
 	changes_sort(set);
-	spare_needed_objects(target, set, undone->time, hints);
+	keep_needed_objects(target, set, undone->time, hints);
 	struct apply apply = { .set = set, .target = target, .undoes = name, .hints = hints };
 	return apply_write(&apply, err);
 }

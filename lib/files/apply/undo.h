@@ -1,5 +1,6 @@
-/* undo.h: takes an apply back, by applying its record in reverse. Runs in: `undo`.
- * A record holds the user's own files, so nothing in it is held. */
+/* undo.h: reverts an apply, by applying its undo record in reverse.
+ * Runs in: `agentrun undo`. A record holds the user's own files, so no change from it is held
+ * back. */
 #pragma once
 
 #include "files/apply/journal.h"
@@ -10,7 +11,7 @@ struct undo_history {
 };
 
 int undo_list(const struct worktree *target, struct undo_history *history, struct error *err);
-/* Takes back the latest apply. *undone is its journal, and *set what this changed. */
+/* Reverts the latest apply. *undone gets its journal, and *set the changes that the undo made. */
 int undo_latest(const struct worktree *target, struct journal *undone, struct change_set *set,
                 struct strlist *hints, struct error *err);
 void undo_history_free(struct undo_history *history);

@@ -11,13 +11,14 @@ static const struct {
 	enum gitdir_role role;
 	const char *patterns;
 } roles[] = {
-	/* These make git read other objects than the ones that were reviewed. */
+	/* These make git read objects other than the ones that were reviewed. */
 	{ GITDIR_UNSAFE, "objects/info/*alternates* refs/replace/* reftable" },
 	/* These name a program, or options for one. */
 	{ GITDIR_UNSAFE, "rebase-merge/strategy* rebase-merge/gpg* rebase-apply BISECT_*" },
-	/* The next plain commit would write this stash's files, and nothing shows that it is there. */
+	/* The next `git commit` would apply this stash to the worktree, and `git stash list` does not
+	 * show it. */
 	{ GITDIR_UNSAFE, "MERGE_AUTOSTASH" },
-	/* A submodule or a worktree that is new, removed or someone else's; and a sparse checkout. */
+	/* A submodule or worktree that is new, removed or not this workspace's; and sparse checkout. */
 	{ GITDIR_UNSAFE, "modules/* worktrees/* info/sparse-checkout config.worktree" },
 	{ GITDIR_DATA, "objects refs logs packed-refs shallow index sharedindex.* lfs rr-cache" },
 	{ GITDIR_DATA, "HEAD ORIG_HEAD FETCH_HEAD CHERRY_PICK_HEAD REVERT_HEAD REBASE_HEAD" },
@@ -35,7 +36,7 @@ size_t gitdir_length(const char *path) {
 	}
 }
 
-/* Letter case is ignored only to refuse, since some file systems ignore it. */
+/* Only the unsafe patterns match without regard to case, because some file systems ignore case. */
 static enum gitdir_role role_of(const char *rest) {
 	for (size_t row = 0; row < COUNT_OF(roles); row++) {
 		const int flags = FNM_LEADING_DIR | (roles[row].role == GITDIR_UNSAFE ? FNM_CASEFOLD : 0);
@@ -58,7 +59,8 @@ static bool host_has(const struct worktree *host, const char *path, size_t lengt
 	return worktree_stat(host, file, &info) == 0 && S_ISREG(info.st_mode);
 }
 
-/* A submodule's name may have slashes, so only the host's own files tell where its folder ends. */
+/* Skips the "modules/NAME/" prefixes of `rest`. NAME may contain slashes, so its end is found by
+ * looking for a folder on the host that has both config and HEAD. */
 static const char *skip_submodules(const struct worktree *host, const char *path,
                                    const char *rest) {
 	enum { NAME_PIECES_MAX = 16 };
@@ -70,7 +72,7 @@ static const char *skip_submodules(const struct worktree *host, const char *path
 	return rest;
 }
 
-/* Whether all the worktrees of a repository use this piece of its data. */
+/* Whether this part of a .git folder is shared by all of the repository's worktrees. */
 static bool is_shared(const char *rest) {
 	auto_free char *first = xcheck(strndup(rest, strcspn(rest, "/")));
 	return text_has_word("objects refs logs packed-refs shallow lfs rr-cache info", " ", first);
@@ -103,6 +105,6 @@ bool gitdir_is_index(const char *path) {
 bool gitdir_is_object(const char *path) {
 	const size_t length = gitdir_length(path);
 	const char *objects = length > 0 ? strstr(path + length, "/objects/") : NULL;
-	/* These two describe objects, and so must come after them. */
+	/* objects/info and multi-pack-index refer to objects, so they must be written after them. */
 	return objects && !strstr(objects, "/info/") && !strstr(objects, "multi-pack-index");
 }

@@ -6,19 +6,20 @@
 #include "files/git/worktree.h"
 
 enum gitdir_role {
-	GITDIR_OUTSIDE, /* the path has no .git piece */
+	GITDIR_OUTSIDE, /* the path has no .git component */
 	GITDIR_DATA,    /* history, the index, or the state of a merge or rebase; git only reads it */
-	GITDIR_SETTING, /* git may run or obey it, and the data is sound without it */
+	GITDIR_SETTING, /* git may run or obey it; the data is consistent without it */
 	GITDIR_UNSAFE,  /* git may run or obey it, and the data is incomplete without it */
 };
 
 struct gitdir_path {
 	enum gitdir_role role;
-	size_t git_length; /* of the path up to the end of its .git piece */
-	const char *rest;  /* within that folder, or within a submodule's or worktree's folder in it */
+	size_t git_length; /* length of the path up to the end of its .git component */
+	/* the path relative to that .git, or to a submodule's or worktree's folder in it */
+	const char *rest;
 };
 
-/* The length of `path` up to the end of its first piece named .git; 0 if it has none. */
+/* The length of `path` up to the end of its first component named .git; 0 if it has none. */
 size_t gitdir_length(const char *path);
 /* `host` tells which submodules and worktree exist; its descriptors may be -1. */
 struct gitdir_path gitdir_classify(const struct worktree *host, const char *path);

@@ -8,10 +8,10 @@
 
 #define NAME "[A-Za-z0-9_][A-Za-z0-9_.@+-]*"
 
-/* Each line of a rebase's or cherry-pick's list, but `exec`. */
+/* Matches any line of a rebase or cherry-pick todo list except `exec`, which runs a command. */
 static const char todo_line[] = "^[ \t]*(#|$|(p|pick|revert|e|edit|r|reword|f|fixup|s|squash|b|"
 								"break|l|label|t|reset|m|merge|u|update-ref|noop|d|drop)([ \t]|$))";
-/* These match a line of the config exactly as git writes it, after its section's header. */
+/* These patterns match a config line exactly as git writes it, prefixed with its section header. */
 #define BARE "[^\"\\;#]+"
 #define VALUE(start) "(" start BARE "|\"" start "[^\"\\]+\")"
 #define BRANCH "\\[branch \"[^\"]+\"\\]\t(remote = (" NAME "|\\.)|merge = " VALUE("refs/") ")"
@@ -68,8 +68,9 @@ bool harmless_data(const char *rest, const struct buffer *bytes) {
 	return !text_ends_with(rest, "todo") || is_harmless_todo(text);
 }
 
-/* Lists, each after its header, the lines that match `pattern` or those that do not. False where
- * one line could change the meaning of the next. */
+/* Appends to `listed` the config lines that match `pattern` (or, if `matching` is false, those that
+ * do not), each prefixed with its section header. Returns false for syntax that cannot be judged
+ * line by line, such as a continuation line. */
 static bool list_lines(const struct buffer *config, const char *pattern, bool matching,
                        struct buffer *listed) {
 	auto_regex regex_t setting = compile(pattern);
@@ -108,7 +109,8 @@ enum config_change harmless_config(const struct buffer *before, const struct buf
 	if (has_same_lines(before ?: &(struct buffer){ 0 }, after,
 	                   before ? upstream_setting : initial_setting, false) == 1)
 		return CONFIG_HARMLESS;
-	/* Without any config, git takes a repository for the ordinary kind. */
+	/* If a new config is held, git assumes the defaults, which is wrong only if it has
+	 * extensions. */
 	const bool is_structure = before ? has_same_lines(before, after, structure_setting, true) == 0
 	                                 : strcasestr(buffer_text(after), "[extensions]") != NULL;
 	return is_structure ? CONFIG_STRUCTURE : CONFIG_OTHER;

@@ -1,5 +1,6 @@
-/* harmless.h: tells by their contents whether certain files of a `.git` folder can make git run
- * anything. Runs in: the supervisor, on hostile text. What is not understood is not harmless. */
+/* harmless.h: decides from their contents whether certain files in a `.git` folder could make git
+ * run a command.
+ * Runs in: the supervisor, on hostile text. Anything that it cannot parse counts as harmful. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,8 +10,10 @@ bool harmless_needs_reading(const char *rest);
 bool harmless_data(const char *rest, const struct buffer *text);
 
 enum config_change {
-	CONFIG_HARMLESS,  /* only in a branch's upstream, or in what a new repository starts with */
-	CONFIG_STRUCTURE, /* in where the files are or how they are stored, which its data depends on */
+	/* sets only a branch's upstream, or a new repository's usual initial settings */
+	CONFIG_HARMLESS,
+	/* changes where or how the repository stores files, which its data depends on */
+	CONFIG_STRUCTURE,
 	CONFIG_OTHER,
 };
 

@@ -13,7 +13,7 @@ enum { STAT_SIZE = 4 * FIELD_COUNT, MODE_AT = 4 * MODE };
 enum { FLAG_ASSUME_UNCHANGED = 0x8000, FLAG_EXTENDED = 0x4000 };
 enum { INDEX_MAX_BYTES = 256 << 20 };
 
-/* From `offset` up to the checksum. */
+/* A reader for the bytes from `offset` up to the trailing checksum. */
 static struct reader rest_of(const struct git_index *index, size_t offset) {
 	return (struct reader){ (const uint8_t *)index->bytes.data + offset,
 		                    index->bytes.size - index->id_size - offset };
@@ -77,20 +77,21 @@ static bool take_extension(struct reader *in, struct reader *name, struct reader
 	return reader_take(in, 4, name) && reader_field(in, 4, body);
 }
 
-/* Hard links and holes would let a run make any number of huge indexes for free, so one process
- * reads only so many bytes of them. */
+/* Charges `size` against a per-process budget, and returns false once that is used up. With hard
+ * links and holes, a program could otherwise create any number of huge indexes at no cost. */
 static bool charge(off_t size) {
 	static int64_t budget = INT64_C(16) * INDEX_MAX_BYTES;
 	return (budget -= size) >= 0;
 }
 
-/* The file does not say which hash it uses, but it parses to its end with only one of them. */
+/* An index does not say whether it uses SHA-1 or SHA-256, but it parses to its end with only one of
+ * the two id sizes. */
 static bool parses_with(struct git_index *index, size_t id_size) {
 	struct git_entry entry = { 0 };
 	index->id_size = id_size;
 	if (index->bytes.size < HEADER_SIZE + id_size)
 		return false;
-	size_t path_bytes = 0; /* Version 4 can spell a long path in two bytes. */
+	size_t path_bytes = 0; /* Bounded, because version 4 can repeat a long path in two bytes. */
 	while (path_bytes <= INDEX_MAX_BYTES && git_index_next(index, &entry))
 		path_bytes += strlen(entry.path);
 	if (!charge((off_t)path_bytes) || entry.number < index->count)
@@ -124,7 +125,7 @@ bool git_index_read_part(int fd, off_t offset, off_t size, struct git_index *ind
 	       (parses_with(index, SHA1_SIZE) || parses_with(index, SHA256_SIZE));
 }
 
-/* Apart from the resolve-undo record, an extension with a capital letter is only a cache. */
+/* An extension whose name starts with a capital is only a cache, except resolve-undo (REUC). */
 static bool is_cache(const struct reader *name) {
 	return name->next[0] >= 'A' && name->next[0] <= 'Z' && memcmp(name->next, "REUC", 4) != 0;
 }
@@ -169,7 +170,7 @@ static uint32_t field_of(const struct stat *info, enum field field) {
 
 bool git_index_matches(const struct git_index *index, const struct git_entry *entry,
                        const struct stat *info) {
-	/* Like most builds of git, this takes the ctime to the second. */
+	/* Like most builds of git, this compares the ctime only to the second. */
 	static const enum field compared[] = { MTIME, MTIME_NS, SIZE, CTIME, INODE };
 	uint32_t cached[FIELD_COUNT];
 	memcpy(cached, index->bytes.data + entry->start, sizeof cached);

@@ -12,7 +12,7 @@
 
 struct git_index {
 	struct buffer bytes;
-	size_t id_size; /* of an object id and of the checksum: SHA-1's or SHA-256's */
+	size_t id_size; /* size of an object id and of the checksum: 20 for SHA-1, 32 for SHA-256 */
 	uint32_t version, count;
 	bool is_split; /* most of its entries are in another file */
 };
@@ -25,7 +25,8 @@ struct git_entry {
 	uint32_t number;
 };
 
-/* False if `fd` is -1, cannot be read, is no index, or is over 256M or has that much of paths. */
+/* False if `fd` is -1, is unreadable or is not an index, or if the file or the total length of its
+ * paths exceeds 256 MiB. */
 must_check bool git_index_read(int fd, struct git_index *index);
 /* The same for `size` bytes at `offset`. */
 must_check bool git_index_read_part(int fd, off_t offset, off_t size, struct git_index *index);
@@ -40,16 +41,17 @@ bool git_index_matches(const struct git_index *index, const struct git_entry *en
                        const struct stat *info);
 bool git_index_is_on_device(const struct git_index *index, const struct git_entry *entry,
                             const struct stat *info);
-/* Whether it has a modification time, and neither a ctime nor an inode. */
+/* Whether the entry has an mtime but no ctime or inode, as restat_blank leaves it. */
 bool git_index_is_blank(const struct git_index *index, const struct git_entry *entry);
-/* Whether these are the contents that it stages. */
+/* Whether `contents` hashes to the entry's blob id. */
 bool git_index_has_blob(const struct git_index *index, const struct git_entry *entry,
                         const struct buffer *contents);
 /* Caches the file's times, inode and owner. */
 void git_index_set_identity(struct git_index *index, const struct git_entry *entry,
                             const struct stat *info);
-/* Writes it to the start of `fd`, with a new checksum and the mode and times of `model`: git
- * compares an index's own time with its entries'. Returns -1 with errno set. */
+/* Writes the index at the start of `fd`, with a new checksum and the mode and times of `model`. The
+ * times matter because git compares the index's mtime with those of its entries. Returns -1 with
+ * errno set. */
 int git_index_write(struct git_index *index, int fd, const struct stat *model);
 void git_index_free(struct git_index *index);
 

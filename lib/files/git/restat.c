@@ -8,9 +8,10 @@
 #include "base/io/file.h"
 #include "base/path.h"
 
-/* A forged index must not cost unbounded work. An entry that is passed over only stays stale. */
-static bool look_at(int tree, const struct git_entry *entry, struct stat *info) {
-	static int64_t steps_left = 10000000; /* of one path's piece each */
+/* Stats an entry's file, within a per-process budget, so that a forged index cannot cause unbounded
+ * work. Skipping an entry is harmless: its cached stat data stays stale. */
+static bool stat_entry(int tree, const struct git_entry *entry, struct stat *info) {
+	static int64_t steps_left = 10000000; /* roughly, path components looked up */
 	steps_left -= (int64_t)path_count_slashes(entry->path) + 4;
 	return steps_left > 0 && !cancel_is_pending() && path_is_plain(entry->path) &&
 	       beneath_stat(tree, entry->path, info) == 0 && info->st_mode != 0;
@@ -19,29 +20,31 @@ static bool look_at(int tree, const struct git_entry *entry, struct stat *info) 
 void restat_for_sandbox(struct git_index *index, int host, int copy, unsigned id) {
 	for (struct git_entry entry = { 0 }; git_index_next(index, &entry);) {
 		struct stat info;
-		if (entry.is_assumed_unchanged || !look_at(host, &entry, &info) ||
+		if (entry.is_assumed_unchanged || !stat_entry(host, &entry, &info) ||
 		    !git_index_matches(index, &entry, &info) ||
-		    (copy != host && !look_at(copy, &entry, &info)))
+		    (copy != host && !stat_entry(copy, &entry, &info)))
 			continue;
 		info.st_uid = info.st_gid = id;
 		git_index_set_identity(index, &entry, &info);
 	}
 }
 
-/* Every sandbox numbers its inodes alike, so a stale one of this sandbox could fit in the next. */
+/* Stale entries that point into this sandbox are zeroed too: every sandbox numbers its inodes in
+ * the same way, so such an entry could wrongly match a file in the next one. */
 void restat_blank(struct git_index *index, int tree) {
 	struct stat top = { 0 };
 	fstat(tree, &top);
 	for (struct git_entry entry = { 0 }; git_index_next(index, &entry);) {
 		struct stat info;
-		if (look_at(tree, &entry, &info) && git_index_matches(index, &entry, &info))
+		if (stat_entry(tree, &entry, &info) && git_index_matches(index, &entry, &info))
 			git_index_set_identity(index, &entry, &(struct stat){ .st_mtim = info.st_mtim });
 		else if (git_index_is_on_device(index, &entry, &top))
 			git_index_set_identity(index, &entry, &(struct stat){ 0 });
 	}
 }
 
-/* A file that git wrote again as it was is no change, so the host's has kept an older time. */
+/* Whether the host's file has the entry's contents. If git rewrote a file with the same bytes, the
+ * file was not applied and the host's copy has an older mtime, so the blob id is compared too. */
 static bool is_same_file(const struct git_index *index, const struct git_entry *entry, int host,
                          const struct stat *info) {
 	enum { READ_MAX_BYTES = 64 << 20 };
@@ -62,14 +65,14 @@ int restat_on_host(int folder, const char *name, int host) {
 	struct stat own;
 	if (!git_index_read(fd, &index) || fstat(fd, &own) < 0)
 		return 0;
-	/* Only a path's first entry is looked at, so a forged index cannot have a file read often. */
+	/* Paths must strictly increase, so a forged index cannot have one file read many times. */
 	char previous[PATH_MAX] = "";
 	for (struct git_entry entry = { 0 }; git_index_next(&index, &entry);) {
 		struct stat info;
 		if (strcmp(entry.path, previous) <= 0)
 			continue;
 		memcpy(previous, entry.path, strlen(entry.path) + 1);
-		if (git_index_is_blank(&index, &entry) && look_at(host, &entry, &info) &&
+		if (git_index_is_blank(&index, &entry) && stat_entry(host, &entry, &info) &&
 		    is_same_file(&index, &entry, host, &info))
 			git_index_set_identity(&index, &entry, &info);
 	}

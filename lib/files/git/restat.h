@@ -1,16 +1,17 @@
-/* restat.h: carries an index's knowledge of which files are unchanged into a sandbox and back.
- * Runs in: the supervisor.
- *
- * An entry caches its file's inode, ctime and owner, and all three differ in a copy. git would then
- * read every file again, and commands such as `git merge --abort` would refuse to run. */
+/* restat.h: translates the stat data in a git index into the sandbox and back.
+ * Runs in: the supervisor. An entry caches its file's inode, ctime and owner, and all three differ
+ * in a copy. Without this, git would read every file again, and commands such as `git merge
+ * --abort` would refuse to run. */
 #pragma once
 
 #include "files/git/index.h"
 
-/* Entries that are up to date in `host` become so in `copy`, as seen by the user and group `id`. */
+/* For each entry that is up to date in `host`, caches the stat data of the file in `copy`, with
+ * `id` as its uid and gid. */
 void restat_for_sandbox(struct git_index *index, int host, int copy, unsigned id);
-/* Entries that are up to date in `tree` get a blank identity, for restat_on_host. */
+/* For each entry that is up to date in `tree`, clears the ctime, device, inode and owner, for
+ * restat_on_host to fill in. */
 void restat_blank(struct git_index *index, int tree);
-/* Fills in each blank identity of the index `name`, from the file in `host` if that is the same.
- * If it cannot read the index it leaves it alone. Returns -1 with errno set. */
+/* Fills in the entries that restat_blank cleared in the index `name`, from each file in `host` that
+ * has the same contents. An unreadable index is left alone. Returns -1 with errno set. */
 int restat_on_host(int folder, const char *name, int host);

@@ -33,10 +33,12 @@ static const struct {
 
 struct setting {
 	const char *key, *value;
-	bool is_callers; /* and not the repository's, which git inside reads for itself */
+	/* not from the repository's own config, which git in the sandbox reads itself */
+	bool is_callers;
 };
 
-/* A repository can include a FIFO in its config, so git gets only so long. */
+/* Times out after GIT_TIMEOUT_MS of silence: a repository's config can include a FIFO, on which git
+ * would block forever. */
 static bool read_to_end(int fd, struct buffer *into) {
 	char chunk[8192];
 	while (into->size <= FILE_MAX_BYTES &&
@@ -49,8 +51,8 @@ static bool read_to_end(int fd, struct buffer *into) {
 	return false;
 }
 
-/* By a fixed path, since the caller's PATH may lead into the workspace. `git config` runs nothing.
- */
+/* Runs git by absolute path, because the caller's PATH may include the workspace. `git config` runs
+ * none of the repository's commands. */
 static bool list_config(const char *folder, struct buffer *listing) {
 	const char *git =
 		access("/usr/local/bin/git", X_OK) == 0 ? "/usr/local/bin/git" : "/usr/bin/git";
@@ -155,7 +157,8 @@ static void collect_attributes(const char *folder, const struct buffer *global,
 			add_attributes_file(&tree, entry.path, all);
 }
 
-/* "filter.NAME.clean" and the like give "filter.NAME"; any other key NULL. The caller frees it. */
+/* For a key such as "filter.NAME.clean" or "merge.NAME.driver", returns it without its last part;
+ * for any other key, NULL. The caller frees it. */
 static char *driver_of(const char *key) {
 	static const char *const patterns[] = { "filter.?*.clean", "filter.?*.smudge",
 		                                    "filter.?*.process", "merge.?*.driver" };
@@ -171,7 +174,8 @@ static bool is_named_in(const char *driver, const struct buffer *attributes) {
 	return text_has_word(attributes->data, " \t\r\n", attribute);
 }
 
-/* git goes on without a filter that fails, unless it is required; and then it needs both ways. */
+/* git ignores a failing filter unless the filter is marked required. A required filter must have
+ * both clean and smudge commands, so both default to cat. */
 static void require_filter(struct buffer *config, const char *driver) {
 	static const char *const defaults[][2] = { { "clean", "cat" },
 		                                       { "smudge", "cat" },
@@ -182,8 +186,9 @@ static void require_filter(struct buffer *config, const char *driver) {
 	}
 }
 
-/* A command line can hold a secret, so it goes in only if the workspace's attributes ask for it.
- * Any other driver fails if it is used. */
+/* Copies the caller's filter and merge drivers. A driver's command line can hold a secret, so it is
+ * copied only if the workspace's attributes name that driver. The others are set to `false`, so
+ * that they fail if used. */
 static void add_drivers(const char *folder, const struct setting *settings, size_t count,
                         struct git_settings *into) {
 	enum { DRIVERS_MAX = 100 };
@@ -227,7 +232,7 @@ void git_settings_load(const char *folder, struct git_settings *into) {
 		add_setting(&into->config, "core.excludesfile", GIT_SETTINGS_IGNORE);
 	if (into->attributes.size > 0)
 		add_setting(&into->config, "core.attributesfile", GIT_SETTINGS_ATTRIBUTES);
-	/* Worktrees outside the workspace are missing inside, and `git gc` would forget them. */
+	/* The sandbox cannot see worktrees outside the workspace, so `git gc` would prune them. */
 	add_setting(&into->config, "gc.worktreepruneexpire", "never");
 	if (count > 0)
 		add_drivers(folder, settings, count, into);

@@ -13,7 +13,7 @@
 struct git_settings {
 	struct buffer config, ignore, attributes;
 	bool has_filters;
-	bool is_unread; /* the host has git, and it did not answer */
+	bool is_unread; /* the host has git, but `git config` failed or timed out */
 };
 
 /* `folder` is the workspace, whose own configuration may be hostile. */

@@ -9,7 +9,8 @@
 
 enum { LIST_MAX_BYTES = 1 << 20, HEADER_BYTES = 512 };
 
-/* A stash's commit has a third parent for its untracked files. A packed one is not looked into. */
+/* A stash commit has a third parent if it holds untracked files. Only loose objects are read; a
+ * packed one is assumed to have such files. */
 static bool may_have_untracked(const struct worktree *host, const char *git, const char *id) {
 	unsigned char packed[2 * HEADER_BYTES];
 	char header[HEADER_BYTES] = "";
@@ -33,7 +34,7 @@ static bool may_have_untracked(const struct worktree *host, const char *git, con
 	return parents != 2;
 }
 
-/* A line of the list starts with the previous stash's id, and then its own. */
+/* The commit ids in the stash reflog. Each line has the previous stash's id, then its own. */
 static struct strlist ids_in(const struct buffer *list) {
 	auto_strlist struct strlist lines = { 0 };
 	struct strlist ids = { 0 };

@@ -1,4 +1,4 @@
-/* stash.h: what a change to the list of stashes means for files that no index tracks.
+/* stash.h: finds whether a change to the stash list may have removed or restored untracked files.
  * Runs in: the supervisor. */
 #pragma once
 
@@ -12,6 +12,6 @@ struct stash_change {
 	bool drops_untracked; /* a stash that may have had untracked files is gone */
 };
 
-/* `git` is the path of a .git folder in `host`, and `after` its new list. */
+/* `git` is the path of a .git folder in `host`, and `after` the new contents of its STASH_LIST. */
 struct stash_change stash_compare(const struct worktree *host, const char *git,
                                   const struct buffer *after);

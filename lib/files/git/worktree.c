@@ -9,7 +9,8 @@
 #include "base/path.h"
 #include "base/text/text.h"
 
-/* The first line of a small regular file, after `prefix`, as a real path from `base`; or NULL. */
+/* Reads the path that follows `prefix` on the first line of the file `name`, and returns its real
+ * path, resolved from `base`. Returns NULL on any failure. */
 static char *read_pointer(const char *base, const char *name, const char *prefix) {
 	auto_close int folder = open(base, O_PATH | O_CLOEXEC);
 	auto_close int fd = beneath_open(folder, name, O_RDONLY);
@@ -26,7 +27,8 @@ char *worktree_read_pointer(const char *folder) {
 	return read_pointer(folder, ".git", "gitdir: ");
 }
 
-/* A .git file can point anywhere, so it counts only if the repository there points back. */
+/* A .git file can point anywhere, so it is trusted only if the repository there points back to
+ * it. */
 char *worktree_find_repository(const char *top, char **own) {
 	auto_free char *own_path = worktree_read_pointer(top);
 	auto_free char *back = own_path ? read_pointer(own_path, "gitdir", "") : NULL;

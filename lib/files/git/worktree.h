@@ -1,8 +1,8 @@
-/* worktree.h: a folder whose `.git` may lie elsewhere. Runs in: the supervisor.
- *
- * In a linked worktree `.git` is a file, so no real path starts with ".git/". Such paths name the
- * files of the shared repository instead, and one set of rules then serves every kind of checkout.
- * As in beneath.h, no link is followed, and a failure returns -1 with errno set. */
+/* worktree.h: a folder whose git repository may be somewhere else.
+ * Runs in: the supervisor. In a linked worktree `.git` is a file, so no real path starts with
+ * ".git/". This module maps such paths to the shared repository, so that one set of rules serves
+ * every kind of checkout. As in beneath.h, no symlink is followed, and a failure returns -1 with
+ * errno set. */
 #pragma once
 
 #include <stdbool.h>
@@ -29,10 +29,10 @@ char *worktree_find_index(const struct worktree *tree, const char *folder);
 /* Returns `top` or `repository`, and makes *path relative to that. */
 int worktree_locate(const struct worktree *tree, const char **path);
 int worktree_open_file(const struct worktree *tree, const char *path, int flags);
-/* As O_PATH. Here ".git" is the repository too. */
+/* Opens with O_PATH. In a linked worktree, ".git" itself opens the repository. */
 int worktree_open_folder(const struct worktree *tree, const char *path);
 int worktree_open_parent(const struct worktree *tree, const char *path, const char **name);
-/* What is missing gives a zeroed *info and no error. */
+/* A missing path is not an error: *info is zeroed. */
 int worktree_stat(const struct worktree *tree, const char *path, struct stat *info);
 void worktree_close(struct worktree *tree);
 

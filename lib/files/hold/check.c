@@ -1,4 +1,5 @@
-/* check.c: refuses a set whose held changes would leave the rest of it wrong on the host. */
+/* check.c: refuses a change set if applying it without its held changes would leave the host's
+ * files or repository inconsistent. */
 #include <fcntl.h>
 #include <string.h>
 
@@ -14,7 +15,7 @@ struct check {
 	const struct change_set *set;
 	const struct worktree *host;
 	bool ran_git;
-	bool *is_needed; /* by change: it is held, and a repository is wrong without it */
+	bool *is_needed; /* for each change: it is held, and a repository is inconsistent without it */
 	bool has_unread_index;
 };
 
@@ -35,8 +36,8 @@ static bool changes_data(const struct check *check, const char *git) {
 	return false;
 }
 
-/* A repository that is masked, or is being removed, stays as it is and blocks nothing.
- */
+/* Whether the .git folder is masked or is being removed. Such a repository is not touched, so its
+ * held changes do not block the apply. */
 static bool is_left_alone(const struct check *check, const struct change *change,
                           size_t git_length) {
 	auto_free char *git = xcheck(strndup(change->path, git_length));
@@ -52,12 +53,12 @@ static bool removes_a_repository(const struct change_set *set) {
 	return false;
 }
 
-static bool is_vital(const struct check *check, const struct change *change, bool may_be_moved) {
+static bool is_required(const struct check *check, const struct change *change, bool may_be_moved) {
 	const struct gitdir_path place = gitdir_classify(check->host, change->path);
 	if (place.role == GITDIR_OUTSIDE || change->held_length < place.git_length)
 		return false;
 	if (change->path[place.git_length] ==
-	    '\0') /* A submodule or a worktree begins with a .git file. */
+	    '\0') /* The path is .git itself. A .git file is what attaches a submodule or a worktree. */
 		return check->ran_git && change->held < HOLD_FINAL &&
 		       S_ISREG(change->after.mode ?: change->old_mode);
 	if (is_left_alone(check, change, place.git_length))
@@ -73,7 +74,7 @@ static void find_held_data(const struct check *check) {
 	for (size_t i = 0; i < check->set->count; i++) {
 		const struct change *change = &check->set->items[i];
 		if (change->held && change->held != HOLD_GIT)
-			check->is_needed[i] = is_vital(check, change, may_be_moved);
+			check->is_needed[i] = is_required(check, change, may_be_moved);
 	}
 }
 
@@ -82,7 +83,8 @@ static bool is_held_file_in(const struct change *change, const char *folder) {
 	       (*folder == '\0' || path_is_within(folder, change->path));
 }
 
-/* No index lists the untracked files that a stash takes away or brings back. */
+/* Marks the held files that `git stash` may have removed or restored. They can be untracked, so no
+ * index lists them. */
 static void find_stashed(const struct check *check, const char *folder, const char *git) {
 	auto_free char *path = path_join(git, STASH_LIST);
 	const struct change *list = changes_find(check->set, path);
@@ -98,7 +100,8 @@ static void find_stashed(const struct check *check, const char *folder, const ch
 	}
 }
 
-/* If the index cannot be read, every held file in `folder` may be a tracked one. */
+/* Marks the held files that the index tracks. If it cannot be read, all held files in `folder`
+ * count as tracked. */
 static void find_tracked(struct check *check, const char *folder, struct span index_bytes) {
 	const struct change_set *set = check->set;
 	auto_git_index struct git_index index = { 0 };
@@ -148,7 +151,7 @@ static void check_repository(struct check *check, const char *folder) {
 	drop_fd(&new.fd);
 }
 
-/* Looks once at each folder above a held file. */
+/* Checks each folder above a held file once, in case it is the top of a repository. */
 static void find_held_tracked_files(struct check *check) {
 	const char *previous = NULL;
 	for (size_t i = 0; i < check->set->count; i++) {
@@ -171,12 +174,14 @@ static void find_held_tracked_files(struct check *check) {
 	}
 }
 
-/* The option that lets it through. The name is hostile, so "?" stands for every odd byte. */
+/* The command-line option that would release a held change. The path is hostile, so every byte that
+ * is not plainly safe becomes the glob character "?". */
 static char *option_for(const struct change *change, bool is_exact) {
 	static const char plain[] = TEXT_ALNUM "._/+@-";
 	size_t length = is_exact ? strlen(change->path) : change->held_length;
 	if (length == gitdir_length(change->path) && change->path[length] == '/')
-		length += 1 + strcspn(change->path + length + 1, "/"); /* All of .git would be too much. */
+		/* Suggest the entry inside .git, never all of .git. */
+		length += 1 + strcspn(change->path + length + 1, "/");
 	auto_free char *glob = xcheck(strndup(change->path, length));
 	const char *quote = glob[strspn(glob, plain)] != '\0' ? "'" : "";
 	for (char *at = glob; *(at += strspn(at, plain)) != '\0'; at++)
@@ -198,7 +203,7 @@ static int refuse_repository(const struct check *check, struct error *err) {
 		if (!check->is_needed[i])
 			continue;
 		first = first ?: change;
-		/* From inside, a worktree that lies elsewhere looks abandoned, and git prunes it. */
+		/* In the sandbox, a worktree outside the workspace looks deleted, so git prunes it. */
 		const bool prunes = change->after.mode == 0 && strstr(change->path, ".git/worktrees/");
 		if (prunes || (change->held >= HOLD_FINAL && change->held != HOLD_MASKED)) {
 			error_set(err, ERROR_HELD,

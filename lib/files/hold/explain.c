@@ -1,4 +1,4 @@
-/* explain.c: the words for held changes. */
+/* explain.c: the names of the hold reasons, and the hints that explain held changes. */
 #include <string.h>
 
 #include "base/text/escape.h"
@@ -55,7 +55,8 @@ void hold_explain(const struct change_set *set, struct strlist *hints) {
 		}
 		auto_free char *more =
 			others > 0 ? xasprintf(" and %zu more beside it", others) : xstrdup("");
-		auto_buffer struct buffer name = { 0 }; /* No name may close its own quotes. */
+		auto_buffer struct buffer name = { 0 };
+		/* Escape the name, so that a quote in it cannot end the hint's quoting. */
 		escape_json(&name, change->path, strnlen(change->path, NAME_SHOWN));
 		strlist_adopt(
 			hints,

@@ -1,4 +1,5 @@
-/* links.c: follows a new symlink as the host would, through the links that are or will be there. */
+/* links.c: checks where a new symlink would lead on the host, following both the host's symlinks
+ * and those in the change set. */
 #include <string.h>
 
 #include "base/io/beneath.h"
@@ -6,17 +7,17 @@
 #include "files/git/gitdir.h"
 #include "files/hold/rules.h"
 
-enum { NESTED_LINKS_MAX = 40 }; /* Past this the kernel answers ELOOP, so the link leads nowhere. */
-enum { LOOKUPS_MAX = 400 };     /* for one link; past this it is held */
+enum { NESTED_LINKS_MAX = 40 }; /* Beyond this the kernel returns ELOOP, so the link is harmless. */
+enum { LOOKUPS_MAX = 400 };     /* Per link. A link that needs more is held. */
 
 struct search {
 	const struct rules *rules;
 	int lookups_left;
-	struct strlist seen; /* the paths that have been followed, so that a loop costs one round */
+	struct strlist seen; /* paths already followed, so that a loop is walked only once */
 };
 
-/* Joins by name. A ".." after a name is refused: were that name a link, it could climb any
- * distance. */
+/* Joins `target` to the link's folder as text, and returns false if it leaves the tree. A ".."
+ * after a name is refused too: if that name were a symlink, the ".." could lead anywhere. */
 static bool join_within_tree(const char *link, const char *target, struct buffer *path) {
 	auto_strlist struct strlist pieces = { 0 };
 	buffer_add(path, link, (size_t)(basename(link) - link));
@@ -37,8 +38,8 @@ static bool join_within_tree(const char *link, const char *target, struct buffer
 	return target[0] != '/';
 }
 
-/* `rest` is what follows the link in the path that is being resolved. A change may yet be held, so
- * both the set's link and the host's are followed. */
+/* `rest` is what follows the link in the path being resolved. Where the set replaces a symlink,
+ * both the old and the new target are checked, because that change may still be held. */
 static bool leads_safely(struct search *search, const char *link, const char *target,
                          const char *rest, int depth) {
 	const struct rules *rules = search->rules;

@@ -1,7 +1,9 @@
-/* moves.c: a move is one change. If its new place is held, its old place stays as it is.
+/* moves.c: if a file was moved to a held path, holds the removal of its old path too, so that the
+ * host does not lose the file.
  *
- * A rename keeps the file's id. A move by copying, as mv makes between mounts, does not; that is
- * told by the bytes, the name or the lines. A wrong guess only leaves a file on the host. */
+ * A rename is detected by the file's id. A move by copy and delete, as mv does across mounts,
+ * changes the id, so it is guessed from the contents, the name or the lines in common. A wrong
+ * guess only leaves an extra file on the host. */
 #include <inttypes.h>
 #include <limits.h>
 #include <string.h>
@@ -11,8 +13,8 @@
 #include "files/hold/rules.h"
 #include "files/hold/similar.h"
 
-/* Something that a held change would have in common with `place`, had it come from there. */
-struct clue {
+/* A key (id, hash, mtime or name) that a held file would match if it was moved from `place`. */
+struct move_key {
 	char *text;
 	struct change *place;
 	bool is_used;
@@ -20,29 +22,29 @@ struct clue {
 
 struct search {
 	const struct rules *rules;
-	struct clue *clues; /* sorted */
-	size_t clue_count;
-	struct change **pending; /* held changes whose old place is still to be found */
+	struct move_key *keys; /* sorted */
+	size_t key_count;
+	struct change **pending; /* held changes whose old path is still to be found */
 	size_t pending_count;
 };
 
-static char *id_clue(uint64_t id) {
+static char *id_key(uint64_t id) {
 	return xasprintf("id %" PRIu64, id);
 }
 
-/* Two hashes of a sparse file may have been taken in different ways. */
-static char *bytes_clue(const struct file_state *state, enum hash_method method) {
+/* A sparse file is keyed by size alone, because its two hashes may use different methods. */
+static char *bytes_key(const struct file_state *state, enum hash_method method) {
 	return xasprintf("bytes %" PRId64 " %s", state->size,
 	                 method == HASH_SPARSE ? "" : state->sha256.hex);
 }
 
-/* Empty files are all alike, but mv keeps the time even when it copies. */
-static char *time_clue(const struct file_state *state, struct timespec time) {
+/* Empty files all have the same hash, so use the mtime, which mv keeps even when it copies. */
+static char *time_key(const struct file_state *state, struct timespec time) {
 	return xasprintf("time %" PRId64 " %ld %s", time.tv_sec, time.tv_nsec, state->sha256.hex);
 }
 
-/* The path without the dot at the start of any piece. */
-static char *name_clue(const char *path, mode_t mode) {
+/* Keyed by the path with each component's leading dot removed, so that "a" matches ".a". */
+static char *name_key(const char *path, mode_t mode) {
 	struct buffer text = { 0 };
 	buffer_printf(&text, "name %o ", mode & S_IFMT);
 	for (const char *at = path; *at != '\0'; at++)
@@ -51,13 +53,13 @@ static char *name_clue(const char *path, mode_t mode) {
 	return text.data;
 }
 
-static void add_clue(struct search *search, struct change *place, char *text) {
-	search->clues = xgrow(search->clues, search->clue_count, sizeof *search->clues);
-	search->clues[search->clue_count++] = (struct clue){ text, place, false };
+static void add_key(struct search *search, struct change *place, char *text) {
+	search->keys = xgrow(search->keys, search->key_count, sizeof *search->keys);
+	search->keys[search->key_count++] = (struct move_key){ text, place, false };
 }
 
 static int by_text(const void *a, const void *b) {
-	return strcmp(((const struct clue *)a)->text, ((const struct clue *)b)->text);
+	return strcmp(((const struct move_key *)a)->text, ((const struct move_key *)b)->text);
 }
 
 static int by_id(const void *a, const void *b) {
@@ -65,7 +67,7 @@ static int by_id(const void *a, const void *b) {
 	return (left > right) - (left < right);
 }
 
-/* Whether applying it takes away the file that the host has there. */
+/* Whether applying the change would delete or replace the file that the host has at its path. */
 static bool loses_file(const struct change *change) {
 	return !change->held && change->before.mode != 0 &&
 	       (change->old_id == 0 || change->old_id != change->new_id) &&
@@ -76,17 +78,18 @@ static void add_guesses(struct search *search, struct change *place) {
 	const struct file_state *old = &place->before;
 	struct stat info;
 	if (place->after.mode == 0)
-		add_clue(search, place, name_clue(place->path, old->mode));
+		add_key(search, place, name_key(place->path, old->mode));
 	if (*old->sha256.hex == '\0')
 		return;
 	if (place->after.mode == 0 && old->size > 0)
-		add_clue(search, place, bytes_clue(old, old->method));
+		add_key(search, place, bytes_key(old, old->method));
 	else if (old->size == 0 && worktree_stat(search->rules->target, place->path, &info) == 0)
-		add_clue(search, place, time_clue(old, info.st_mtim));
+		add_key(search, place, time_key(old, info.st_mtim));
 }
 
-/* Sets is_traced[i] for each change whose old file is known to live on, under its id. */
-static void collect_clues(struct search *search, bool *is_traced) {
+/* Builds the sorted keys, and sets is_traced[i] for each change whose old file's id still exists in
+ * the set. */
+static void collect_keys(struct search *search, bool *is_traced) {
 	const struct change_set *set = search->rules->set;
 	auto_free uint64_t *ids = xrealloc(NULL, set->count, sizeof *ids);
 	for (size_t i = 0; i < set->count; i++)
@@ -97,12 +100,12 @@ static void collect_clues(struct search *search, bool *is_traced) {
 		is_traced[i] =
 			place->old_id && bsearch(&place->old_id, ids, set->count, sizeof *ids, by_id);
 		if (loses_file(place) && is_traced[i])
-			add_clue(search, place, id_clue(place->old_id));
+			add_key(search, place, id_key(place->old_id));
 		else if (loses_file(place) && gitdir_length(place->path) == 0)
 			add_guesses(search, place);
 	}
-	if (search->clue_count > 0)
-		qsort(search->clues, search->clue_count, sizeof *search->clues, by_text);
+	if (search->key_count > 0)
+		qsort(search->keys, search->key_count, sizeof *search->keys, by_text);
 }
 
 static void hold(struct search *search, struct change *change) {
@@ -113,40 +116,43 @@ static void hold(struct search *search, struct change *change) {
 	search->pending[search->pending_count++] = change;
 }
 
-/* Also holds what would need the place: a file instead of its folder, or a folder instead of it. */
+/* Holds the change at `place`, and those that would conflict with keeping the old file: a file that
+ * replaces one of its parent folders, or the contents of a folder that replaces it. */
 static void keep_place(struct search *search, struct change *place) {
 	const struct change_set *set = search->rules->set;
-	auto_free char *way = xstrdup(place->path);
+	auto_free char *ancestor = xstrdup(place->path);
 	hold(search, place);
 	if (S_ISDIR(place->after.mode)) {
 		const size_t first = (size_t)(place - set->items), end = changes_end_of(set, first);
 		for (size_t i = first; i < end; i++)
 			hold(search, &set->items[i]);
 	}
-	for (char *slash; (slash = strrchr(way, '/'));) {
+	for (char *slash; (slash = strrchr(ancestor, '/'));) {
 		*slash = '\0';
-		struct change *above = changes_find(set, way);
+		struct change *above = changes_find(set, ancestor);
 		if (above && above->after.mode != 0 && !S_ISDIR(above->after.mode))
 			hold(search, above);
 	}
 }
 
-/* Takes `text` over, and returns whether any place has that clue. */
-static bool follow_clue(struct search *search, const struct change *held, char *text) {
+/* Holds every old path whose key is `text`, and returns whether there was one. Frees `text`. */
+static bool hold_matches(struct search *search, const struct change *held, char *text) {
 	auto_free char *owned = text;
-	const struct clue wanted = { .text = owned };
-	if (search->clue_count == 0)
+	const struct move_key wanted = { .text = owned };
+	if (search->key_count == 0)
 		return false;
-	struct clue *clue = bsearch(&wanted, search->clues, search->clue_count, sizeof wanted, by_text);
-	if (!clue || clue->is_used)
-		return clue != NULL;
-	while (clue > search->clues && by_text(clue - 1, &wanted) == 0)
-		clue--;
-	for (; clue < search->clues + search->clue_count && by_text(clue, &wanted) == 0; clue++) {
-		clue->is_used = true;
-		/* Trusting the old place gives it up, unless the new one can never be written. */
-		if (held->held >= HOLD_FINAL || !names_are_trusted(search->rules, clue->place->path, 0))
-			keep_place(search, clue->place);
+	struct move_key *key =
+		bsearch(&wanted, search->keys, search->key_count, sizeof wanted, by_text);
+	if (!key || key->is_used)
+		return key != NULL;
+	while (key > search->keys && by_text(key - 1, &wanted) == 0)
+		key--;
+	for (; key < search->keys + search->key_count && by_text(key, &wanted) == 0; key++) {
+		key->is_used = true;
+		/* --trust on the old path lets its removal through, unless the new path can never be
+		 * written. */
+		if (held->held >= HOLD_FINAL || !names_are_trusted(search->rules, key->place->path, 0))
+			keep_place(search, key->place);
 	}
 	return true;
 }
@@ -155,19 +161,19 @@ static void find_old_places(struct search *search) {
 	while (search->pending_count > 0) {
 		struct change *held = search->pending[--search->pending_count];
 		const struct file_state *new = &held->after;
-		if (new->mode == 0 || follow_clue(search, held, id_clue(held->new_id)))
+		if (new->mode == 0 || hold_matches(search, held, id_key(held->new_id)))
 			continue;
-		const bool has_bytes = follow_clue(search, held, bytes_clue(new, HASH_BYTES)) ||
-		                       follow_clue(search, held, bytes_clue(new, HASH_SPARSE));
-		const bool has_time = follow_clue(search, held, time_clue(new, held->modified_at));
+		const bool has_bytes = hold_matches(search, held, bytes_key(new, HASH_BYTES)) ||
+		                       hold_matches(search, held, bytes_key(new, HASH_SPARSE));
+		const bool has_time = hold_matches(search, held, time_key(new, held->modified_at));
 		const bool has_name = held->kind == CHANGE_ADDED &&
-		                      follow_clue(search, held, name_clue(held->path, new->mode));
+		                      hold_matches(search, held, name_key(held->path, new->mode));
 		if (held->new_id == CHANGE_ID_UNKNOWN && (has_bytes || has_time || has_name))
 			held->new_id = 0;
 	}
 }
 
-/* Replacing a file by an edited copy, as `sed -i` does, is no move. */
+/* Replacing a file with an edited copy, as `sed -i` does, is not a move. */
 static bool is_edit(const struct rules *rules, const struct change *change) {
 	return S_ISREG(change->after.mode) && similar_is_edit(rules->set, rules->target, change);
 }
@@ -197,14 +203,14 @@ void moves_hold(const struct rules *rules) {
 		if (set->items[i].held && set->items[i].after.mode != 0)
 			pending[search.pending_count++] = &set->items[i];
 	if (search.pending_count > 0) {
-		collect_clues(&search, is_traced);
+		collect_keys(&search, is_traced);
 		find_old_places(&search);
 		find_by_lines(&search, is_traced);
 		find_old_places(&search);
 	}
-	for (size_t i = 0; i < search.clue_count; i++)
-		free(search.clues[i].text);
-	free(search.clues);
+	for (size_t i = 0; i < search.key_count; i++)
+		free(search.keys[i].text);
+	free(search.keys);
 }
 
 const struct change *moves_find_unknown(const struct change_set *set) {

@@ -1,12 +1,12 @@
-/* protected_paths.c: holds for good what would replace the files that govern a run or report on it.
- */
+/* protected_paths.c: holds, whatever --trust says, any change that would replace the run's own
+ * policy, log, key or result files. */
 #include <fcntl.h>
 #include <string.h>
 
 #include "base/io/beneath.h"
 #include "files/hold/rules.h"
 
-static void guard_path(struct change_set *set, const char *path, bool only_links) {
+static void protect_path(struct change_set *set, const char *path, bool only_links) {
 	auto_free char *own = path ? names_fold(path, strlen(path)) : NULL;
 	for (struct change *change = set->items; own && change < set->items + set->count; change++) {
 		if (only_links && !change->link)
@@ -23,8 +23,10 @@ static void guard_path(struct change_set *set, const char *path, bool only_links
 	}
 }
 
-/* A shell may have opened a guarded file through any link that leads to it. */
-static void guard_aliases(struct change_set *set, const char *top, const struct strlist *guarded) {
+/* Also holds changes to host symlinks that lead to a protected file or to a folder above it,
+ * because the caller's shell may have opened the file through one of them. */
+static void protect_aliases(struct change_set *set, const char *top,
+                            const struct strlist *guarded) {
 	auto_close int folder = open(top, O_PATH | O_CLOEXEC);
 	for (struct change *change = set->items; change < set->items + set->count; change++) {
 		struct stat info;
@@ -43,9 +45,9 @@ void hold_guard(struct change_set *set, const char *folder, const struct strlist
                 const struct strlist *named) {
 	auto_free char *top = set->count > 0 ? realpath(folder, NULL) : NULL;
 	for (size_t i = 0; top && i < guarded->count; i++)
-		guard_path(set, path_beneath(top, guarded->items[i]), false);
+		protect_path(set, path_beneath(top, guarded->items[i]), false);
 	for (size_t i = 0; top && i < named->count; i++)
-		guard_path(set, path_beneath(top, named->items[i]), true);
+		protect_path(set, path_beneath(top, named->items[i]), true);
 	if (top)
-		guard_aliases(set, top, guarded);
+		protect_aliases(set, top, guarded);
 }

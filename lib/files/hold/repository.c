@@ -28,7 +28,8 @@ enum config_change repository_judge_config(const struct change_set *set,
 	return harmless_config(is_new ? NULL : &before, &after);
 }
 
-/* Where a file system ignores case, another spelling of a checked name would be that file. */
+/* On a case-insensitive file system, another spelling of a name whose contents are checked would
+ * reach the same file and skip the check. So these folders allow only lower-case ASCII names. */
 static bool has_other_spelling(const char *rest) {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyz" TEXT_DIGITS "_.-/";
 	const bool is_checked = path_is_within("rebase-merge", rest) ||
@@ -41,7 +42,8 @@ bool repository_is_safe(const struct rules *rules, const struct change *change) 
 	const struct gitdir_path place = gitdir_classify(rules->target, change->path);
 	const mode_t mode = change->after.mode;
 	auto_buffer struct buffer text = { 0 };
-	if (change->path[place.git_length] == '\0') /* A .git file points git elsewhere. */
+	/* For .git itself, only a folder is safe: a .git file points git elsewhere. */
+	if (change->path[place.git_length] == '\0')
 		return S_ISDIR(mode ?: change->old_mode);
 	if (change->link || strstr(place.rest, "/."))
 		return false;
@@ -51,7 +53,8 @@ bool repository_is_safe(const struct rules *rules, const struct change *change) 
 		return false;
 	if (text_equal(place.rest, "config"))
 		return repository_judge_config(rules->set, rules->target, change) == CONFIG_HARMLESS;
-	if (mode == 0 && place.role == GITDIR_UNSAFE) /* Ending an operation runs nothing. */
+	/* Deleting the state of a rebase or bisect cannot make git run anything. */
+	if (mode == 0 && place.role == GITDIR_UNSAFE)
 		return text_starts_with(place.rest, "rebase-") || text_starts_with(place.rest, "BISECT_");
 	if (place.role != GITDIR_DATA)
 		return false;
@@ -82,13 +85,14 @@ bool repository_is_bare(const struct rules *rules, const char *path, size_t clea
 		    (will_exist(rules, folder, "objects") || will_exist(rules, folder, "commondir")))
 			return true;
 	}
-	/* Where case is ignored, this spelling would complete one. */
+	/* On a case-insensitive file system, any spelling of HEAD would complete a bare repository. */
 	*length = strlen(path);
 	auto_free char *folder = xcheck(strndup(path, end));
 	return git == 0 && strcasecmp(basename(path), "HEAD") == 0 && will_exist(rules, folder, "refs");
 }
 
-/* The changes of one .git folder stand together. Returns the index after the last. */
+/* Holds all the changes in one .git folder if any of them, other than a setting, is held. Returns
+ * the index after the last of them. */
 static size_t hold_one_together(const struct rules *rules, size_t first, size_t length) {
 	struct change_set *set = rules->set;
 	auto_free char *git = xcheck(strndup(set->items[first].path, length));

@@ -7,12 +7,13 @@
 #include "base/text/text.h"
 
 enum { READ_SIZE = 65536, BITS_FOR_ALL = 1 << 26, BITS_FOR_ONE = 1 << 18 };
-/* A line or two, such as "import os", can be anywhere. So a tiny file is compared only with small
- * ones, whose lines are noted a second time under another key. */
+/* A line or two, such as "import os", can occur in any file. So a file under TINY_SIZE is compared
+ * only with files under SMALL_SIZE, whose lines are added to the set again under a second hash
+ * key. */
 enum { TINY_SIZE = 64, SMALL_SIZE = 256 };
 
-/* Moves *next past the next line that is not blank. Returns its length without indentation, or 0 at
- * `end`, where a NUL must be. */
+/* Hashes the next line that is not blank, and moves *next past it. Returns its length without
+ * indentation, or 0 at `end`, which must point to a NUL. */
 static size_t next_line(const char **next, const char *end, bool is_small, uint64_t *hash) {
 	const unsigned char key[crypto_shorthash_KEYBYTES] = { is_small };
 	const char *line = *next;
@@ -33,7 +34,8 @@ static void learn(struct similar *lines, const struct buffer *text, bool is_smal
 	}
 }
 
-/* Every project has some lines in common with a venv's packages, and with git's sample hooks. */
+/* Leaves out a venv's packages, bytecode and git's sample hooks, which share some lines with every
+ * project. */
 static bool may_be_moved(const struct change *change) {
 	return change->held && change->held != HOLD_FOLDER && change->held != HOLD_GIT &&
 	       !text_ends_with(change->path, ".pyc") &&

@@ -4,7 +4,7 @@
 
 #include "files/changes.h"
 
-/* A set of hashed lines, of a fixed size. A crowded one errs toward "similar". */
+/* A fixed-size bitmap of line hashes. As it fills, collisions make files look more similar. */
 struct similar {
 	uint8_t *bits;
 	size_t bit_count;
@@ -12,7 +12,8 @@ struct similar {
 };
 
 void similar_learn_held(struct similar *lines, const struct change_set *set);
-/* Whether most of the host's file is made of those lines. If it cannot be read, it may be. */
+/* Whether at least half of the host's file consists of lines in the set. An unreadable file counts
+ * as similar. */
 bool similar_knows_file(const struct similar *lines, const struct worktree *host, const char *path);
 /* Whether a change keeps most of the lines of the file that it replaces. */
 bool similar_is_edit(const struct change_set *set, const struct worktree *host,
