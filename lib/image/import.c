@@ -63,14 +63,14 @@ static int unpack_layers(struct import *import, int folder, struct layout *layou
 	return unpack_finish(&work, err);
 }
 
-/* Returns 0 if it is no layout. */
+/* Returns 1 if it imported a layout, and 0 if `folder` is not one. */
 static int try_layout(struct import *import, int folder, struct error *err) {
 	__attribute__((cleanup(layout_free))) struct layout layout = { 0 };
 	const int found = layout_read(folder, &layout, err);
 	return found > 0 && unpack_layers(import, folder, &layout, err) < 0 ? -1 : found;
 }
 
-/* A plain tarball names no CPU, but its programs do. */
+/* A plain tarball does not state its architecture, so read it from a common binary's ELF header. */
 static int check_programs(int root, struct error *err) {
 	static const char *const usual[] = { "bin/sh", "bin/busybox", "usr/bin/env" };
 	for (size_t i = 0; i < COUNT_OF(usual); i++) {
@@ -86,7 +86,8 @@ static int check_programs(int root, struct error *err) {
 	return 0;
 }
 
-/* Such an archive would import, and nothing would run on it. */
+/* Refuses an archive that would import but could run nothing: one with everything inside a single
+ * top folder, or a `docker save` archive that lists no layers. */
 static int check_top(int root, const char *name, struct error *err) {
 	static const char *const signs[] = { "etc", "oci-layout", "manifest.json" };
 	auto_closedir DIR *top = file_open_folder(root, ".");
@@ -109,7 +110,8 @@ static int check_top(int root, const char *name, struct error *err) {
 	return 0;
 }
 
-/* Only its end tells an image's archive from a root file system's, so it is unpacked either way. */
+/* An image archive cannot be told from a root file system until all of it is read, so the archive
+ * is unpacked first in both cases. */
 static int import_archive(struct import *import, int file, const char *name, struct error *err) {
 	const int draft = import->draft.folder;
 	auto_unpacking struct unpacking work;

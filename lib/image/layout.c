@@ -33,7 +33,7 @@ const char *layout_digest_in(const char *path) {
 	                                                                     : NULL;
 }
 
-/* NULL unless it is sha256:HEX. */
+/* The HEX of a "sha256:HEX" string, or NULL. */
 static const char *hex_of(const cJSON *digest) {
 	const char *text = json_string(digest);
 	return text && text_starts_with(text, "sha256:") && is_hex(strchr(text, ':') + 1)
@@ -113,7 +113,8 @@ static char *blob_of(const cJSON *descriptor) {
 	return xasprintf(BLOBS "%s", hex_of(json_member(descriptor, "digest")) ?: "?");
 }
 
-/* Attestations have the architecture "unknown", and two tags may name one image. */
+/* Picks the one manifest for this CPU. It skips attestations, whose architecture is "unknown", and
+ * allows several tags that name the same image. */
 static const cJSON *choose(const cJSON *descriptors, struct error *err) {
 	const cJSON *chosen = NULL, *item;
 	layout_refuse("its index", "names no image", err);
@@ -154,7 +155,7 @@ static bool has(int folder, const char *name) {
 	return faccessat(folder, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/* A root file system may have a manifest.json of its own. */
+/* A root file system may have an unrelated manifest.json, so only one with "Layers" counts. */
 int layout_read(int folder, struct layout *layout, struct error *err) {
 	auto_json cJSON *images = read_json(folder, "manifest.json", NULL, err);
 	if (cJSON_IsArray(images) && json_member(images->child, "Layers"))

@@ -7,7 +7,7 @@
 #include "base/strlist.h"
 
 struct layout {
-	struct digest id;      /* of its configuration, as Docker's image id is */
+	struct digest id;      /* the digest of its configuration, like Docker's image id */
 	struct strlist env;    /* NAME=VALUE */
 	struct strlist layers; /* paths in the folder, lowest first */
 	struct strlist plain_digests;
@@ -15,11 +15,11 @@ struct layout {
 
 /* Returns 0 if `folder` is neither kind, and 1 if it has an image for this CPU. */
 int layout_read(int folder, struct layout *layout, struct error *err);
-/* The digest that a layer's path promises, or NULL. */
+/* The digest in a path of the form blobs/sha256/HEX, or NULL. */
 const char *layout_digest_in(const char *path);
 /* Opens a regular file, and follows links only as if `folder` were the root. Sets errno. */
 int layout_open(int folder, const char *path);
-/* `architecture` is in Go's words. */
+/* `architecture` is a GOARCH name, such as amd64. */
 int layout_check_cpu(const char *architecture, struct error *err);
 int layout_refuse(const char *what, const char *fault, struct error *err);
 void layout_free(struct layout *layout);

@@ -50,7 +50,8 @@ static int refuse_missing(const char *name, struct error *err) {
 		name, *known ? "; there are " : "", known);
 }
 
-/* Returns its folder, locked. `*path` is the caller's to free. */
+/* Returns a descriptor of the image's folder, locked with flock(`how`). The caller frees
+ * `*path`. */
 static int lock_image(const char *name, int how, char **path, struct error *err) {
 	auto_free char *store = store_path(err);
 	if (!store || check_name(name, err) < 0)
@@ -121,7 +122,7 @@ static void name_at_random(char name[32]) {
 	snprintf(name, 32, ".draft-%016jx", (uintmax_t)noise);
 }
 
-static void sweep(int store) {
+static void remove_stale_drafts(int store) {
 	auto_closedir DIR *folder = file_open_folder(store, ".");
 	for (const struct dirent *entry; folder && (entry = file_next_entry(folder));) {
 		auto_close int draft = text_starts_with(entry->d_name, ".draft-")
@@ -132,7 +133,7 @@ static void sweep(int store) {
 	}
 }
 
-/* It is renamed first, so that it goes whole or not at all. */
+/* Renames the image before deleting it, so that a partly removed one is never used. */
 int store_remove(const char *name, struct error *err) {
 	auto_free char *path = NULL;
 	auto_close int folder = lock_image(name, LOCK_EX, &path, err);
@@ -160,7 +161,8 @@ static int refuse_taken(const char *name, struct error *err) {
 	return error_hint(err, "choose another name, or first run agentrun image remove %s", name);
 }
 
-/* The store's lock keeps another import's sweep from a draft that has no lock of its own yet. */
+/* Holds the store's lock until the draft has its own. Otherwise another import could take the
+ * unlocked draft for an abandoned one and remove it. */
 int store_draft(const char *name, struct draft *draft, struct error *err) {
 	auto_free char *path = store_path(err);
 	*draft = (struct draft){ .store = -1, .folder = -1 };
@@ -172,7 +174,7 @@ int store_draft(const char *name, struct draft *draft, struct error *err) {
 		return error_hint(err, "set XDG_DATA_HOME to a folder that you can write to");
 	}
 	flock(draft->store, LOCK_EX);
-	sweep(draft->store);
+	remove_stale_drafts(draft->store);
 	if (faccessat(draft->store, name, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
 		return refuse_taken(name, err);
 	name_at_random(draft->name);

@@ -25,7 +25,7 @@ struct draft {
 
 /* The image cannot be removed until image_free. */
 int store_open(const char *name, struct image *image, struct error *err);
-/* In order. */
+/* Lists the images' names, sorted. */
 int store_list(struct strlist *names, struct error *err);
 int store_remove(const char *name, struct error *err);
 void image_free(struct image *image);

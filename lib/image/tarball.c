@@ -8,7 +8,8 @@
 
 enum { CHUNK_SIZE = 1 << 17, BLOCK_SIZE = 512, TRAILER_MAX = 64 << 20 };
 
-/* libarchive does not check gzip's sums, so where no digest does, zlib reads the file as well. */
+/* libarchive does not verify gzip's CRC. So if no digest covers the file, zlib inflates it as
+ * well. */
 static void check_gzip(struct tarball *tarball, size_t size) {
 	enum { GZIP_ONLY = MAX_WBITS + 16 };
 	unsigned char dropped[32768];
@@ -49,7 +50,8 @@ static la_ssize_t read_packed(struct archive *stream, void *context, const void 
 	return size;
 }
 
-/* Some tools leave a layer's last block unfilled. Its digest shows whether it was cut. */
+/* Some tools do not pad a layer's last block, so this appends zeroes. The layer's digest still
+ * detects truncation. */
 static la_ssize_t read_plain(struct archive *tar, void *context, const void **bytes) {
 	static const char padding[3 * BLOCK_SIZE];
 	struct tarball *tarball = context;
@@ -103,7 +105,8 @@ int tarball_open(struct tarball *tarball, struct error *err) {
 	return 0;
 }
 
-/* A warning is of a name that is not in the locale's encoding, and its bytes are kept. */
+/* ARCHIVE_WARN is accepted: it reports a name outside the locale's encoding, whose bytes are
+ * kept. */
 int tarball_next(struct tarball *tarball, struct archive_entry **entry, struct error *err) {
 	const int outcome = libarchive.read_next_header(tarball->tar, entry);
 	if (outcome == ARCHIVE_EOF)

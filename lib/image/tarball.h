@@ -5,7 +5,7 @@
 #include "base/digest.h"
 #include "base/libarchive.h"
 
-/* Tells how far an import is. `total` is 0 if it is not known. */
+/* Reports an import's progress. `total` is 0 if it is not known. */
 struct gauge {
 	void (*show)(const struct gauge *gauge);
 	void *context;
@@ -17,7 +17,8 @@ struct tarball {
 	int fd;
 	const char *name; /* for errors */
 	struct gauge *gauge;
-	/* The hexadecimal SHA-256 that it must have as it is, and decompressed; each may be NULL. */
+	/* The expected SHA-256, in hex, of the file as stored and once decompressed; each may be
+	 * NULL. */
 	const char *wanted_packed, *wanted_plain;
 
 	struct archive *stream, *tar;
@@ -33,8 +34,9 @@ struct tarball {
 int tarball_open(struct tarball *tarball, struct error *err);
 /* Returns 1 with an entry, or 0 at the end. */
 int tarball_next(struct tarball *tarball, struct archive_entry **entry, struct error *err);
-/* Writes the present entry's bytes into a new file, of which they may fill `size`. */
+/* Writes the current entry's data to the new file `file`, and sets its length to `size`. */
 int tarball_copy(struct tarball *tarball, int file, int64_t size, struct error *err);
-/* After the last entry: checks the end and the digests, and gives that of the plain tar. */
+/* Call after the last entry. Checks the end-of-archive marker and the digests, and sets *plain to
+ * the digest of the uncompressed tar. */
 int tarball_finish(struct tarball *tarball, struct digest *plain, struct error *err);
 void tarball_close(struct tarball *tarball);

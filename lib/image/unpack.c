@@ -16,7 +16,7 @@
 enum { ENTRIES_MAX = 2000000, DEPTH_MAX = 256, LINKS_MAX = 40, KEPT_MODES = ACCESSPERMS | S_ISVTX };
 
 struct note {
-	char *path; /* from the root, with no link in it */
+	char *path; /* relative to the root, with symlinks resolved */
 	mode_t mode;
 	struct timespec times[2];
 };
@@ -25,7 +25,7 @@ struct note {
 struct place {
 	int folder;
 	char *path;
-	const char *name; /* the path's last piece; empty for the root */
+	const char *name; /* the path's last component; empty for the root */
 };
 
 static void place_free(struct place *place) {
@@ -48,23 +48,24 @@ static struct note *note_of(void **tree, const char *path) {
 }
 
 static void note_fresh(struct unpacking *work, const char *path) {
-	auto_free char *way = xstrdup(path);
-	for (char *slash = way + strlen(way); slash && !tfind(&way, &work->fresh, path_order);) {
-		note_of(&work->fresh, way);
-		if ((slash = strrchr(way, '/')))
+	auto_free char *ancestor = xstrdup(path);
+	for (char *slash = ancestor + strlen(ancestor);
+	     slash && !tfind(&ancestor, &work->fresh, path_order);) {
+		note_of(&work->fresh, ancestor);
+		if ((slash = strrchr(ancestor, '/')))
 			*slash = '\0';
 	}
 }
 
-/* It was that of a folder which has since been removed. */
+/* Resets any mode recorded for `path`: it belonged to an earlier folder that has been removed. */
 static void forget_mode(struct unpacking *work, const char *path) {
 	struct note *const *known = tfind(&path, &work->folders, path_order);
 	if (known)
 		(*known)->mode = 0755;
 }
 
-/* Replaces `*real`, a folder, with where `path` leads from there. With `makes`, missing folders
- * are made. Returns -1 with errno set. */
+/* Resolves `path` from the folder `*real`, following symlinks within the root, and replaces `*real`
+ * with the result. With `makes`, it creates missing folders. Returns -1 with errno set. */
 static int descend(struct unpacking *work, char **real, const char *path, bool makes,
                    int *links_left) {
 	auto_strlist struct strlist pieces = { 0 };
@@ -98,7 +99,8 @@ static int descend(struct unpacking *work, char **real, const char *path, bool m
 	return 0;
 }
 
-/* `given` is an entry's own name, in which ".." means what it seems to. */
+/* `given` is an entry's name in the archive. Any ".." in it is resolved as text, before
+ * symlinks. */
 static int find_place(struct unpacking *work, const char *given, bool makes, struct place *place) {
 	auto_free char *whole = path_absolute("/", given);
 	char *name = strrchr(whole, '/');
@@ -116,7 +118,7 @@ static int find_place(struct unpacking *work, const char *given, bool makes, str
 	return place->folder < 0 ? -1 : 0;
 }
 
-static bool climbs_out(const char *path) {
+static bool escapes_root(const char *path) {
 	auto_strlist struct strlist pieces = { 0 };
 	int depth = 0;
 	strlist_split(&pieces, path, "/");
@@ -127,7 +129,7 @@ static bool climbs_out(const char *path) {
 
 static int erase_within(struct unpacking *work, const char *path);
 
-/* A whiteout spares what its own layer has made, before it or after. */
+/* A whiteout removes only files of earlier layers, wherever it comes in its own layer. */
 static int erase(struct unpacking *work, int folder, const char *path) {
 	if (!tfind(&path, &work->fresh, path_order))
 		return remove_tree(folder, basename(path));
@@ -159,7 +161,7 @@ static int white_out(struct unpacking *work, const struct place *place) {
 	return erase(work, place->folder, path);
 }
 
-/* linkat follows no link at the end of a path. */
+/* Without AT_SYMLINK_FOLLOW, linkat does not follow a symlink in the last component. */
 static int make_hard_link(struct unpacking *work, const char *target, const struct place *place) {
 	__attribute__((cleanup(place_free))) struct place source = { .folder = -1 };
 	if (find_place(work, target, false, &source) < 0)
@@ -220,11 +222,11 @@ static int make_entry(struct unpacking *work, struct tarball *tarball, struct ar
 	return 0;
 }
 
-/* By what the entry says of itself, so before any of it is read. */
+/* Checks the entry's paths and declared size, before any of its data is read. */
 static int check_entry(struct unpacking *work, struct archive_entry *entry, struct error *err) {
 	const char *path = libarchive.entry_pathname(entry), *twin = libarchive.entry_hardlink(entry);
 	const uint64_t size = (uint64_t)libarchive.entry_size(entry);
-	if (climbs_out(path) || (twin && climbs_out(twin))) {
+	if (escapes_root(path) || (twin && escapes_root(twin))) {
 		error_set(err, ERROR_IO, "the archive's %.300s leads out of its root", path);
 		return error_hint(err, "no tool makes such an entry by chance: do not trust this archive");
 	}
@@ -286,7 +288,7 @@ static void list_note(const void *node, VISIT visit, void *context) {
 	list->items[list->count++] = *(const struct note *const *)node;
 }
 
-/* From the deepest up, since a mode may shut the way to what lies beneath. */
+/* Deepest folders first, because a folder's mode may deny access to what is inside it. */
 int unpack_finish(struct unpacking *work, struct error *err) {
 	struct note_list list = { 0 };
 	int outcome = 0;

@@ -1,8 +1,7 @@
-/* unpack.h: writes the entries of tarballs into a new tree. Runs in: `image import`.
- *
- * Every name and link is hostile. Links are followed as if the tree were the root, and by this code
- * alone: the kernel is never given one. Devices, sockets, FIFOs, owners, attributes and set-id bits
- * are dropped. */
+/* unpack.h: writes the entries of tarballs into a new tree.
+ * Runs in: `image import`. Every name and link is hostile. This code resolves symlinks itself, as
+ * if the tree were the root, and never lets the kernel follow one. Devices, sockets, FIFOs, owners,
+ * extended attributes and set-id bits are dropped. */
 #pragma once
 
 #include "image/tarball.h"
@@ -13,12 +12,13 @@ struct unpacking {
 
 	uint64_t bytes, entries;
 	void *folders; /* a tsearch tree: the modes and times to give them at the end */
-	void *fresh;   /* another: the paths that the present layer has made */
+	void *fresh;   /* a tsearch tree: the paths that the current layer has made */
 };
 
-/* With `is_layer`, whiteouts remove what earlier layers made. Gives the plain tar's digest. */
+/* With `is_layer`, whiteouts remove what earlier layers made. Sets *digest to that of the
+ * uncompressed tar. */
 int unpack_tarball(struct unpacking *work, struct tarball *tarball, bool is_layer,
                    struct digest *digest, struct error *err);
-/* Gives the folders their modes and times, so that nothing more can be unpacked. */
+/* Sets the folders' final modes and times. Nothing more can be unpacked afterwards. */
 int unpack_finish(struct unpacking *work, struct error *err);
 void unpack_free(struct unpacking *work);
