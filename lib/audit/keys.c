@@ -10,8 +10,8 @@
 
 enum { KEY_SIZE = 32, FILE_MAX = 1024, ALPHABET = sodium_base64_VARIANT_ORIGINAL };
 
-/* RFC 8410: a fixed start, and then the key. All of it is on the stack, where it can be wiped
- * before init is forked. */
+/* A key's DER encoding (RFC 8410) is a fixed prefix followed by the 32 key bytes. Key material
+ * stays on the stack, where it can be wiped before init is forked. */
 struct form {
 	const char *label, *start;
 	size_t start_size;
@@ -117,7 +117,8 @@ void keys_wipe(struct secret_key *key) {
 	sodium_memzero(key, sizeof *key);
 }
 
-/* So that the signature can pass for nothing else that the key may sign. */
+/* The prefix separates domains: a log signature is not valid for anything else that the key
+ * signs. */
 static char *message_for(struct digest part) {
 	return xasprintf("agentrun-log-1 %s", part.hex);
 }

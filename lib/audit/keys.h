@@ -17,7 +17,7 @@ struct public_key {
 	unsigned char bytes[crypto_sign_ed25519_PUBLICKEYBYTES];
 };
 
-/* Writes `path` and `path`.pub, and replaces neither. */
+/* Writes `path` and `path`.pub. Fails if either exists. */
 int keys_generate(const char *path, struct error *err);
 /* Refuses a file that others may read. */
 int keys_read_secret(const char *path, struct secret_key *key, struct error *err);

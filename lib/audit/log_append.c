@@ -14,7 +14,8 @@
 #define TIMEOUT (60 * SECOND)
 enum { CHUNK_SIZE = 16384, RETRY_US = 500 };
 
-/* A crash can leave part of the first record, or zeroes in its place. */
+/* Whether the file starts like a log. After a crash it may start with part of a record, or
+ * zeroes. */
 static bool starts_as_log(int fd) {
 	static const char model[] = LOG_LINE_START "1,\"seq\":", zeroes[LOG_HEAD_SIZE];
 	char start[LOG_HEAD_SIZE + 1] = "";
@@ -56,18 +57,19 @@ int log_open(const char *path, struct error *err) {
 	                  "name a new file or a log of your own, not a link, in a folder that exists");
 }
 
-/* A run that has begun must still record its end after a signal. */
+/* Only a start record sets `heeds_signals`: a run that has started must log its end even after a
+ * signal. */
 static int lock(int fd, bool heeds_signals) {
-	const int64_t give_up = clock_now() + TIMEOUT;
+	const int64_t deadline = clock_now() + TIMEOUT;
 	while (flock(fd, LOCK_EX | LOCK_NB) < 0) {
-		if (errno != EWOULDBLOCK || clock_now() > give_up || (heeds_signals && cancel_signal()))
+		if (errno != EWOULDBLOCK || clock_now() > deadline || (heeds_signals && cancel_signal()))
 			return -1;
 		usleep(RETRY_US);
 	}
 	return 0;
 }
 
-/* Reads the line that ends at `*end`, and moves that to its start. */
+/* Reads the line that ends at offset `*end`, and sets `*end` to that line's start. */
 static int read_back(int fd, off_t *end, struct log_line *line) {
 	char chunk[CHUNK_SIZE];
 	off_t start = *end;
@@ -92,7 +94,8 @@ static int read_back(int fd, off_t *end, struct log_line *line) {
 	return 0;
 }
 
-/* `end` is where the last line ends. A torn line stays, and the chain goes through it. */
+/* Works out the next record's seq and hashes. `end` is the offset at which the last line ends. A
+ * line that a crash cut short stays in the log, and is part of the hash chain. */
 static int find_link(int fd, off_t end, struct log_link *link) {
 	struct log_line line = { 0 };
 	for (bool is_last = true; end >= 0 && !line.is_whole; end--, is_last = false) {
@@ -121,7 +124,8 @@ static int append_locked(int fd, struct log_link *link, const char *members,
 	    file_write_all(fd, line->data, line->size) == 0)
 		return 0;
 	const int errnum = errno;
-	(void)!ftruncate(fd, size); /* Or else the next run finds a torn line. */
+	/* Remove the partial line, so that the next run does not find it. */
+	(void)!ftruncate(fd, size);
 	errno = errnum;
 	return -1;
 }
@@ -133,7 +137,7 @@ int log_append(int fd, const char *path, uint64_t start, const char *members,
 	const bool is_added =
 		lock(fd, start == 0) == 0 && append_locked(fd, &link, members, key, &line) == 0;
 	const int errnum = errno;
-	flock(fd, LOCK_UN); /* Before the wait for the disk, which runs can share. */
+	flock(fd, LOCK_UN); /* Unlock before fdatasync, so that concurrent runs can share a flush. */
 	errno = errnum;
 	if (is_added && fdatasync(fd) == 0) {
 		*receipt = (struct receipt){ link.seq, digest_of(line.data, line.size - 1) };

@@ -9,7 +9,8 @@ struct receipt {
 	struct digest sha256;
 };
 
-/* Makes the file if need be, and private in any case. Returns its descriptor. */
+/* Opens the log, creating it if needed, and removes any group or other access. Returns its
+ * descriptor. */
 int log_open(const char *path, struct error *err);
 /* Returns once the record is on disk. `start` and `members` are as in log_line.h, and `path` is
  * for messages. */

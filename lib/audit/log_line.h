@@ -1,6 +1,6 @@
 /* log_line.h: one line of the audit log, as agentrun-log(5) describes it.
- * Runs in: the supervisor and `verify`. A line may have been written by anyone, and may be larger
- * than memory should hold, so it is read as a stream and only its two ends are looked at. */
+ * Runs in: the supervisor and `verify`. A line is untrusted and may be too large for memory, so it
+ * is hashed as a stream, and only its first and last bytes are parsed. */
 #pragma once
 
 #include "audit/keys.h"
@@ -10,7 +10,7 @@
 #define LOG_LINE_START "{\"format\":"
 enum { LOG_FORMAT = 1, LOG_HEAD_SIZE = 256, LOG_TAIL_SIZE = 211 };
 
-/* Where a record stands in its log. */
+/* A record's position in the log's hash chain. */
 struct log_link {
 	uint64_t seq;
 	struct digest prev;
@@ -20,8 +20,8 @@ struct log_link {
 
 struct log_line {
 	struct digest sha256;
-	bool is_sealed; /* it is not just the start of a record, which is all that a crash leaves */
-	bool is_whole;  /* a record whose sum is right; only then do the rest hold */
+	bool is_sealed; /* it cannot be a record that a crash cut short */
+	bool is_whole;  /* a record with a correct checksum; the fields below are valid only if so */
 	uint64_t format;
 	struct log_link link;
 	struct digest signed_part;
@@ -38,8 +38,8 @@ struct log_scanner {
 
 /* What the first record's `prev` is. */
 struct digest log_origin(void);
-/* `members` is a JSON object, whose members follow the link's. `key` may be NULL. No line end is
- * added. */
+/* Formats one record, without a newline. `members` is a JSON object whose members go after those of
+ * `link`. `key` may be NULL, for an unsigned record. */
 void log_write_line(const struct log_link *link, const char *members, const struct secret_key *key,
                     struct buffer *line);
 

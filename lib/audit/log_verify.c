@@ -36,7 +36,8 @@ static enum flaw rank(enum flaw flaw) {
 	return flaw < FLAW_TORN ? FLAW_ALTERED : flaw;
 }
 
-/* However many crashes come first, they push no tampering off the list. */
+/* Keeps the findings sorted by severity, so that no number of crash findings can push evidence of
+ * tampering off the list. */
 static void note(struct verifier *verifier, uint64_t line, enum flaw flaw) {
 	size_t at = verifier->count;
 	while (at > 0 && rank(verifier->findings[at - 1].flaw) > rank(flaw))
@@ -66,7 +67,8 @@ static void check_link(struct verifier *verifier, const struct log_link *link) {
 	verifier->has_sealed_damage = false;
 }
 
-/* The run that ends is most likely one of the last to start. */
+/* Pairs an end record with its start. The search runs backwards, as the start is probably
+ * recent. */
 static void match_run(struct verifier *verifier, const struct log_link *link) {
 	size_t at = verifier->open_count;
 	if (link->start == 0) {

@@ -4,7 +4,7 @@
 
 #include "audit/log_line.h"
 
-/* In order of weight. A crash explains the last two. */
+/* Most serious first. The last two can result from a crash, without tampering. */
 enum flaw {
 	FLAW_ALTERED,
 	FLAW_CHAIN,
@@ -22,26 +22,26 @@ struct log_finding {
 	enum flaw flaw;
 };
 
-/* Zeroed, but for the first two members, which may be NULL. */
+/* To initialise: zero it, and optionally set `key` and `wanted_head`. */
 struct verifier {
 	const struct public_key *key;
 	const char *wanted_head;
 
 	uint64_t records, signed_records;
-	struct digest head;                        /* of the last record */
-	struct log_finding findings[FINDINGS_MAX]; /* the weightiest kind first, then by line */
+	struct digest head;                        /* hash of the last record */
+	struct log_finding findings[FINDINGS_MAX]; /* the most serious kind first, then by line */
 	size_t count;
 	uint64_t omitted;
 
 	struct log_scanner scanner;
 	bool is_in_line, has_seen_head;
 	uint64_t lines, seq;
-	uint64_t first_damaged; /* since the last record, or 0 */
-	bool has_sealed_damage; /* among those lines */
+	uint64_t first_damaged; /* the first damaged line since the last valid record, or 0 */
+	bool has_sealed_damage; /* one of those lines cannot be explained by a crash */
 	struct digest last_line;
 	struct open_run *open_runs;
 	size_t open_count;
-	bool has_lost_track; /* of the open runs, of which there were too many */
+	bool has_lost_track; /* more than OPEN_RUNS_MAX runs were open at once */
 };
 
 void log_verify_add(struct verifier *verifier, const char *bytes, size_t size);
