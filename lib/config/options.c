@@ -78,7 +78,7 @@ static int add_word(const struct option_row *option, struct request *request, co
 	return 0;
 }
 
-/* Checked now, so that a policy's fault has its line. */
+/* The pattern is checked here so that an error in a policy is reported with its line number. */
 static int add_host(const struct option_row *option, struct request *request, const char *value,
                     struct error *err) {
 	struct host_pattern unused;
@@ -87,7 +87,8 @@ static int add_host(const struct option_row *option, struct request *request, co
 	           : add_word(option, request, value, err);
 }
 
-/* A glob is matched against a path from the top, which has neither of these. */
+/* Strips a leading "./" and a trailing "/", since the paths that a glob is matched against have
+ * neither. */
 static int add_glob(const struct option_row *option, struct request *request, const char *value,
                     struct error *err) {
 	auto_free char *glob = xstrdup(text_starts_with(value, "./") ? value + 2 : value);
@@ -96,7 +97,7 @@ static int add_glob(const struct option_row *option, struct request *request, co
 	return add_word(option, request, glob, err);
 }
 
-/* The words of value_name, between bars, stand for an enum's values in order. */
+/* value_name lists the choices, separated by "|", in the order of the enum's values. */
 static int set_choice(const struct option_row *option, struct request *request, const char *value,
                       struct error *err) {
 	auto_strlist struct strlist choices = { 0 };
@@ -374,7 +375,7 @@ void option_clear(const struct option_row *option, struct request *request) {
 	memset(field_of(option, request), 0, sizes[option->kind]);
 }
 
-/* A variable of the caller's is given by its name alone. */
+/* An inherited variable is listed by name only, without the caller's value. */
 static void list_values(const struct option_row *option, const struct request *request,
                         struct strlist *values) {
 	const struct strlist *list = value_of(option, request);

@@ -23,12 +23,12 @@ enum option_path {
 	PATH_NAME_OR_FOLDER
 };
 
-/* What may follow --locked. A row that says nothing is refused. */
+/* How an option may be used after --locked. The default is to refuse it. */
 enum option_lock {
 	LOCK_REFUSED,
 	LOCK_FREE,
-	LOCK_LOWER,   /* up to the value at the lock */
-	LOCK_LITERAL, /* NAME=VALUE, never the caller's own */
+	LOCK_LOWER,   /* no higher than its value at --locked */
+	LOCK_LITERAL, /* only as NAME=VALUE, never inheriting the caller's value */
 	LOCK_IF_UNSET,
 };
 
@@ -47,11 +47,11 @@ struct option_row {
 	size_t field; /* its offset in struct request */
 	enum unit unit;
 	uint64_t least, most; /* of a quantity */
-	bool is_needed;       /* a quantity that no run can be without */
+	bool is_needed;       /* every run needs a value for this quantity */
 	enum option_path path;
 	enum option_lock lock;
 	bool is_not_for_policies;
-	const char *commands; /* if only some subcommands take it, their names between spaces */
+	const char *commands; /* the subcommands that accept it, separated by spaces; NULL for all */
 };
 
 /* Ends with a zeroed row. */
@@ -62,10 +62,10 @@ const struct option_row *option_by_letter(char letter);
 /* Its name in JSON. The caller frees it. */
 char *option_key(const struct option_row *option);
 
-/* Sets it, unless the request is locked against that. `value` must outlive the request. */
+/* Sets the option, unless --locked forbids that. `value` must outlive the request. */
 int option_apply(const struct option_row *option, struct request *request, const char *value,
                  struct error *err);
-/* Returns it to what it is when nothing sets it. */
+/* Resets the option to its unset state. */
 void option_clear(const struct option_row *option, struct request *request);
 /* Appends its values as they would be typed: none if it is not set, and "" for a switch that is. */
 void option_values(const struct option_row *option, const struct request *request,

@@ -9,9 +9,9 @@
 #include "base/text/text.h"
 #include "config/sections.h"
 
-/* The layers that extend the one being read. */
+/* The chain of layers that extend the one being read, for detecting cycles. */
 struct chain {
-	const struct chain *heir;
+	const struct chain *child;
 	const struct policy_layer *layer;
 	struct stat file;
 	size_t length;
@@ -40,10 +40,10 @@ int policy_blame(const struct policy_layer *layer, const cJSON *value, struct er
 	return layer->builtin ? -1 : blame_offset(layer, json_offset(value), err);
 }
 
-/* A fault in finding a policy belongs to the line that names it. */
-static int blame_heir(const struct chain *heir, struct error *err) {
-	const cJSON *extends = heir ? json_member(heir->layer->settings, "extends") : NULL;
-	return extends ? policy_blame(heir->layer, extends, err) : -1;
+/* A policy that cannot be loaded is reported at the "extends" line that names it. */
+static int blame_child(const struct chain *child, struct error *err) {
+	const cJSON *extends = child ? json_member(child->layer->settings, "extends") : NULL;
+	return extends ? policy_blame(child->layer, extends, err) : -1;
 }
 
 static void layer_free(struct policy_layer *layer) {
@@ -75,8 +75,8 @@ static int read_file(const char *path, struct chain *link, struct policy_layer *
 		error_errno(err, ERROR_POLICY, "read the policy %s", path);
 		return error_hint(err, "name a JSON file of at most 1 MiB");
 	}
-	for (const struct chain *heir = link->heir; heir; heir = heir->heir) {
-		if (file_is_same(&heir->file, &link->file)) {
+	for (const struct chain *child = link->child; child; child = child->child) {
+		if (file_is_same(&child->file, &link->file)) {
 			error_set(err, ERROR_POLICY, "%.200s extends itself, in a cycle", path);
 			return error_hint(err, "end the chain at a built-in policy, such as default");
 		}
@@ -106,19 +106,19 @@ static char *parent_of(const struct policy_layer *layer) {
 	return is_file_name(name) && layer->folder ? path_from(layer->folder, name) : xstrdup(name);
 }
 
-static int add_layers(struct loader *loader, const char *name, const struct chain *heir,
+static int add_layers(struct loader *loader, const char *name, const struct chain *child,
                       struct error *err) {
 	__attribute__((cleanup(layer_free))) struct policy_layer layer = { 0 };
 	auto_buffer struct buffer bytes = { 0 };
-	struct chain link = { heir, &layer, .length = heir ? heir->length + 1 : 1 };
+	struct chain link = { child, &layer, .length = child ? child->length + 1 : 1 };
 	if (link.length > POLICY_MAX_DEPTH) {
 		error_set(err, ERROR_POLICY, "policies extend one another more than 32 levels deep");
 		error_hint(err, "merge some of them");
-		return blame_heir(heir, err);
+		return blame_child(child, err);
 	}
 	if (is_file_name(name) ? read_file(name, &link, &layer, &bytes, err) < 0
 	                       : find_builtin(loader->known, name, &layer, err) < 0)
-		return blame_heir(heir, err);
+		return blame_child(child, err);
 	if (!layer.builtin && parse_file(&layer, &bytes, err) < 0)
 		return -1;
 	auto_free char *parent = parent_of(&layer);

@@ -23,7 +23,8 @@ const struct language_part language_parts[] = {
 	{ "fallback", PART_WORDS, false }, { 0 },
 };
 
-/* Init is under the filter too, while it starts, watches and ends the program. */
+/* Init runs under the program's seccomp filter too, and needs these calls to start, watch and kill
+ * the program. */
 static const char inits_calls[] =
 	"brk close execve exit_group getrusage kill mmap munmap newfstatat openat ppoll recvmsg "
 	"rt_sigaction rt_sigprocmask rt_sigreturn sendmsg wait4 "
@@ -97,7 +98,7 @@ static int check_call(const cJSON *section, const cJSON *list, const char *name,
 
 static int check_entry(const cJSON *section, const cJSON *list, const char *text,
                        struct error *err) {
-	enum { CALLS_MAX = 2000 }; /* Each is compared with every other. */
+	enum { CALLS_MAX = 2000 }; /* Bounds a quadratic check. */
 	if (text_equal(section->string, "syscalls")) {
 		if (text == list->child->valuestring && cJSON_GetArraySize(list) > CALLS_MAX) {
 			error_set(err, ERROR_POLICY, "\"%s\" lists more calls than there are", list->string);

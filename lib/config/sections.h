@@ -1,6 +1,6 @@
-/* sections.h: the keys of a policy that are not options. Runs in: the supervisor, and at build
- * time. Once a file has passed here, the rest of agentrun takes its sections' shapes for granted.
- */
+/* sections.h: the keys of a policy that are not options.
+ * Runs in: the supervisor, and at build time. sections_check validates a file's sections, so the
+ * rest of agentrun assumes that they have the right types. */
 #pragma once
 
 #include "config/policy.h"
@@ -26,12 +26,13 @@ extern const struct language_part language_parts[];
 /* Appends every key that is not an option. */
 void sections_list_keys(struct strlist *keys);
 int sections_check(const struct policy_layer *layer, struct error *err);
-/* For a key that is not among `known`: names the nearest, and returns -1. */
+/* Sets an error for a key that is not in `known`, suggesting the nearest one, and returns -1. */
 int sections_refuse_key(const char *key, const struct strlist *known, struct error *err);
 
-/* A later layer's word on a call replaces an earlier one's. */
+/* If several layers list a system call, the last layer decides. */
 void sections_collect_calls(const struct policy *policy, struct syscall_lists *lists);
-/* Fills in all of policy->filters but the code. Fails if init could not work under them. */
+/* Fills in policy->filters, except for the compiled BPF. Fails if the policy does not allow a
+ * system call that init needs. */
 int sections_settle_calls(struct policy *policy, struct error *err);
 /* The list that a key of the section "syscalls" stands for. */
 struct strlist *sections_calls_under(struct syscall_lists *lists, const char *key);

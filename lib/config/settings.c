@@ -13,7 +13,7 @@
 
 enum { GIVEN_FILES_MAX = 1000, GIVEN_DEPTH_MAX = 32 };
 
-/* One key's worth of JSON on its way into a request. */
+/* The context for applying one JSON key to a request. */
 struct setting_source {
 	struct request *request;
 	const struct option_row *option;
@@ -33,7 +33,7 @@ static char *command_in(const char *folder, const char *value) {
 	return text.data;
 }
 
-/* `value` as it must be written to mean, from anywhere, what it means in `folder`. */
+/* Rewrites a `value` that is relative to `folder` so that it means the same from any folder. */
 static char *anchor(const struct option_row *option, const char *folder, const char *value) {
 	if (folder && text_equal(option->name, "secret-cmd"))
 		return command_in(folder, value);
@@ -59,12 +59,12 @@ static int refuse_type(const struct setting_source *in, struct error *err) {
 	return error_hint(err, "it is --%s %s", in->option->name, in->option->value_name ?: "");
 }
 
-/* Past this, a number has lost its last digits by the time it is read. */
+/* From 2^53 on, a JSON number may have lost digits when it was parsed into a double. */
 static bool is_inexact(const cJSON *value) {
 	return cJSON_IsNumber(value) && (value->valuedouble >= 0x1p53 || value->valuedouble <= -0x1p53);
 }
 
-/* NULL for what has no text. The caller frees it. */
+/* A scalar as text, or NULL for any other value. The caller frees it. */
 static char *text_of(const cJSON *value) {
 	if (cJSON_IsNumber(value))
 		return xasprintf("%.16g", value->valuedouble);
@@ -73,7 +73,7 @@ static char *text_of(const cJSON *value) {
 	return json_string(value) ? xstrdup(value->valuestring) : NULL;
 }
 
-/* Past the lock, only what is not set can be left so. */
+/* Clears the option. After --locked, that is allowed only if it is already unset. */
 static int unset(const struct setting_source *in, struct error *err) {
 	auto_strlist struct strlist values = { 0 };
 	if (!in->request->is_locked)
@@ -199,11 +199,11 @@ static bool read_contents(const cJSON *value, struct buffer *bytes) {
 }
 
 static int take_argv(struct request *request, const cJSON *value, struct error *err) {
-	bool is_sound = cJSON_IsArray(value) && value->child;
-	for (const cJSON *word = value->child; is_sound && word; word = word->next)
-		if ((is_sound = json_string(word) && (word != value->child || *word->valuestring)))
+	bool is_valid = cJSON_IsArray(value) && value->child;
+	for (const cJSON *word = value->child; is_valid && word; word = word->next)
+		if ((is_valid = json_string(word) && (word != value->child || *word->valuestring)))
 			strlist_add(&request->arguments, word->valuestring);
-	return is_sound ? 0
+	return is_valid ? 0
 	                : refuse_member("\"argv\" must be an array of strings, with the command first",
 	                                "write it as [\"ls\", \"-l\"]; no shell reads it", err);
 }

@@ -8,7 +8,7 @@
 #include "config/program/shims.h"
 #include "spec/layout.h"
 
-enum { SHEBANG_MAX_BYTES = 256 }; /* The kernel reads no more. */
+enum { SHEBANG_MAX_BYTES = 256 }; /* The kernel reads no more of a #! line. */
 
 static bool row_lists(const cJSON *row, const char *key, const char *word,
                       int (*compare)(const char *, const char *)) {
@@ -20,7 +20,8 @@ static bool row_lists(const cJSON *row, const char *key, const char *word,
 	return false;
 }
 
-/* A language that is defined anew keeps the aliases and extensions that it had. */
+/* The last layer's definition of the language in `row`. A redefined language is still found by its
+ * earlier aliases and extensions. */
 static const cJSON *latest(const struct policy *policy, const cJSON *row) {
 	for (size_t i = 0; i < policy->depth; i++)
 		row = json_member(json_member(policy->layers[i].settings, "languages"), row->string) ?: row;
@@ -66,7 +67,7 @@ int language_check(const struct policy *policy, const char *name, struct error *
 	return error_hint(err, "choose one of %s; or run a command with agentrun -- COMMAND", names);
 }
 
-/* Rust's #![attribute] is no such line. */
+/* The interpreter must start with "/", so that Rust's #![attribute] is not taken for a #! line. */
 void language_read_shebang(const char *text, struct strlist *words) {
 	if (!text_starts_with(text, "#!") || text[2 + strspn(text + 2, " \t")] != '/')
 		return;
@@ -78,14 +79,15 @@ void language_read_shebang(const char *text, struct strlist *words) {
 	strlist_split(&all, line, " \t");
 	size_t first = 0;
 	if (all.count > 2 && text_equal(all.items[1], "-S") && strpbrk(line, "\"'\\$")) {
-		strlist_add(words, all.items[0]); /* Only env knows its own quoting. */
+		/* Leave the quoted arguments of `env -S` for env to split. */
+		strlist_add(words, all.items[0]);
 		strlist_add(words, strstr(line + strlen(all.items[0]), "-S"));
 		return;
 	}
 	if (all.count > 1 && text_equal(basename(all.items[0]), "env"))
 		first = text_equal(all.items[1], "-S") ? 2 : 1;
 	if (first == all.count || strchr(all.items[first], '=') || all.items[first][0] == '-')
-		first = 0; /* More than a plain look-up, so env itself must run. */
+		first = 0; /* env has options or assignments, so env itself must run. */
 	for (size_t i = first; i < all.count; i++)
 		strlist_add(words, all.items[i]);
 }
@@ -98,8 +100,9 @@ static const cJSON *find_interpreter(const struct policy *policy, const char *pa
 	return json_member(row, "compile") ? NULL : row;
 }
 
-/* A line that names a version, or a file of the base system, gets just that. Any other name of
- * the language, such as `python` or a path in the author's home, gets the table's command. */
+/* Whether to run exactly the interpreter that a #! line names: yes if it has a version (python3.11)
+ * or exists in the base system. Any other name for the language, such as `python` or a path in the
+ * author's home, is replaced by the language table's command. */
 static bool keeps_interpreter(const struct request *request, const char *path) {
 	const struct policy *policy = &request->policy;
 	if (text_starts_with(path, "/usr/") || text_starts_with(path, "/bin/"))
@@ -115,8 +118,8 @@ static const char *extension_of(const char *path) {
 
 /* A file keeps its name, for tracebacks, unless its tool would refuse that name. */
 static char *name_source(const cJSON *row, const char *path) {
-	const bool is_fussy = cJSON_IsTrue(json_member(row, "needs_extension"));
-	if (path && (!is_fussy || row_lists(row, "extensions", extension_of(path), strcmp)))
+	const bool needs_extension = cJSON_IsTrue(json_member(row, "needs_extension"));
+	if (path && (!needs_extension || row_lists(row, "extensions", extension_of(path), strcmp)))
 		return xstrdup(basename(path));
 	return xstrdup(json_member(row, "file")->valuestring);
 }
@@ -139,7 +142,9 @@ static void place_source(struct request *request, const cJSON *row) {
 	source->place = !request->workspace ? SOURCE_IN_WORKDIR
 	                : source->name      ? SOURCE_IN_PLACE
 	                                    : SOURCE_APART;
-	if (!source->name) /* Not main.py, which would hide the workspace's from `import main`. */
+	/* Inline code is named given_main.py, not main.py, so that it does not shadow the workspace's
+	 * own module in `import main`. */
+	if (!source->name)
 		source->name = xasprintf(LAYOUT_CODE "/%s%s", request->file ? "" : "given_", name);
 }
 
@@ -153,8 +158,8 @@ static void expand(const cJSON *words, int first, const char *name, struct strli
 	for (const cJSON *word = cJSON_GetArrayItem(words, first); word; word = word->next) {
 		if (text_equal(word->valuestring, "{file}"))
 			add_source_name(command, name);
-		else if (text_equal(word->valuestring,
-		                    "{path}")) /* for a tool that would take a name for a package's */
+		else if (text_equal(word->valuestring, "{path}"))
+			/* Prefixed with "./", for tools that take a bare name for a package. */
 			strlist_adopt(command, xasprintf("%s%s", *name == '/' ? "" : "./", name));
 		else if (text_equal(word->valuestring, "{program}"))
 			strlist_add(command, LAYOUT_COMPILED_PROGRAM);
@@ -177,7 +182,8 @@ static bool is_inside(const struct request *request, const char *command) {
 	return false;
 }
 
-/* The toolchains have yet to be brought in. */
+/* Whether `command` will exist in the sandbox once toolchain_prepare, which runs later, has added
+ * its grants. */
 static bool will_be_inside(const struct request *request, const char *command) {
 	auto_free char *found = NULL;
 	struct error ignored;
@@ -216,7 +222,8 @@ static void plan_from_shebang(struct request *request, const struct strlist *wor
 	source->names_command = interpreter == words->items[0];
 	strlist_add(&request->argv, interpreter);
 	for (size_t i = 1; i < words->count; i++)
-		if (!row || !text_equal(words->items[i], "--")) /* The row's options come next. */
+		/* Drop "--", since the row's options follow. */
+		if (!row || !text_equal(words->items[i], "--"))
 			strlist_add(&request->argv, words->items[i]);
 	if (row)
 		expand(json_member(row, "run"), 1, source->name, &request->argv);

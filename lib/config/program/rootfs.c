@@ -24,7 +24,8 @@ static int check_folder(const char *path, const char *real, struct error *err) {
 	return error_hint(err, "for this host's own system, write --rootfs host");
 }
 
-/* They replace the defaults of the built-in policy, but nothing that anyone chose. */
+/* Sets the image's environment variables. They override the built-in policy's defaults, but not
+ * values from a policy file or an option. */
 static void set_variables(struct request *request) {
 	const struct strlist *wanted = &request->image.env;
 	auto_strlist struct strlist defaults = { 0 };
@@ -32,7 +33,8 @@ static void set_variables(struct request *request) {
 		json_read_texts(request->policy.layers[0].settings, "env", &defaults);
 	for (size_t i = 0; i < wanted->count; i++) {
 		const size_t prefix = strcspn(wanted->items[i], "=") + 1;
-		bool is_chosen = text_starts_with(wanted->items[i], "HOME="); /* Its user is not used. */
+		/* The image's HOME is ignored, because the program does not run as the image's user. */
+		bool is_chosen = text_starts_with(wanted->items[i], "HOME=");
 		for (size_t set = 0; set < request->env.count; set++)
 			is_chosen |= strncmp(request->env.items[set], wanted->items[i], prefix) == 0 &&
 			             !strlist_has(&defaults, request->env.items[set]);

@@ -60,16 +60,17 @@ static char *find_version(const char *versions, const char *version, char separa
 	return latest ? xstrdup(latest) : NULL;
 }
 
-/* The version is not repeated: a linked version file could make it a line of any host file. */
+/* The message omits the version: the version file could be a symlink to any host file, whose
+ * contents would then leak. */
 static int refuse_version(const char *manager, const char *name, struct error *err) {
 	error_set(err, ERROR_NOT_FOUND, "the version of %.100s that %s selects here is not installed",
 	          name, manager);
 	return error_hint(err, "install it with %s, or select another", manager);
 }
 
-/* Leaves *found NULL where the manager would pass on to the rest of PATH. */
-static int see_through_shim(const struct manager *manager, const char *root, const char *name,
-                            const char *folder, char **found, struct error *err) {
+/* Leaves *found NULL if the version manager would fall back to the rest of PATH. */
+static int resolve_shim(const struct manager *manager, const char *root, const char *name,
+                        const char *folder, char **found, struct error *err) {
 	const char *chosen = getenv(manager->variable);
 	auto_free char *text = chosen && *chosen ? xstrdup(chosen)
 	                                         : read_nearest(folder, manager->file, NULL) ?: read_start(root, "version");
@@ -92,7 +93,7 @@ static int see_through_shim(const struct manager *manager, const char *root, con
 	return 0;
 }
 
-/* The string after `key =` in a little TOML, or NULL. */
+/* The quoted string that follows `key` in a simple TOML file, or NULL. */
 static char *toml_text(const char *text, const char *key) {
 	const char *line = text ? strstr(text, key) : NULL;
 	const char *quote = line ? strpbrk(line, "\"'") : NULL;
@@ -113,12 +114,13 @@ static char *rustups_choice(const char *home, const char *folder) {
 static bool is_rustups_proxy(const char *bin, const char *path) {
 	auto_free char *rustup = xasprintf("%s/rustup", bin);
 	struct stat proxy, original;
+	/* A proxy is a link to rustup, or in a container image a copy of it. */
 	return !text_equal(path, rustup) && stat(rustup, &original) == 0 && stat(path, &proxy) == 0 &&
-	       proxy.st_size == original.st_size; /* A link to it, or in an image a copy. */
+	       proxy.st_size == original.st_size;
 }
 
-static int see_through_rustup(const char *name, const char *folder, char **found,
-                              struct error *err) {
+static int resolve_rustup_proxy(const char *name, const char *folder, char **found,
+                                struct error *err) {
 	const char *own = getenv("RUSTUP_HOME");
 	auto_free char *home = own ? xstrdup(own) : xasprintf("%s/.rustup", getenv("HOME") ?: "");
 	auto_free char *toolchains = xasprintf("%s/toolchains", home);
@@ -137,7 +139,7 @@ static int look_in(const char *bin, const char *name, const char *folder, char *
 	if (!is_executable(path))
 		return 0;
 	if (is_rustups_proxy(bin, path))
-		return see_through_rustup(name, folder, found, err);
+		return resolve_rustup_proxy(name, folder, found, err);
 	if (!text_ends_with(bin, "/shims")) {
 		*found = xstrdup(path);
 		return 0;
@@ -146,7 +148,7 @@ static int look_in(const char *bin, const char *name, const char *folder, char *
 	auto_free char *script = read_start(bin, name);
 	for (size_t i = 0; i < COUNT_OF(managers); i++)
 		if (strstr(root, managers[i].name) || (script && strstr(script, managers[i].name)))
-			return see_through_shim(&managers[i], root, name, folder, found, err);
+			return resolve_shim(&managers[i], root, name, folder, found, err);
 	error_set(err, ERROR_NOT_FOUND,
 	          "%.300s is a shim of a version manager that agentrun does not know", path);
 	return error_hint(
@@ -158,7 +160,7 @@ int shims_which(const char *name, const char *folder, char **found, struct error
 	strlist_split(&bins, getenv("PATH") ?: "", ":");
 	*found = NULL;
 	for (size_t i = 0; i < bins.count && !*found; i++) {
-		/* A relative entry would mean another folder inside. */
+		/* Skip relative entries, which would name a different folder in the sandbox. */
 		if (bins.items[i][0] == '/' && look_in(bins.items[i], name, folder, found, err) < 0)
 			return -1;
 	}

@@ -1,10 +1,11 @@
-/* shims.h: finds a command as the caller's shell would, and sees through version managers without
- * running them. Runs in: the supervisor. Version files may be the workspace's, so a version is only
- * ever a name in the manager's own folder. */
+/* shims.h: finds a command as the caller's shell would, and resolves the shims of version managers
+ * (pyenv, rustup and others) without running them.
+ * Runs in: the supervisor. A version file may come from the workspace, so a version is used only as
+ * a name inside the manager's own folder. */
 #pragma once
 
 #include "base/error.h"
 
-/* *found is NULL if the caller's PATH has no such command, and else the caller's to free. Version
- * files are looked for from `folder` upwards. */
+/* Sets *found to the command's path, which the caller frees, or to NULL if it is not on the
+ * caller's PATH. Version files are searched for from `folder` upwards. */
 int shims_which(const char *name, const char *folder, char **found, struct error *err);

@@ -13,11 +13,12 @@ static int refuse_size(const char *origin, struct error *err) {
 	return error_hint(err, "keep data out of the code, and pass it with --stdin FILE");
 }
 
-/* Shells and R take a carriage return for part of the line. A file whose first line ends in a
- * bare LF is left alone: its carriage returns are data. */
+/* Converts CRLF to LF, because shells and R treat a CR as part of the line. A file whose first line
+ * ends in a bare LF is left alone: its CRs are data. */
 static void drop_carriage_returns(struct buffer *text) {
 	const char *first_end = memchr(text->data, '\n', text->size);
-	/* Bare ones as line ends would make a #! line or a comment of the whole file. */
+	/* Convert CR-only line endings too, or a leading #! line or comment would swallow the whole
+	 * file. */
 	if (!first_end && (text->data[0] == '#' || text_ends_with(text->data, "\r")))
 		for (char *end = text->data; (end = strchr(end, '\r'));)
 			*end = '\n';
@@ -34,7 +35,7 @@ static bool is_utf16(const struct buffer *text) {
 	const char *bytes = text->data;
 	if (text_starts_with(bytes, "\xff\xfe") || text_starts_with(bytes, "\xfe\xff"))
 		return true;
-	/* With no mark, every other byte of its ASCII is NUL. */
+	/* Without a byte-order mark, ASCII text in UTF-16 has a NUL in every other byte. */
 	return text->size >= 4 && !bytes[0] == !bytes[2] && !bytes[1] == !bytes[3] &&
 	       !bytes[0] != !bytes[1];
 }
@@ -44,7 +45,7 @@ static int clean(struct source *source, const char *origin, struct error *err) {
 	buffer_add_text(text, "");
 	source->given_bytes = text->size;
 	source->sha256 = digest_of(text->data, text->size);
-	if (text->size >= 4 && memcmp(text->data, "\0asm", 4) == 0) /* WebAssembly is no text. */
+	if (text->size >= 4 && memcmp(text->data, "\0asm", 4) == 0) /* WebAssembly is binary. */
 		return 0;
 	if (is_utf16(text)) {
 		error_set(err, ERROR_USAGE, "the code in %.400s is saved as UTF-16", origin);

@@ -1,5 +1,5 @@
-/* source.h: the code to run, read once and cleaned of what editors add.
- * Runs in: the supervisor. The code is hostile, and is only copied and measured here. */
+/* source.h: the code to run, read once, with any byte-order mark and CRLF line endings removed.
+ * Runs in: the supervisor. The code is hostile, and is only copied and hashed here. */
 #pragma once
 
 #include "base/buffer.h"
@@ -12,18 +12,18 @@ enum source_place {
 	SOURCE_NOWHERE,
 	SOURCE_IN_WORKDIR,
 	SOURCE_IN_PLACE, /* it is a file of the workspace */
-	SOURCE_APART,    /* outside the workspace, so that it neither shows in it nor shadows a file */
+	SOURCE_APART,    /* outside the workspace, so that it is not a change and shadows no file */
 };
 
 struct source {
 	struct buffer text;   /* without a byte-order mark or CRLF line ends */
-	struct buffer given;  /* before cleaning; empty if that could change nothing */
+	struct buffer given;  /* the original bytes; empty if there was nothing to clean */
 	size_t given_bytes;   /* before cleaning */
 	struct digest sha256; /* before cleaning */
 	char *language;       /* NULL when a command runs instead */
-	char *name;           /* as its interpreter or compiler is given it */
+	char *name;           /* the path passed to the interpreter or compiler */
 	enum source_place place;
-	bool names_command; /* its #! line chose what runs it */
+	bool names_command; /* the interpreter comes from the #! line, so it is untrusted */
 };
 
 int source_from_file(struct source *source, const char *path, struct error *err);

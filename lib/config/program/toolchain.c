@@ -15,11 +15,11 @@
 
 enum { STEPS_MAX = 40 };
 
-struct hunt {
+struct search {
 	struct request *request;
 	char *folder; /* where version files are looked for */
 	struct strlist bins;
-	int steps_left; /* Links and #! lines can go in circles. */
+	int steps_left; /* bounds the search, since symlinks and #! lines can form loops */
 };
 
 static bool is_in_base(const char *path) {
@@ -63,7 +63,8 @@ static bool has_any(const struct request *request, const char *prefix, const cha
 	return false;
 }
 
-/* A prefix that many things share, and their data with them: only single files come from it. */
+/* Whether `prefix`, such as ~/.local, also holds unrelated programs and their data. Only single
+ * files are granted from such a prefix. */
 static bool is_shared(const char *prefix) {
 	return path_is_too_wide(prefix) || !strchr(prefix + 1, '/') ||
 	       text_has_word(".local .cargo", " ", basename(prefix));
@@ -73,7 +74,7 @@ static bool is_visible(const struct request *request, const char *path) {
 	return is_in_base(path) || grants_show(&request->grants, path);
 }
 
-/* A link comes in as a link, so that it cannot bring in what it points at. */
+/* A symlink is recreated, not mounted, so that granting it does not expose its target. */
 static void grant(struct request *request, const char *path) {
 	char target[PATH_MAX] = "";
 	struct stat info;
@@ -94,15 +95,16 @@ static void grant_parts(struct request *request, const char *prefix) {
 		auto_free char *path = xasprintf("%s/%.*s", prefix, (int)strcspn(part, " "), part);
 		auto_free char *folder = parent_of(path);
 		auto_free char *real = access(path, F_OK) == 0 ? realpath(folder, NULL) : NULL;
-		/* A folder with credentials in it stays out; the tool's own file still comes. */
+		/* Skip a folder that holds credentials. The tool's own file is still granted. */
 		if (real && text_equal(real, folder) && !has_any(request, path, "masks", "credentials") &&
 		    (!condition || has(prefix, condition + strlen(" if "))))
 			grant(request, path);
 	}
 }
 
-/* Where a path as it was written goes through a linked folder, that path must work inside too. */
-static void grant_detour(struct request *request, const char *written, const char *real) {
+/* If the path as written passes through a symlinked folder, recreates that symlink so that the same
+ * path works in the sandbox. */
+static void grant_folder_link(struct request *request, const char *written, const char *real) {
 	auto_free char *written_prefix = prefix_of(written), *real_prefix = prefix_of(real);
 	auto_free char *resolved = realpath(written_prefix, NULL);
 	const bool is_prefix = resolved && text_equal(resolved, real_prefix);
@@ -111,32 +113,32 @@ static void grant_detour(struct request *request, const char *written, const cha
 		grants_add(&request->grants, GRANT_LINK, to, from);
 }
 
-static void add_bin(struct hunt *hunt, const char *path) {
+static void add_bin(struct search *search, const char *path) {
 	auto_free char *written = parent_of(path);
 	auto_free char *bin = realpath(written, NULL);
-	if (bin && !strchr(bin, ':') && !strlist_has(&hunt->bins, bin) &&
+	if (bin && !strchr(bin, ':') && !strlist_has(&search->bins, bin) &&
 	    !text_has_word(LAYOUT_SYSTEM_PATH, ":", bin))
-		strlist_add(&hunt->bins, bin);
+		strlist_add(&search->bins, bin);
 }
 
-static bool follow(struct hunt *hunt, const char *path, bool is_trusted);
+static bool follow(struct search *search, const char *path, bool is_trusted);
 
-static void follow_interpreter(struct hunt *hunt, const char *script, bool is_trusted) {
+static void follow_interpreter(struct search *search, const char *script, bool is_trusted) {
 	auto_strlist struct strlist words = { 0 };
 	auto_free char *found = NULL;
 	auto_free char *start = file_read_start(script);
-	struct error ignored; /* The script will then say what it lacks. */
+	struct error ignored; /* If the interpreter is missing, running the script reports that. */
 	language_read_shebang(start ?: "", &words);
 	if (words.count > 0 && words.items[0][0] == '/')
-		follow(hunt, words.items[0], is_trusted);
+		follow(search, words.items[0], is_trusted);
 	else if (words.count > 0 && !strchr(words.items[0], '/') &&
-	         shims_which(words.items[0], hunt->folder, &found, &ignored) == 0 && found &&
-	         follow(hunt, found, is_trusted))
-		add_bin(hunt, found);
+	         shims_which(words.items[0], search->folder, &found, &ignored) == 0 && found &&
+	         follow(search, found, is_trusted))
+		add_bin(search, found);
 }
 
-/* A venv made with --copies has no link to its Python. */
-static void follow_venv(struct hunt *hunt, const char *prefix, bool is_trusted) {
+/* Finds a venv's Python through pyvenv.cfg, since one made with --copies has no symlink to it. */
+static void follow_venv(struct search *search, const char *prefix, bool is_trusted) {
 	auto_free char *file = xasprintf("%s/pyvenv.cfg", prefix);
 	auto_free char *start = file_read_start(file), *text = xasprintf("\n%s", start ?: "");
 	const char *home = strstr(text, "\nhome = /");
@@ -144,15 +146,15 @@ static void follow_venv(struct hunt *hunt, const char *prefix, bool is_trusted) 
 		return;
 	home += strlen("\nhome = ");
 	auto_free char *python = xasprintf("%.*s/python3", (int)strcspn(home, "\r\n"), home);
-	follow(hunt, python, is_trusted);
+	follow(search, python, is_trusted);
 }
 
-/* Grants what it takes to run the file at an absolute `path`. Returns whether that file is inside.
- */
-static bool follow(struct hunt *hunt, const char *path, bool is_trusted) {
-	struct request *request = hunt->request;
+/* Grants what is needed to run the file at the absolute `path`. Returns whether that file will be
+ * visible in the sandbox. */
+static bool follow(struct search *search, const char *path, bool is_trusted) {
+	struct request *request = search->request;
 	auto_free char *written = parent_of(path);
-	auto_free char *folder = hunt->steps_left-- > 0 ? realpath(written, NULL) : NULL;
+	auto_free char *folder = search->steps_left-- > 0 ? realpath(written, NULL) : NULL;
 	if (!folder)
 		return false;
 	auto_free char *file = xasprintf("%s/%s", folder, basename(path)), *prefix = prefix_of(folder);
@@ -169,46 +171,46 @@ static bool follow(struct hunt *hunt, const char *path, bool is_trusted) {
 		grant(request, file);
 	}
 	if (!is_in_base(file)) {
-		grant_detour(request, written, folder);
-		follow_venv(hunt, prefix, is_trusted);
+		grant_folder_link(request, written, folder);
+		follow_venv(search, prefix, is_trusted);
 	}
 
 	char target[PATH_MAX] = "";
 	if (readlink(file, target, sizeof target - 1) > 0) {
 		auto_free char *next =
 			target[0] == '/' ? xstrdup(target) : xasprintf("%s/%s", folder, target);
-		follow(hunt, next, is_trusted);
+		follow(search, next, is_trusted);
 	} else if (!is_in_base(file)) {
-		follow_interpreter(hunt, file, is_trusted);
+		follow_interpreter(search, file, is_trusted);
 	}
 	return true;
 }
 
-/* *found stays NULL if the host has no such command, or it may not come in. */
-static int bring(struct hunt *hunt, const char *name, bool is_trusted, char **found,
-                 struct error *err) {
-	const struct request *request = hunt->request;
+/* *found stays NULL if the host has no such command, or if it may not be granted. */
+static int grant_program(struct search *search, const char *name, bool is_trusted, char **found,
+                         struct error *err) {
+	const struct request *request = search->request;
 	auto_free char *path = NULL;
-	if (!strchr(name, '/') && shims_which(name, hunt->folder, &path, err) < 0)
+	if (!strchr(name, '/') && shims_which(name, search->folder, &path, err) < 0)
 		return -1;
 	if (strchr(name, '/') && (name[0] == '/' || request->workspace))
 		path = name[0] == '/' ? xstrdup(name) : xasprintf("%s/%s", request->workdir, name);
-	hunt->steps_left = STEPS_MAX;
+	search->steps_left = STEPS_MAX;
 	if (!path || access(path, X_OK) < 0)
 		return 0;
-	const size_t bins_before = hunt->bins.count;
+	const size_t bins_before = search->bins.count;
 	if (!strchr(name, '/') || !is_in_workspace(request, path))
-		add_bin(hunt, path); /* Ahead of its interpreter's. */
-	if (follow(hunt, path, is_trusted))
+		add_bin(search, path); /* Added before its interpreter's folder. */
+	if (follow(search, path, is_trusted))
 		*found = xstrdup(path);
-	while (!*found && hunt->bins.count > bins_before)
-		free(hunt->bins.items[--hunt->bins.count]);
+	while (!*found && search->bins.count > bins_before)
+		free(search->bins.items[--search->bins.count]);
 	return 0;
 }
 
-static int bring_tool(struct hunt *hunt, const char *name, struct error *err) {
+static int grant_tool(struct search *search, const char *name, struct error *err) {
 	auto_free char *found = NULL;
-	if (bring(hunt, name, true, &found, err) < 0)
+	if (grant_program(search, name, true, &found, err) < 0)
 		return -1;
 	if (found)
 		return 0;
@@ -216,22 +218,26 @@ static int bring_tool(struct hunt *hunt, const char *name, struct error *err) {
 	return error_hint(err, "name a command that `command -v` finds, or give its absolute path");
 }
 
-/* With a PATH of the caller's choosing, the command is looked up inside on that. */
-static int bring_command(struct hunt *hunt, struct error *err) {
-	struct request *request = hunt->request;
+/* Does nothing for a bare command name if the caller set the program's PATH: the command is then
+ * looked up on that PATH, in the sandbox. */
+static int grant_command(struct search *search, struct error *err) {
+	struct request *request = search->request;
 	const char *name = (request->compile.count > 0 ? request->compile : request->argv).items[0];
 	if (!strchr(name, '/') && !text_equal(request_variable(request, "PATH"), LAYOUT_SYSTEM_PATH))
 		return 0;
-	if (bring(hunt, name, !request->source.names_command, &request->command_path, err) < 0)
+	if (grant_program(search, name, !request->source.names_command, &request->command_path, err) <
+	    0)
 		return -1;
-	if (strchr(name, '/')) { /* It may be an --in file's or a --ro folder's, inside. */
+	/* Resolve the path in the sandbox, where it may name an --in file or be under a --ro folder. */
+	if (strchr(name, '/')) {
 		free(request->command_path);
 		request->command_path = NULL;
 	}
 	return 0;
 }
 
-/* The folder's place on the caller's PATH. One behind a shim has none, and comes first. */
+/* The folder's position on the caller's PATH. A folder found through a shim is not on PATH, and
+ * sorts first. */
 static size_t rank_of(const char *bin) {
 	auto_strlist struct strlist folders = { 0 };
 	strlist_split(&folders, getenv("PATH") ?: "", ":");
@@ -250,17 +256,17 @@ static int in_callers_order(const void *a, const void *b) {
 
 int toolchain_prepare(struct request *request, struct error *err) {
 	auto_free char *folder = request->workspace ? xstrdup(request->workdir) : realpath(".", NULL) ?: xstrdup("");
-	struct hunt hunt = { .request = request, .folder = folder };
-	int outcome = request->is_locked || request->base ? 0 : bring_command(&hunt, err);
+	struct search search = { .request = request, .folder = folder };
+	int outcome = request->is_locked || request->base ? 0 : grant_command(&search, err);
 	for (size_t i = 0; i < request->tools.count && outcome == 0; i++)
-		outcome = bring_tool(&hunt, request->tools.items[i], err);
-	if (hunt.bins.count > 0) {
-		qsort(hunt.bins.items, hunt.bins.count, sizeof(char *), in_callers_order);
-		auto_free char *bins = strlist_join(&hunt.bins, ":");
+		outcome = grant_tool(&search, request->tools.items[i], err);
+	if (search.bins.count > 0) {
+		qsort(search.bins.items, search.bins.count, sizeof(char *), in_callers_order);
+		auto_free char *bins = strlist_join(&search.bins, ":");
 		request_set_variable(request,
 		                     xasprintf("PATH=%s:%s", bins, request_variable(request, "PATH")));
 	}
-	strlist_free(&hunt.bins);
+	strlist_free(&search.bins);
 	return outcome;
 }
 
@@ -275,7 +281,7 @@ char *toolchain_hint(const struct request *request, const char *errors) {
 			start--;
 		const char *line = start ? memrchr(errors, '\n', (size_t)(start - errors)) : NULL;
 		line = line ? line + 1 : errors;
-		/* From any other program, that complaint is about a file. */
+		/* Only make and env report a missing command this way; other programs mean a file. */
 		if (strstr(complaints[i], "No such") && !text_starts_with(line, "make") &&
 		    !text_starts_with(line, "env:") && !text_starts_with(line, "/usr/bin/env:"))
 			continue;

@@ -12,7 +12,8 @@ static bool has_dot_git(const char *folder) {
 	return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/* A bare repository often has its worktrees inside, so only git's own parts are shown. */
+/* A bare repository often contains its worktrees, so everything except git's own files is
+ * masked. */
 static void mask_other_files(struct grant *grant) {
 	auto_closedir DIR *top = file_open_folder(AT_FDCWD, grant->source);
 	for (const struct dirent *entry; top && (entry = file_next_entry(top));) {
@@ -58,7 +59,7 @@ bool git_setup_is_used(const struct request *request) {
 	return has_word_git(buffer_text(&request->source.text));
 }
 
-/* Asking git takes two milliseconds, which a run that has no use for it is spared. */
+/* Running `git config` takes 2 ms, so it is skipped unless the run is likely to use git. */
 void git_setup_load_settings(struct request *request) {
 	if (request->workspace &&
 	    (has_dot_git(request->workdir) || request->is_shell || git_setup_is_used(request)))

@@ -14,7 +14,8 @@ void masks_add(struct request *request, const char *real) {
 		strlist_add(&request->masks, path);
 }
 
-/* Only the last piece may be a link, and then what it points at is as private as it is. */
+/* Masks `path`, after resolving symlinks in its parent folders. If it is itself a symlink to
+ * something in the workspace, that target is masked too. */
 static int mask(struct request *request, const char *path) {
 	auto_free char *whole = path_absolute(request->workdir, path);
 	auto_free char *folder = path_absolute(whole, "..");
@@ -48,10 +49,12 @@ static bool is_credential(const struct request *request, const char *pattern, co
 		if (fnmatch(examples->items[i], name, FNM_CASEFOLD) == 0)
 			return false;
 	auto_free char *venv = xasprintf("%s/%s/pyvenv.cfg", request->workdir, name);
-	return !text_starts_with(name, ".env") || access(venv, F_OK) < 0; /* A usual name for one. */
+	/* .env is also a common name for a Python venv, which is not a credential. */
+	return !text_starts_with(name, ".env") || access(venv, F_OK) < 0;
 }
 
-/* A pattern with a slash is a plain path; any other is matched against the top level's names. */
+/* A pattern with a slash is a literal path; any other is matched against the workspace's top-level
+ * names. */
 int masks_find_credentials(const struct request *request, struct strlist *names) {
 	auto_strlist struct strlist patterns = { 0 }, examples = { 0 };
 	policy_collect(&request->policy, "masks", "credentials", &patterns);

@@ -12,8 +12,9 @@
 #include "config/workspace/masks.h"
 #include "spec/layout.h"
 
-/* Returns its real path, which the request owns. */
-static const char *guard(struct request *request, const char *path) {
+/* Adds `path`, and the symlinks that lead to it, to request->guarded. Returns its real path, which
+ * the request owns. */
+static const char *protect(struct request *request, const char *path) {
 	char *real = file_resolve(path, &request->guarded);
 	strlist_adopt(&request->guarded, real);
 	return real;
@@ -47,7 +48,7 @@ int protected_paths_check_key(const struct request *request, struct error *err) 
 	return 0;
 }
 
-/* Devices and pipes can be named twice with no harm. */
+/* Only a regular file can be overwritten: naming a device or a pipe twice is harmless. */
 static bool would_overwrite(const char *output, const char *path) {
 	struct stat written, other;
 	if (stat(output, &written) == 0)
@@ -57,7 +58,8 @@ static bool would_overwrite(const char *output, const char *path) {
 	return text_equal(real_output, real);
 }
 
-/* With and without what may be the :DEST of a grant. */
+/* Lists an option's paths. For PATH[:DEST] it lists both readings, as the colon may be part of
+ * PATH. */
 static void list_paths(const struct option_row *option, const struct request *request,
                        struct strlist *paths) {
 	auto_strlist struct strlist values = { 0 };
@@ -120,10 +122,11 @@ void protected_paths_outputs(struct request *request) {
 	};
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
 		if (paths[i])
-			guard(request, paths[i]);
+			protect(request, paths[i]);
 }
 
-/* A link in the place of one would make the next run read or write something else. */
+/* Records the paths that options name. If a run replaced one with a symlink, the next run would
+ * read or write somewhere else. */
 static void note_named_paths(struct request *request) {
 	auto_strlist struct strlist paths = { 0 };
 	for (const struct option_row *option = option_rows; option->name; option++)
@@ -174,17 +177,17 @@ static int check_commands(const struct request *request, struct error *err) {
 int protected_paths_prepare(struct request *request, struct error *err) {
 	for (size_t i = 0; i < request->policy.depth; i++)
 		if (request->policy.layers[i].path)
-			guard(request, request->policy.layers[i].path);
+			protect(request, request->policy.layers[i].path);
 	if (request->audit_log)
-		masks_add(request, guard(request, request->audit_log));
+		masks_add(request, protect(request, request->audit_log));
 	if (request->audit_key && !request->audit_log) {
 		error_set(err, ERROR_USAGE, "--audit-key has no log to sign");
 		return error_hint(err, "add --audit-log FILE");
 	}
 	if (request->audit_key) {
 		auto_free char *public_key = xasprintf("%s.pub", request->audit_key);
-		guard(request, public_key);
-		masks_add(request, guard(request, request->audit_key));
+		protect(request, public_key);
+		masks_add(request, protect(request, request->audit_key));
 	}
 	if (request->workspace || request->out_path) {
 		protected_paths_outputs(request);

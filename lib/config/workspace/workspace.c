@@ -53,7 +53,7 @@ static int prepare_folder(struct request *request, struct error *err) {
 	return 0;
 }
 
-/* PATH[:DEST], where a PATH that exists with its colon is taken whole. */
+/* Parses PATH[:DEST]. If the whole value names an existing file, its colon is part of PATH. */
 static int grant_path(struct request *request, enum grant_kind kind, const char *value,
                       struct error *err) {
 	const char *option = kind == GRANT_INPUT ? "--in" : "--ro";
@@ -118,7 +118,8 @@ int workspace_prepare(struct request *request, struct error *err) {
 	return 0;
 }
 
-/* The answer must not depend on any file outside, so the path is worked out by name first. */
+/* Resolves the path as text and then opens it with RESOLVE_BENEATH, so that the outcome reveals
+ * nothing about files outside the workspace. */
 static int open_within(const struct request *request) {
 	auto_free char *here = realpath(".", NULL) ?: xstrdup("/");
 	auto_free char *whole = path_absolute(here, request->file);

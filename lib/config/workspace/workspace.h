@@ -4,7 +4,7 @@
 
 #include "config/request.h"
 
-/* Sets request->workdir in any case. */
+/* Sets request->workdir, with or without a workspace. */
 int workspace_prepare(struct request *request, struct error *err);
 /* For a locked request: opens FILE if the program could see it in the workspace, and makes
  * request->file its real path. */
