@@ -12,10 +12,10 @@
 enum { ID_LENGTH = sizeof((struct result){ 0 }).id - 1, CREATE_ATTEMPTS = 100 };
 
 /* Set once in a server, and inherited by its workers. */
-static struct cgroup servers;
+static struct cgroup server_cgroup;
 static bool is_serving;
 
-/* The first controller whose folder `controller` shares, which may be itself. */
+/* The first controller that uses the same cgroup folder as `controller`; possibly itself. */
 static enum controller owner_of(const struct cgroup *cgroup, enum controller controller) {
 	char *const *path = cgroup->parents.path;
 	enum controller first = 0;
@@ -32,7 +32,8 @@ static char *folder_of(const struct cgroup *cgroup, enum controller controller) 
 	return xasprintf("%s/%s", cgroup->parents.path[controller], cgroup->name);
 }
 
-/* Until the lock is held, another run's sweep may take the folder for an orphan. */
+/* Creates and locks a cgroup. It retries because, until the lock is held, another run may take the
+ * cgroup for an orphan and remove it. */
 static int create_locked(const char *folder) {
 	for (int attempt = 0; attempt < CREATE_ATTEMPTS; attempt++) {
 		if (mkdir(folder, 0755) < 0 && errno != EEXIST)
@@ -52,12 +53,12 @@ static int create_locked(const char *folder) {
 int cgroup_create(struct cgroup *cgroup, const char *wanted, const char *id, struct error *err) {
 	snprintf(cgroup->name, sizeof cgroup->name, PREFIX "%s", id);
 	if (is_serving)
-		cgroup->parents.why_not = servers.parents.why_not;
+		cgroup->parents.why_not = server_cgroup.parents.why_not;
 	else if (cgroup_find(cgroup->is_v2, wanted, &cgroup->parents, err) < 0)
 		return -1;
 	for (enum controller i = 0; i < CG_COUNT; i++) {
-		if (servers.parents.path[i])
-			cgroup->parents.path[i] = xstrdup(servers.parents.path[i]);
+		if (server_cgroup.parents.path[i])
+			cgroup->parents.path[i] = xstrdup(server_cgroup.parents.path[i]);
 		if (!cgroup->parents.path[i])
 			continue;
 		if (!has_own_folder(cgroup, i)) {
@@ -97,13 +98,14 @@ int cgroup_open_tasks(const struct cgroup *cgroup, struct fd_list *tasks, struct
 	return 0;
 }
 
-/* Exactly the names that cgroup_create gives, and so never a user's own "agentrun-jobs". */
+/* Matches only names that cgroup_create makes, never a user's own cgroup such as
+ * "agentrun-jobs". */
 static bool is_run_name(const char *name) {
 	return text_starts_with(name, PREFIX) && strlen(name) == strlen(PREFIX) + ID_LENGTH &&
 	       strspn(name + strlen(PREFIX), "0123456789abcdef") == ID_LENGTH;
 }
 
-static void sweep(const struct cgroup *cgroup) {
+static void remove_orphans(const struct cgroup *cgroup) {
 	for (enum controller i = 0; i < CG_COUNT; i++) {
 		auto_closedir DIR *parent =
 			has_own_folder(cgroup, i) ? opendir(cgroup->parents.path[i]) : NULL;
@@ -119,21 +121,21 @@ static void sweep(const struct cgroup *cgroup) {
 
 void cgroup_sweep(const struct cgroup *cgroup) {
 	if (!is_serving)
-		sweep(cgroup);
+		remove_orphans(cgroup);
 }
 
 int cgroup_start_serving(const char *wanted, struct error *err) {
-	if (cgroup_find_version(&servers.is_v2, err) < 0 ||
-	    cgroup_find(servers.is_v2, wanted, &servers.parents, err) < 0)
+	if (cgroup_find_version(&server_cgroup.is_v2, err) < 0 ||
+	    cgroup_find(server_cgroup.is_v2, wanted, &server_cgroup.parents, err) < 0)
 		return -1;
 	is_serving = true;
-	sweep(&servers);
+	remove_orphans(&server_cgroup);
 	return 0;
 }
 
 void cgroup_stop_serving(void) {
-	sweep(&servers);
-	cgroup_parents_free(&servers.parents);
+	remove_orphans(&server_cgroup);
+	cgroup_parents_free(&server_cgroup.parents);
 	is_serving = false;
 }
 
@@ -141,7 +143,7 @@ void cgroup_remove(struct cgroup *cgroup) {
 	for (enum controller i = 0; i < CG_COUNT; i++) {
 		if (has_own_folder(cgroup, i)) {
 			auto_free char *folder = folder_of(cgroup, i);
-			rmdir(folder); /* Or the next run's sweep does. */
+			rmdir(folder); /* If this fails, a later cgroup_sweep removes it. */
 			drop_fd(&cgroup->dir[i]);
 		}
 		cgroup->dir[i] = -1;

@@ -6,13 +6,14 @@
 #include "base/io/file.h"
 
 enum { PERIOD_US = 100000, INIT_TASKS = 1 };
-enum { LARGEST_KILLING_CHARGE = 512 << 10 }; /* A larger one fails without the OOM killer. */
+/* A larger charge fails without invoking the OOM killer. */
+enum { LARGEST_KILLING_CHARGE = 512 << 10 };
 
 struct setting {
 	enum controller controller;
 	const char *file;
 	uint64_t value;
-	int excused; /* an errno that leaves the cap in force */
+	int ignored_errno; /* an errno to ignore, because the cap holds anyway */
 };
 
 static int write_settings(const struct cgroup *cgroup, const struct setting *settings, size_t count,
@@ -20,17 +21,17 @@ static int write_settings(const struct cgroup *cgroup, const struct setting *set
 	for (const struct setting *row = settings; row < settings + count; row++) {
 		const int dir = cgroup->dir[row->controller];
 		if (dir >= 0 && file_control(dir, row->file, "%" PRIu64, row->value) < 0 &&
-		    errno != row->excused)
+		    errno != row->ignored_errno)
 			return error_host(err, "set %s of the run's cgroup", row->file);
 	}
 	return 0;
 }
 
 int cgroup_caps_set(const struct cgroup *cgroup, const struct limits *limits, struct error *err) {
-	const uint64_t quota = limits->millicpus * PERIOD_US / 1000; /* of the default period */
+	const uint64_t quota = limits->millicpus * PERIOD_US / 1000; /* per default period of 100 ms */
 	const struct setting v2[] = {
 		{ CG_MEMORY, "memory.max", limits->memory, 0 },
-		{ CG_MEMORY, "memory.swap.max", 0, ENOENT }, /* A kernel without swap. */
+		{ CG_MEMORY, "memory.swap.max", 0, ENOENT }, /* Absent without swap accounting. */
 		{ CG_PIDS, "pids.max", limits->pids + INIT_TASKS, 0 },
 		{ CG_CPU, "cpu.max", quota, 0 },
 	};
@@ -38,9 +39,11 @@ int cgroup_caps_set(const struct cgroup *cgroup, const struct limits *limits, st
 		{ CG_MEMORY, "memory.limit_in_bytes", limits->memory, 0 },
 		{ CG_MEMORY, "memory.memsw.limit_in_bytes", limits->memory, ENOENT },
 		{ CG_MEMORY, "memory.swappiness", 0, 0 },
-		{ CG_MEMORY, "memory.oom_control", 0, 0 }, /* Inherited off, the run would hang. */
+		/* Enable the OOM killer. If a parent disabled it, a run at its limit would hang. */
+		{ CG_MEMORY, "memory.oom_control", 0, 0 },
 		{ CG_PIDS, "pids.max", limits->pids + INIT_TASKS, 0 },
-		{ CG_CPU, "cpu.cfs_quota_us", quota, EINVAL }, /* An ancestor's is lower still. */
+		/* EINVAL means that an ancestor's quota is already lower. */
+		{ CG_CPU, "cpu.cfs_quota_us", quota, EINVAL },
 	};
 	if (cgroup->is_v2)
 		return write_settings(cgroup, v2, COUNT_OF(v2), err);

@@ -5,13 +5,14 @@
 #include "sandbox/cgroup/cgroup.h"
 
 int cgroup_caps_set(const struct cgroup *cgroup, const struct limits *limits, struct error *err);
-/* A throttled process is slow even to die. */
+/* Removes the CPU quota, because a throttled process is slow to exit even after SIGKILL. */
 void cgroup_caps_lift_rate(const struct cgroup *cgroup);
 
 int64_t cgroup_cpu_time(const struct cgroup *cgroup);
 int64_t cgroup_memory_peak(const struct cgroup *cgroup);
-/* What the run has now that the kernel cannot reclaim; 0 if that cannot be read. */
+/* The run's current anonymous and tmpfs memory, which the kernel cannot reclaim; 0 if
+ * unreadable. */
 int64_t cgroup_v1_memory_held(const struct cgroup *cgroup);
-/* Whether the run's own cap did it, and not the host's or an ancestor's. */
+/* Both are true only if the run's own limit was the cause, not the host's or an ancestor's. */
 bool cgroup_killed_for_memory(const struct cgroup *cgroup, const struct limits *limits);
 bool cgroup_refused_a_fork(const struct cgroup *cgroup, const struct limits *limits);

@@ -41,7 +41,8 @@ static const char *beneath(const char *folder, const char *path) {
 	return text_equal(path, "/") ? "" : path;
 }
 
-/* The last match wins, as the last mount does. Most lines are passed over unsplit, for speed. */
+/* The last matching mount wins, as it covers earlier ones. For speed, only cgroup lines are
+ * parsed. */
 static char *mounted_folder(const char *mountinfo, const char *controller, const char *path) {
 	const char *marker = controller ? " - cgroup " : " - cgroup2 ";
 	char *folder = NULL;
@@ -90,7 +91,8 @@ static int check_writable(const char *folder, const char *controller, struct err
 	return 0;
 }
 
-/* --cgroup names a cgroup in any one hierarchy, or is a path within them all. */
+/* On v1, --cgroup is either a folder in one mounted hierarchy or a path relative to each hierarchy.
+ * Returns the relative path. */
 static const char *path_in_hierarchy(const char *mountinfo, const char *wanted) {
 	for (enum controller i = 0; i < CG_COUNT; i++) {
 		auto_free char *top = mounted_folder(mountinfo, controller_names[i], "/");
@@ -121,7 +123,7 @@ static void find_v1(const char *mountinfo, const char *membership, const char *w
 	}
 }
 
-/* The controllers of `folder` reach its children only once they are in its subtree_control. */
+/* A child cgroup gets a controller only if its parent lists it in cgroup.subtree_control. */
 static int use_v2(const char *folder, bool may_enable, struct cgroup_parents *parents,
                   struct error *err) {
 	auto_buffer struct buffer available = { 0 }, enabled = { 0 };
@@ -155,7 +157,8 @@ static int use_v2(const char *folder, bool may_enable, struct cgroup_parents *pa
 	return 0;
 }
 
-/* A cgroup that holds a process cannot pass controllers on, so the supervisor steps aside. */
+/* A v2 cgroup that contains a process cannot enable controllers for its children, so the supervisor
+ * moves itself into a leaf of the scope. */
 static int use_scope(const char *mountinfo, struct cgroup_parents *parents, struct error *err) {
 	auto_buffer struct buffer membership = { 0 };
 	auto_free char *unit = scope_enter(err);

@@ -1,10 +1,11 @@
-/* cgroup_find.h: finds where a run's cgroups may be made: beneath the caller's own, beneath
- * --cgroup, or in a systemd scope asked for the purpose. Runs in: the supervisor. */
+/* cgroup_find.h: finds a parent for a run's cgroups: the caller's own cgroup, the one that --cgroup
+ * names, or a new systemd scope.
+ * Runs in: the supervisor. */
 #pragma once
 
 #include "base/error.h"
 
-/* CPUACCT counts CPU time, which every v2 cgroup does. */
+/* CG_CPUACCT stands for CPU time accounting, which on v2 needs no controller. */
 enum controller { CG_MEMORY, CG_PIDS, CG_CPU, CG_CPUACCT, CG_COUNT };
 
 struct cgroup_parents {

@@ -44,8 +44,8 @@ bool scope_is_offered(void) {
 	return access("/run/systemd/system", F_OK) == 0;
 }
 
-/* The manager's own socket needs no bus daemon, and no variable that a harness may have cleared.
- * These functions return -errno, as sd-bus does. */
+/* Uses systemd's private socket, which needs neither a D-Bus daemon nor environment variables that
+ * the caller may have cleared. These functions return -errno, as sd-bus does. */
 static int connect_to_manager(sd_bus **bus) {
 	auto_free char *address = geteuid() == 0
 	                              ? xstrdup("unix:path=/run/systemd/private")
@@ -57,8 +57,9 @@ static int connect_to_manager(sd_bus **bus) {
 }
 
 static int request_scope(sd_bus *bus, const char *unit) {
-	const uint32_t sender = 0; /* Unlike a pid, this means the same in any namespace. */
-							   /* clang-format off */
+	/* systemd reads pid 0 as the sender, which is right in any PID namespace. */
+	const uint32_t sender = 0;
+	/* clang-format off */
 	return sd.call_method(bus, "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
 	    MANAGER, "StartTransientUnit", NULL, NULL, "ssa(sv)a(sa(sv))", unit, "fail", 4,
 	    "Description", "s", "agentrun sandbox",
@@ -66,7 +67,7 @@ static int request_scope(sd_bus *bus, const char *unit) {
 	    "Delegate", "b", 1,
 	    "CollectMode", "s", "inactive-or-failed",
 	    0);
-							   /* clang-format on */
+	/* clang-format on */
 }
 
 /* 1 if the message says that the unit has started, and 0 if it is about something else. */
@@ -80,8 +81,8 @@ static int read_outcome(sd_bus_message *message, const char *unit) {
 }
 
 static int await_scope(sd_bus *bus, const char *unit) {
-	const int64_t give_up = clock_now() + TIMEOUT;
-	for (int64_t left = TIMEOUT; left > 0; left = give_up - clock_now()) {
+	const int64_t deadline = clock_now() + TIMEOUT;
+	for (int64_t left = TIMEOUT; left > 0; left = deadline - clock_now()) {
 		sd_bus_message *message = NULL;
 		int code = sd.process(bus, &message);
 		if (code == 0)

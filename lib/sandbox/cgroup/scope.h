@@ -1,5 +1,6 @@
 /* scope.h: asks systemd for a delegated scope that holds only this process.
- * Runs in: the supervisor. libsystemd is loaded here, so other runs do not pay for it. */
+ * Runs in: the supervisor. libsystemd is loaded with dlopen(3), so runs that need no scope do not
+ * pay for it. */
 #pragma once
 
 #include <stdbool.h>

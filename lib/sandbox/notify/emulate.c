@@ -20,25 +20,27 @@ static int open_nameless_file(const struct emulator *emulator) {
 	return fd;
 }
 
-/* A nameless file on the tmpfs, which the watchdog can count. It cannot be sealed. */
-static int give_memory_file(const struct emulator *emulator, int listener,
-                            const struct seccomp_notif *call) {
+/* Emulates memfd_create(2) with an O_TMPFILE on the scratch tmpfs, where the watchdog can count its
+ * memory. Such a file does not support seals. */
+static int emulate_memfd(const struct emulator *emulator, int listener,
+                         const struct seccomp_notif *call) {
 	const unsigned flags = (unsigned)call->data.args[1];
 	if (flags & ~(unsigned)MFD_CLOEXEC)
 		return EMULATE_DECLINED;
 	auto_close int fd = open_nameless_file(emulator);
 	if (fd < 0)
 		return errno == ENOSPC ? ENOMEM : EMULATE_DECLINED;
-	const struct seccomp_notif_addfd gift = {
+	const struct seccomp_notif_addfd addfd = {
 		.id = call->id,
 		.flags = SECCOMP_ADDFD_FLAG_SEND,
 		.srcfd = (unsigned)fd,
 		.newfd_flags = flags & MFD_CLOEXEC ? O_CLOEXEC : 0,
 	};
-	return ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift) < 0 ? errno : EMULATE_ANSWERED;
+	return ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &addfd) < 0 ? errno : EMULATE_ANSWERED;
 }
 
-/* The supervisor's number for the thread of `caller` that the sandbox calls `inner`, or 0. */
+/* Translates `inner`, the id of one of `caller`'s threads in the sandbox's PID namespace, to the
+ * supervisor's namespace. Returns 0 if there is no such thread. */
 static pid_t find_thread(pid_t caller, pid_t inner) {
 	auto_free char *path = xasprintf("/proc/%d/task", caller);
 	auto_closedir DIR *threads = file_open_folder(AT_FDCWD, path);
@@ -54,7 +56,7 @@ static pid_t find_thread(pid_t caller, pid_t inner) {
 	return 0;
 }
 
-/* Within the run's CPUs, as a cpuset would have it. */
+/* Emulates sched_setaffinity(2), limiting the mask to the run's CPUs as a cpuset would. */
 static int set_affinity(const struct emulator *emulator, int listener,
                         const struct seccomp_notif *call) {
 	const pid_t caller = (pid_t)call->pid, inner = (pid_t)call->data.args[0];
@@ -67,7 +69,7 @@ static int set_affinity(const struct emulator *emulator, int listener,
 	if (process_vm_readv(caller, &(struct iovec){ &wanted, size }, 1, &theirs, 1, 0) < 0)
 		return errno == EFAULT ? EFAULT : EMULATE_DECLINED;
 	const pid_t thread = inner == 0 ? caller : find_thread(caller, inner);
-	/* While the call still waits, its number has gone to no other process. */
+	/* If the notification is still valid, the caller is alive, so its pid has not been reused. */
 	if (thread == 0 || ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) < 0)
 		return EMULATE_DECLINED;
 	CPU_AND(&wanted, &wanted, &emulator->cpus);
@@ -78,7 +80,7 @@ int emulate_call(const struct emulator *emulator, int listener, const struct sec
 	if (call->data.arch != seccomp_arch_native())
 		return EMULATE_DECLINED;
 	if (call->data.nr == SYS_memfd_create && (emulator->helps & HELP_MEMORY_FILES))
-		return give_memory_file(emulator, listener, call);
+		return emulate_memfd(emulator, listener, call);
 	if (call->data.nr == SYS_sched_setaffinity && (emulator->helps & HELP_AFFINITY))
 		return set_affinity(emulator, listener, call);
 	return EMULATE_DECLINED;

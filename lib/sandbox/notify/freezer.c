@@ -17,25 +17,25 @@
 #define TIMEOUT (2 * SECOND)
 enum { RETRY_US = 200 };
 
-enum progress { PROGRESS_FAILED = -1, PROGRESS_STILL, PROGRESS_MOVING };
+enum progress { PROGRESS_FAILED = -1, PROGRESS_STOPPED, PROGRESS_RUNNING };
 
 struct tracer {
 	pid_t init, caller;
 	struct stat namespace; /* the sandbox's PID namespace */
 	const char *folder;
-	int64_t give_up;
+	int64_t deadline;
 };
 
 typedef enum progress process_visitor(const struct tracer *tracer, int process);
 
 static enum progress worse(enum progress a, enum progress b) {
-	return a == PROGRESS_FAILED || b == PROGRESS_STILL ? a : b;
+	return a == PROGRESS_FAILED || b == PROGRESS_STOPPED ? a : b;
 }
 
-/* Goes through the host's /proc, since ptrace needs the host's numbers. */
+/* Scans the host's /proc, because ptrace needs pids in the tracer's own namespace. */
 static enum progress for_each_process(const struct tracer *tracer, process_visitor *visit) {
 	auto_closedir DIR *proc = file_open_folder(AT_FDCWD, "/proc");
-	enum progress all = proc ? PROGRESS_STILL : PROGRESS_FAILED;
+	enum progress all = proc ? PROGRESS_STOPPED : PROGRESS_FAILED;
 	for (const struct dirent *entry; all != PROGRESS_FAILED && (entry = file_next_entry(proc));) {
 		if (!isdigit((unsigned char)entry->d_name[0]) ||
 		    strtol(entry->d_name, NULL, 10) == tracer->init)
@@ -44,13 +44,13 @@ static enum progress for_each_process(const struct tracer *tracer, process_visit
 		struct stat namespace;
 		if (process >= 0 && fstatat(process, "ns/pid", &namespace, 0) == 0 &&
 		    file_is_same(&namespace, &tracer->namespace))
-			all = clock_now() > tracer->give_up ? PROGRESS_FAILED
-			                                    : worse(all, visit(tracer, process));
+			all = clock_now() > tracer->deadline ? PROGRESS_FAILED
+			                                     : worse(all, visit(tracer, process));
 	}
 	return all;
 }
 
-/* The parent of a vfork cannot stop, but neither can it go on before its child does. */
+/* A parent blocked in vfork cannot enter a ptrace stop, but it cannot run until its child does. */
 static bool waits_in_vfork(int threads, const char *name) {
 	auto_free char *path = xasprintf("%s/syscall", name);
 	const int64_t call = file_field(threads, path, "");
@@ -62,31 +62,32 @@ static bool waits_in_vfork(int threads, const char *name) {
 }
 
 static enum progress stop_thread(int threads, const char *name, pid_t thread) {
-	/* What a thread starts in its last moment is attached too, and stops before it runs. */
+	/* With these, a child created just before the stop is attached too, and stops before it
+	 * runs. */
 	const long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
 	auto_free char *path = xasprintf("%s/status", name);
 	auto_buffer struct buffer status = { 0 };
 	if (file_load(threads, path, &status) < 0)
-		return PROGRESS_MOVING;
+		return PROGRESS_RUNNING;
 	const char *state = strstr(status.data, "\nState:\t");
 	const char letter = state ? state[strlen("\nState:\t")] : 'R';
 	const int64_t traced_by = text_field(status.data, "TracerPid:");
 	if (letter == 'Z' || letter == 'X')
-		return PROGRESS_STILL;
+		return PROGRESS_STOPPED;
 	if (traced_by == getpid())
-		return letter == 't' || (letter == 'D' && waits_in_vfork(threads, name)) ? PROGRESS_STILL
-		                                                                         : PROGRESS_MOVING;
+		return letter == 't' || (letter == 'D' && waits_in_vfork(threads, name)) ? PROGRESS_STOPPED
+		                                                                         : PROGRESS_RUNNING;
 	if (traced_by != 0)
 		return PROGRESS_FAILED;
-	/* A thread that is exiting refuses too, so a refusal counts only once time is up. */
+	/* PTRACE_SEIZE also fails on a thread that is exiting, so keep retrying until the deadline. */
 	if (ptrace(PTRACE_SEIZE, thread, 0, options) == 0)
 		ptrace(PTRACE_INTERRUPT, thread, 0, 0);
-	return PROGRESS_MOVING;
+	return PROGRESS_RUNNING;
 }
 
 static enum progress stop_threads(const struct tracer *tracer, int process) {
 	auto_closedir DIR *threads = file_open_folder(process, "task");
-	enum progress all = threads ? PROGRESS_STILL : PROGRESS_MOVING;
+	enum progress all = threads ? PROGRESS_STOPPED : PROGRESS_RUNNING;
 	for (const struct dirent *entry; threads && (entry = file_next_entry(threads));) {
 		const pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
 		if (thread != tracer->caller)
@@ -108,26 +109,28 @@ static enum progress check_folders(const struct tracer *tracer, int process) {
 	for (const struct dirent *entry; fds && (entry = file_next_entry(fds));)
 		if (leads_into_folder(tracer, dirfd(fds), entry->d_name))
 			return PROGRESS_FAILED;
-	return leads_into_folder(tracer, process, "cwd") ? PROGRESS_FAILED : PROGRESS_STILL;
+	return leads_into_folder(tracer, process, "cwd") ? PROGRESS_FAILED : PROGRESS_STOPPED;
 }
 
-/* A process that forks and exits can slip past one pass, so two in a row must find all still. */
+/* A process that forks and exits can escape one scan, so two scans in a row must find everything
+ * stopped. */
 static bool stop_all(struct tracer *tracer) {
 	auto_free char *path = xasprintf("/proc/%d/ns/pid", tracer->caller);
 	if (stat(path, &tracer->namespace) < 0)
 		return false;
-	for (int still_passes = 0; still_passes < 2;) {
+	for (int stopped_passes = 0; stopped_passes < 2;) {
 		const enum progress progress = for_each_process(tracer, stop_threads);
-		if (progress == PROGRESS_FAILED || clock_now() > tracer->give_up)
+		if (progress == PROGRESS_FAILED || clock_now() > tracer->deadline)
 			return false;
-		still_passes = progress == PROGRESS_STILL ? still_passes + 1 : 0;
-		if (progress == PROGRESS_MOVING)
+		stopped_passes = progress == PROGRESS_STOPPED ? stopped_passes + 1 : 0;
+		if (progress == PROGRESS_RUNNING)
 			usleep(RETRY_US);
 	}
-	return for_each_process(tracer, check_folders) == PROGRESS_STILL;
+	return for_each_process(tracer, check_folders) == PROGRESS_STOPPED;
 }
 
-/* It never calls wait, so a signal that stopped a thread is still delivered once it has gone. */
+/* The tracer never calls wait, so a signal that stopped a thread is still delivered after the
+ * tracer exits. */
 static _Noreturn void trace(struct tracer *tracer, int supervisor) {
 	char byte = 0;
 	if (file_close_all_but(&supervisor, 1) == 0 && stop_all(tracer) &&
@@ -137,7 +140,7 @@ static _Noreturn void trace(struct tracer *tracer, int supervisor) {
 }
 
 bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char *folder) {
-	struct tracer tracer = { init, caller, .folder = folder, .give_up = clock_now() + TIMEOUT };
+	struct tracer tracer = { init, caller, .folder = folder, .deadline = clock_now() + TIMEOUT };
 	int ends[2];
 	char byte;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)

@@ -53,7 +53,9 @@ static void keep(void *inode) {
 	(void)inode;
 }
 
-/* What cannot be looked at counts as a pipe, so hiding or flooding gains nothing. */
+/* Counts the pipes of a task with more than 64 descriptor slots. If its descriptors cannot be
+ * listed, or the scan's budget is spent, every slot counts as a pipe, so hiding them gains
+ * nothing. */
 static int64_t count_pipes(int task, const struct buffer *status, struct memory_scan *scan) {
 	enum { FEW = 64 };
 	const int64_t table = text_field(status->data, "FDSize:");
@@ -76,8 +78,9 @@ static int64_t count_pipes(int task, const struct buffer *status, struct memory_
 	return count;
 }
 
-/* A mapping starts with: RANGE PERMISSIONS OFFSET MAJOR:MINOR INODE PATH. The program chooses the
- * path, so only what stands before it is believed. */
+/* Subtracts mapped files of the scratch tmpfs from `shared`. An smaps entry starts with: RANGE
+ * PERMISSIONS OFFSET MAJOR:MINOR INODE PATH. The program controls PATH, so only the fields before
+ * it are trusted. */
 static int64_t without_mapped_files(int task, dev_t scratch, int64_t shared) {
 	auto_buffer struct buffer maps = { 0 };
 	auto_free char *pattern = xasprintf("%02x:%02x ", major(scratch), minor(scratch));
@@ -96,7 +99,8 @@ static int64_t without_mapped_files(int task, dev_t scratch, int64_t shared) {
 	return MAX(shared, 0);
 }
 
-/* Returns 0 if the task has no memory to show. The kernel escapes newlines in its name. */
+/* Returns 0 if the task has no address space. The kernel escapes newlines in the task's name, so
+ * the name cannot forge a field of `status`. */
 static int add_task_memory(int task, const struct buffer *status, struct memory_scan *scan) {
 	if (text_field(status->data, "RssAnon:") < 0)
 		return 0;
@@ -125,7 +129,8 @@ static int add_memory(int process, bool is_init, void *context) {
 	scan->sum->tasks += MAX(threads, 1);
 	if (add_task_memory(process, &status, scan) || threads <= 1)
 		return 0;
-	/* Once the first thread has exited, only the others show the memory. */
+	/* Once the thread group leader has exited, only the other threads' status files show the
+	 * memory. */
 	auto_closedir DIR *tasks = file_open_folder(process, "task");
 	for (const struct dirent *entry; tasks && (entry = file_next_entry(tasks));) {
 		auto_close int task = openat(dirfd(tasks), entry->d_name, O_PATH | O_CLOEXEC);
@@ -154,7 +159,8 @@ static int add_cpu_ticks(int process, bool is_init, void *context) {
 	auto_buffer struct buffer stat = { 0 };
 	if (file_load(process, "stat", &stat) < 0)
 		return -1;
-	const char *next = strrchr(stat.data, ')'); /* The name can hold spaces and brackets. */
+	/* The comm field can hold spaces and parentheses. */
+	const char *next = strrchr(stat.data, ')');
 	for (int field = STATE; field <= CSTIME && next && (next = strchr(next + 1, ' ')); field++)
 		if (field >= (is_init ? CUTIME : UTIME))
 			*(int64_t *)context += strtoll(next, NULL, 10);

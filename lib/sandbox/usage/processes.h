@@ -11,18 +11,19 @@
 struct processes_memory {
 	int64_t private_bytes; /* anonymous pages and page tables */
 	int64_t shared_bytes;  /* shared anonymous memory */
-	int64_t pipes;         /* of the processes that have many descriptors */
+	int64_t pipes;         /* counted only for processes with many descriptors */
 	int64_t tasks;
 };
 
-/* Sums over everything but init. Unless `exact`, a page that forks share counts once for each, and
- * every descriptor as a pipe and every mapped file of the tmpfs `scratch` as shared memory; being
- * exact means walking their tables. */
+/* Sums over all processes except init. Without `exact` it is a cheap overestimate: a page shared
+ * after fork counts once per process, every descriptor counts as a pipe, and mapped files of the
+ * tmpfs `scratch` count as shared memory. With `exact` it reads smaps and the descriptor tables. */
 int processes_memory(int proc, dev_t scratch, bool exact, struct processes_memory *sum,
                      struct error *err);
-/* The CPU time of the living and of those that they or init waited for. */
+/* The CPU time of the live processes, plus that of the children that they or init have reaped. */
 int processes_cpu_time(int proc, int64_t *sum, struct error *err);
-/* Opens a file that some process has open, and whose name starts so; or returns -1. */
+/* Opens, with O_PATH, a file that some process has open and whose /proc/PID/fd link starts with
+ * `target`. Returns -1 if there is none. */
 int processes_open_file(int proc, const char *target);
-/* Sends SIGKILL to everything but init, oldest first. */
+/* Sends SIGKILL to every process except init, in pid order. */
 void processes_kill(int proc);

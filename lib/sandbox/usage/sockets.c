@@ -27,7 +27,7 @@ static int64_t sum_queues(const char *table) {
 	return sum;
 }
 
-/* A kernel may lack IPv6, and an init that has ended has no network to show. */
+/* A missing file is not an error: the kernel may lack IPv6, or init may have exited. */
 static int load(int proc, const char *path, struct buffer *text, struct error *err) {
 	if (file_load(proc, path, text) < 0 && errno != ENOENT && errno != ESRCH && errno != ENXIO)
 		return error_host(err, "measure the program's sockets");
