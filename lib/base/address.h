@@ -26,7 +26,7 @@ union socket_address {
 };
 
 bool address_parse(const char *text, struct address *address);
-/* For a constant of the source. */
+/* Parses an address that is a constant in the source. Aborts if it is malformed. */
 struct address address_literal(const char *text);
 struct address address_of(sa_family_t family, const void *bytes);
 struct address_text address_format(const struct address *address);

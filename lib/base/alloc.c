@@ -18,7 +18,8 @@ void *xrealloc(void *memory, size_t count, size_t size) {
 	return xcheck(reallocarray(memory, count ? count : 1, size));
 }
 
-/* It doubles whenever the count is a power of two, and always has one to spare. */
+/* Doubles the capacity whenever `count` is a power of two, and always leaves one spare element, for
+ * a terminator. */
 void *xgrow(void *array, size_t count, size_t size) {
 	return (count & (count - 1)) == 0 ? xrealloc(array, 2 * count + 2, size) : array;
 }

@@ -25,7 +25,8 @@ static inline void drop_memory(void *owner) {
 	free(*(void **)owner);
 }
 
-/* Hands a descriptor on, past its owner's cleanup. */
+/* Transfers ownership: returns the descriptor and sets *fd to -1, so its cleanup does not close
+ * it. */
 static inline int take_fd(int *fd) {
 	const int taken = *fd;
 	*fd = -1;
@@ -35,7 +36,7 @@ static inline int take_fd(int *fd) {
 #define auto_close __attribute__((cleanup(drop_fd), unused))
 #define auto_free __attribute__((cleanup(drop_memory)))
 
-/* Returns what another allocator gave, unless that is NULL. */
+/* Returns `memory`, the result of another allocator, or exits if that is NULL. */
 __attribute__((returns_nonnull)) void *xcheck(void *memory);
 __attribute__((returns_nonnull)) void *xrealloc(void *memory, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *xstrdup(const char *text);

@@ -16,7 +16,7 @@ int error_set(struct error *err, enum error_code code, const char *format, ...) 
 
 int error_errno(struct error *err, enum error_code code, const char *format, ...) {
 	const int errnum = errno;
-	char attempt[sizeof err->message - 64]; /* A long path must not push the reason out. */
+	char attempt[sizeof err->message - 64]; /* Leave room for strerror's text. */
 	va_list args;
 	va_start(args, format);
 	vsnprintf(attempt, sizeof attempt, format, args);

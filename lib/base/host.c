@@ -24,14 +24,14 @@ bool host_normalize(const char *bytes, size_t size, char name[HOST_NAME_SIZE]) {
 		name[i] = (char)tolower(byte);
 	}
 	name[size] = '\0';
-	/* Some resolvers read 127.1 and 0x7f000001 as addresses. */
+	/* Reject a numeric last label: some resolvers read 127.1 and 0x7f000001 as addresses. */
 	char *end;
 	(void)strtoull(name + size - label, &end,
 	               text_starts_with(name + size - label, "0x") ? 16 : 10);
 	return *end != '\0';
 }
 
-/* Cuts `text` down to its host, which loses its brackets. */
+/* Parses any :PORT into *port, and leaves just the host in `text`, without brackets. */
 static bool take_port(char *text, uint16_t *port) {
 	char *bracket = *text == '[' ? strchr(text, ']') : NULL;
 	char *colon = strchr(bracket ? bracket : text, ':');

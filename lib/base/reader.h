@@ -1,5 +1,5 @@
-/* reader.h: takes hostile bytes apart. One function owns the bounds check, so that no parser moves
- * a pointer. */
+/* reader.h: a bounded reader for parsing hostile bytes. reader_take does the only bounds check, so
+ * no parser moves a pointer itself. */
 #pragma once
 
 #include <stdint.h>

@@ -24,7 +24,7 @@ int beneath_open_as_root(int top, const char *path, int flags) {
 	long fd;
 	do
 		fd = syscall(SYS_openat2, top, *path != '\0' ? path : "/", &how, sizeof how);
-	while (fd < 0 && errno == EAGAIN); /* Some rename on the host met a "..". */
+	while (fd < 0 && errno == EAGAIN); /* A concurrent rename or mount raced with a "..". */
 	return (int)fd;
 }
 

@@ -8,9 +8,10 @@
 int beneath_open(int top, const char *path, int flags);
 /* The one exception: follows links, as if `top` were the root. The path may be absolute. */
 int beneath_open_as_root(int top, const char *path, int flags);
-/* The folder that holds `path`, as O_PATH. *name points at the last piece. */
+/* Opens the parent folder of `path` with O_PATH, and points *name at the last component. */
 int beneath_open_parent(int top, const char *path, const char **name);
-/* As lstat. What is missing, or lies behind a link or a file, gives a zeroed *info and no error. */
+/* As lstat. A path that is missing, or that passes through a symlink or a file, is not an error:
+ * *info is zeroed. */
 int beneath_stat(int top, const char *path, struct stat *info);
 /* A link's target, which the caller frees; or NULL. */
 char *beneath_read_link(int top, const char *path);

@@ -15,7 +15,7 @@ void fd_list_close(struct fd_list *fds) {
 
 int fd_list_send(int socket, const void *record, size_t size, const struct fd_list *fds) {
 	struct iovec body = { .iov_len = size };
-	memcpy(&body.iov_base, &record, sizeof record); /* An iovec has no const. */
+	memcpy(&body.iov_base, &record, sizeof record); /* iov_base is not const. */
 	union control control = { 0 };
 	struct msghdr packet = { .msg_iov = &body, .msg_iovlen = 1 };
 	if (fds && fds->count > 0) {
@@ -38,7 +38,8 @@ int fd_list_send(int socket, const void *record, size_t size, const struct fd_li
 
 static ssize_t receive(int socket, struct msghdr *packet) {
 	ssize_t size;
-	/* A peer that left a message unread causes one ECONNRESET, ahead of its own last words. */
+	/* If the peer closed with a message unread, recvmsg fails once with ECONNRESET before it
+	 * returns the messages that the peer had sent. */
 	do
 		size = recvmsg(socket, packet, MSG_CMSG_CLOEXEC);
 	while (size < 0 && (errno == EINTR || errno == ECONNRESET));

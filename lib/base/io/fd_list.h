@@ -1,5 +1,5 @@
-/* fd_list.h: records of a fixed size, and the descriptors that travel with them, over a
- * SOCK_SEQPACKET pair. Both calls set errno, to EPIPE once the other side is gone. */
+/* fd_list.h: sends fixed-size records, with descriptors as SCM_RIGHTS, over a SOCK_SEQPACKET pair.
+ * Both calls return -1 with errno set, which is EPIPE once the peer has closed. */
 #pragma once
 
 #include "base/alloc.h"

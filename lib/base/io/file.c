@@ -15,7 +15,8 @@
 #include "base/text/text.h"
 
 enum { SMALLEST_READ = 2048, LINKS_MAX = 40 };
-enum { KERNEL_FILE_LIMIT = 64 << 20 }; /* mountinfo is the largest, on hosts of containers. */
+/* The largest such file is mountinfo, on a host with many containers. */
+enum { KERNEL_FILE_LIMIT = 64 << 20 };
 
 int file_read_all(int fd, size_t limit, struct buffer *into) {
 	for (const size_t size_before = into->size;;) {
@@ -126,7 +127,8 @@ int file_copy_program(const char *source, int dir, const char *path) {
 	return size < 0 ? -1 : fchmod(to, 0755);
 }
 
-/* There are no memfds inside agentrun's own watchdog mode. */
+/* Falls back to O_TMPFILE, as memfd_create may be unavailable when agentrun itself runs in a
+ * sandbox that uses the watchdog. */
 int file_open_nameless(void) {
 	const int fd = memfd_create("agentrun", MFD_CLOEXEC);
 	return fd >= 0 ? fd : open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);

@@ -1,5 +1,5 @@
-/* file.h: whole reads and writes. These return -1 with errno set; the caller knows what it was
- * for, and words the error. Paths are relative to `dir`, as in openat. */
+/* file.h: complete reads and writes. These return -1 with errno set, and leave the error message to
+ * the caller, which knows the context. Paths are relative to `dir`, as in openat. */
 #pragma once
 
 #include <dirent.h>
@@ -19,7 +19,7 @@ int file_read_exactly(int fd, char *bytes, size_t size, off_t at);
 int file_load(int dir, const char *path, struct buffer *into);
 /* Up to 4K of a regular file, as text; or NULL. The caller frees it. */
 char *file_read_start(const char *path);
-/* text_field() of such a file; -1 also when it cannot be read. */
+/* Loads a file with file_load and returns its text_field(); -1 also if it cannot be read. */
 int64_t file_field(int dir, const char *path, const char *key);
 
 int file_write_all(int fd, const char *bytes, size_t size);
@@ -27,13 +27,13 @@ int file_write_all(int fd, const char *bytes, size_t size);
 printf_like(3) int file_control(int dir, const char *path, const char *format, ...);
 /* Makes a new file, and the folders that lead to it. */
 int file_create(int dir, const char *path, const void *bytes, size_t size);
-/* The same, with no bytes and mostly in one call. */
+/* As file_create, for an empty file. It usually needs just one mknodat call. */
 int file_make_empty(int dir, const char *path);
-/* The same with the bytes of the file at `source`, and executable. */
+/* As file_create, with the contents of the file `source`, and mode 0755. */
 int file_copy_program(const char *source, int dir, const char *path);
-/* An empty file that goes with its last descriptor. */
+/* Opens an empty anonymous file, which is freed when its last descriptor is closed. */
 int file_open_nameless(void);
-/* A nameless file with these bytes, to be read from its start. */
+/* Opens an anonymous file that holds these bytes, at offset 0. */
 int file_open_holding(const char *bytes, size_t size);
 /* Makes a folder and the folders that lead to it, unless it exists. */
 int file_make_folder(int dir, const char *path);
@@ -42,7 +42,7 @@ int file_make_folder(int dir, const char *path);
  * unless that is NULL. The caller frees the result. */
 char *file_resolve(const char *path, struct strlist *links);
 
-/* Closes every descriptor past the standard three, but for `kept`, which may hold -1. */
+/* Closes every descriptor above 2, except those in `kept`. Entries of -1 there are ignored. */
 int file_close_all_but(const int *kept, size_t count);
 
 static inline bool file_is_same(const struct stat *a, const struct stat *b) {
@@ -51,7 +51,7 @@ static inline bool file_is_same(const struct stat *a, const struct stat *b) {
 
 /* Lists a folder through a descriptor of its own, without following a final link. */
 DIR *file_open_folder(int dir, const char *path);
-/* The next entry but "." and "..". At the end: NULL, with errno 0. */
+/* The next entry, skipping "." and "..". At the end it returns NULL with errno 0. */
 const struct dirent *file_next_entry(DIR *folder);
 
 static inline void drop_folder(DIR **folder) {

@@ -9,7 +9,8 @@ int remove_tree(int folder, const char *name) {
 		return 0;
 	if (errno != EISDIR)
 		return -1;
-	(void)!fchmodat(folder, name, S_IRWXU, 0); /* If this was needed and fails, so does the rest. */
+	/* Errors are ignored: if this was needed, the calls below fail. */
+	(void)!fchmodat(folder, name, S_IRWXU, 0);
 	auto_closedir DIR *inside = file_open_folder(folder, name);
 	for (const struct dirent *entry; inside && (entry = file_next_entry(inside));)
 		if (remove_tree(dirfd(inside), entry->d_name) < 0)

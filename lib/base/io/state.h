@@ -5,5 +5,6 @@
 
 /* $XDG_STATE_HOME/agentrun, which need not exist; NULL if there is no home. The caller frees it. */
 char *state_path(void);
-/* Opens the store `name` in it. Without `makes`, a missing one fails with the errnum ENOENT. */
+/* Opens the subfolder `name` of state_path(), creating it if `makes`. Otherwise a missing one fails
+ * with err->errnum set to ENOENT. */
 int state_open(const char *name, bool makes, struct error *err);
