@@ -59,37 +59,76 @@ kernel. It guarantees that a run is:
   supplementary groups. They give no access to anything that was not mounted in the sandbox. Such a
   run also shares the caller's per-user kernel quotas, such as the quota for large pipes.
 
-# PROCESSES
+# ARCHITECTURE
+
+## Processes
 
 ```
-caller -- supervisor -- init (PID 1) -- compiler, then program
-          |             in the namespaces and the cgroups
-          +-- envoy     only with no network grant, and only during set-up
-          +-- freezer   only while a folder of an overlay is renamed
-          +-- gateway   only with a grant
-          +-- minter    only with --secret-cmd
+caller -- supervisor -- init (PID 1) -- each command in turn
+          |             inside the namespaces and the cgroups
+          +-- network helper   with no network grant, during set-up
+          +-- freezer          while a folder of an overlay is renamed
+          +-- gateway          with a network grant
+          +-- secret helper    with --secret-cmd
 ```
 
-The *supervisor* has one thread and one poll loop. It lays out the skeleton (the sandbox's own
-folders and _/etc_ files), makes the cgroups, relays the streams through fresh pipes, answers refused
-calls and samples usage. Once every process is dead, it reads the working directory, following no link.
+The *supervisor* is trusted and has the caller's rights. It has one thread and one poll loop. It
+creates the cgroups, copies files in, relays the standard streams through fresh pipes, answers
+refused system calls and samples usage. When every process inside is dead, it reads the working
+directory without following links.
 
-*Init* builds the sandbox, gives up every privilege, loads the filter, and starts the
-program only when the supervisor says that it holds what it needs to watch. Init dies
-with the supervisor, and keeps the deadline too, in case that is stopped. It is a
-fork of the supervisor, so its memory holds the caller's variables: it cannot be
-traced, _/proc_ does not show it, and the program cannot change its limits or priority.
+*Init* has the capabilities of its own user namespace while it builds the sandbox. It then drops
+them, loads the seccomp filter, and runs the commands that the supervisor sends, one at a time. A
+compiler and the program that it built are two such commands. Init wipes the caller's environment
+as it starts. The program cannot trace it, see it in _/proc_, or change its limits. Init dies with
+the supervisor, and enforces the timeout too, in case the supervisor is stopped.
 
-The *envoy* enters the sandbox's user namespace, makes the network namespace there while init
-mounts, and is gone before the program starts.
+Each *command* is hostile, and so is everything that it writes. With gVisor or a VM, init starts
+the runtime instead, and forwards commands to a second init in the guest. That one is treated as
+hostile too.
 
-The *gateway* alone relays network bytes and uses secrets. It is not root, cannot be traced, and
-has a seccomp filter that leaves it its descriptors and new TCP sockets: no file, process or Unix
-socket. It writes its record into memory that the supervisor shares. The *minter* runs the
-caller's commands for it, and no others. Both end with the run.
+The *gateway* is the only process that relays network traffic or sends secrets. It parses hostile
+bytes, so it is not root, cannot be traced, and has a seccomp filter under which it can open TCP
+sockets but no file, process or Unix socket. The *secret helper* runs the commands of
+*--secret-cmd* for it, and no others. The *network helper* creates the offline network namespace,
+and exits before any command starts.
 
-Under *batch* and *mcp*, each run's supervisor is a *worker*. Workers are forked from a copy of the server
-that was made before any request was read, so no init holds another request or result.
+Under *batch* and *mcp*, one scheduler gives each request to a *worker*, which is that run's
+supervisor. Workers are forked from a copy of the server that was made before any request was read,
+so no init holds another request or result.
+
+## Source
+
+Options become a request. A request becomes a _struct sandbox\_spec_ and one or two commands.
+_lib/service/run.c_ passes those to the calls of _lib/sandbox/sandbox.h_ and fills in the result;
+start reading there. Each header says which process runs its code and what input it distrusts.
+
+A folder of _lib_ may include only the folders above it in this table. *./dev lint* checks that.
+
+[[ base
+:[ errors, descriptors, buffers, paths and text
+|  spec
+:  plain types: the spec, a command, a report, and init's protocol
+|  seccomp
+:  the filter and its tables
+|  files, image
+:  change sets, held files, apply and undo; root file systems
+|  net
+:  the network namespaces, and the gateway
+|  init
+:  everything that runs inside; start at build() in init.c
+|  backend
+:  namespaces, gVisor and QEMU
+|  sandbox
+:  the sandbox from outside: cgroups, streams, refused calls and usage
+|  config
+:  options, policies and toolchains, turned into specs and commands
+|  report, audit
+:  the result as JSON or text; the audit log and its keys
+|  service
+:  a one-shot run, warm sandboxes and the scheduler
+
+_cmd_ parses arguments and prints. _policies_ and _rootfs_ are built into the binary.
 
 # PROTECTIONS
 
@@ -136,40 +175,6 @@ that was made before any request was read, so no init holds another request or r
 	If *core_pattern* is a pipe, a crash would send the program's memory to a helper process on
 	the host. Only a core size limit of exactly 1 prevents that, so *agentrun* sets that limit.
 	The program's attempts to change it return success and have no effect.
-
-# SOURCE
-
-Data goes one way: options, a _struct request_, a run, a _struct result_, JSON. Each
-header says which process runs it and what it distrusts.
-
-[[ cmd/
-:[ main and the subcommands; the only code that prints
-|  lib/base/
-:  errors, buffers, files, units, UTF-8, hashing
-|  lib/request/
-:  the option table, policies, languages, grants, toolchains
-|  lib/sandbox/
-:  what runs inside; start at build() in init.c
-|  lib/supervise/
-:  what runs outside; start at run_execute() in run.c
-|  lib/serve/
-:  workers, the warm pool, turns and resuming
-|  lib/isolation/, lib/guest/
-:  gVisor and the VM, and their init; start at kind.h
-|  lib/image/
-:  importing and storing images
-|  lib/files/
-:  copies in, and the change set
-|  lib/git/, lib/hold/, lib/apply/
-:  git's files; what is held; applying and undo
-|  lib/gateway/
-:  DNS, relay, HTTP, TLS, secrets; start at gateway.h
-|  lib/report/
-:  the result as JSON and as text, hints, the audit log
-|  policies/, rootfs/
-:  built into the binary by cmd/embed.c
-|  test/
-:  unit/, e2e/, fuzz/, vm/, bench/, workloads/
 
 # SEE ALSO
 

@@ -152,7 +152,7 @@ int network_prepare(struct network *network, const struct network_options *optio
 		{ &options->requests, add_request_rule },
 		{ &options->pins, add_pin },
 		{ &options->secrets, secrets_add_variable }, /* After the grants, which they need. */
-		{ &options->minted, secrets_add_command },
+		{ &options->commands, secrets_add_command },
 	};
 	for (size_t kind = 0; kind < COUNT_OF(kinds); kind++)
 		for (size_t i = 0; i < kinds[kind].values->count; i++)
@@ -169,7 +169,7 @@ int network_prepare(struct network *network, const struct network_options *optio
 
 void network_free(struct network *network, struct network_options *options) {
 	struct strlist *const lists[] = { &options->hosts, &options->requests, &options->host_ports,
-		                              &options->pins,  &options->secrets,  &options->minted };
+		                              &options->pins,  &options->secrets,  &options->commands };
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		strlist_free(lists[i]);
 	for (size_t i = 0; i < network->rule_count; i++) {

@@ -6,7 +6,7 @@
 
 /* The options' values, as given. */
 struct network_options {
-	struct strlist hosts, requests, host_ports, pins, secrets, minted;
+	struct strlist hosts, requests, host_ports, pins, secrets, commands;
 	const char *ca_file;
 };
 

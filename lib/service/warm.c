@@ -52,7 +52,7 @@ static bool would_be_copied(const struct request *request, const struct grant *g
 
 /* The working directory must be as it is when the request comes, so it is copied in then. */
 bool warm_is_possible(const struct request *trial, struct error *why_not) {
-	if (trial->network_options.minted.count > 0)
+	if (trial->network_options.commands.count > 0)
 		return refuse("with --secret-cmd, whose command is told of the request", "use --secret",
 		              why_not);
 	if (request_preloads(trial) && has_path_in_workspace(trial))
@@ -175,7 +175,7 @@ bool warm_await(const struct warm *warm, int fd) {
 	       text_equal(identify_mounts(&warm->trial.grants).hex, warm->mounts.hex);
 }
 
-void warm_lend_stand_ins(const struct warm *warm, struct request *request) {
+void warm_share_placeholders(const struct warm *warm, struct request *request) {
 	request->network.twin = &warm->trial.network;
 }
 

@@ -15,7 +15,7 @@ struct warm *warm_up(const struct request *original, struct error *err);
 /* Waits until `fd` can be read. False if the sandbox is of no more use by then. */
 bool warm_await(const struct warm *warm, int fd);
 /* Before `request` is prepared, since the gateway already has them. */
-void warm_lend_stand_ins(const struct warm *warm, struct request *request);
+void warm_share_placeholders(const struct warm *warm, struct request *request);
 /* Whether it would run here just as in a new sandbox. */
 bool warm_suits(const struct warm *warm, const struct request *request);
 /* Each of these destroys the sandbox. `result` comes from result_start. */

@@ -78,7 +78,7 @@ static _Noreturn void work_warm(int server, const struct request *original,
 		struct result result;
 		struct error err;
 		result_start(&result);
-		warm_lend_stand_ins(warm, &request);
+		warm_share_placeholders(warm, &request);
 		if (read_job(server, service, &request, &err) < 0 || !warm_suits(warm, &request))
 			continue;
 		say(server, (struct worker_word){ .kind = WORKER_TAKEN });

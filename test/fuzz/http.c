@@ -24,7 +24,7 @@ static void set_up(void) {
 static bool allow(struct head *request) {
 	struct verdict failure;
 	return !judge_request(&terms, request).reason &&
-	       vault_lend(&vault, &terms.place, request, &failure) == LOAN_MADE;
+	       vault_substitute(&vault, &terms.place, request, &failure) == SUBSTITUTION_DONE;
 }
 
 /* Returns whether a whole message was passed. */

@@ -16,7 +16,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	struct network network = { 0 };
 	struct strlist variables = { 0 };
 	struct strlist *const lists[] = { &options.hosts, &options.requests, &options.host_ports,
-		                              &options.pins, &options.minted };
+		                              &options.pins, &options.commands };
 	static const char *const names[] = { "HTTPS_PROXY", "NO_PROXY" };
 	char *rest = text, **outer = environ;
 	check_authority(text);

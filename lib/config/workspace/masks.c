@@ -14,7 +14,8 @@ void masks_add(struct request *request, const char *real) {
 		strlist_add(&request->masks, path);
 }
 
-/* Only the last piece may be a link, and then what it points at is as private as it is. */
+/* Masks `path`, after resolving symlinks in its parent folders. If it is itself a symlink to
+ * something in the workspace, that target is masked too. */
 static int mask(struct request *request, const char *path) {
 	auto_free char *whole = path_absolute(request->workdir, path);
 	auto_free char *folder = path_absolute(whole, "..");

@@ -8,5 +8,5 @@
 int masks_prepare(struct request *request, struct error *err);
 /* Masks a real path, if it lies in the workspace. */
 void masks_add(struct request *request, const char *real);
-/* Once all grants are known: masks agentrun's own state folder in each that would show it. */
+/* Masks agentrun's state folder in every grant that contains it. Call once all grants are known. */
 int masks_hide_state(struct request *request, struct error *err);

@@ -64,7 +64,7 @@ static int start_events(struct gateway *gateway, struct error *err) {
 	    (gateway->secret_helper >= 0 && event_base_once(events, gateway->secret_helper, EV_READ,
 	                                                    handle_secret_helper, gateway, NULL) < 0))
 		return error_host(err, "start the gateway's event loop");
-	fcntl(gateway->pipe[0], F_SETPIPE_SZ, WIRE_READ_MAX); /* A small pipe is only slower. */
+	fcntl(gateway->pipe[0], F_SETPIPE_SZ, ENDPOINT_READ_MAX); /* A small pipe is only slower. */
 	gateway->rouse = xcheck(evuser_new(events, rouse, gateway));
 	return 0;
 }
