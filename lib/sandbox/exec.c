@@ -1,7 +1,9 @@
 /* exec.c: sends init a command. wait.c follows it from there. */
+#include "backend/backend.h"
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/io/file.h"
+#include "sandbox/cgroup/cgroup_caps.h"
 #include "sandbox/files/copy_in.h"
 #include "sandbox/state.h"
 
@@ -32,6 +34,10 @@ static int send_start(struct sandbox *sandbox, struct message *message,
 	struct sandbox_report *report = &sandbox->report;
 	const bool is_first = report->started_at == 0;
 	if (is_first && prepare_first_command(sandbox, err) < 0)
+		return -1;
+	/* Killing the previous command lifted the cap on CPU. */
+	const struct limits outer = backend_outer_limits(&sandbox->spec->runtime, report->limits);
+	if (sandbox->process.killed_at && cgroup_caps_set(&sandbox->cgroup, &outer, err) < 0)
 		return -1;
 	const int64_t now = clock_now();
 	report->deadline = command->timeout == INT64_MAX ? INT64_MAX : now + command->timeout;

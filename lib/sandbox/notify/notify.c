@@ -55,7 +55,8 @@ int notify_resume(struct notifier *notifier, bool is_intact, struct error *err) 
 }
 
 void notify_abandon(struct notifier *notifier, bool has_init_ended) {
-	notifier->has_broken_folder = notifier->is_waiting && !has_init_ended;
+	notifier->has_broken_folder |= notifier->is_waiting && !has_init_ended;
+	notifier->is_waiting = false;
 	freezer_end(&notifier->freezer);
 }
 
