@@ -185,8 +185,6 @@ core_library = static_library(
     'seccomp/deny_rules.c',
     'seccomp/filter.c',
     'seccomp/filter_compile.c',
-    'seccomp/prune.c',
-    'seccomp/ranges.c',
     'seccomp/syscalls.c',
     'service/batch_reader.c',
     'service/copy_out.c',

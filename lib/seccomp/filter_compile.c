@@ -1,6 +1,6 @@
-/* libseccomp has one default action and no exceptions to a rule. So there are four programs, each
- * falling through to the next: the calls that are simply allowed, the exceptions, the rest of the
- * allowlist, and the answers for all else. */
+/* A libseccomp filter has one default action, and its rules cannot have exceptions. So this file
+ * compiles three programs and joins them, each falling through to the next: the exceptions
+ * (arg_rules_first), the allowlist, and the answers to every other call. */
 #include "seccomp/filter_compile.h"
 
 #include <stdbool.h>
@@ -11,8 +11,6 @@
 #include "init/rebuild.h"
 #include "seccomp/arg_rules.h"
 #include "seccomp/deny_rules.h"
-#include "seccomp/prune.h"
-#include "seccomp/ranges.h"
 #include "seccomp/syscalls.h"
 
 #define ACT_FALL_THROUGH SCMP_ACT_TRAP /* A placeholder, which chain() rewrites. */
@@ -98,31 +96,6 @@ static bool is_withdrawn(const char *name, unsigned mode) {
 static bool is_helped_rename(const char *name, unsigned mode) {
 	return (mode & (FILTER_RENAMES | FILTER_NO_LISTENER)) == FILTER_RENAMES &&
 	       text_starts_with(name, "rename");
-}
-
-static bool is_in(const struct arg_rule *rows, const char *name) {
-	while (rows->calls && !text_has_word(rows->calls, " ", name))
-		rows++;
-	return rows->calls != NULL;
-}
-
-/* Leaves in `rest` the calls that the ranges do not settle. */
-static void compile_ranges(const struct strlist *allowed, unsigned mode, struct strlist *rest,
-                           struct buffer *code) {
-	bool is_plain[RANGES_NUMBERS] = { false };
-	for (size_t i = 0; i < allowed->count; i++) {
-		const char *name = allowed->items[i];
-		const int number = syscalls_number(name);
-		if (number < 0 || number >= RANGES_NUMBERS || is_withdrawn(name, mode) ||
-		    is_helped_rename(name, mode) || is_in(arg_rules, name) || is_in(arg_rules_first, name))
-			strlist_add(rest, name);
-		else
-			is_plain[number] = true;
-	}
-	if (ranges_compile(is_plain, code))
-		return;
-	strlist_free(rest);
-	*rest = strlist_copy(allowed);
 }
 
 static int allow_call(struct program *program, const char *name, unsigned mode, struct error *err) {
@@ -213,17 +186,14 @@ static void chain(const struct buffer *part, struct buffer *code) {
 int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
                    struct error *err) {
 	auto_buffer struct buffer exceptions = { 0 }, allowlist = { 0 }, answers = { 0 };
-	auto_strlist struct strlist rest = { 0 };
-	compile_ranges(&lists->allow, mode, &rest, code);
 	seccomp_api_set(API_WITH_NOTIFY); /* The kernel that builds is not the one that runs. */
 	if (compile_exceptions(&exceptions, err) < 0 ||
-	    compile_allowlist(&rest, mode, &allowlist, err) < 0 ||
+	    compile_allowlist(&lists->allow, mode, &allowlist, err) < 0 ||
 	    compile_answers(lists, mode, &answers, err) < 0)
 		return -1;
 	chain(&exceptions, code);
 	chain(&allowlist, code);
 	chain(&answers, code);
-	prune_filter(code);
 	return 0;
 }
 
