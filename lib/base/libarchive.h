@@ -17,7 +17,10 @@
 	X(read_data) X(read_data_block) X(read_free) X(read_header_position) X(read_new) \
 	X(read_next_header) X(read_open) X(read_open_memory) X(read_support_filter_bzip2) \
 	X(read_support_filter_gzip) X(read_support_filter_xz) X(read_support_filter_zstd) \
-	X(read_support_format_raw) X(read_support_format_tar)
+	X(read_support_format_raw) X(read_support_format_tar) \
+	X(entry_free) X(entry_new) X(entry_set_mode) X(entry_set_nlink) X(entry_set_pathname) \
+	X(entry_set_rdev) X(entry_set_size) X(write_close) X(write_data) X(write_free) \
+	X(write_header) X(write_new) X(write_open) X(write_set_format_cpio_newc)
 #define LIBARCHIVE_MEMBER(name) __typeof__(archive_##name) *(name);
 #define ZLIB_FUNCTIONS(X) X(inflate) X(inflateEnd) X(inflateInit2_) X(inflateReset)
 #define ZLIB_MEMBER(name) __typeof__(name) *(name);
