@@ -58,6 +58,15 @@ Test(policy, a_file_as_people_save_it_means_the_same) {
 	}
 }
 
+Test(policy, broken_utf16_is_refused_in_a_string_but_not_in_a_comment) {
+	static const char in_comment[] = "{\0}\0#\0\0\xd8x", in_string[] = "{\0\"\0\0\xd8\"\0";
+	struct error err;
+	auto_free char *loaded = load(in_comment, sizeof in_comment - 1, &err);
+	cr_assert_not_null(loaded, "%s", err.message);
+	cr_assert_null(load(in_string, sizeof in_string - 1, &err));
+	cr_assert_not_null(strstr(err.message, "column 3: this is not UTF-8"), "%s", err.message);
+}
+
 static void expect_refusal(const char *text, const char *cause, const char *fix) {
 	struct error err;
 	cr_assert_null(load(text, strlen(text), &err), "%.200s", text);

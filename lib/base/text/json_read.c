@@ -1,8 +1,11 @@
 #include "base/text/json_read.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "base/text/lines.h"
 #include "base/text/text.h"
 #include "base/text/utf8.h"
 
@@ -23,40 +26,35 @@ static bool is_half(uint32_t unit, uint32_t half) {
 	return unit >> HALF_BITS == half >> HALF_BITS;
 }
 
-static uint32_t join_halves(uint32_t high, uint32_t low) {
-	return 0x10000 + ((high - HIGH_HALF) << HALF_BITS) + (low - LOW_HALF);
-}
-
-static void add_point(struct buffer *out, uint32_t point) {
-	static const uint8_t leads[] = { 0, 0xc0, 0xe0, 0xf0 };
-	unsigned more = (unsigned)(point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-	buffer_add(out, &(uint8_t){ (uint8_t)(leads[more] | point >> 6 * more) }, 1);
-	while (more-- > 0)
-		buffer_add(out, &(uint8_t){ (uint8_t)(0x80 | (point >> 6 * more & 0x3f)) }, 1);
-}
-
-static uint32_t unit_at(const struct buffer *text, size_t at, bool is_big) {
-	const uint8_t *bytes = (const uint8_t *)text->data + at;
-	return at + 1 < text->size ? (uint32_t)bytes[!is_big] << 8 | bytes[is_big] : HIGH_HALF;
-}
-
-/* Half a pair comes out as invalid UTF-8, which json_read then finds the place of. */
-void json_decode_file(struct buffer *text) {
-	const char *bytes = buffer_text(text);
-	const bool is_big = text->size >= 2 && (text_starts_with(bytes, "\xfe\xff") || !bytes[0]);
-	const bool is_little = text->size >= 2 && (text_starts_with(bytes, "\xff\xfe") || !bytes[1]);
-	struct buffer decoded = { 0 };
-	buffer_add(&decoded, bytes, is_big || is_little ? 0 : text->size);
-	for (size_t at = 0; (is_big || is_little) && at < text->size; at += 2) {
-		uint32_t point = unit_at(text, at, is_big);
-		if (is_half(point, HIGH_HALF) && is_half(unit_at(text, at + 2, is_big), LOW_HALF))
-			point = join_halves(point, unit_at(text, at += 2, is_big));
-		add_point(&decoded, point);
+/* An unpaired surrogate becomes the byte 0xff, which is never valid UTF-8. json_read then reports
+ * its line and column, or skips it if it is in a comment. */
+static void convert_utf16(struct buffer *text, const char *encoding) {
+	iconv_t converter = iconv_open("UTF-8", encoding);
+	if ((intptr_t)converter == -1)
+		return;
+	size_t left = text->size, room = 2 * left;
+	auto_free char *utf8 = xrealloc(NULL, room, 1);
+	char *in = text->data, *out = utf8;
+	while (iconv(converter, &in, &left, &out, &room) == (size_t)-1) {
+		const size_t skipped = MIN(left, 2);
+		in += skipped;
+		left -= skipped;
+		*out++ = '\xff';
+		room--;
 	}
-	const size_t mark = text_starts_with(decoded.data, TEXT_MARK) ? strlen(TEXT_MARK) : 0;
+	iconv_close(converter);
 	buffer_cut(text, 0);
-	buffer_add(text, decoded.data + mark, decoded.size - mark);
-	buffer_free(&decoded);
+	buffer_add(text, utf8, (size_t)(out - utf8));
+}
+
+/* iconv must be told the byte order. JSON starts with an ASCII character, so UTF-16 without a
+ * byte-order mark has a NUL as its first or second byte. */
+void json_decode_file(struct buffer *text) {
+	if (text->size >= 2 && (text_starts_with(text->data, "\xfe\xff") || !text->data[0]))
+		convert_utf16(text, "UTF-16BE");
+	else if (text->size >= 2 && (text_starts_with(text->data, "\xff\xfe") || !text->data[1]))
+		convert_utf16(text, "UTF-16LE");
+	lines_drop_mark(text);
 }
 
 static const char *here(const struct checker *in) {
