@@ -1,6 +1,5 @@
 #include "files/apply/apply.h"
 
-#include "base/text/text.h"
 #include "commands.h"
 #include "config/cmdline.h"
 #include "config/options.h"
@@ -28,25 +27,19 @@ static int refuse(const char *message, const char *word, struct error *err) {
 
 static int parse(char *const *words, struct order *order, struct error *err) {
 	const struct option_row *trust = option_by_name("trust");
-	for (bool has_options = true; *words; words++) {
-		const char *glob = NULL;
-		if (has_options && text_equal(*words, "--"))
-			has_options = false;
-		else if (has_options && text_equal(*words, "--dry-run"))
-			order->is_dry = true;
-		else if (has_options && text_equal(*words, "--no-undo"))
-			order->no_undo = true;
-		else if (has_options && (cmdline_take_value(&words, "--trust", &glob) ||
-		                         cmdline_take_value(&words, "--policy", &order->policy) ||
-		                         cmdline_take_value(&words, "-p", &order->policy)))
-			;
-		else if ((has_options && **words == '-') || order->folder)
-			return refuse("apply does not understand ", *words, err);
-		else
-			*(order->file ? &order->folder : &order->file) = *words;
-		if (glob && trust->set(trust, &order->request, glob, err) < 0)
+	auto_strlist struct strlist globs = { 0 };
+	const struct cmdline_arg args[] = {
+		{ "--dry-run", .flag = &order->is_dry }, { "--no-undo", .flag = &order->no_undo },
+		{ "--trust", .values = &globs },         { "--policy", .value = &order->policy },
+		{ "-p", .value = &order->policy },       { "FILE", .value = &order->file },
+		{ "DIR", .value = &order->folder },      { 0 },
+	};
+	const char *stray = cmdline_scan(words, args, DASHES_AFTER_SEPARATOR);
+	for (size_t i = 0; i < globs.count; i++)
+		if (trust->set(trust, &order->request, globs.items[i], err) < 0)
 			return -1;
-	}
+	if (stray)
+		return refuse("apply does not understand ", stray, err);
 	return order->folder ? 0 : refuse("apply needs a change set and a folder", "", err);
 }
 

@@ -44,17 +44,16 @@ static int refuse(const char *message, const char *word, struct error *err) {
 }
 
 static int parse(char *const *words, struct order *order, struct error *err) {
-	for (; *words; words++) {
-		if (cmdline_take_value(&words, "--key", &order->key) ||
-		    cmdline_take_value(&words, "--head", &order->head))
-			continue;
-		if (text_equal(*words, "--allow-crashes"))
-			order->allows_crashes = true;
-		else if (order->log || (**words == '-' && !text_equal(*words, "-")))
-			return refuse("verify does not understand ", *words, err);
-		else
-			order->log = *words;
-	}
+	const struct cmdline_arg args[] = {
+		{ "--key", .value = &order->key },
+		{ "--head", .value = &order->head },
+		{ "--allow-crashes", .flag = &order->allows_crashes },
+		{ "LOG", .value = &order->log },
+		{ 0 },
+	};
+	const char *stray = cmdline_scan(words, args, DASHES_STDIN);
+	if (stray)
+		return refuse("verify does not understand ", stray, err);
 	const size_t digits = sizeof(struct digest) - 1;
 	if (order->head &&
 	    (strlen(order->head) != digits || strspn(order->head, "0123456789abcdefABCDEF") != digits))

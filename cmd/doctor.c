@@ -212,26 +212,28 @@ static int print_apparmor_profile(void) {
 }
 
 int command_doctor(char *const *words) {
-	auto_strlist struct strlist trial_words = { 0 };
-	const char *value;
+	auto_strlist struct strlist trial_words = { 0 }, cgroups = { 0 }, kernels = { 0 };
 	bool as_json = false;
-	for (; *words; words++) {
-		if (text_has_word("-h --help", " ", *words))
-			return command_help();
-		if (text_equal(*words, "--apparmor-profile"))
-			return print_apparmor_profile();
-		if (text_equal(*words, "--json")) {
-			as_json = true;
-		} else if (cmdline_take_value(&words, "--cgroup", &value)) {
-			strlist_adopt(&trial_words, xasprintf("--cgroup=%s", value));
-		} else if (cmdline_take_value(&words, "--kernel", &value)) {
-			strlist_adopt(&trial_words, xasprintf("--kernel=%s", value));
-		} else {
-			print_notice("usage: agentrun doctor [--json] [--cgroup PATH] [--kernel FILE] "
-			             "[--apparmor-profile]");
-			return EXIT_AGENTRUN_ERROR;
-		}
+	const struct cmdline_arg args[] = {
+		{ "--json", .flag = &as_json },
+		{ "--cgroup", .values = &cgroups },
+		{ "--kernel", .values = &kernels },
+		{ 0 },
+	};
+	const char *stray = cmdline_scan(words, args, DASHES_STDIN);
+	if (stray && text_has_word("-h --help", " ", stray))
+		return command_help();
+	if (stray && text_equal(stray, "--apparmor-profile"))
+		return print_apparmor_profile();
+	if (stray) {
+		print_notice("usage: agentrun doctor [--json] [--cgroup PATH] [--kernel FILE] "
+		             "[--apparmor-profile]");
+		return EXIT_AGENTRUN_ERROR;
 	}
+	for (size_t i = 0; i < cgroups.count; i++)
+		strlist_adopt(&trial_words, xasprintf("--cgroup=%s", cgroups.items[i]));
+	for (size_t i = 0; i < kernels.count; i++)
+		strlist_adopt(&trial_words, xasprintf("--kernel=%s", kernels.items[i]));
 	strlist_split(&trial_words, "-n -- true", " ");
 	return examine(trial_words.items, as_json);
 }

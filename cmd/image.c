@@ -48,19 +48,21 @@ static void show_gauge(const struct gauge *gauge) {
 
 static int import(char *const *words, cJSON *images, struct error *err) {
 	auto_image struct image image = IMAGE_INIT;
-	auto_strlist struct strlist operands = { 0 };
+	auto_strlist struct strlist sizes = { 0 }, operands = { 0 };
+	const struct cmdline_arg args[] = {
+		{ "--max-size", .values = &sizes },
+		{ "NAME FILE", .values = &operands },
+		{ 0 },
+	};
+	const char *stray = cmdline_scan(words, args, DASHES_SINGLE);
 	uint64_t most_bytes = DEFAULT_MOST_BYTES;
-	for (const char *size; *words; words++) {
-		if (!cmdline_take_value(&words, "--max-size", &size)) {
-			if (text_starts_with(*words, "--"))
-				return refuse_usage(err);
-			strlist_add(&operands, *words);
-		} else if (units_parse(UNIT_BYTES, size, &most_bytes) != UNITS_OK || most_bytes == 0) {
-			error_set(err, ERROR_USAGE, "--max-size '%.100s' is not understood", size);
+	for (size_t i = 0; i < sizes.count; i++) {
+		if (units_parse(UNIT_BYTES, sizes.items[i], &most_bytes) != UNITS_OK || most_bytes == 0) {
+			error_set(err, ERROR_USAGE, "--max-size '%.100s' is not understood", sizes.items[i]);
 			return error_hint(err, "give %s", units_examples(UNIT_BYTES));
 		}
 	}
-	if (operands.count != 2)
+	if (stray || operands.count != 2)
 		return refuse_usage(err);
 	struct progress progress;
 	struct gauge gauge = { .show = show_gauge, .context = &progress };

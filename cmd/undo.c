@@ -2,26 +2,23 @@
 #include "files/apply/undo.h"
 
 #include "base/clock.h"
-#include "base/text/text.h"
 #include "commands.h"
+#include "config/cmdline.h"
 #include "print.h"
 #include "report/changes_json.h"
 #include "report/result_json.h"
 
 static int parse(char *const *words, const char **folder, bool *lists, struct error *err) {
-	for (bool has_options = true; *words; words++) {
-		if (has_options && text_equal(*words, "--")) {
-			has_options = false;
-		} else if (has_options && text_equal(*words, "--list")) {
-			*lists = true;
-		} else if ((has_options && **words == '-') || *folder) {
-			error_set(err, ERROR_USAGE, "undo does not understand %.100s", *words);
-			return error_hint(err, "write agentrun undo [--list] [DIR]");
-		} else {
-			*folder = *words;
-		}
-	}
-	return 0;
+	const struct cmdline_arg args[] = {
+		{ "--list", .flag = lists },
+		{ "DIR", .value = folder },
+		{ 0 },
+	};
+	const char *stray = cmdline_scan(words, args, DASHES_AFTER_SEPARATOR);
+	if (!stray)
+		return 0;
+	error_set(err, ERROR_USAGE, "undo does not understand %.100s", stray);
+	return error_hint(err, "write agentrun undo [--list] [DIR]");
 }
 
 static cJSON *apply_json(const struct journal *journal) {

@@ -240,10 +240,50 @@ int cmdline_parse_batch(char *const *words, struct request *request, enum cmdlin
 	return parse(words, request, wish, take_requests_path, err);
 }
 
-bool cmdline_take_value(char *const **words, const char *name, const char **value) {
-	const char *rest = text_starts_with(**words, name) ? **words + strlen(name) : "?";
-	if (*rest != '=' && (*rest != '\0' || !(*words)[1]))
-		return false;
-	*value = *rest == '=' ? rest + 1 : *++*words;
+static bool is_operand(const char *word, enum cmdline_dashes dashes) {
+	return word[0] != '-' || (dashes == DASHES_STDIN && word[1] == '\0') ||
+	       (dashes == DASHES_SINGLE && word[1] != '-');
+}
+
+static bool store(const struct cmdline_arg *arg, const char *value) {
+	if (arg->flag)
+		*arg->flag = true;
+	else if (arg->values)
+		strlist_add(arg->values, value);
+	else
+		*arg->value = value;
 	return true;
+}
+
+static bool scan_operand(const char *word, const struct cmdline_arg *args) {
+	for (; args->name; args++)
+		if (args->name[0] != '-' && (args->values || !*args->value))
+			return store(args, word);
+	return false;
+}
+
+/* Advances *words if the option's value is the next word. */
+static bool scan_option(char *const **words, const struct cmdline_arg *args) {
+	for (; args->name; args++) {
+		if (!text_starts_with(**words, args->name))
+			continue;
+		const char *rest = **words + strlen(args->name);
+		if (*rest == '=' && !args->flag)
+			return store(args, rest + 1);
+		if (*rest == '\0' && (args->flag || (*words)[1]))
+			return store(args, args->flag ? "" : *++*words);
+	}
+	return false;
+}
+
+const char *cmdline_scan(char *const *words, const struct cmdline_arg *args,
+                         enum cmdline_dashes dashes) {
+	for (bool has_options = true; *words; words++) {
+		if (has_options && dashes == DASHES_AFTER_SEPARATOR && text_equal(*words, "--"))
+			has_options = false;
+		else if (has_options && !is_operand(*words, dashes) ? !scan_option(&words, args)
+		                                                    : !scan_operand(*words, args))
+			return *words;
+	}
+	return NULL;
 }

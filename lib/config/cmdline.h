@@ -16,6 +16,23 @@ int cmdline_parse_options(char *const *words, struct request *request, enum cmdl
 /* The same, with a file of requests at most. */
 int cmdline_parse_batch(char *const *words, struct request *request, enum cmdline_wish *wish,
                         struct error *err);
-/* For a subcommand's own options: takes `name` VALUE or `name`=VALUE, if that is what **words is,
- * and leaves *words at the last word that it took. */
-bool cmdline_take_value(char *const **words, const char *name, const char **value);
+
+/* One row of a subcommand's own syntax. Set exactly one of the three destinations. */
+struct cmdline_arg {
+	const char *name;       /* an option, such as "--key", or an operand, such as "FILE" */
+	bool *flag;             /* set to true by an option that takes no value */
+	const char **value;     /* gets an option's last value, or one operand if it is still NULL */
+	struct strlist *values; /* gets every value of an option, or all remaining operands */
+};
+
+/* Which words that start with a dash a subcommand accepts as operands. */
+enum cmdline_dashes {
+	DASHES_AFTER_SEPARATOR, /* any word after "--" */
+	DASHES_STDIN,           /* only "-" */
+	DASHES_SINGLE,          /* any word that does not start with "--" */
+};
+
+/* Stores `words` as `args` directs; a zeroed row ends `args`. A value is written NAME VALUE or
+ * NAME=VALUE. Stops at the first word that fits no row and returns it; NULL if all words fit. */
+const char *cmdline_scan(char *const *words, const struct cmdline_arg *args,
+                         enum cmdline_dashes dashes);

@@ -24,6 +24,40 @@ Test(cmdline, options_take_their_values_in_every_usual_way_and_override_the_poli
 	cr_assert(text_equal(request.file, "a.py") && request.arguments.count == 2);
 }
 
+static void expect_scan(const char *line, enum cmdline_dashes dashes, const char *wanted) {
+	auto_strlist struct strlist words = { 0 }, tags = { 0 };
+	const char *key = NULL, *file = NULL;
+	bool all = false;
+	const struct cmdline_arg args[] = {
+		{ "--all", .flag = &all },
+		{ "--key", .value = &key },
+		{ "--tag", .values = &tags },
+		{ "FILE", .value = &file },
+		{ 0 },
+	};
+	strlist_split(&words, line, " ");
+	const char *stray = cmdline_scan(words.items, args, dashes);
+	auto_free char *got =
+		stray ? xasprintf("stray %s", stray)
+			  : xasprintf("all=%d key=%s tags=%zu file=%s", all, key ?: "", tags.count, file ?: "");
+	cr_assert_str_eq(got, wanted, "%s gave %s", line, got);
+}
+
+Test(cmdline, a_subcommands_words_fill_its_table_up_to_the_first_stray_one) {
+	expect_scan("--key a f --key=b --tag c --tag=d --all", DASHES_STDIN,
+	            "all=1 key=b tags=2 file=f");
+	expect_scan("--all=1", DASHES_STDIN, "stray --all=1");
+	expect_scan("--keys a", DASHES_STDIN, "stray --keys");
+	expect_scan("--key", DASHES_STDIN, "stray --key");
+	expect_scan("f g --bad", DASHES_STDIN, "stray g");
+	expect_scan("-", DASHES_STDIN, "all=0 key= tags=0 file=-");
+	expect_scan("-- f", DASHES_STDIN, "stray --");
+	expect_scan("-", DASHES_AFTER_SEPARATOR, "stray -");
+	expect_scan("-- --all", DASHES_AFTER_SEPARATOR, "all=0 key= tags=0 file=--all");
+	expect_scan("-f", DASHES_SINGLE, "all=0 key= tags=0 file=-f");
+	expect_scan("--f", DASHES_SINGLE, "stray --f");
+}
+
 Test(cmdline, no_option_may_be_abbreviated) {
 	for (const struct option_row *option = option_rows; option->name; option++) {
 		auto_free char *line =
