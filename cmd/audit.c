@@ -1,4 +1,4 @@
-/* keygen and verify. */
+/* keygen: creates a key pair for signing the audit log. verify: checks an audit log. */
 #include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
@@ -61,7 +61,8 @@ static int parse(char *const *words, struct order *order, struct error *err) {
 	return order->log ? 0 : refuse("verify needs a log", "", err);
 }
 
-/* Up to where it ends between two appends, since runs may go on adding to it. */
+/* Feeds the log to the verifier. Other runs may be appending, so it reads only up to the size seen
+ * under a shared flock, which never falls inside an append. */
 static int feed(const char *path, struct verifier *verifier, struct error *err) {
 	static char chunk[1 << 16];
 	auto_close int fd = text_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_NOCTTY);

@@ -19,7 +19,7 @@ static cJSON *words_schema(void) {
 	return schema;
 }
 
-/* Returns its `properties`. */
+/* Forbids unknown keys in an object's schema, and returns its empty `properties` to be filled. */
 static cJSON *close_object(cJSON *schema) {
 	json_put(schema, "additionalProperties", json_bool(false));
 	return json_put(schema, "properties", json_object());
@@ -86,7 +86,7 @@ static cJSON *policy_schema(void) {
 	return root;
 }
 
-/* Takes `value` over. */
+/* Prints `value`, and frees it. */
 static int print_indented(cJSON *value) {
 	auto_free char *text = json_print(value, true);
 	auto_free char *line = xasprintf("%s\n", text);
@@ -94,7 +94,8 @@ static int print_indented(cJSON *value) {
 	return print_text(line);
 }
 
-/* The variables of --secret need not be set where a policy is only checked. */
+/* Checks the network options except --secret, whose environment variables need not be set just to
+ * print a policy. */
 static int check_network(struct request *request, struct error *err) {
 	struct network_options options = request->network_options;
 	options.secrets = (struct strlist){ 0 };

@@ -4,5 +4,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* It holds this program, and `modules` as GUEST_MODULES. */
+/* Appends a cpio archive to `archive`. It holds agentrun with its libraries, and `modules` as the
+ * file GUEST_MODULES. */
 int initrd_make(const struct buffer *modules, struct buffer *archive, struct error *err);

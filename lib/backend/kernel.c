@@ -12,11 +12,11 @@
 	"install linux-image-amd64 or linux-image-generic, or unpack one and name its vmlinuz with " \
 	"--kernel FILE"
 enum { SECTOR = 512, START_SIZE = 65536, IMAGE_MAX = 512 << 20 };
-/* Of the x86 boot protocol, whose header file other CPUs lack. */
+/* Offsets in the x86 boot header. <asm/bootparam.h> has them too, but only on x86. */
 enum { SECTORS_AT = 0x1f1, MAGIC_AT = 0x202, RELEASE_AT = 0x20e, PAYLOAD_AT = 0x248 };
 
 struct kernel {
-	char *modules; /* their folder; NULL for an ELF file, which must have all built in */
+	char *modules; /* the modules' folder; NULL for an ELF kernel, which loads no modules */
 	struct strlist loaded;
 };
 
@@ -27,7 +27,8 @@ static void kernel_free(struct kernel *kernel) {
 
 #define auto_kernel __attribute__((cleanup(kernel_free)))
 
-/* Those of a package that is only unpacked lie beside its boot/. */
+/* Returns the kernel's module folder. A package that was unpacked but not installed keeps its
+ * modules next to its boot/ folder, so those places are tried before /lib/modules. */
 static char *find_modules(const char *path, const char *release) {
 	static const char *const places[] = { "/../lib/modules", "/../usr/lib/modules", "/.." };
 	auto_free char *real = realpath(path, NULL);
@@ -42,8 +43,8 @@ static char *find_modules(const char *path, const char *release) {
 }
 
 static int kernel_open(const char *path, struct kernel *kernel, struct error *err) {
-	auto_free char *start =
-		xcheck(calloc(2, START_SIZE)); /* The header may point past what is read. */
+	/* Twice what is read, so that any 16-bit offset of the release string is in bounds. */
+	auto_free char *start = xcheck(calloc(2, START_SIZE));
 	auto_close int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	if (file < 0 || pread(file, start, START_SIZE, 0) < 0) {
 		error_host(err, "read the kernel %s", path);
@@ -63,8 +64,9 @@ static int kernel_open(const char *path, struct kernel *kernel, struct error *er
 	return 0;
 }
 
-/* An unpacked package has no modules.dep, but every one lists its files here. NULL if it is not
- * there. */
+/* Returns the path of module `name` from `list` (modules.order or modules.builtin), or NULL. '-'
+ * and '_' are interchangeable in a module's name. libkmod cannot do this lookup: it needs the
+ * indexes that depmod writes, which an unpacked package lacks. */
 static char *find_in_list(const struct kernel *kernel, const char *list, const char *name) {
 	auto_free char *path = xasprintf("%s/%s", kernel->modules, list),
 				   *wanted = xasprintf("%s.ko", name);
@@ -94,7 +96,8 @@ static int read_module(const char *path, struct buffer *bytes, struct error *err
 	return error_host(err, "read the module %s", path);
 }
 
-/* With no `modules`, it only checks. */
+/* Appends each named module to `modules`, after the modules that it depends on. If `modules` is
+ * NULL, only checks that the kernel has them. */
 static int add_modules(struct kernel *kernel, const char *names, struct buffer *modules,
                        struct error *err) {
 	static const char key[] = "\0depends=";
@@ -148,8 +151,9 @@ char *kernel_find(struct error *err) {
 	return NULL;
 }
 
-/* An emulated CPU takes ten times as long to decompress it. The ELF file inside can be booted if it
- * has a PVH entry, which is a note of Xen's. Its size follows the compressed bytes. */
+/* Replaces a bzImage with the ELF kernel inside it, because an emulated CPU takes ten times as long
+ * as the host to decompress it. QEMU can boot the ELF file only if a Xen note gives its PVH entry
+ * point. The payload's last 4 bytes hold the decompressed size and are skipped. */
 static void expand(struct buffer *image) {
 	static const char pvh_note[] = "\x12\0\0\0Xen";
 	struct {

@@ -28,15 +28,16 @@
 
 struct libarchive {
 	LIBARCHIVE_FUNCTIONS(LIBARCHIVE_MEMBER)
-	ZLIB_FUNCTIONS(ZLIB_MEMBER) /* from the zlib that it uses */
+	ZLIB_FUNCTIONS(ZLIB_MEMBER) /* resolved in the zlib that libarchive links */
 };
 
 extern struct libarchive libarchive;
 
 int libarchive_load(struct error *err);
-/* A reader, not yet open, of one stream that may be compressed. */
+/* Returns an unopened reader for one raw stream, plain or compressed with bzip2, gzip, xz or
+ * zstd. */
 struct archive *libarchive_new_stream(void);
-/* Appends what `bytes` decompress to, or themselves if they are not compressed. */
+/* Decompresses `bytes` and appends the result. Uncompressed input is appended unchanged. */
 int libarchive_expand(const char *bytes, size_t size, size_t limit, struct buffer *into,
                       struct error *err);
 

@@ -97,7 +97,8 @@ static void take_options(struct parser *parser) {
 		} else if ((word[1] == '-' ? take_long(parser, word + 2, &fault)
 		                           : take_letters(parser, word + 1, &fault)) < 0) {
 			note_fault(parser, &fault);
-			/* A harness that approved a prefix has approved --lockedx and --locked=1 too. */
+			/* A harness that approves commands by prefix also approves --lockedx and --locked=1, so
+			 * those spellings must lock too. */
 			if (text_starts_with(word, "--locked"))
 				take_setting(parser, option_by_name("locked"), NULL, &fault);
 			if (*parser->next && **parser->next != '-' && !is_file(*parser->next))
@@ -113,7 +114,8 @@ static bool is_given(const struct parser *parser, const char *name) {
 	return false;
 }
 
-/* What the policy says, and the command line says otherwise in other words. */
+/* Clears policy settings that the command line overrides through a different option. For example,
+ * --no-stdin overrides the policy's stdin. */
 static void drop_overridden(const struct parser *parser, struct request *request) {
 	if (request->is_shell)
 		request->limits.timeout_ms = 0;
@@ -125,7 +127,8 @@ static void drop_overridden(const struct parser *parser, struct request *request
 		request->no_stdin = false;
 }
 
-/* The policy goes first wherever -p stands before the lock, so that every option overrides it. */
+/* Applies the policy first and the options after it, so that an option overrides the policy
+ * wherever it stands. The last -p before --locked selects the policy. */
 static void apply_settings(struct parser *parser, struct request *request) {
 	const struct option_row *policy_option = option_by_name("policy");
 	const char *policy_name = "default";
@@ -174,7 +177,7 @@ static int take_operands(char *const *words, struct request *request, struct err
 		if (!words[1] || *words[1] == '\0')
 			return refuse_form("no command follows --", err);
 	} else if (request->code) {
-		request->file = words[0]; /* So that the error is not written over it. */
+		request->file = words[0]; /* Keeps the error report from overwriting that file. */
 		return refuse_form("-c takes the code as one quoted word, with no FILE after it", err);
 	} else if (is_file(words[0])) {
 		request->file = words[0];

@@ -13,7 +13,7 @@ int cmdline_parse(char *const *words, struct request *request, enum cmdline_wish
 /* The same, for a subcommand that has nothing to run. */
 int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_wish *wish,
                           struct error *err);
-/* The same, with a file of requests at most. */
+/* The same, for batch: at most one operand, the file of requests. */
 int cmdline_parse_batch(char *const *words, struct request *request, enum cmdline_wish *wish,
                         struct error *err);
 

@@ -22,7 +22,7 @@
 #define NAMESPACES (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
                     CLONE_NEWPID | CLONE_NEWNET)
 
-/* Other types and protocols would have the kernel load SCTP, DCCP and their like. */
+/* Any other type or protocol could make the kernel load a module, such as SCTP or DCCP. */
 #define IP_SOCKET(action, family, type, protocol) \
 	{ "socket", action, { IS(0, family), BITS(1, 0xf, type), IS(2, protocol) } }
 #define IP_SOCKETS(family) \
@@ -30,13 +30,15 @@
 	IP_SOCKET(ALLOW, family, SOCK_DGRAM, 0), IP_SOCKET(ALLOW, family, SOCK_DGRAM, IPPROTO_UDP), \
 	IP_SOCKET(FAIL(EPROTONOSUPPORT), family, SOCK_STREAM, IPPROTO_MPTCP) /* Go tries it first. */
 
-/* `count` requests from `first`, a multiple of that power of two. Only the type and number are
- * compared: the kernel ignores the high half, so a test of all 64 bits could be dodged. */
+/* Matches `count` ioctl requests starting at `first`. `count` must be a power of two, and `first` a
+ * multiple of it. Only the low 16 bits (type and number) are compared: the kernel ignores the high
+ * 32 bits, so a program could set them to evade a 64-bit comparison. */
 #define IOCTLS(action, first, count) \
 	{ "ioctl", action, { BITS(1, 0x10000 - (count), (first) & 0xffff) } }
 #define IOCTL_PROBES(type) IOCTLS(FAIL(ENOTTY), (type) << 8, 256)
 
-/* Holds for the sandbox's id and for -1. The kernel refuses the few others that it lets by. */
+/* Matches any id that has all the bits of LAYOUT_ID set: the sandbox's id, -1 ("no change"), and
+ * some unmapped ids, which the kernel refuses itself. */
 #define OWN_ID(arg) BITS(arg, LAYOUT_ID, LAYOUT_ID)
 
 #define NOT_CORE(call, arg) \
@@ -53,7 +55,7 @@ const struct arg_rule arg_rules[] = {
 	IP_SOCKETS(AF_INET),
 	IP_SOCKETS(AF_INET6),
 
-	/* Terminals and pipes, less TIOCSTI, TIOCLINUX, TIOCCONS, TIOCSETD and the serial ones. */
+	/* Terminals and pipes, except TIOCSTI, TIOCLINUX, TIOCCONS, TIOCSETD and serial lines. */
 	IOCTLS(ALLOW, 0x5400, 16),
 	IOCTLS(ALLOW, TIOCSPGRP, 2),
 	IOCTLS(ALLOW, TIOCGWINSZ, 1),
@@ -65,7 +67,7 @@ const struct arg_rule arg_rules[] = {
 	IOCTLS(ALLOW, TIOCCBRK, 8),
 	IOCTLS(ALLOW, TIOCGPTN, 16),
 	IOCTLS(ALLOW, 0x5440, 64),
-	/* Sockets and interfaces, less the bridge and VLAN requests, which load modules. */
+	/* Sockets and interfaces, except the bridge and VLAN requests, which load modules. */
 	IOCTLS(ALLOW, 0x8900, 64),
 	IOCTLS(ALLOW, SIOCGIFTXQLEN, 1),
 	IOCTLS(ALLOW, SIOCETHTOOL, 1),
@@ -75,12 +77,12 @@ const struct arg_rule arg_rules[] = {
 	IOCTL_PROBES(0x94), IOCTL_PROBES('f'), IOCTL_PROBES('X'), IOCTL_PROBES('m'),
 	IOCTL_PROBES(0x12), IOCTL_PROBES(0xff),
 
-	/* gdb and ThreadSanitizer turn address randomisation off; all ones only asks. */
+	/* gdb and ThreadSanitizer turn address randomisation off. 0xffffffff only reads the value. */
 	{ "personality", ALLOW, { BITS(0, 0xffffffff & ~(unsigned)(ADDR_NO_RANDOMIZE | UNAME26), 0) } },
 	{ "personality", ALLOW, { BITS(0, 0xffffffff, 0xffffffff) } },
 
-	/* A core limit of 1 keeps dumps from a host's helper, and 0 does not. So setting it, which
-	 * programs do to turn dumps off, succeeds and changes nothing. */
+	/* With RLIMIT_CORE at 1 the kernel does not pipe a core dump to the host's core_pattern helper;
+	 * at 0 it does. Programs set 0 to turn dumps off, so that call succeeds and changes nothing. */
 	NOT_CORE("setrlimit", 0),
 	{ "setrlimit", FAIL(0), { IS(0, RLIMIT_CORE) } },
 	NOT_CORE("prlimit64", 1),
@@ -96,7 +98,8 @@ const struct arg_rule arg_rules[] = {
 	{ 0 },
 };
 
-/* Init has the program's uid and process group, and keeps the deadline: it must not be slowed. */
+/* Init (pid 1) enforces the deadline, and shares the program's uid and process group. These rules
+ * stop the program from lowering init's priority or limits. */
 #define INT_IS(arg, value) BITS(arg, 0xffffffff, value)
 const struct arg_rule arg_rules_first[] = {
 	{ "prlimit64 sched_setscheduler sched_setparam sched_setattr sched_setaffinity", FAIL(EPERM),

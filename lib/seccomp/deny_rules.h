@@ -8,8 +8,8 @@ struct deny_rule {
 	const char *reason; /* follows "The sandbox refused CALLS: " */
 };
 
-/* Ends with a row that has no calls, and stands for all the rest. */
+/* The last row has `calls` NULL, and applies to every call that no other row names. */
 extern const struct deny_rule deny_rules[];
 
-/* `name` is as syscalls_name gives it. `denied` are the calls that the policy names as such. */
+/* `name` comes from syscalls_name. `denied` is the policy's syscalls.deny list, space-separated. */
 const struct deny_rule *deny_rule_for(const char *name, const char *denied);

@@ -5,13 +5,12 @@
 
 #include "base/error.h"
 
-/* How a filter differs where the host or the workspace needs it. Flags; 0 is the full-strength
- * filter. */
+/* Flags that adapt a filter to the host or the workspace. 0 is the standard filter. */
 enum filter_mode {
-	FILTER_NO_LISTENER = 1, /* the kernel answers refused calls, unrecorded */
-	FILTER_WATCHDOG = 2,    /* no kind of memory that the watchdog cannot see */
-	FILTER_PINNED = 4,      /* affinity is all that caps the CPU rate */
-	FILTER_RENAMES = 8,     /* renames go by the listener, for rebuild.h */
+	FILTER_NO_LISTENER = 1, /* the kernel refuses calls itself, so none is recorded */
+	FILTER_WATCHDOG = 2,    /* refuse memfds and System V IPC: the watchdog cannot count them */
+	FILTER_PINNED = 4,      /* refuse sched_setaffinity: only affinity caps the CPU rate */
+	FILTER_RENAMES = 8,     /* the supervisor intercepts rename(2); see rebuild.h */
 	FILTER_MODE_COUNT = 16,
 };
 
@@ -20,17 +19,19 @@ struct filter {
 	unsigned short length;
 };
 
-/* What the supervisor may do in the program's place, because the policy allows the calls for it. */
+/* Operations that the supervisor may perform for the program. Each flag is set only if the policy
+ * allows every system call that the operation uses. */
 enum filter_help { HELP_RENAMES = 1, HELP_MEMORY_FILES = 2, HELP_AFFINITY = 4 };
 
 struct filter_set {
 	struct filter by_mode[FILTER_MODE_COUNT];
 	unsigned helps;
-	const char *denied; /* the calls that the policy names as such, between spaces */
+	const char *denied; /* the policy's syscalls.deny list, separated by spaces */
 };
 
-/* As seccomp(2) does, with its flags. */
+/* Calls seccomp(SECCOMP_SET_MODE_FILTER) with `flags`, and returns its result. */
 int filter_install(const struct filter *filter, unsigned long flags);
-/* Loads filters[mode] and gives its listener. Where the caller's own filter already has one, it
- * loads the FILTER_NO_LISTENER twin instead, and *listener is -1. */
+/* Loads filters[mode] and stores its notification descriptor in *listener. The kernel allows one
+ * listener per process, so if an inherited filter has one, this loads the FILTER_NO_LISTENER
+ * variant instead and sets *listener to -1. */
 int filter_load(const struct filter *filters, unsigned mode, int *listener, struct error *err);

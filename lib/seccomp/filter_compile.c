@@ -13,7 +13,7 @@
 #include "seccomp/deny_rules.h"
 #include "seccomp/syscalls.h"
 
-#define ACT_FALL_THROUGH SCMP_ACT_TRAP /* A placeholder, which chain() rewrites. */
+#define ACT_FALL_THROUGH SCMP_ACT_TRAP /* chain() turns it into a jump to the next program. */
 enum { API_WITH_NOTIFY = 6, OPTIMIZE_AS_TREE = 2 };
 
 static const struct {
@@ -45,7 +45,7 @@ static int program_start(struct program *program, uint32_t otherwise, struct err
 	*program = (struct program){ seccomp_init(otherwise), otherwise };
 	if (!program->context)
 		return fail(-EINVAL, "the default action", err);
-	/* For a foreign ABI libseccomp would kill one thread, and tell nobody. */
+	/* By default libseccomp silently kills a thread that makes a call of a foreign ABI. */
 	int code = seccomp_attr_set(program->context, SCMP_FLTATR_ACT_BADARCH, otherwise);
 	if (code == 0)
 		code = seccomp_attr_set(program->context, SCMP_FLTATR_CTL_OPTIMIZE, OPTIMIZE_AS_TREE);
@@ -74,7 +74,8 @@ static int add_rules(struct program *program, const struct strlist *names, uint3
 	return 0;
 }
 
-/* Passes over the calls for which the policy has an answer of its own. */
+/* Makes `calls` fail with `errnum`, except those that the policy lists as deny, absent or
+ * ignored. */
 static int add_errno(struct program *program, const struct syscall_lists *lists, const char *calls,
                      int errnum, struct error *err) {
 	auto_strlist struct strlist names = { 0 };
@@ -186,7 +187,7 @@ static void chain(const struct buffer *part, struct buffer *code) {
 int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
                    struct error *err) {
 	auto_buffer struct buffer exceptions = { 0 }, allowlist = { 0 }, answers = { 0 };
-	seccomp_api_set(API_WITH_NOTIFY); /* The kernel that builds is not the one that runs. */
+	seccomp_api_set(API_WITH_NOTIFY); /* Do not probe this kernel: another may load the filter. */
 	if (compile_exceptions(&exceptions, err) < 0 ||
 	    compile_allowlist(&lists->allow, mode, &allowlist, err) < 0 ||
 	    compile_answers(lists, mode, &answers, err) < 0)

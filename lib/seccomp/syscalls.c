@@ -7,7 +7,7 @@
 
 enum { FIRST_RECENT = 451, X32_BIT = 0x40000000 };
 
-/* In order of number, which every architecture shares for calls this new. */
+/* The calls numbered from FIRST_RECENT up, in order. All architectures share these numbers. */
 static const char *const recent[] = {
 	"cachestat",         "fchmodat2",         "map_shadow_stack", "futex_wake",
 	"futex_wait",        "futex_requeue",     "statmount",        "listmount",

@@ -5,5 +5,5 @@
 
 /* The caller frees the text. */
 char *base64_encode(const void *bytes, size_t size);
-/* Appends what `text` stands for, unless it is no base64. */
+/* Decodes `text` and appends the bytes. Fails if it is not valid base64. */
 must_check bool base64_decode(const char *text, struct buffer *into);

@@ -9,7 +9,7 @@
 #include "base/text/text.h"
 #include "base/text/utf8.h"
 
-#define NUL_IN_STRING "\xc0\x80" /* No UTF-8, so it can stand for nothing else. */
+#define NUL_IN_STRING "\xc0\x80" /* Invalid UTF-8, so no checked string contains it. */
 enum { NUMBER_MAX = 40, HIGH_HALF = 0xd800, LOW_HALF = 0xdc00, HALF_BITS = 10 };
 
 struct checker {
@@ -154,7 +154,8 @@ static int check_string(struct checker *in) {
 	return 0;
 }
 
-/* The length of a `lead` and the digits after it; 0 if either is missing. */
+/* Returns the length of a `lead`-byte prefix plus the digits after it, or 0 if either is
+ * missing. */
 static size_t digits_after(const char *text, size_t lead) {
 	const size_t digits = lead > 0 ? strspn(text + lead, "0123456789") : 0;
 	return digits > 0 ? lead + digits : 0;
@@ -238,7 +239,8 @@ static int by_key_and_place(const void *a, const void *b) {
 	return strcmp(left->string, right->string) ?: left->valueint - right->valueint;
 }
 
-/* Notes each value's offset in `valueint`, which nothing else reads, and looks for double keys. */
+/* Stores each value's offset in `valueint`, which nothing else reads, and refuses duplicate
+ * keys. */
 static int finish(struct checker *in, cJSON *value, size_t *seen) {
 	auto_free cJSON **members = NULL;
 	size_t count = 0;

@@ -11,8 +11,7 @@
 enum { JSON_DEPTH_MAX = 32, JSON_VALUES_MAX = 200000 };
 
 enum json_dialect {
-	JSON_MESSAGE, /* half a surrogate pair becomes U+FFFD, as it does when JavaScript writes UTF-8
-	               */
+	JSON_MESSAGE, /* an unpaired surrogate escape becomes U+FFFD, as in JavaScript */
 	JSON_FILE,    /* may have comments and trailing commas, but no NUL */
 };
 
@@ -20,16 +19,18 @@ struct json_place {
 	size_t line, column; /* from 1, in characters */
 };
 
-/* Takes off a byte-order mark, and turns UTF-16 into UTF-8. */
+/* Converts UTF-16 to UTF-8 in place, and removes a byte-order mark. */
 void json_decode_file(struct buffer *text);
 /* NULL on failure, with the cause in `err` and its offset in `*fault_at`. */
 cJSON *json_read(const struct buffer *text, enum json_dialect dialect, size_t *fault_at,
                  struct error *err);
-/* Where a value that json_read gave stood in the text; or for a member, its key. */
+/* Returns the offset in the text of a value from json_read. For an object's member, that is the
+ * offset of its key. */
 size_t json_offset(const cJSON *value);
 struct json_place json_place_at(const char *text, size_t offset);
 
-/* cJSON_GetObjectItem ignores letter case. */
+/* Looks `key` up case-sensitively, unlike cJSON_GetObjectItem. NULL if `object` is not an
+ * object. */
 const cJSON *json_member(const cJSON *object, const char *key);
 /* NULL unless it is a string with no NUL. */
 const char *json_string(const cJSON *value);

@@ -1,4 +1,4 @@
-/* lines.h: cuts a stream into lines, and keeps none that is over a limit. */
+/* lines.h: splits a stream into lines, and discards the bytes of any line longer than a limit. */
 #pragma once
 
 #include "base/buffer.h"
@@ -10,9 +10,9 @@ struct lines {
 	bool is_whole;
 };
 
-/* Takes bytes up to the next line end, and returns how many. If that makes the line whole, it stays
- * until the next call. */
+/* Consumes bytes up to and including the next newline, and returns how many. A completed line stays
+ * in lines->line until the next call. */
 size_t lines_take(struct lines *lines, const char *bytes, size_t size);
 bool lines_is_blank(const struct buffer *line);
-/* Takes a byte-order mark off its start. Files that were joined have one in the middle. */
+/* Removes a leading byte-order mark. In concatenated files, any line may start with one. */
 void lines_drop_mark(struct buffer *line);

@@ -11,7 +11,7 @@
 #define TEXT_LETTERS TEXT_UPPER "abcdefghijklmnopqrstuvwxyz"
 #define TEXT_DIGITS "0123456789"
 #define TEXT_ALNUM TEXT_LETTERS TEXT_DIGITS
-#define TEXT_MARK "\xef\xbb\xbf" /* of the byte order, in UTF-8 */
+#define TEXT_MARK "\xef\xbb\xbf" /* the byte-order mark, in UTF-8 */
 
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
@@ -25,7 +25,8 @@ int64_t text_field(const char *text, const char *key);
 bool text_to_number(const char *text, unsigned most, unsigned *number);
 /* Whether any byte is an ASCII control character. */
 bool text_has_control(const char *bytes, size_t size);
-/* Whether `typed` is within two slips of the keyboard from `name`. */
+/* Whether at most 2 edits turn `typed` into `name` (1 if `name` has under 5 characters). */
 bool text_resembles(const char *typed, const char *name);
-/* The closest of `names` that it resembles or starts, or NULL. */
+/* Returns the name that `typed` resembles most. Failing that, returns one that starts with `typed`
+ * or that `typed` starts with; or NULL. */
 const char *text_nearest(const char *typed, const struct strlist *names);

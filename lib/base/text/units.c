@@ -48,7 +48,7 @@ static const struct suffix *find_suffix(enum unit unit, const char *text) {
 	return NULL;
 }
 
-/* The share of `scale` that the digits after a point stand for, rounded up. */
+/* Returns `scale` times the fraction that the digits after a decimal point give, rounded up. */
 static uint64_t scale_fraction(const char *digits, size_t count, uint64_t scale) {
 	uint64_t numerator = 0, denominator = 1;
 	for (size_t i = 0; i < count && i < FRACTION_DIGITS; i++) {

@@ -16,11 +16,12 @@ struct utf8_char {
 /* `size` must not be 0. */
 struct utf8_char utf8_next(const char *bytes, size_t size);
 bool utf8_is_valid(const char *bytes, size_t size);
-/* Characters, each invalid sequence being one. */
+/* Counts characters. Each invalid sequence counts as one. */
 size_t utf8_length(const char *bytes, size_t size);
 /* Whether a character controls a terminal, reorders text or cannot be seen. */
 bool utf8_is_hidden(uint32_t point);
 
-/* How many bytes of a character that a cut split lie at the end, or at the start. */
+/* For text that was cut mid-character: the number of bytes of the partial character at its end, or
+ * at its start. */
 size_t utf8_broken_end(const char *bytes, size_t size);
 size_t utf8_broken_start(const char *bytes, size_t size);
