@@ -97,7 +97,8 @@ static void take_options(struct parser *parser) {
 		} else if ((word[1] == '-' ? take_long(parser, word + 2, &fault)
 		                           : take_letters(parser, word + 1, &fault)) < 0) {
 			note_fault(parser, &fault);
-			/* A harness that approved a prefix has approved --lockedx and --locked=1 too. */
+			/* A harness that approves commands by prefix also approves --lockedx and --locked=1, so
+			 * those spellings must lock too. */
 			if (text_starts_with(word, "--locked"))
 				take_setting(parser, option_by_name("locked"), NULL, &fault);
 			if (*parser->next && **parser->next != '-' && !is_file(*parser->next))
@@ -113,7 +114,8 @@ static bool is_given(const struct parser *parser, const char *name) {
 	return false;
 }
 
-/* What the policy says, and the command line says otherwise in other words. */
+/* Clears policy settings that the command line overrides through a different option. For example,
+ * --no-stdin overrides the policy's stdin. */
 static void drop_overridden(const struct parser *parser, struct request *request) {
 	if (request->is_shell)
 		request->limits.timeout_ms = 0;
@@ -125,7 +127,8 @@ static void drop_overridden(const struct parser *parser, struct request *request
 		request->no_stdin = false;
 }
 
-/* The policy goes first wherever -p stands before the lock, so that every option overrides it. */
+/* Applies the policy first and the options after it, so that an option overrides the policy
+ * wherever it stands. The last -p before --locked selects the policy. */
 static void apply_settings(struct parser *parser, struct request *request) {
 	const struct option_row *policy_option = option_by_name("policy");
 	const char *policy_name = "default";
@@ -174,7 +177,7 @@ static int take_operands(char *const *words, struct request *request, struct err
 		if (!words[1] || *words[1] == '\0')
 			return refuse_form("no command follows --", err);
 	} else if (request->code) {
-		request->file = words[0]; /* So that the error is not written over it. */
+		request->file = words[0]; /* Keeps the error report from overwriting that file. */
 		return refuse_form("-c takes the code as one quoted word, with no FILE after it", err);
 	} else if (is_file(words[0])) {
 		request->file = words[0];
@@ -240,10 +243,50 @@ int cmdline_parse_batch(char *const *words, struct request *request, enum cmdlin
 	return parse(words, request, wish, take_requests_path, err);
 }
 
-bool cmdline_take_value(char *const **words, const char *name, const char **value) {
-	const char *rest = text_starts_with(**words, name) ? **words + strlen(name) : "?";
-	if (*rest != '=' && (*rest != '\0' || !(*words)[1]))
-		return false;
-	*value = *rest == '=' ? rest + 1 : *++*words;
+static bool is_operand(const char *word, enum cmdline_dashes dashes) {
+	return word[0] != '-' || (dashes == DASHES_STDIN && word[1] == '\0') ||
+	       (dashes == DASHES_SINGLE && word[1] != '-');
+}
+
+static bool store(const struct cmdline_arg *arg, const char *value) {
+	if (arg->flag)
+		*arg->flag = true;
+	else if (arg->values)
+		strlist_add(arg->values, value);
+	else
+		*arg->value = value;
 	return true;
+}
+
+static bool scan_operand(const char *word, const struct cmdline_arg *args) {
+	for (; args->name; args++)
+		if (args->name[0] != '-' && (args->values || !*args->value))
+			return store(args, word);
+	return false;
+}
+
+/* Advances *words if the option's value is the next word. */
+static bool scan_option(char *const **words, const struct cmdline_arg *args) {
+	for (; args->name; args++) {
+		if (!text_starts_with(**words, args->name))
+			continue;
+		const char *rest = **words + strlen(args->name);
+		if (*rest == '=' && !args->flag)
+			return store(args, rest + 1);
+		if (*rest == '\0' && (args->flag || (*words)[1]))
+			return store(args, args->flag ? "" : *++*words);
+	}
+	return false;
+}
+
+const char *cmdline_scan(char *const *words, const struct cmdline_arg *args,
+                         enum cmdline_dashes dashes) {
+	for (bool has_options = true; *words; words++) {
+		if (has_options && dashes == DASHES_AFTER_SEPARATOR && text_equal(*words, "--"))
+			has_options = false;
+		else if (has_options && !is_operand(*words, dashes) ? !scan_option(&words, args)
+		                                                    : !scan_operand(*words, args))
+			return *words;
+	}
+	return NULL;
 }
