@@ -1,4 +1,4 @@
-"""Writes the archives of test_images.c into the working directory. CANARY is a host's file,
+"""Writes the archives of test_images.py into the working directory. CANARY is a host's file,
 and WILD is how many random images to add."""
 
 import gzip
@@ -15,6 +15,7 @@ import tarfile as t
 
 CANARY = sys.argv[1]
 WILD = int(sys.argv[2])
+TO_ROOT = "../" * 16  # from an image in the store
 CPU = {"x86_64": "amd64", "aarch64": "arm64"}[platform.machine()]
 
 
@@ -58,13 +59,15 @@ def digest(data):
 def config_of(layers, cpu=CPU):
     rootfs = {"type": "layers", "diff_ids": [digest(layer) for layer in layers]}
     env = {"Env": ["PATH=/opt/bin:/bin", "FROM=image", "KEPT=image"]}
-    return json.dumps({"architecture": cpu, "os": "linux", "rootfs": rootfs, "config": env}).encode()
+    config = {"architecture": cpu, "os": "linux", "rootfs": rootfs, "config": env}
+    return json.dumps(config).encode()
 
 
 def layout(top, layers, config=None):
     def blob(kind, data):
         write(f"{top}/blobs/{digest(data).replace(':', '/')}", data)
-        return {"mediaType": "application/vnd.oci.image." + kind, "digest": digest(data), "size": len(data)}
+        media_type = "application/vnd.oci.image." + kind
+        return {"mediaType": media_type, "digest": digest(data), "size": len(data)}
 
     manifest = {
         "schemaVersion": 2,
@@ -107,8 +110,9 @@ def random_layer(chance):
 def wild_layer(chance):
     """Entries of every type with few names, so that they meet, and links that aim at the canary."""
     outside = os.path.dirname(CANARY)
-    pieces = ["a", "b", "canary"] * 6 + [".wh.a", ".wh.canary", ".wh..wh..opq", ".wh..", ".wh...", ".", ".."]
-    targets = ["a", "b/a", "..", "/", outside, "../" * 12 + outside, CANARY]
+    whiteouts = [".wh.a", ".wh.canary", ".wh..wh..opq", ".wh..", ".wh..."]
+    pieces = ["a", "b", "canary"] * 6 + whiteouts + [".", ".."]
+    targets = ["a", "b/a", "..", "/", outside, TO_ROOT + outside, CANARY]
     kinds = [t.REGTYPE, t.DIRTYPE, t.SYMTYPE] * 3 + [t.LNKTYPE, t.CHRTYPE, t.FIFOTYPE]
     entries = []
     for kind in chance.choices(kinds, k=chance.randrange(1, 6)):
@@ -131,8 +135,8 @@ base = tar(
 )
 top = tar(
     file(".wh.d"), folder("o"), file("o/early"), file("o/.wh..wh..opq"), file("o/late"),
-    file("via/through", b"2"), file(".wh.gone"), file(".wh.never"), file("shut/g"), folder("becomes"),
-    file(".wh.again"), file("again/f"),
+    file("via/through", b"2"), file(".wh.gone"), file(".wh.never"), file("shut/g"),
+    folder("becomes"), file(".wh.again"), file("again/f"),
     file("opt/bin/hello", b"#!/bin/sh\necho $FROM $KEPT $PATH\n", 0o755),
 )
 layers = [base, top, *(random_layer(random.Random(seed)) for seed in range(20))]
@@ -142,13 +146,14 @@ write("saved.tar", saved(layers, config_of(layers)))
 write("plain.tar", base)
 
 elsewhere = os.path.dirname(CANARY)
-write("climbs.tar", tar(file("../" * 9 + CANARY, b"lost")))
+write("climbs.tar", tar(file(TO_ROOT + CANARY, b"lost")))
 write("hard.tar", tar(link("a", CANARY, t.LNKTYPE)))
 write("hard-via.tar", tar(link("a", elsewhere), link("b", "a/canary", t.LNKTYPE)))
 write("loop.tar", tar(link("a", "a"), file("a/b")))
 write("deep.tar", tar(file("a/" * 300 + "b")))
 layout("contained", [
-    tar(link("a", elsewhere), file("a/canary", b"lost"), link("up", "../" * 9), file("up" + CANARY + "2"),
+    tar(link("a", elsewhere), file("a/canary", b"lost"),
+        link("up", TO_ROOT), file("up" + CANARY + "2"),
         link("c", CANARY), file("c", b"lost"), link("e", elsewhere), link("h", CANARY),
         link("i", "h", t.LNKTYPE), ("null", t.CHRTYPE, "", 0o666), file("setid", b"", 0o6755)),
     tar(file("e/.wh.canary"), file("e/.wh..wh..opq"), folder("h", 0o700)),

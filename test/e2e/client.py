@@ -1,4 +1,4 @@
-"""What the network tests' programs have in common. The harness puts it before their code."""
+"""What the network tests' programs have in common. network.py puts it before their code."""
 
 import errno
 import socket

@@ -75,7 +75,8 @@ def answer_query(query):
     family = socket.AF_INET6 if wants_v6 else socket.AF_INET
     found = [socket.inet_pton(family, each) for each in known if (":" in each) == wants_v6]
     head = query[:2] + struct.pack(">5H", 0x8180 if known else 0x8183, 1, len(found), 0, 0)
-    records = (b"\xc0\x0c" + query[at + 1 : at + 5] + struct.pack(">IH", 0, len(a)) + a for a in found)
+    name_and_type = b"\xc0\x0c" + query[at + 1 : at + 5]
+    records = (name_and_type + struct.pack(">IH", 0, len(each)) + each for each in found)
     return head + query[12 : at + 5] + b"".join(records)
 
 
