@@ -82,7 +82,7 @@ def test_the_audit_record_tells_what_was_asked(host):
     assert audit["code"] == {"language": "sh", "bytes": 3, "sha256": sha256(b"cat")}
     assert audit["sha256"]["stdin"] == audit["sha256"]["stdout"] == sha256(b"in\n")
     assert audit["sha256"]["stderr"] == sha256(b"")
-    started = datetime.fromisoformat(audit["started_at"].replace("Z", "+00:00"))
+    started = datetime.fromisoformat(audit["started_at"])
     assert abs(time.time() - started.timestamp()) < 300
 
 

@@ -1,5 +1,7 @@
 """Who can be reached, and what is recorded. Every address here is one of world.py's."""
 
+import re
+
 import pytest
 from host import setting
 from network import allow, egress, world
@@ -49,7 +51,7 @@ def test_a_grant_opens_that_name_and_port_and_nothing_else(world):
     first = run.audit["egress"][0]
     assert (first["count"], first["bytes_sent"], first["bytes_received"]) == (1, 4, 4)
     assert run.omitted == {} and run.audit["enforced"]["network"] == "gateway"
-    assert [part for part in ("b.test", "udp", " 25\n", " 9\n", "corp") if part in world.log()] == []
+    assert not re.search(r"b\.test|udp| 25\n| 9\n|corp", world.log())
 
 
 @pytest.mark.parametrize("server", ["a.test", "2001:db8::10"])

@@ -145,12 +145,14 @@ def test_a_random_image_appears_whole_or_not_at_all_and_reaches_nothing(host, ar
 
 def test_an_import_that_is_killed_shows_nothing_and_is_swept(host, archives, store):
     host.sh("mkfifo slow")
-    with background_sh(host, "agentrun image import k slow") as importer:
-        with open(host.ws / "slow", "wb") as fifo:
-            fifo.write((archives / "plain.tar").read_bytes()[:1_000_000])
-            fifo.flush()
-            importer.kill()
-            host.finish(importer)
+    with (
+        background_sh(host, "agentrun image import k slow") as importer,
+        open(host.ws / "slow", "wb") as fifo,
+    ):
+        fifo.write((archives / "plain.tar").read_bytes()[:1_000_000])
+        fifo.flush()
+        importer.kill()
+        host.finish(importer)
     assert host.agentrun("image", "list").images == [] and len(os.listdir(store)) == 1
     host.sh("agentrun image import k $A/plain.tar")
     assert os.listdir(store) == ["k"]

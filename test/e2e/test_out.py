@@ -236,6 +236,13 @@ def test_a_saved_set_can_be_previewed_applied_and_applied_again(host, saved):
     assert (host.ws / "d/n").stat().st_nlink == 2
 
 
+def test_a_saved_commit_can_be_applied_twice(host):
+    host.sh(f"echo 1 >f; {COMMIT_ALL}")
+    assert output(in_workspace(host, "echo 2 >f; git commit -qam two", "--save", "../set")) == ""
+    host.sh("agentrun apply ../set .; agentrun apply ../set .")
+    assert host.sh("git status --short; git log --format=%s") == "two\none\n"
+
+
 @pytest.mark.parametrize(
     "obstacle", ["echo mine >>f", "echo mine >>gone", "ln -s ../elsewhere d", "echo mine >l"]
 )

@@ -101,7 +101,7 @@ PROGRAMS = {  # each with the status that it must end in
         "import json, os, sys; print(json.mine, os.environ, sys.orig_argv)",
         files={"json.py": "mine = 1"})),
     "output cap": ("ok", python("print('x' * 999)", max_output=100)),
-    "memory cap": (None, python("x = b'x' * 2**29\nwhile 1: pass", memory="256M")),
+    "memory cap": ("memory_limit", python("x = b'x' * 2**29\nwhile 1: pass", memory="256M")),
 }
 
 
@@ -110,8 +110,7 @@ PROGRAMS = {  # each with the status that it must end in
 def test_preloaded_python_behaves_as_cold(host, name):
     status, request = PROGRAMS[name]
     (run,) = warm_like_cold(host, [request], "--preload", "python:pandas")
-    assert run.audit["warm"] is True and run.error is None
-    assert run.status == status or status is None
+    assert run.audit["warm"] is True and run.status == status
 
 
 @slow
