@@ -132,12 +132,15 @@ def test_a_bad_archive_gets_its_cause_and_leaves_nothing(host, archives, store, 
 
 
 def test_a_random_image_appears_whole_or_not_at_all_and_reaches_nothing(host, archives, store):
+    # An ordinary user needs a user namespace to enter the folders that an image keeps shut.
+    as_root = "" if os.geteuid() == 0 else "unshare -r"
+    find_dangerous = f"{as_root} find . -perm /6000 -o -type c -o -type b"
     before, outcomes = canary_state(host), set()
     for seed in range(RANDOM_IMAGES):
         run = host.agentrun("image", "import", "w", archives / f"wild/{seed}")
         outcomes.add((run.exit, *os.listdir(store)))
         if run.exit == 0:
-            assert host.sh("find . -perm /6000 -o -type c -o -type b", cwd=store) == "", seed
+            assert host.sh(find_dangerous, cwd=store) == "", seed
             assert host.agentrun("image", "remove", "w").exit == 0, seed
     assert outcomes == {(0, "w"), (125,)}
     assert canary_state(host) == before
