@@ -96,4 +96,4 @@ executable('sabotage', 'e2e/sabotage.c')
 executable('wasi', 'e2e/wasi.c', build_by_default: false) # for the linter; kinds.sh builds it
 executable('probe', 'e2e/probe.c')
 executable('hog', 'e2e/hog.c', dependencies: dependency('threads'))
-executable('pretend', 'e2e/pretend.c', dependencies: core)
+executable('pretend', 'e2e/pretend.c', dependencies: dependency('libseccomp'))

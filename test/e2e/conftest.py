@@ -4,14 +4,26 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("host")
+pytest.register_assert_rewrite("host", "network", "processes", "runs", "sandbox")
 
-from host import Host  # noqa: E402
+from host import HAS_LISTENER, IS_EMULATED, Host, setting  # noqa: E402
+from processes import Marker  # noqa: E402
+from sandbox import BACKENDS, MODES, Sandbox  # noqa: E402
+
+
+@pytest.fixture(autouse=True)
+def end_started_processes():
+    yield
+    Host.end_started()
 
 
 @pytest.fixture
 def host(tmp_path):
     os.umask(0o022)
+    # A sandbox that root starts, and `pretend`, run as other users. These are the test's folder,
+    # the worker's and the whole run's.
+    for folder in (tmp_path, *tmp_path.parents[: 2 if "PYTEST_XDIST_WORKER" in os.environ else 1]):
+        folder.chmod(0o755)
     return Host(tmp_path)
 
 
@@ -20,6 +32,39 @@ def each_mode(request, host):
     """The same host, whose runs get their workspace in each way."""
     host.mode = request.param
     return host
+
+
+@pytest.fixture
+def agentrun(host):
+    """One-shot runs with the default back end."""
+    return Sandbox(host)
+
+
+@pytest.fixture(params=BACKENDS)
+def one_shot(request, host):
+    """One-shot runs with each back end."""
+    only = request.node.get_closest_marker("backends")
+    if only and request.param not in only.args:
+        pytest.skip(only.kwargs["reason"])
+    return Sandbox(host, request.param)
+
+
+@pytest.fixture(params=MODES, ids=lambda mode: mode.name)
+def sandbox(request, one_shot):
+    """Runs with each back end, in each mode."""
+    return Sandbox(one_shot.host, one_shot.backend, request.param)
+
+
+@pytest.fixture
+def marker():
+    return Marker()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and IS_EMULATED and not setting("EVERYTHING"):
+        pytest.skip("too slow under emulation; AGENTRUN_TEST_EVERYTHING=1 runs it")
+    if item.get_closest_marker("needs_listener") and not HAS_LISTENER:
+        pytest.skip("the suite runs under another seccomp listener, so the supervisor has none")
 
 
 def pytest_terminal_summary(terminalreporter):

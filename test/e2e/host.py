@@ -11,7 +11,9 @@ import subprocess
 import time
 from pathlib import Path
 
-TIMEOUT = 300
+from processes import kill_tree
+
+TIMEOUT = 300  # seconds, for one command
 
 
 def setting(name):
@@ -27,13 +29,30 @@ def fixture(name):
     return Path(helper("source/test/fixtures"), name)
 
 
+IS_EMULATED = bool(setting("EMULATED"))
+HAS_CGROUPS = setting("MEMORY").startswith("cgroup")
+HAS_LISTENER = setting("SYSCALLS") == "seccomp-notify"
+# Gives a program time to start, however slow the host.
+SHORT_TIMEOUT = "5s" if IS_EMULATED else "1s"
+
+
+def sha256(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def replace_invalid(text):
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 class Run:
     """A finished command. If it printed a JSON object, that object's keys are attributes."""
 
     def __init__(self, exit_status, printed, complained):
-        self.exit, self.printed, self.complained = exit_status, printed, complained
+        self.exit = exit_status
+        self.printed, self.complained = replace_invalid(printed), replace_invalid(complained)
         is_whole = printed.startswith('{"schema":1,') and printed.endswith("}\n")
         self.json = json.loads(printed) if is_whole and printed.count("\n") == 1 else {}
+        assert not self.json or printed == self.printed, "a JSON object is not valid UTF-8"
         if "audit" in self.json and setting("RESULTS"):
             with open(setting("RESULTS"), "ab", buffering=0) as results:
                 results.write(printed.encode())
@@ -46,6 +65,22 @@ class Run:
     def __repr__(self):
         brief = {key: value for key, value in self.json.items() if key not in ("audit", "usage")}
         return f"exit {self.exit}: {str(brief or self.printed)[:3000]} {self.complained[:1000]}"
+
+    def assert_ok(self, stdout=""):
+        """A clean success with exactly this output."""
+        assert (self.exit, self.status, self.stdout, self.stderr) == (0, "ok", stdout, ""), self
+
+    @property
+    def enforced(self):
+        return self.audit["enforced"]
+
+    @property
+    def changes(self):
+        """Each of `files` as "CHANGE TYPE PATH", with " (REASON)" after a held one."""
+        return [
+            "{change} {type} {path}".format(**file) + (f" ({file['held']})" if file["held"] else "")
+            for file in self.files
+        ]
 
     @property
     def held(self):
@@ -67,6 +102,8 @@ class Run:
 class Host:
     """A home folder, a state folder and a workspace, `ws`."""
 
+    started = []  # by every Host of the present test
+
     def __init__(self, top):
         self.top, self.ws, self.home, self.mode = top, top / "ws", top / "home", "auto"
         self.ws.mkdir()
@@ -84,21 +121,40 @@ class Host:
         )
 
     def start(self, *words, cwd=None, stdin=subprocess.DEVNULL):
-        return subprocess.Popen(
+        process = subprocess.Popen(
             [str(word) for word in words], cwd=cwd or self.ws, env=self.env, stdin=stdin,
-            stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, errors="replace",
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8",
+            errors="surrogateescape",
         )
+        Host.started = [other for other in Host.started if other.returncode is None] + [process]
+        return process
+
+    @staticmethod
+    def end_started():
+        while Host.started:
+            kill_tree(Host.started.pop())
 
     @staticmethod
     def finish(process):
         try:
             printed, complained = process.communicate(timeout=TIMEOUT)
         finally:
-            process.kill()
+            kill_tree(process)
         return Run(process.returncode, printed, complained)
 
     def command(self, *words, cwd=None):
         return self.finish(self.start(*words, cwd=cwd))
+
+    def write(self, name, text):
+        """Makes a file in the workspace, and returns its path."""
+        path = self.ws / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode())
+        return path
+
+    def result(self, name):
+        """The result that --result wrote to a file in the workspace."""
+        return Run(0, (self.ws / name).read_text(errors="surrogateescape"), "")
 
     def try_sh(self, script, cwd=None):
         return self.command("bash", "-c", script, cwd=cwd)

@@ -5,19 +5,32 @@
 #include <grp.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "base/file.h"
 
 enum { ORDINARY_ID = 65533 };
 
 #define MUST(call) ((call) < 0 ? (perror("pretend: " #call), exit(99)) : (void)0)
+
+/* One write, as the kernel's control files require. */
+__attribute__((format(printf, 2, 3))) static int write_file(const char *path, const char *format,
+                                                            ...) {
+	const int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+	if (fd < 0)
+		return -1;
+	va_list args;
+	va_start(args, format);
+	const int written = vdprintf(fd, format, args);
+	va_end(args);
+	return close(fd) < 0 ? -1 : written;
+}
 
 /* Capabilities last until execve, after which the command is an ordinary user's. */
 static void enter_namespaces(void) {
@@ -29,9 +42,9 @@ static void enter_namespaces(void) {
 	}
 	const unsigned uid = getuid(), gid = getgid();
 	MUST(unshare(CLONE_NEWUSER | CLONE_NEWNS));
-	MUST(file_control(AT_FDCWD, "/proc/self/setgroups", "deny"));
-	MUST(file_control(AT_FDCWD, "/proc/self/uid_map", "%u %u 1", uid, uid));
-	MUST(file_control(AT_FDCWD, "/proc/self/gid_map", "%u %u 1", gid, gid));
+	MUST(write_file("/proc/self/setgroups", "deny"));
+	MUST(write_file("/proc/self/uid_map", "%u %u 1", uid, uid));
+	MUST(write_file("/proc/self/gid_map", "%u %u 1", gid, gid));
 }
 
 static void answer_with(uint32_t action, int call) {
@@ -70,17 +83,17 @@ static void container_profile(void) {
 
 static void userns_off(void) {
 	enter_namespaces();
-	MUST(file_control(AT_FDCWD, "/proc/sys/user/max_user_namespaces", "0"));
+	MUST(write_file("/proc/sys/user/max_user_namespaces", "0"));
 }
 
 static void netns_off(void) {
 	enter_namespaces();
-	MUST(file_control(AT_FDCWD, "/proc/sys/user/max_net_namespaces", "0"));
+	MUST(write_file("/proc/sys/user/max_net_namespaces", "0"));
 }
 
 static void userns_used_up(void) {
 	enter_namespaces();
-	MUST(file_control(AT_FDCWD, "/proc/sys/user/max_user_namespaces", "1"));
+	MUST(write_file("/proc/sys/user/max_user_namespaces", "1"));
 	enter_namespaces();
 }
 
@@ -93,9 +106,12 @@ static void masked_proc(void) {
 static void mounts_in_usr(void) {
 	enter_namespaces();
 	MUST(mount("tmpfs", "/usr/local", "tmpfs", 0, NULL));
-	MUST(file_create(AT_FDCWD, "/usr/local/etc/canary", "private\n", 8));
-	MUST(file_create(AT_FDCWD, "/usr/local/src/canary", "private\n", 8));
-	MUST(file_create(AT_FDCWD, "/usr/local/share/canary", "shown\n", 6));
+	MUST(mkdir("/usr/local/etc", 0755));
+	MUST(mkdir("/usr/local/src", 0755));
+	MUST(mkdir("/usr/local/share", 0755));
+	MUST(write_file("/usr/local/etc/canary", "private\n"));
+	MUST(write_file("/usr/local/src/canary", "private\n"));
+	MUST(write_file("/usr/local/share/canary", "shown\n"));
 }
 
 /* At ws/sub, with a file in it. Root stays root, in a mount namespace of its own. */
@@ -105,14 +121,14 @@ static void mount_in_workspace(void) {
 	MUST(unshare(CLONE_NEWNS));
 	MUST(mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL));
 	MUST(mount("tmpfs", "ws/sub", "tmpfs", 0, "size=256k,mode=755"));
-	MUST(file_create(AT_FDCWD, "ws/sub/inner", "mounted\n", 8));
+	MUST(write_file("ws/sub/inner", "mounted\n"));
 }
 
 static void root_alone(void) {
 	MUST(unshare(CLONE_NEWUSER));
-	MUST(file_control(AT_FDCWD, "/proc/self/setgroups", "deny"));
-	MUST(file_control(AT_FDCWD, "/proc/self/uid_map", "0 0 1"));
-	MUST(file_control(AT_FDCWD, "/proc/self/gid_map", "0 0 1"));
+	MUST(write_file("/proc/self/setgroups", "deny"));
+	MUST(write_file("/proc/self/uid_map", "0 0 1"));
+	MUST(write_file("/proc/self/gid_map", "0 0 1"));
 }
 
 /* clang-format off */
@@ -125,7 +141,7 @@ static const struct { const char *name; void (*arrange)(void); } kinds[] = {
 /* clang-format on */
 
 int main(int argc, char **argv) {
-	for (size_t i = 0; argc > 2 && i < COUNT_OF(kinds); i++) {
+	for (size_t i = 0; argc > 2 && i < sizeof kinds / sizeof *kinds; i++) {
 		if (strcmp(argv[1], kinds[i].name) == 0) {
 			kinds[i].arrange();
 			MUST(execvp(argv[2], argv + 2));

@@ -1,6 +1,7 @@
-/* sabotage supervisor|init|envoy|kill N COMMAND...: makes the Nth system call of one of agentrun's
+/* sabotage supervisor|init|userns|kill N COMMAND...: makes the Nth system call of one of agentrun's
  * processes fail with EIO, unless the program has been forked by then, and names the call on
  * standard error. strace counts in every process alike, so it cannot aim at init alone.
+ * `userns` is any other child of the supervisor: the one that sets up the namespaces from outside.
  * With `kill`, the first process gets SIGKILL at that call instead. */
 #include <errno.h>
 #include <signal.h>
@@ -68,7 +69,7 @@ int main(int argc, char **argv) {
 		const int stop = WSTOPSIG(status);
 		if (init == 0 && pid != supervisor)
 			ptrace(PTRACE_SETOPTIONS, init = pid, 0, TRACING | PTRACE_O_TRACEVFORKDONE);
-		const char *role = pid == supervisor ? "supervisor" : pid == init ? "init" : "envoy";
+		const char *role = pid == supervisor ? "supervisor" : pid == init ? "init" : "userns";
 		if (status >> 16 == PTRACE_EVENT_VFORK_DONE)
 			calls_left = 0;
 		if (stop == SYSCALL_STOP && strcmp(role, aim) == 0)

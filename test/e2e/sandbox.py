@@ -1,0 +1,124 @@
+"""Runs one program in a sandbox, through any back end and in any mode.
+
+A mode is a way of asking agentrun for a run. A new row in MODES gets all of test_contract.py.
+"""
+
+import base64
+import dataclasses
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from host import Host, helper, setting
+
+BACKENDS = setting("BACKENDS").split() or ["namespace"]
+
+
+def as_arguments(request, options, save):
+    words = list(options)
+    if request.get("stdin"):
+        words += ["--stdin", save(request["stdin"])]
+    if "argv" in request:
+        return [*words, "--", *request["argv"]]
+    return [*words, "-l", request["language"], "-c", request["code"]]
+
+
+def as_batch(request, options, save):
+    if "stdin" in request:
+        request = {**request, "stdin": {"base64": base64.b64encode(request["stdin"]).decode()}}
+    return ["batch", *options, save(json.dumps(request).encode() + b"\n")]
+
+
+@dataclasses.dataclass(frozen=True)
+class Mode:
+    name: str
+    encode: Callable  # (request, options, a function that saves bytes in a file) -> arguments
+    options: tuple = ()
+    exits_as_program: bool = False
+    is_warm: bool = False
+
+
+ONE_SHOT = Mode("run", as_arguments, exits_as_program=True)
+MODES = [
+    ONE_SHOT,
+    Mode("batch", as_batch),
+    Mode("warm", as_batch, options=("--warm", "1"), is_warm=True),
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Sandbox:
+    host: Host
+    backend: str = "namespace"
+    mode: Mode = ONE_SHOT
+    options: tuple = ()
+    wrapper: tuple = ()
+
+    def with_options(self, *options):
+        return dataclasses.replace(self, options=self.options + options)
+
+    def under(self, *wrapper):
+        """Starts agentrun through a command, such as `pretend KIND`."""
+        return dataclasses.replace(self, wrapper=wrapper)
+
+    def in_shell(self, script):
+        """Starts agentrun from a script, in which it is "$@"."""
+        return self.under("bash", "-ec", script, "bash")
+
+    def on(self, host):
+        return dataclasses.replace(self, host=host)
+
+    @property
+    def backend_options(self):
+        if self.backend == "namespace":
+            return []
+        kernel = ["--kernel", setting("KERNEL")] if self.backend == "vm" else []
+        return ["--isolation", self.backend, *kernel, "-t", "2m"]
+
+    def exit_for(self, status):
+        """What agentrun exits with in this mode, where a one-shot run exits with `status`."""
+        return status if self.mode.exits_as_program else 0
+
+    def save(self, data):
+        with tempfile.NamedTemporaryFile(dir=self.host.top, delete=False) as file:
+            file.write(data)
+        Path(file.name).chmod(0o644)
+        return file.name
+
+    def start(self, *argv, **request):
+        """Takes a command, or the keys of a batch request. finish() gives the result."""
+        if argv:
+            request["argv"] = [str(word) for word in argv]
+        options = [*setting("OPTIONS").split(), *self.backend_options, *self.mode.options]
+        words = self.mode.encode(request, [*options, *self.options], self.save)
+        return self.host.start(*self.wrapper, helper("agentrun"), *words)
+
+    def finish(self, process):
+        run = self.host.finish(process)
+        if run.json and run.status != "error":
+            assert run.audit["isolation"] == self.backend, run
+            assert run.audit["warm"] == self.mode.is_warm, run
+        return run
+
+    def run(self, *argv, **request):
+        return self.finish(self.start(*argv, **request))
+
+    def sh(self, code, **request):
+        return self.run(language="sh", code=code, **request)
+
+    def python(self, code):
+        return self.run(language="python", code=code)
+
+    def start_program(self, program, *arguments):
+        script = 'cat >/tmp/$0 && chmod +x /tmp/$0 && exec /tmp/$0 "$@"'
+        binary = Path(helper(program)).read_bytes()
+        return self.start("sh", "-c", script, program, *arguments, stdin=binary)
+
+    def probe(self, *arguments):
+        """Runs one of probe.c's attempts."""
+        return self.finish(self.start_program("probe", *arguments))
+
+    def hog(self, name):
+        """Runs one of hog.c's programs."""
+        return self.finish(self.start_program("hog", name))
