@@ -70,7 +70,8 @@ def test_a_signal_while_a_large_file_is_read_applies_nothing(each_mode):
     "mv rc .env",
 ])
 def test_the_old_place_of_a_move_to_a_held_path_stays(each_mode, move):
-    each_mode.sh(f"{LINES} >rc; : >empty; mkdir folder; echo f >folder/file; ln -s rc link; : >.env")
+    each_mode.sh(f"{LINES} >rc; : >empty; mkdir folder; echo f >folder/file")
+    each_mode.sh("ln -s rc link; : >.env")
     each_mode.sh("seq 200000 >large")
     start = snapshot(each_mode.ws, exact=True)
     run = each_mode.apply(move, "--save", "../set")
@@ -82,7 +83,8 @@ def test_the_old_place_of_a_move_to_a_held_path_stays(each_mode, move):
 
 def test_other_deletions_and_moves_still_land_beside_a_held_file(each_mode):
     each_mode.sh(f"{LINES} >junk; : >empty; echo a >a; echo b >edited")
-    run = each_mode.apply("rm junk empty; mv a b; cp edited .old; echo c >edited; echo x >.new; : >.e")
+    script = "rm junk empty; mv a b; cp edited .old; echo c >edited; echo x >.new; : >.e"
+    run = each_mode.apply(script)
     assert set(run.held) == {".new", ".old", ".e"}, run
     assert each_mode.files() == {"b": "a\n", "edited": "c\n"}
 
@@ -130,7 +132,8 @@ def test_an_unwritable_second_folder_leaves_the_first_alone(each_mode):
 
 def test_running_out_of_inodes_at_any_point_applies_nothing(host):
     script = """mount -t tmpfs -o nr_inodes=$1 ws ws; cd ws; echo old >f; echo old >g
-        agentrun -w . --apply -f text -- sh -c 'mkdir -p a/b/c; echo >a/b/c/n; echo new >f; rm g' >&2
+        agentrun -w . --apply -f text -- sh -c 'mkdir -p a/b/c; echo >a/b/c/n
+            echo new >f; rm g' >&2
         find . -type f -exec grep -H '' {} + -o -mindepth 1 -print | sort | xargs"""
     trees = {
         host.command(*UNSHARE, "sh", "-c", script, "sh", count, cwd=host.top).printed
@@ -151,7 +154,9 @@ def test_a_killed_apply_is_finished_before_the_next_run_begins(each_mode):
     each_mode.sh("echo old | tee a b >c")
     kill_halfway(each_mode, "echo new | tee a b >c")
     assert each_mode.sh("cat a c") == "new\nold\n"
-    assert each_mode.sh("git --git-dir ../g init -q; git --git-dir ../g --work-tree . ls-files -o --exclude-standard") == "a\nb\nc\n"
+    each_mode.sh("git --git-dir ../g init -q")
+    untracked = each_mode.sh("git --git-dir ../g --work-tree . ls-files -o --exclude-standard")
+    assert untracked == "a\nb\nc\n"
     looked = each_mode.run("ls -A")
     assert looked.stdout == "a\nb\nc\n" and "cut off" in looked.all_hints
     each_mode.sh("echo mine >c")
@@ -190,7 +195,8 @@ def test_a_new_folder_of_held_files_is_not_made(each_mode):
     ("ln -s plain/x new", False),
 ])
 def test_a_link_is_held_if_it_reaches_a_held_path_through_another(host, links, held):
-    host.sh("mkdir -p .git/hooks .vscode d; ln -s .git/hooks old; ln -s ../.vscode d/up; ln -s d plain")
+    host.sh("mkdir -p .git/hooks .vscode d")
+    host.sh("ln -s .git/hooks old; ln -s ../.vscode d/up; ln -s d plain")
     run = host.apply(links)
     assert [file["held"] for file in run.files][0] == ("link" if held else None), run
 
@@ -225,7 +231,8 @@ def test_credentials_that_appear_during_a_run_are_masked(host, name):
     before = ": >.env; rm .env"  # That must not take the mask away.
     for options, seen in [((), "plain\n"), (("--show", name.split("/")[0]), "secret\nplain\n")]:
         host.sh("rm -rf .[a-zA-Z]* plain")
-        with host.paused("true" if options else before, f"sleep .3; cat {name} plain", *options) as runs:
+        after = f"sleep .3; cat {name} plain"
+        with host.paused("true" if options else before, after, *options) as runs:
             host.sh(f"mkdir -p $(dirname {name}); echo secret >{name}; echo plain >plain")
         assert runs[0].stdout == seen and not runs[0].files, runs
 
@@ -241,7 +248,8 @@ def test_each_format_says_what_was_discarded_or_held(host):
 def test_the_text_does_not_say_ok_after_a_failed_apply(host):
     host.sh("mkdir d; : >d/.held")
     failed = host.apply("rm -r d; : >d", "-f", "text")
-    assert failed.printed.startswith("not applied, exit 0") and not re.search(r"\bok\b", failed.printed)
+    assert failed.printed.startswith("not applied, exit 0")
+    assert not re.search(r"\bok\b", failed.printed)
     assert host.apply(": >e", "-f", "text").printed.startswith("ok, exit 0")
 
 
@@ -288,7 +296,8 @@ def test_a_folder_that_a_process_is_in_gives_exdev_and_stays(host):
     host.sh("mkdir -p src/deep; : >src/f")
     rename = "perl -e 'print rename(q(src), q(lib)) ? q(renamed) : $!'"
     run = host.apply(f"cd src/deep; (cd ../..; {rename}); echo new >here")
-    assert run.stdout == "Invalid cross-device link" and set(host.files()) == {"src/f", "src/deep/here"}
+    assert run.stdout == "Invalid cross-device link"
+    assert set(host.files()) == {"src/f", "src/deep/here"}
 
 
 def test_a_rebuild_that_runs_out_of_room_never_becomes_a_change_set(host):
@@ -316,13 +325,15 @@ def test_a_signal_during_save_leaves_the_set_or_says_not_and_never_a_draft(host)
             run = host.inject(words, call, fault)
             left = os.listdir(host.top / "out")
             if left:
-                assert left == ["set"] and host.agentrun("apply", "--dry-run", "../out/set", ".").exit == 0
+                assert left == ["set"]
+                assert host.agentrun("apply", "--dry-run", "../out/set", ".").exit == 0
             else:
                 assert not run.json or "not saved" in run.error["hint"], run
 
 
 def test_a_cancelled_run_saves_its_large_files(host):
-    words = host.run_words("head -c 40M /dev/zero >f; echo ready; sleep 99", "--save", "../set", "-f", "raw")
+    script = "head -c 40M /dev/zero >f; echo ready; sleep 99"
+    words = host.run_words(script, "--save", "../set", "-f", "raw")
     process = host.start(*words)
     assert process.stdout.readline() == "ready\n"
     process.terminate()
@@ -341,6 +352,6 @@ def test_version_2_of_the_saved_format_opens(host):
 def test_applies_side_by_side_all_land(host):
     requests = "".join(json.dumps({"argv": ["touch", f"f{i}"]}) + "\n" for i in range(20))
     (host.top / "requests").write_text(requests)
-    run = host.command(helper("wrapped/agentrun"), "batch", "-j4", "-w", ".", "--apply", "../requests")
+    run = host.command("agentrun", "batch", "-j4", "-w", ".", "--apply", "../requests")
     assert all(json.loads(line)["applied"] for line in run.printed.splitlines())
     assert len(host.files()) == len(host.agentrun("undo", "--list").applies) == 20

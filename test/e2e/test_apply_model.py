@@ -62,7 +62,8 @@ class Generator:
             f"mv -T {old} {new}", f"mv -T {old} {new}", f"mv -T {old} {other}",
             f"mv -T {old} {new} && echo more >>{new}", f"mv -T {old} {new} && {self.write(old)}",
             f"mv -T {old} swap && mv -T {other} {old}; mv -T swap {other}",
-            f"chmod {choice([700, 750, 755])} {old}", f"truncate -s +{choice([5000, 200000])} {old}",
+            f"chmod {choice([700, 750, 755])} {old}",
+            f"truncate -s +{choice([5000, 200000])} {old}",
             f"ln -sT {choice(NAMES)} {new}", f"ln -T {old} {new}",
         ])
 
@@ -74,7 +75,8 @@ class Generator:
     def make_tree(self, has_git):
         for _ in range(10):
             path = self.new_path()
-            self.run(self.random.choice([f"mkdir {path}", f"true >{path}", *[self.write(path)] * 2]))
+            ways = [f"mkdir {path}", f"true >{path}", *[self.write(path)] * 2]
+            self.run(self.random.choice(ways))
         if has_git:
             self.host.sh(f"""{DATES}
                 git init -q --template=; echo 1 >text; echo 1 >.tracked; echo key >.npmrc
@@ -118,7 +120,7 @@ def check_against_native(run, start, native, applied):
 
 
 def check_moved_contents(start, native, applied):
-    """A file that the program took away, and whose lines it kept elsewhere, is still on the host."""
+    """A file that the program removed, and whose lines it kept elsewhere, is still on the host."""
     def holds(tree, token):
         return any(isinstance(entry[1], bytes) and token in entry[1] for entry in tree.values())
 

@@ -15,7 +15,8 @@ git switch -qc topic main; echo 2 >g; git commit -qam topic
 git switch -q main; echo main >f; git commit -qam main
 git remote add origin /nowhere; git update-ref refs/remotes/origin/far topic
 """
-STATE = """git diff-files --name-only; git status -sb; git rev-parse HEAD; git ls-files --stage -v; git for-each-ref
+STATE = """git diff-files --name-only; git status -sb; git rev-parse HEAD
+git ls-files --stage -v; git for-each-ref
 git stash list; git ls-files -z | xargs -0 cat; git status | head -4; git fsck --no-dangling"""
 RESOLVE = "echo both >f; git add f; GIT_EDITOR=true git "
 
@@ -121,7 +122,8 @@ def test_what_needs_a_held_file_lands_whole_or_not_at_all(each_mode, command):
 @pytest.mark.parametrize("setup", [
     "git update-index --index-version 4", "git update-index --split-index", ": >n; git add -N n"])
 def test_each_form_of_index_is_read(host, setup):
-    host.sh(REPOSITORY.replace("echo key >.npmrc", "").replace("git rm -q .npmrc", ": >x; git add x")
+    without_key = REPOSITORY.replace("echo key >.npmrc", "")
+    host.sh(without_key.replace("git rm -q .npmrc", ": >x; git add x")
             .replace("echo other >.npmrc", "echo 3 >f") + setup)
     assert host.apply("git switch -q dotted").error_code == "held"
     assert host.apply("git switch -q topic").applied
@@ -138,14 +140,17 @@ def test_a_masked_file_stays_tracked_and_unseen(each_mode, init, form):
         assert run.error_code == "held" and "split" in run.error["message"], run
         assert each_mode.sh("git log --format=%s") == "one\n"
     else:
-        assert each_mode.sh("git fsck; git ls-files -v; git status -s; git show :f").split("\n") == [
+        state = each_mode.sh("git fsck; git ls-files -v; git status -s; git show :f")
+        assert state.split("\n") == [
             "H .npmrc", "H d/key", "H f", " M .npmrc", " M d/key", "2", ""]
 
 
 def test_git_sees_a_swap_of_two_files_with_the_same_size_and_time(each_mode):
-    each_mode.sh("git init -q; echo a >a; echo b >b; touch -d @9 a b; git add -A; git commit -qm one")
+    each_mode.sh("git init -q; echo a >a; echo b >b; touch -d @9 a b")
+    each_mode.sh("git add -A; git commit -qm one")
     assert each_mode.apply("mv a c; mv b a; mv c b; : >new; git add new").applied
-    assert each_mode.run("git status -s").stdout == each_mode.sh("git status -s") == " M a\n M b\nA  new\n"
+    inside = each_mode.run("git status -s").stdout
+    assert inside == each_mode.sh("git status -s") == " M a\n M b\nA  new\n"
 
 
 def test_an_edit_of_a_tracked_dot_file_without_git_holds_only_that(host):
@@ -187,7 +192,8 @@ def test_nothing_that_git_would_run_gets_through(host, plant):
 
 @pytest.mark.parametrize("glob", ["node_modules", "node_modules/*", "node_*", "pkg"])
 def test_trusting_a_folder_does_not_trust_a_repository_in_it(host, glob):
-    script = """mkdir -p node_modules/pkg; cd node_modules/pkg; mkdir -p .git/hooks .GIT bare/objects
+    script = """mkdir -p node_modules/pkg; cd node_modules/pkg
+        mkdir -p .git/hooks .GIT bare/objects
         touch .git/hooks/post-checkout .GIT/config bare/HEAD bare/config .npmignore"""
     assert host.apply(script, "--trust", glob).exit == 0
     assert host.sh("find . -type f") == "./node_modules/pkg/.npmignore\n"
@@ -306,7 +312,8 @@ def test_a_stash_of_held_untracked_files_is_neither_half_made_nor_dropped(each_m
 ])
 def test_a_repository_that_needs_its_config_does_not_land_without_it(host, setup, command):
     host.sh(f"""git init -q ../lib; (cd ../lib; : >f; git add f; git commit -qm one); git init -q
-        git -c protocol.file.allow=always submodule -q add ../lib lib; git commit -qm one; {setup}""")
+        git -c protocol.file.allow=always submodule -q add ../lib lib
+        git commit -qm one; {setup}""")
     start, run = snapshot(host.ws), host.apply(command, "--ro", "../lib")
     assert run.error_code == "held" and snapshot(host.ws) == start, run
     assert host.apply(command, "--ro", "../lib", *run.suggested_options).applied
@@ -319,7 +326,8 @@ def test_a_masked_file_of_a_nested_repository_stays_tracked(each_mode):
 
 
 def test_git_behind_a_script_lands_whole_too(host):
-    host.sh(REPOSITORY + "echo 'git checkout -q -- .' >script; echo 2 | tee f >.vscode/settings.json")
+    host.sh(REPOSITORY + "echo 'git checkout -q -- .' >script")
+    host.sh("echo 2 | tee f >.vscode/settings.json")
     assert host.apply("sh script").error_code == "held"
 
 

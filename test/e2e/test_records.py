@@ -64,7 +64,8 @@ def test_a_closed_standard_output_is_an_error(host, command):
 
 
 def test_the_callers_alarm_ends_a_run(host):
-    run = host.try_sh("yes | perl -e 'alarm 1; exec @ARGV' agentrun -f raw -- sh -c 'head -1; sleep 20'")
+    alarm = "perl -e 'alarm 1; exec @ARGV'"
+    run = host.try_sh(f"yes | {alarm} agentrun -f raw -- sh -c 'head -1; sleep 20'")
     assert run.exit == 142, run
 
 
@@ -99,4 +100,5 @@ def test_a_policy_is_never_printed_with_a_garbled_path(host):
     host.sh("mkdir $'caf\\xe9' café")
     for script in ("agentrun policy -w $'caf\\xe9'", "cd $'caf\\xe9'; agentrun policy -w ."):
         assert "not UTF-8" in host.try_sh(script).error["message"]
-    assert host.sh("agentrun policy -w café >p.json; agentrun -p p.json -f raw -- pwd").endswith("café\n")
+    host.sh("agentrun policy -w café >p.json")
+    assert host.sh("agentrun -p p.json -f raw -- pwd").endswith("café\n")
