@@ -1,6 +1,6 @@
 """check_results.py SCHEMA RESULTS: checks each line of RESULTS against the result's JSON Schema.
 
-The schema is open, for later releases. Here it is closed, so that no key or value is left out of it.
+The schema is open, for later releases. Here it is closed, so that it must list every key and value.
 """
 
 import json
@@ -28,5 +28,8 @@ count = 0
 with open(sys.argv[2], "rb") as file:
     for count, line in enumerate(file, 1):
         for fault in validator.iter_errors(json.loads(line)):
-            sys.exit(f"[FAIL] a result breaks the schema at {list(fault.path)}: {fault.message[:300]}")
+            where = f"result {count} breaks the schema at {list(fault.path)}"
+            sys.exit(f"[FAIL] {where}: {fault.message[:300]}")
+if count == 0:
+    sys.exit("[FAIL] the tests recorded no result to check against the schema")
 print(f"{count} results meet the schema")

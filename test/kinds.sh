@@ -1,11 +1,11 @@
 #!/bin/sh
-# kinds.sh BUILD [KIND...]: runs the conformance suite, test_kinds.c, against each kind of isolation.
-# Root runs it as an ordinary user too, but only a part of it in the slow virtual machine.
+# kinds.sh BUILD KIND [PYTEST_ARGUMENT...]: runs test_contract.py with one kind of isolation:
+# namespace, gvisor or vm. Root runs it as an ordinary user too, but only a part of it in the slow
+# virtual machine.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
-build=$1 cache=$1-guests
-shift
-[ $# != 0 ] || set -- namespace gvisor vm
+build=$1 cache=$1-guests kind=$2
+shift 2
 # shellcheck source=test/debian.sh
 . "$here/debian.sh"
 work=$(mktemp -d)
@@ -13,26 +13,31 @@ trap 'rm -rf "$work"' EXIT
 chmod 755 "$work"
 
 # Debian has no WebAssembly runtime, and conda-forge has wasmer.
-runtime=$(command -v wasmtime wasmer | head -n 1) || :
-if [ -z "$runtime" ] && command -v micromamba >/dev/null; then
-	[ -e "$cache/wasmer" ] || micromamba create -q -y -p "$cache/wasmer" -c conda-forge wasmer >&2
-	cp -a "$cache/wasmer" "$work/wasmer"
-	runtime=$work/wasmer/bin/wasmer
-fi
-clang --target=wasm32-wasi -O2 "$here/e2e/wasi.c" -o "$build/test/wasi.wasm"
-
-failed=0
-for kind; do
-	options="--isolation $kind" wasm=${runtime%/*} filter='kinds/*' users='kinds/*'
-	if [ "$kind" = vm ]; then
-		unpack_packages "$cache/generic" amd64 linux-image-amd64+
-		cp -al "$cache/generic" "$work/kernel" 2>/dev/null || cp -a "$cache/generic" "$work/kernel"
-		chmod a+rx "$work/kernel"
-		options="$options --kernel $(echo "$work"/kernel/boot/vmlinuz-*)" wasm='' users='kinds/files_*'
-		filter=${AGENTRUN_TEST_VM_FILTER:-$filter}
+provide_wasm() {
+	runtime=$(command -v wasmtime wasmer | head -n 1) || :
+	if [ -z "$runtime" ] && command -v micromamba >/dev/null; then
+		[ -e "$cache/wasmer" ] || micromamba create -q -y -p "$cache/wasmer" -c conda-forge wasmer >&2
+		cp -a "$cache/wasmer" "$work/wasmer"
+		runtime=$work/wasmer/bin/wasmer
 	fi
-	echo "== --isolation $kind"
-	AGENTRUN_TEST_KIND=$kind AGENTRUN_TEST_OPTIONS=$options AGENTRUN_TEST_WASM=$wasm \
-		AGENTRUN_TEST_USERS_FILTER=$users "$here/run.sh" "$build" --filter "$filter" || failed=1
-done
-exit $failed
+	clang --target=wasm32-wasi -O2 "$here/e2e/wasi.c" -o "$build/test/wasi.wasm"
+	export AGENTRUN_TEST_WASM="${runtime%/*}"
+}
+
+provide_kernel() {
+	unpack_packages "$cache/generic" amd64 linux-image-amd64+
+	cp -al "$cache/generic" "$work/kernel" 2>/dev/null || cp -a "$cache/generic" "$work/kernel"
+	chmod a+rx "$work/kernel"
+	AGENTRUN_TEST_KERNEL=$(echo "$work"/kernel/boot/vmlinuz-*)
+	export AGENTRUN_TEST_KERNEL
+}
+
+if [ "$kind" = vm ]; then
+	provide_kernel
+	export AGENTRUN_TEST_AS_USER="${AGENTRUN_TEST_AS_USER:-test_contract.py -k files_go_in}"
+	set -- -n "$(nproc)" "$@" # Each emulated machine keeps a CPU busy.
+else
+	provide_wasm
+fi
+echo "== --isolation $kind"
+AGENTRUN_TEST_BACKENDS=$kind "$here/run.sh" "$build" test_contract.py "$@"

@@ -57,41 +57,7 @@ test(
   ),
 )
 
-executable(
-  'e2e-tests',
-  files(
-    'e2e/harness.c',
-    'e2e/test_apply.c',
-    'e2e/test_batch.c',
-    'e2e/test_broker.c',
-    'e2e/test_caps.c',
-    'e2e/test_cases.c',
-    'e2e/test_command.c',
-    'e2e/test_exhaustion.c',
-    'e2e/test_faults.c',
-    'e2e/test_files.c',
-    'e2e/test_filter.c',
-    'e2e/test_gateway.c',
-    'e2e/test_grants.c',
-    'e2e/test_hosts.c',
-    'e2e/test_http.c',
-    'e2e/test_images.c',
-    'e2e/test_isolation.c',
-    'e2e/test_kinds.c',
-    'e2e/test_log.c',
-    'e2e/test_mcp.c',
-    'e2e/test_policy.c',
-    'e2e/test_programs.c',
-    'e2e/test_shell.c',
-    'e2e/test_streams.c',
-    'e2e/test_stress.c',
-    'e2e/test_text.c',
-    'e2e/test_toolchains.c',
-    'e2e/test_warm.c',
-    'e2e/test_workspace.c',
-  ),
-  dependencies: [core, criterion],
-)
+# Programs that the end-to-end tests run.
 executable('sabotage', 'e2e/sabotage.c')
 executable('wasi', 'e2e/wasi.c', build_by_default: false) # for the linter; kinds.sh builds it
 executable('probe', 'e2e/probe.c')

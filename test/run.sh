@@ -1,25 +1,26 @@
 #!/bin/sh
-# run.sh BUILD [CRITERION_OPTION...]: runs the tests on this machine. Root runs the end-to-end ones
-# a second time as an ordinary user.
+# run.sh BUILD [PYTEST_ARGUMENT...]: runs the end-to-end tests on this machine, and with no arguments
+# the unit tests too. Root runs the end-to-end ones a second time as an ordinary user.
 #
-# The end-to-end tests learn about their host from these, each with AGENTRUN_TEST_ in front:
-#   BIN         the folder that stage.sh filled
+# These variables, each with AGENTRUN_TEST_ in front, choose what runs:
+#   BACKENDS    the back ends for test_contract.py; the default is namespace alone
+#   KERNEL      the guest's kernel, for the vm back end
 #   OPTIONS     options for every run, such as --cgroup PATH
-#   MEMORY      what audit.enforced.memory must be
-#   SYSCALLS    what audit.enforced.syscalls must be
-#   EMULATED    set under QEMU, where the tests that start large runtimes are skipped
+#   AS_USER     pytest's arguments for the ordinary user, if not the same; "none" skips that run
+#   LISTENER    set to run the tests once, under another seccomp listener
+#   STRESS      set for the long versions of the stress tests
+#   EMULATED    set under QEMU, where the tests marked `slow` are skipped
 #   EVERYTHING  set to run those too
-#   LISTENER    set to run them once, under another seccomp listener
+#   WASM        a folder that has a WebAssembly runtime
+#   MEMORY      what audit.enforced.memory must be, if this script guesses it wrong
+# This script sets the rest for the tests:
+#   SYSCALLS    what audit.enforced.syscalls must be
+#   BIN         the folder that stage.sh filled
 #   RESULTS     a file that every JSON result is appended to
 #   MCP_SDK     a folder that has the official MCP client in its node_modules
-#   KIND        the kind of isolation that OPTIONS selects, if it is not the default
-#   WASM        a folder that has a WebAssembly runtime
-#   USERS_FILTER  which tests root runs as an ordinary user too, if not the same
-#   PYTEST      which pytest tests to run, as for -k; with Criterion options and without it, none
-#   STRESS      set for the long versions of the stress tests
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
-build=$1
+build=$(cd "$1" && pwd)
 shift
 
 AGENTRUN_TEST_BIN=$(mktemp -d /tmp/agentrun-tests-XXXXXX)
@@ -33,53 +34,53 @@ if [ -d "$build/mcp/node_modules" ]; then
 	cp -r "$build/mcp" "$AGENTRUN_TEST_MCP_SDK"
 	chmod -R a+rX "$AGENTRUN_TEST_MCP_SDK"
 fi
-
 [ ! -e "$build/parallel" ] || cp "$build/parallel/usr/bin/parallel" "$AGENTRUN_TEST_BIN"
+cd /
 
-selected=${AGENTRUN_TEST_PYTEST-}
-[ $# != 0 ] || selected=${selected:-test}
-
-check_results() {
-	/usr/bin/python3 "$here/check_results.py" "$here/../man/result.schema.json" "$AGENTRUN_TEST_RESULTS"
+# What agentrun must use is worked out from the host, by the rules in agentrun-hosts(7).
+# Asking agentrun would accept any fallback that it took by mistake.
+expected_memory() {
+	cgroups=/sys/fs/cgroup version=cgroup1
+	[ ! -e $cgroups/cgroup.controllers ] || version=cgroup2
+	own_v1=$cgroups/memory$(sed -n 's/^[0-9]*:memory://p' /proc/self/cgroup)
+	uid=$($as id -u)
+	manager=/run/user/$uid/systemd/private
+	[ "$uid" != 0 ] || manager=/run/systemd/private
+	case $version:$AGENTRUN_TEST_OPTIONS in
+	*'--cgroup none'*) false ;;
+	*--cgroup*) true ;;
+	cgroup1:*) $as test -w "$own_v1" ;;
+	cgroup2:*)
+		grep -qw memory $cgroups/cgroup.controllers &&
+			{ [ -S "$manager" ] || { [ ! -e $cgroups/cgroup.type ] &&
+				grep -qx 0::/ /proc/self/cgroup && $as test -w $cgroups; }; }
+		;;
+	esac && echo $version || echo watchdog
 }
 
-# An unknown host has to be asked; vm/hosts.sh states what each known one must use.
-enforced() {
-	# shellcheck disable=SC2086 # several words each
-	PATH=/usr/bin:/bin $as "$AGENTRUN_TEST_BIN/agentrun" doctor ${AGENTRUN_TEST_OPTIONS%%--isolation*} | awk "/^$1 / { print \$3 }"
+# A process can be under only one seccomp listener.
+expected_syscalls() {
+	$as "$AGENTRUN_TEST_BIN/pretend" listener true 2>/dev/null && echo seccomp-notify || echo seccomp
 }
 
 end_to_end() {
-	memory=$(enforced memory) syscalls=$(enforced syscalls)
+	memory=${AGENTRUN_TEST_MEMORY:-$(expected_memory)} syscalls=$(expected_syscalls)
 	echo "End-to-end tests as uid $($as id -u), with $memory and $syscalls" >&2
-	if [ -z "$as" ] && [ -w /sys/fs/cgroup/memory ] && [ "$memory" != cgroup1 ]; then
-		echo "this host offers cgroup v1, but agentrun did not use it" >&2
-		return 1
-	fi
-	cd /
-	export AGENTRUN_TEST_MEMORY="$memory" AGENTRUN_TEST_SYSCALLS="$syscalls"
-	status=0
-	$as "$AGENTRUN_TEST_BIN/criterion.sh" "$AGENTRUN_TEST_BIN/e2e-tests" "$@" || status=1
-	[ -z "$selected" ] || $as "$AGENTRUN_TEST_BIN/pytest.sh" -k "$selected" || status=1
-	return $status
+	AGENTRUN_TEST_MEMORY=$memory AGENTRUN_TEST_SYSCALLS=$syscalls $as "$AGENTRUN_TEST_BIN/pytest.sh" "$@"
 }
 
+failed=0 as='' as_user=${AGENTRUN_TEST_AS_USER-}
 if [ -n "${AGENTRUN_TEST_LISTENER-}" ]; then
-	as="$AGENTRUN_TEST_BIN/pretend listener"
-	[ "$(enforced syscalls)" = seccomp ]
-	end_to_end "$@"
-	check_results
-	exit
+	as="$AGENTRUN_TEST_BIN/pretend listener" as_user=none
+	[ "$(expected_syscalls)" = seccomp ] || { echo "the outer listener is not in place" >&2 && exit 1; }
 fi
-
-as=
-failed=0
 [ $# != 0 ] || "$here/criterion.sh" "$build/test/unit-tests" || failed=1
 end_to_end "$@" || failed=1
-if [ "$(id -u)" = 0 ]; then
+if [ "$(id -u)" = 0 ] && [ "$as_user" != none ]; then
 	as="setpriv --reuid 65534 --regid 65534 --clear-groups"
-	[ -z "${AGENTRUN_TEST_USERS_FILTER-}" ] || set -- --filter "$AGENTRUN_TEST_USERS_FILTER"
+	[ -z "$as_user" ] || eval "set -- $as_user"
 	end_to_end "$@" || failed=1
 fi
-check_results || failed=1
+/usr/bin/python3 "$here/check_results.py" "$here/../man/result.schema.json" "$AGENTRUN_TEST_RESULTS" ||
+	failed=1
 exit $failed

@@ -4,9 +4,9 @@
 set -eu
 build=$1 folder=$2
 mkdir -p "$folder/wrapped"
-cp "$build/agentrun" "$build/test/e2e-tests" "$build/test/probe" "$build/test/hog" \
+cp "$build/agentrun" "$build/test/probe" "$build/test/hog" \
 	"$build/test/pretend" "$build/test/sabotage" "$folder"
-cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/criterion.sh" "$(dirname "$0")/pytest.sh" \
+cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/pytest.sh" "$(dirname "$0")/e2e/pytest.ini" \
 	"$(dirname "$0")/e2e/shuffle.pl" "$(dirname "$0")"/e2e/*.py "$(dirname "$0")"/e2e/*.mjs "$folder"
 [ ! -e "$build/test/wasi.wasm" ] || cp "$build/test/wasi.wasm" "$folder"
 mkdir "$folder/source"

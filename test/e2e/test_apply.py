@@ -6,7 +6,7 @@ import os
 import re
 
 import pytest
-from host import after_program, fixture, helper, setting, snapshot
+from host import after_program, fixture, setting, snapshot
 
 UNSHARE = ["unshare", "-m"] if os.getuid() == 0 else ["unshare", "-mc", "--keep-caps"]
 LINES = "printf 'line %s of my settings\\n' 1 2 3 4"

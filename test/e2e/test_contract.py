@@ -482,19 +482,25 @@ def test_cpu_time_is_capped(sandbox):
     assert run.status == "cpu_limit"
 
 
-def test_disk_and_processes_are_capped(sandbox):
-    run = sandbox.with_options("-m", "256M", "--disk", "1M", "--pids", "5").sh("""
+def test_the_disk_is_capped_everywhere(sandbox):
+    run = sandbox.with_options("-m", "256M", "--disk", "1M").sh("""
         grep -c '^MemTotal: *262144 ' /proc/meminfo
-        for f in f /tmp/f /dev/f /dev/net/f; do head -c 3M /dev/zero 2>&- >$f || echo full; done
-        for i in 1 2 3 4 5 6 7 8; do sleep 9 & echo $i; done""")
-    assert run.stdout.split() == ["1", "full", "full", "full", "full", "1", "2", "3", "4"]
+        for f in f /tmp/f /dev/f /dev/net/f; do
+            head -c 3M /dev/zero 2>&- >$f || echo full
+        done""")
+    assert run.stdout == "1\n" + "full\n" * 4
     assert "disk" in run.limits_hit
 
 
-def test_pids_counts_the_programs_processes_alone(sandbox):
+def test_pids_counts_the_programs_processes_alone(sandbox, request):
+    if sandbox.backend == "gvisor" and sandbox.mode.is_warm:
+        reason = "a warm gVisor sandbox allows one process fewer than --pids"
+        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
     three = "sleep 9 & sleep 9 & echo three"
-    sandbox.with_options("--pids", "3").sh(three).assert_ok("three\n")
     assert "fork" in sandbox.with_options("--pids", "2").sh(three).stderr
+    sandbox.with_options("--pids", "3").sh(three).assert_ok("three\n")
+    many = sandbox.with_options("--pids", "5").sh("for i in $(seq 8); do sleep 9 & echo $i; done")
+    assert many.stdout == "1\n2\n3\n4\n"
 
 
 def test_disk_leaves_out_set_up_and_the_code(sandbox):

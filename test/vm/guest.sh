@@ -7,16 +7,16 @@ export PATH=/usr/sbin:/usr/bin
 . /job/settings
 agentrun=/job/agentrun cgroups=/sys/fs/cgroup failed=0
 
-# suite NAME OPTIONS FILTER RUNNER...: the runner takes one shell command, and runs it as some user.
+# suite NAME OPTIONS TESTS RUNNER...: TESTS are pytest's arguments. The runner takes one shell
+# command, and runs it as some user.
 suite() {
 	[ -n "$3" ] || return 0
 	echo "== $(uname -r): $1"
-	options=$2 filter=$3
+	options=$2 tests=$3
 	shift 3
 	"$@" "cd / && env AGENTRUN_TEST_BIN=/job AGENTRUN_TEST_EMULATED=1 AGENTRUN_TEST_MEMORY=cgroup2 \
 		AGENTRUN_TEST_SYSCALLS=seccomp-notify AGENTRUN_TEST_OPTIONS='$options' \
-		AGENTRUN_TEST_EVERYTHING=$EVERYTHING /job/criterion.sh /job/e2e-tests --filter '$filter'" ||
-		failed=1
+		AGENTRUN_TEST_EVERYTHING=$EVERYTHING /job/pytest.sh --color=no $tests" || failed=1
 }
 
 # expect WHAT PATTERN COMMAND...
@@ -85,9 +85,9 @@ without_systemd() {
 	echo '+memory +pids +cpu' >$cgroups/team/cgroup.subtree_control
 	chown -R 1000:1000 $cgroups/team
 
-	suite "cgroup v2, as root" "" "$ROOTS_FILTER" sh -c
+	suite "cgroup v2, as root" "" "$ROOTS_TESTS" sh -c
 	suite "cgroup v2, as a user with a delegated subtree" "--cgroup $cgroups/team/runs" \
-		"$USERS_FILTER" as_delegate
+		"$USERS_TESTS" as_delegate
 	check_core_helper
 	check_refusals
 }
@@ -98,7 +98,7 @@ median_setup='median() { for i in 1 2 3 4 5 6 7 8 9; do /job/agentrun "$@" -- tr
 	sed "s/.*setup_ms.:\([0-9.]*\).*/\1/" | sort -n | sed -n 5p; }'
 
 with_systemd() {
-	suite "an ordinary user's systemd login" "" "$USERS_FILTER" runuser -l user -c
+	suite "an ordinary user's systemd login" "" "$USERS_TESTS" runuser -l user -c
 	expect "root in a service gets a scope too" '"memory":"cgroup2"' $agentrun -- true
 	expect "a cleared environment still does" '"cpu":"cgroup2"' \
 		runuser -l user -c "env -i $agentrun -- true"

@@ -3,24 +3,33 @@
 #   6.1, 6.12  Debian's kernels with cgroup v2, as root and as a user with a delegated subtree
 #   systemd    an ordinary user's login
 #   listener   this machine, under another seccomp listener
-#   kinds      this machine, with each kind of isolation, for the conformance suite alone
+#   namespace, gvisor, vm
+#              this machine with that kind of isolation, for test_contract.py alone
+#   kinds      those three
 #   slurm      a cluster of two nodes on this machine, for the array job alone
-# The guests are emulated. To save time, each kernel runs the suites that do not depend on the kind
-# of host as one of its two users only; AGENTRUN_TEST_FILTER='*' runs them on every host.
-# --quick keeps to the few that differ most between hosts, for CI.
+# The guests are emulated. To save time, each kernel runs the tests that do not depend on the kind
+# of host as one of its two users only. --quick keeps to the few that differ most between hosts.
+# AGENTRUN_TEST_SELECT holds pytest arguments that replace the choice for the guests and the listener.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 build=$1 cache=$1-guests
 shift
-all=${AGENTRUN_TEST_FILTER:-*}
-some=${AGENTRUN_TEST_FILTER:-@(caps|exhaustion|faults|filter|hosts|isolation|network|stress)/*}
-old=$all other=$some patience=3600
+# These apply thousands of changes, many under strace.
+all='--ignore-glob=test_apply*.py --ignore=test_git.py --ignore=test_undo.py'
+some='test_contract.py test_exhaustion.py test_faults.py test_filter.py test_hosts.py test_stress.py'
+some="$some test_grants.py test_gateway.py test_broker.py test_warm.py"
+old=$all other=$some in_vm='' patience=7200
 if [ "${1-}" = --quick ]; then
 	shift
-	patience=600
-	some='@(caps|hosts)/*' all='@(caps|filter|isolation|network)/!(the_secret*|a_call_as*)'
-	old='@(caps|hosts|isolation|workspace)/!(commits*|random*)' other=''
-	export AGENTRUN_TEST_VM_FILTER='kinds/@(streams|files|memory_is|a_timeout|nothing|a_grant|a_killed)*'
+	one_shot='-k "not batch and not warm"'
+	all="test_contract.py test_filter.py test_grants.py $one_shot"
+	some="test_contract.py test_hosts.py $one_shot"
+	old="test_contract.py test_hosts.py test_workspace.py $one_shot" other='' patience=1200
+	in_vm='(streams or files_go or memory_is or a_timeout or nothing_of or a_grant_opens or a_killed)'
+	in_vm="$in_vm and not batch and not warm"
+fi
+if [ -n "${AGENTRUN_TEST_SELECT-}" ]; then
+	all=$AGENTRUN_TEST_SELECT some=$AGENTRUN_TEST_SELECT old=$all other=$all
 fi
 [ $# != 0 ] || set -- listener kinds slurm 6.1 6.12 systemd
 everything=${AGENTRUN_TEST_EVERYTHING-}
@@ -42,14 +51,14 @@ prepare() {
 	busybox=$(find "$cache/6.1" -name busybox -type f -path '*bin/*')
 }
 
-# boot NAME KERNEL ARGUMENTS ROOTS_FILTER USERS_FILTER
+# boot NAME KERNEL ARGUMENTS ROOTS_TESTS USERS_TESTS
 boot() {
 	prepare
 	root=$work/$1
 	"$here/../stage.sh" "$build" "$root/job"
 	cp "$here/guest.sh" "$here/tests.service" "$busybox" "$root/job"
 	cp "$here/init.sh" "$root/init"
-	printf "ROOTS_FILTER='%s' USERS_FILTER='%s' EVERYTHING='%s'\n" "$4" "$5" "$everything" \
+	printf "ROOTS_TESTS='%s' USERS_TESTS='%s' EVERYTHING='%s'\n" "$4" "$5" "$everything" \
 		>"$root/job/settings"
 	chmod -R a+rX "$root"
 	make_initrd "$cache/$2" "$busybox" "$root" >"$root.cpio"
@@ -68,13 +77,19 @@ boot() {
 	grep -q '^guest finished with status 0' "$root.log" || { tail -n 20 "$root.console" && false; }
 }
 
+contract() {
+	[ "$1" != vm ] || set -- vm -k "$in_vm"
+	"$here/../kinds.sh" "$build" "$@" || failed=1
+}
+
 failed=0
 for host; do
 	case $host in
 	listener)
-		AGENTRUN_TEST_LISTENER=1 "$here/../run.sh" "$build" --filter "$some" || failed=1
+		echo "$some" | AGENTRUN_TEST_LISTENER=1 xargs "$here/../run.sh" "$build" || failed=1
 		;;
-	kinds) "$here/../kinds.sh" "$build" || failed=1 ;;
+	namespace | gvisor | vm) contract "$host" ;;
+	kinds) for kind in namespace gvisor vm; do contract $kind; done ;;
 	slurm) "$here/../slurm.sh" "$build" || failed=1 ;;
 	6.1) boot 6.1 6.1 next=/job/guest.sh "$other" "$old" || failed=1 ;;
 	6.12) boot 6.12 6.12 next=/job/guest.sh "$all" "$other" || failed=1 ;;

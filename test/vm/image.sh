@@ -2,11 +2,13 @@
 # Sourced: makes a Debian guest and its kernels as files in $cache. Nothing is installed here.
 
 guest_packages=systemd,systemd-sysv,libpam-systemd,dbus,dbus-user-session,passwd,login,mount
-guest_packages=$guest_packages,procps,perl,git,python3,apparmor,libcriterion3,libcjson1,libseccomp2
-guest_packages=$guest_packages,libcap-ng0,libnl-3-200,libsodium23,iproute2,openssl,jq
+guest_packages=$guest_packages,procps,perl,git,python3,apparmor,libcjson1,libseccomp2
+guest_packages=$guest_packages,libcap-ng0,libnl-3-200,libsodium23,iproute2,openssl,jq,strace
+guest_packages=$guest_packages,python3-pytest,python3-pytest-xdist,python3-pytest-timeout
+guest_packages=$guest_packages,python3-jsonschema,python3-cryptography
 large_runtimes=build-essential,curl,sqlite3,ruby,rustc,golang-go,r-base-core,nodejs,npm,tzdata
 large_runtimes=$large_runtimes,default-jdk-headless,python3-venv,python3-pip,python3-requests
-large_runtimes=$large_runtimes,python3-jinja2,python3-pytest,python3-pandas,python3-matplotlib
+large_runtimes=$large_runtimes,python3-jinja2,python3-pandas,python3-matplotlib
 
 # make_disk FILE PACKAGES: of this machine's release and from its mirrors, so our binaries run there.
 make_disk() {

@@ -1,0 +1,17 @@
+#!/bin/sh
+# quick.sh BUILD: the tests that CI runs. Every test runs once, and each other setting repeats only
+# the tests whose outcome depends on it.
+set -eu
+here=$(cd "$(dirname "$0")" && pwd)
+one_shot='not batch and not warm'
+failed=0
+
+# An ordinary user gets the watchdog in place of cgroups, another id map, and no right to override
+# a file's permissions.
+AGENTRUN_TEST_AS_USER="test_contract.py test_exhaustion.py test_filter.py test_hosts.py \
+	test_files.py test_workspace.py test_out.py test_undo.py test_grants.py \
+	-k 'not sizes_itself and not a_fault_at_any_step'" "$here/run.sh" "$1" || failed=1
+
+AGENTRUN_TEST_LISTENER=1 "$here/run.sh" "$1" test_filter.py test_hosts.py || failed=1
+AGENTRUN_TEST_AS_USER=none "$here/kinds.sh" "$1" gvisor -k "$one_shot" || failed=1
+exit $failed
