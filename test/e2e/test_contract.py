@@ -302,8 +302,8 @@ def test_the_kernels_command_line_is_hidden(sandbox):
     assert Path("/proc/cmdline").read_text()
 
 
-def test_host_processes_are_out_of_reach(sandbox, marker):
-    script = f"kill -0 {sandbox.host.start('sleep', marker).pid}"
+def test_host_processes_are_out_of_reach(sandbox):
+    script = f"kill -0 {os.getpid()}"
     assert "No such process" in sandbox.sh(script).stderr
     sandbox.host.sh(script)
 
