@@ -19,7 +19,7 @@
 struct job {
 	pid_t pid; /* 0 if there is none */
 	struct start start;
-	int64_t cpu_before; /* what it had used when it stopped, which is not charged to it */
+	int64_t cpu_before; /* CPU time used before it stopped itself; not charged to the command */
 };
 
 static int64_t cpu_time_of(const struct rusage *used) {
@@ -73,7 +73,8 @@ static int continue_job(const struct command_server *server, const struct start 
 	return kill(job->pid, SIGCONT) < 0 ? error_host(err, "continue the stopped command") : 0;
 }
 
-/* False for anything but a REBUILD, which means a KILL or that the supervisor is gone. */
+/* Serves one REBUILD message. Returns false for any other outcome: the supervisor sent KILL, or it
+ * is gone. */
 static bool serve_rebuild(int channel) {
 	auto_fd_list struct fd_list folder = { 0 };
 	struct message message;
@@ -85,7 +86,8 @@ static bool serve_rebuild(int channel) {
 	return channel_send(channel, &answer, NULL, &err) == 0;
 }
 
-/* Returns the job's wait status. At the deadline or on a KILL, returns that of a SIGKILL. */
+/* Returns the job's wait status. If the deadline passes or the supervisor sends KILL first, returns
+ * the status of a process killed by SIGKILL. */
 static int await_job(int channel, const struct job *job, struct rusage *used) {
 	const bool may_stop = job->start.flags & COMMAND_MAY_STOP;
 	sigset_t none;

@@ -1,7 +1,7 @@
 /* commands.h: init's main loop. It runs each command that the supervisor sends, reaps its processes
  * and keeps its deadline. spec/protocol.h shows the messages.
  * Runs in: init or a guest's init, as PID 1, unprivileged and filtered. The hostile program runs
- * beside it, and all that it reads from that is wait statuses. */
+ * beside it, and init reads nothing from the program except wait statuses. */
 #pragma once
 
 #include "spec/protocol.h"
@@ -10,7 +10,7 @@ struct command_server {
 	int channel;
 	bool has_terminal;
 	bool limits_processes; /* by RLIMIT_NPROC */
-	/* Adds what a guest's kernel knows to each report. May be NULL. */
+	/* Adds the guest kernel's cap counters to each EXITED message. May be NULL. */
 	void (*add_guest_caps)(struct ending *ending);
 };
 

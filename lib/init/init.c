@@ -90,7 +90,8 @@ static int enter_cgroups(struct init_state *init, struct error *err) {
 	if (await(init, MESSAGE_BUILD, &message, &tasks, err) < 0)
 		return -1;
 	init->order = message.build;
-	/* A thread that moves itself needs no global lock; moving another can stall for long. */
+	/* Init moves itself into the cgroups. That needs no global kernel lock, whereas moving another
+	 * process takes one and can stall. */
 	for (size_t i = 0; i < tasks.count; i++)
 		if (write(tasks.fds[i], "0", 1) < 0)
 			return error_host(err, "join the run's cgroup");
@@ -131,8 +132,8 @@ static int compile_filter(const struct syscall_lists *calls, unsigned mode, stru
 	return 0;
 }
 
-/* A runtime loads a filter of its own. The policy's filter goes to its guest, which cannot have a
- * listener. */
+/* A runtime (runsc or QEMU) loads its own seccomp filter, so init loads none. It sends the policy's
+ * filter to the guest instead, in the variant without a notification listener. */
 static int load_filter(struct init_state *init, struct error *err) {
 	const struct syscall_lists *calls = init->spec->calls;
 	struct filter_set set = *init->spec->filters;
@@ -168,7 +169,7 @@ static int build(struct init_state *init, struct error *err) {
 	    at(init, STAGE_IDENTITY) ||
 	    privileges_become_user(init->drops_groups, err) < 0 ||
 	    at(init, STAGE_MOUNTS) ||
-	    offer_stage(init, err) < 0 ||     /* The supervisor lays the skeleton out from here on. */
+	    offer_stage(init, err) < 0 ||     /* The supervisor now builds the skeleton. */
 	    at(init, STAGE_NAMESPACES) ||
 	    enter_ipc_and_uts(err) < 0 ||
 	    (has_gateway && veth_build(init->gateway, &init->spec->network, err) < 0) ||
@@ -180,7 +181,7 @@ static int build(struct init_state *init, struct error *err) {
 	    await_message(init, MESSAGE_LAID_OUT, err) < 0 ||
 	    mounts_seal_stage(init, err) < 0 ||
 	    await_copies(init, err) < 0 ||
-	    mounts_make_root(init, err) < 0 || /* Meanwhile it makes the cgroups and the network. */
+	    mounts_make_root(init, err) < 0 || /* The supervisor makes cgroups and network. */
 	    at(init, STAGE_NAMESPACES) ||
 	    enter_cgroups(init, err) < 0 ||
 	    at(init, STAGE_MOUNTS) ||
@@ -200,7 +201,8 @@ static int build(struct init_state *init, struct error *err) {
 	return at(init, STAGE_OTHER);
 }
 
-/* These give write access to the root and the caps, so init closes them before any command runs. */
+/* Sends the handles to the supervisor. They give write access to the root and to the disk cap, so
+ * init closes its copies before any command runs. */
 static int send_handles(struct init_state *init, struct error *err) {
 	struct message message = { .kind = MESSAGE_HANDLES };
 	memcpy(message.methods, init->methods, sizeof init->methods);

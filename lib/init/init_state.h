@@ -11,11 +11,12 @@ struct init_state {
 	const struct sandbox_spec *spec;
 	struct limits limits; /* the spec's, fitted to the host and raised for a runtime */
 	struct procfs_view view;
-	bool drops_groups; /* only a root caller's can be dropped */
+	bool drops_groups; /* supplementary groups can be dropped only if the caller is root */
 	int channel;
 	int kvm;     /* a mount with a node "kvm" that the sandbox's user can open, or -1 */
-	int gateway; /* the channel to it, or -1 */
-	/* By grant. Init may fall back to a copy, and opens the trees that are still -1. */
+	int gateway; /* the channel to the gateway process, or -1 */
+	/* Indexed by grant. Init may change a method to SHARE_COPY, and opens the trees that are still
+	 * -1. */
 	enum share_method methods[GRANTS_MAX];
 	int trees[GRANTS_MAX];
 

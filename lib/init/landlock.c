@@ -8,7 +8,8 @@
 /* Version 1 forbids every rename between folders, which ordinary programs cannot do without. */
 enum { OLDEST_ABI = 2, NEWEST_ABI = 6 };
 
-/* struct landlock_ruleset_attr as of NEWEST_ABI; a kernel accepts zeroes in what it lacks. */
+/* struct landlock_ruleset_attr as of NEWEST_ABI; an older kernel accepts it if the fields that it
+ * does not know are zero. */
 struct ruleset {
 	uint64_t files, network, scopes;
 };

@@ -11,15 +11,16 @@
 
 enum { DESCRIPTORS_AT_FIRST = 1024 };
 
-/* A process with threads waits for an RCU grace period each time that its table of descriptors
- * grows. One that is inherited this high has each of runsc's begin with room. */
+/* A multi-threaded process waits for an RCU grace period each time its descriptor table grows.
+ * Leaving descriptor 1023 open makes every runsc process inherit a table that is large enough. */
 static void widen_descriptor_table(void) {
 	auto_close int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 	fcntl(nothing, F_DUPFD, DESCRIPTORS_AT_FIRST - 1); /* A failure costs only time. */
 }
 
-/* Each of runsc's processes waits as long to register for a barrier that only its KVM platform
- * uses, and there is no /dev/kvm here. A refusal would have each print a warning. */
+/* Each runsc process also waits for a grace period when it registers with membarrier(2), which only
+ * its KVM platform needs, and there is no /dev/kvm here. The filter fakes success, because an error
+ * would make each process print a warning. */
 static void skip_barrier_registration(void) {
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
 	if (seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW) == 0 &&
@@ -29,8 +30,8 @@ static void skip_barrier_registration(void) {
 	seccomp_release(filter);
 }
 
-/* runsc would start itself a second time to become root. The maps can be written only while this
- * process is traceable. */
+/* Enters a user namespace as root, which runsc would otherwise do by executing itself again. A
+ * process can write its own uid_map only while it is dumpable. */
 int nest_prepare(void) {
 	widen_descriptor_table();
 	skip_barrier_registration();

@@ -12,7 +12,9 @@
 #include "spec/layout.h"
 
 int privileges_reset_signals(struct error *err) {
-	const uint64_t by_default[4] = { 0 }; /* The kernel's form: glibc guards two signals. */
+	/* SIG_DFL as the kernel's struct sigaction. The raw call is used because glibc refuses to
+	 * change the two signals that it reserves. */
+	const uint64_t by_default[4] = { 0 };
 	for (int number = 1; number < NSIG; number++)
 		if (number != SIGKILL && number != SIGSTOP &&
 		    syscall(SYS_rt_sigaction, number, by_default, NULL, sizeof(uint64_t)) < 0)
@@ -34,8 +36,9 @@ int privileges_become_user(bool drop_groups, struct error *err) {
 	if (setresgid(LAYOUT_ID, LAYOUT_ID, LAYOUT_ID) < 0 ||
 	    setresuid(LAYOUT_ID, LAYOUT_ID, LAYOUT_ID) < 0)
 		return error_host(err, "become the sandbox's user");
-	/* A change of ids resets both of these. Init's memory holds the caller's environment. If the
-	 * supervisor is already dead, START never comes. */
+	/* A change of ids resets both settings, so they come after it. Init must not be dumpable,
+	 * because its memory is a copy of the supervisor's. If the supervisor has died already, init
+	 * finds out at its next use of the channel. */
 	if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) < 0)
 		return error_host(err, "protect the sandbox's init");
 	return 0;
@@ -45,8 +48,8 @@ int privileges_bound(struct error *err) {
 	const unsigned long no_root = SECBIT_NOROOT | SECBIT_NOROOT_LOCKED;
 	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_SECUREBITS, no_root) < 0)
 		return error_host(err, "set no_new_privs");
-	/* libcap-ng would leave the set alone, and read it as empty, if a probe of its own had failed.
-	 */
+	/* prctl(2) is called directly: if one of libcap-ng's start-up probes fails, it leaves the
+	 * bounding set unchanged and still reports it as empty. */
 	unsigned long capability = 0;
 	while (prctl(PR_CAPBSET_DROP, capability) == 0)
 		capability++;

@@ -20,8 +20,9 @@ static int open_folder(int parent, const char *name) {
 	return openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-/* Linking a file copies it up and takes the inode that its whiteout will need. So this does all
- * that can run out of room, while the original is still in place. */
+/* Hard-links a tree under a new name. Linking a file copies it to the upper layer, and reserves the
+ * inode that its whiteout will need. So every step that can run out of space happens here, while
+ * the original tree is still intact. */
 static int link_tree(int from_parent, const char *from_name, int to_parent, const char *to_name,
                      int depth) {
 	struct stat info;
@@ -64,7 +65,7 @@ static int move_tree(int from_parent, const char *from_name, int to_parent, cons
 }
 
 bool rebuild_folder(int parent, const char *name) {
-	if (move(parent, name, parent, SPARE_NAME) == 0) /* It is the upper layer's already. */
+	if (move(parent, name, parent, SPARE_NAME) == 0) /* The overlay can already rename it. */
 		return move(parent, SPARE_NAME, parent, name) == 0;
 	if (errno != EXDEV)
 		return true;

@@ -36,7 +36,7 @@ static const struct {
 	{ "/proc/sys/net/ipv4/ip_unprivileged_port_start", 0 }, /* The program may bind any port. */
 };
 
-/* A hard limit of the caller's cannot be raised, so it stays where it is lower. */
+/* Init cannot raise an inherited hard limit, so a lower one is kept. */
 static int set_rlimit(pid_t process, unsigned resource, rlim_t soft, rlim_t hard,
                       struct error *err) {
 	struct rlimit limit;
@@ -54,11 +54,14 @@ int rlimits_fit(pid_t process, uint64_t cpu_time_ms, uint64_t pids, struct error
 	const rlim_t seconds = cpu_time_ms > 0 ? cpu_time_ms / 1000 + 2 : RLIM_INFINITY;
 	if (set_rlimit(process, RLIMIT_CPU, seconds, seconds, err) < 0)
 		return -1;
-	/* Counted per user namespace, and init is one of them. */
+	/* RLIMIT_NPROC counts the processes of the user namespace, which include init; hence the +
+	 * 1. */
 	return pids > 0 ? set_rlimit(process, RLIMIT_NPROC, pids + 1, pids + 1, err) : 0;
 }
 
-/* '|' starts a helper and '@' names a socket. Only the first heeds a limit of 1. */
+/* Whether a crash keeps the program's memory from the host. A core_pattern that starts with '|'
+ * pipes the dump to a helper, unless RLIMIT_CORE is 1. One that starts with '@' sends it to a
+ * socket, whatever the limit. */
 static bool blocks_core_dumps(void) {
 	auto_buffer struct buffer pattern = { 0 };
 	struct rlimit limit;

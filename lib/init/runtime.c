@@ -25,9 +25,9 @@ enum { CONSOLE_MAX = 4096 };
 static struct {
 	int link;
 	int console;                /* the runtime's own output, and a guest kernel's */
-	struct buffer console_text; /* the start of that */
+	struct buffer console_text; /* the first few KiB of the console's output */
 	int peek[2];                /* for looking at the input without taking it */
-	size_t offered;             /* of the input, and not yet acknowledged */
+	size_t offered;             /* bytes of input sent to the guest and not yet acknowledged */
 	bool has_input;
 	bool is_running;
 	struct start start; /* of the latest command */
@@ -119,8 +119,8 @@ int runtime_start(const struct init_state *init, const struct filter *filter, st
 	return message.kind == MESSAGE_FAILED ? -1 : explain_no_guest(init, err);
 }
 
-/* The deadline is kept by a signal, so that it holds even while a write to a stopped supervisor
- * blocks. */
+/* SIGALRM enforces the deadline, so that it holds even while init is blocked writing to a stopped
+ * supervisor. */
 static void end_guest(int number) {
 	(void)number;
 	kill(-1, SIGKILL);

@@ -9,5 +9,5 @@
 /* Returns the child's pid. With `has_terminal`, its stdin becomes its controlling terminal. */
 pid_t spawn_command(const struct command *command, const int stdio[3], bool has_terminal,
                     struct error *err);
-/* Makes a new pty init's standard streams, and returns its master side. */
+/* Opens a pty, connects init's standard streams to its slave side, and returns the master side. */
 int spawn_open_pty(struct error *err);

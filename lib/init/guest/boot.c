@@ -21,7 +21,8 @@
 #define CGROUP "/sys/fs/cgroup"
 enum { PORT_TIMEOUT_MS = 10000, INITS_THREADS = 2, ETHERNET_INDEX = 2 };
 
-/* 9p loses a file that is removed while it is open, as temporary files are. */
+/* These go on a tmpfs, because on 9p an open file is lost when it is unlinked, and programs do that
+ * with temporary files. */
 static const char *const temporary[] = { "/tmp", "/var/tmp", "/dev/shm", LAYOUT_HOME };
 
 static int mount_new(const char *type, const char *source, const char *target, const char *options,
@@ -44,7 +45,8 @@ static int load_modules(struct error *err) {
 	return 0;
 }
 
-/* A port reads as ended until the monitor has said that its other side is open. */
+/* Polls for the virtio serial port. It reports a hang-up until QEMU has told the guest that the
+ * host side is open. */
 int boot_open_link(struct error *err) {
 	if (mount_new("devtmpfs", "dev", "/dev", NULL, err) < 0 || load_modules(err) < 0)
 		return -1;
@@ -72,7 +74,7 @@ static int mount_devices(struct error *err) {
 	return 0;
 }
 
-/* Brings back a grant that a temporary folder has covered. */
+/* Mounts a grant again after the tmpfs on /tmp or another temporary folder has covered it. */
 static int uncover(const char *path) {
 	auto_free char *source = xasprintf("/host%s", path), *target = xasprintf("/new%s", path);
 	auto_free char *link = beneath_read_link(AT_FDCWD, source),
@@ -114,7 +116,8 @@ static int mount_all(const struct limits *limits, const struct buffer *words, st
 								workdir = wire_list(words, WORD_WORKDIR);
 	if (mount_new("9p", GUEST_ROOT_TAG, "/host", OVER_9P "loose", err) < 0)
 		return -1;
-	/* Or a write past the cap on disk would seem to succeed. */
+	/* Without MS_SYNCHRONOUS, a write past the disk cap would go to the guest's cache and seem to
+	 * succeed. */
 	if (mount(NULL, "/host", NULL, MS_REMOUNT | MS_SYNCHRONOUS | MS_NOSUID, NULL) < 0 ||
 	    mkdir("/new", 0755) < 0 || mount("/host", "/new", NULL, MS_BIND, NULL) < 0)
 		return error_host(err, "mount the guest's root");
@@ -132,8 +135,9 @@ static int mount_all(const struct limits *limits, const struct buffer *words, st
 	return mount_new("devpts", "devpts", "/dev/pts", LAYOUT_PTYS, err);
 }
 
-/* Init is in the cgroup too, but no OOM killer takes process 1. A request for more than the guest
- * has must meet the cap, as it does on a larger host. */
+/* Init joins the cgroup too, which is safe because the OOM killer never picks PID 1. Overcommit is
+ * on so that an allocation larger than the guest's RAM reaches the memory cap, as it would on a
+ * larger host, instead of failing with ENOMEM. */
 static int set_caps(const struct limits *limits, struct error *err) {
 	if (file_control(AT_FDCWD, "/proc/sys/vm/overcommit_memory", "1") < 0 ||
 	    file_control(AT_FDCWD, CGROUP "/cgroup.subtree_control", "+memory +pids") < 0 ||
@@ -144,13 +148,15 @@ static int set_caps(const struct limits *limits, struct error *err) {
 	        0 ||
 	    file_control(AT_FDCWD, CGROUP "/run/cgroup.procs", "0") < 0)
 		return error_host(err, "make the guest's cgroup");
-	/* Programs look for their caps at the top. */
+	/* Programs read their limits at the root of /sys/fs/cgroup, so make the run's cgroup that
+	 * root. */
 	if (unshare(CLONE_NEWCGROUP) < 0 || umount(CGROUP) < 0)
 		return error_host(err, "enter the guest's cgroup");
 	return mount_new("cgroup2", "cgroup2", CGROUP, NULL, err);
 }
 
-/* These are the addresses of QEMU's own network, whose sockets are the sandbox's. */
+/* The addresses are those of QEMU's user-mode network. QEMU makes the real connections from inside
+ * the sandbox's network namespace. */
 static int start_network(bool is_granted, struct error *err) {
 	const struct route router = { AF_INET, .target = "10.0.2.2", .index = ETHERNET_INDEX,
 		                          RTN_UNICAST, RT_TABLE_MAIN };
@@ -171,8 +177,9 @@ static int start_network(bool is_granted, struct error *err) {
 	return netlink_check(code, "start the guest's network", err);
 }
 
-/* The machine's own is right only to the second. The host stamps the files, and make complains of
- * one from the future, so the guest's clock gets a small lead. */
+/* Sets the guest's clock from the host's, because the virtual RTC is accurate only to a second. The
+ * host sets the files' timestamps, and make(1) warns about one in the future, so the guest's clock
+ * is set 100 ms ahead. */
 static int set_clock(struct timespec now, struct error *err) {
 	const int64_t ahead = now.tv_nsec + 100 * MILLISECOND;
 	now = (struct timespec){ now.tv_sec + ahead / SECOND, ahead % SECOND };

@@ -41,8 +41,8 @@ static void ignore(int number) {
 	(void)number;
 }
 
-/* Linux spares its init the signals that it does not handle, and gVisor does not. A handler is gone
- * after execve, where SIG_IGN would stay. */
+/* Linux does not deliver a signal to PID 1 unless it has a handler, but gVisor does. An empty
+ * handler is used because execve resets it, whereas the program would inherit SIG_IGN. */
 static void catch_all_signals(void) {
 	for (int number = 1; number < NSIG; number++)
 		if (number != SIGSEGV && number != SIGBUS && number != SIGILL && number != SIGFPE)
@@ -51,7 +51,7 @@ static void catch_all_signals(void) {
 }
 
 /* The disk cap covers no folder of /dev except shm, so the others must not be writable. */
-static int give_away_device_folders(void) {
+static int protect_device_folders(void) {
 	auto_closedir DIR *devices = opendir("/dev");
 	for (const struct dirent *entry; devices && (entry = file_next_entry(devices));)
 		if (entry->d_type == DT_DIR && !text_has_word("pts shm", " ", entry->d_name) &&
@@ -61,9 +61,10 @@ static int give_away_device_folders(void) {
 	return errno != 0 || chmod("/dev", 0755) < 0 ? -1 : chown("/dev", LAYOUT_NOBODY, LAYOUT_NOBODY);
 }
 
-/* To gVisor the sandbox's user is root, and owns the files. */
+/* gVisor shows the sandbox's user as root, who owns the files. A new user namespace maps that id to
+ * LAYOUT_ID. */
 static int take_users_id(struct error *err) {
-	if (give_away_device_folders() < 0)
+	if (protect_device_folders() < 0)
 		return error_host(err, "protect the guest's /dev");
 	if (unshare(CLONE_NEWUSER) < 0 || privileges_map_self(LAYOUT_ID, 0) < 0)
 		return error_host(err, "map the guest's user");

@@ -4,8 +4,8 @@
  * carries its messages and the program's streams over the link to that outer init. */
 #pragma once
 
-#define GUEST_WORD "--as-guest-init" /* followed by the kind's name */
-#define GUEST_MODULES "/modules"     /* as kernel_load gives them */
+#define GUEST_WORD "--as-guest-init" /* followed by the back end's name */
+#define GUEST_MODULES "/modules"     /* in the format that kernel_load produces */
 #define GUEST_ROOT_TAG "root"
 #define GUEST_WORKDIR_TAG "work"
 

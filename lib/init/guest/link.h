@@ -15,22 +15,22 @@
 enum { LINK_CHUNK = 65536 }; /* the most that a guest sends in a frame */
 
 enum frame_kind {
-	FRAME_HELLO, /* empty; the answer then has the present time */
+	FRAME_HELLO, /* empty; sent first so that the time in SETUP is taken after the boot */
 	FRAME_SETUP,
 	FRAME_FILTER,
 	FRAME_WORDS,   /* spec/wire.h's encoding, tagged with enum word_kind */
 	FRAME_COMMAND, /* an encoded command, for the EXEC that follows */
 	FRAME_MESSAGE,
-	FRAME_INPUT, /* the next waits for TAKEN; an empty one is the end */
-	FRAME_TAKEN, /* a uint32_t: how much of that the program has read */
+	FRAME_INPUT, /* stdin data, or EOF if empty; the next is sent only after TAKEN */
+	FRAME_TAKEN, /* a uint32_t: how many bytes of the last INPUT the program has read */
 	FRAME_STDOUT,
 	FRAME_STDERR,
-	FRAME_CLOSE, /* a uint32_t: the output frames that nobody wants any more */
+	FRAME_CLOSE, /* a uint32_t: FRAME_STDOUT or FRAME_STDERR, whose reader has gone */
 };
 
 enum word_kind {
 	WORD_WORKDIR = 'w',
-	WORD_MOUNT = 'm', /* the place of a grant */
+	WORD_MOUNT = 'm', /* a grant's mount point */
 };
 
 struct guest_setup {

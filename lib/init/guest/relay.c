@@ -18,10 +18,10 @@ static struct {
 	int fds[SLOT_COUNT];
 	struct fd_list command;
 	struct buffer input; /* the chunk that has yet to be acknowledged */
-	size_t offered;      /* of it, into the pipe */
+	size_t offered;      /* how many of its bytes have been written to the stdin pipe */
 } relay;
 
-/* The outer init ends the guest at the link's end, and tells why. */
+/* Exits silently if the link is broken: the outer init notices, and reports the failure. */
 static void send_frame(enum frame_kind kind, const void *bytes, size_t size) {
 	if (link_send(relay.fds[SLOT_LINK], kind, bytes, size) < 0)
 		_exit(EXIT_FAILURE);
@@ -41,7 +41,8 @@ static void acknowledge(void) {
 	relay.offered = 0;
 }
 
-/* Returns whether it now waits for the pipe to be empty, which no poll can tell. */
+/* Writes pending input to the stdin pipe. Returns true if all of it is written but some is still
+ * unread. poll(2) cannot wait for a pipe to empty, so the caller must then retry on a timer. */
 static bool move_input(void) {
 	const size_t left = relay.input.size - relay.offered;
 	const ssize_t size =
@@ -62,7 +63,8 @@ static bool move_output(enum slot slot) {
 	return size > 0;
 }
 
-/* What was printed before a message arrives before it. */
+/* Forwards one of init's messages. The program's output is drained first, so that it arrives before
+ * the message. */
 static void handle_init(void) {
 	struct message message;
 	if (fd_list_receive(relay.fds[SLOT_CHANNEL], &message, sizeof message, NULL) < 0)
@@ -133,7 +135,9 @@ int relay_start(int link, struct error *err) {
 	relay.fds[SLOT_CHANNEL] = ends[0];
 	sigset_t all;
 	pthread_t thread;
-	sigfillset(&all); /* The thread takes no signal, and commands_serve unblocks them for init. */
+	/* The thread inherits a mask that blocks every signal. commands_serve unblocks them in the main
+	 * thread. */
+	sigfillset(&all);
 	if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 ||
 	    (errno = pthread_create(&thread, NULL, run_relay, NULL)) != 0)
 		return error_host(err, "start the guest's relay");

@@ -1,8 +1,9 @@
-/* relay.h: the thread that ties a guest's init and program to the link. Runs in: the guest. */
+/* relay.h: the thread that relays the guest init's messages and the program's streams over the
+ * link. Runs in: the guest. */
 #pragma once
 
 #include "base/error.h"
 
-/* Makes pipes the standard streams, and returns init's end of a channel as sandbox/channel.h has.
- */
+/* Replaces the standard streams with pipes and starts the thread. Returns init's end of a channel
+ * that carries the messages of spec/protocol.h. */
 int relay_start(int link, struct error *err);

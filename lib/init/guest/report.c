@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-static int64_t figure(int64_t claimed) {
+static int64_t bounded_count(int64_t claimed) {
 	return claimed >= 0 && claimed < INT64_C(1) << 60 ? claimed : -1;
 }
 
@@ -11,11 +11,11 @@ static bool read_ending(const struct ending *claimed, struct ending *ending) {
 	const int status = claimed->wait_status;
 	*ending = (struct ending){
 		.wait_status = status & UINT16_MAX,
-		.cpu_time = figure(claimed->cpu_time),
-		.max_rss = figure(claimed->max_rss),
+		.cpu_time = bounded_count(claimed->cpu_time),
+		.max_rss = bounded_count(claimed->max_rss),
 		.guest = claimed->guest,
 	};
-	ending->guest.memory_peak = figure(claimed->guest.memory_peak);
+	ending->guest.memory_peak = bounded_count(claimed->guest.memory_peak);
 	return WIFEXITED(status) || (WIFSIGNALED(status) && WTERMSIG(status) < NSIG);
 }
 

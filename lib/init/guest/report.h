@@ -4,5 +4,6 @@
 #include "init/guest/link.h"
 #include "spec/protocol.h"
 
-/* False unless it is one that an honest guest could send. Nothing else of it is copied. */
+/* Returns false unless `bytes` is a message that an honest guest could send. Copies only the fields
+ * that its kind uses into `message`, after checking them. */
 bool report_read(const struct buffer *bytes, struct message *message);

@@ -72,7 +72,8 @@ int mounts_make_scratch(struct init_state *init, struct error *err) {
 	return shares_stage(init, err);
 }
 
-/* The supervisor gets the writable mount, and all else comes from a read-only one on top. */
+/* Opens the writable covers/ mount for the supervisor, then stacks a read-only bind mount on it.
+ * The sandbox's files are mounted from the read-only one. */
 static int open_covers(struct init_state *init, struct error *err) {
 	init->handles.fds[HANDLE_COVERS] = open("covers", O_PATH | O_CLOEXEC);
 	if (init->handles.fds[HANDLE_COVERS] < 0 || mount("covers", "covers", NULL, MS_BIND, NULL) < 0)
@@ -126,8 +127,9 @@ static int mount_writable(struct init_state *init, struct error *err) {
 	return init->scratch < 0 ? error_host(err, "open the scratch space") : 0;
 }
 
-/* The JVM reads its caps only where mountinfo shows a cgroup mount. Unless that cgroup is the
- * run's own, the files of procfs_view.c go on top. A host that forbids the mount loses no guard. */
+/* The JVM reads its caps only where mountinfo shows a cgroup mount. Unless that cgroup is the run's
+ * own, the files of procfs_view.c go on top. A failure to mount is ignored, because the mount
+ * enforces nothing. */
 static int mount_cgroup_view(const struct init_state *init, struct error *err) {
 	if (place_new("cgroup2", "root/sys/fs/cgroup", MS_RDONLY | MS_NOEXEC | INERT, NULL, err) < 0)
 		return 0;
@@ -151,7 +153,8 @@ static int mount_kernels_views(struct init_state *init, struct error *err) {
 int mounts_make_root(struct init_state *init, struct error *err) {
 	auto_strlist struct strlist trees = wire_list(&init->plan, PLAN_TREE),
 								binds = wire_list(&init->plan, PLAN_BIND);
-	/* The skeleton is on top, so no mount point is ever found through an image's link. */
+	/* The skeleton is above the image in the overlay, so a symlink in the image cannot redirect a
+	 * mount point. */
 	auto_free char *layers =
 		xasprintf("userxattr,lowerdir=base%s,upperdir=scratch/upper,workdir=scratch/work",
 	              init->spec->base ? ":" SHARES_BASE : "");
@@ -180,7 +183,7 @@ int mounts_finish_root(struct init_state *init, struct error *err) {
 
 int mounts_pivot(const struct sandbox_spec *spec, struct error *err) {
 	const char *workdir = spec->runtime.path ? "/" : spec->workdir;
-	/* The old root lands on top of the new one, where it needs no folder to be unmounted from. */
+	/* pivot_root(".", ".") stacks the old root on the new one, so no put_old folder is needed. */
 	if (chdir(spec->runtime.path ? RUNTIME_ROOT : "root") < 0 ||
 	    syscall(SYS_pivot_root, ".", ".") < 0)
 		return error_host(err, "pivot into the sandbox's root");

@@ -12,14 +12,14 @@
 
 #include "init/init_state.h"
 
-/* These are in the order of their use. The first ends in the stage, and returns it for the
- * supervisor to lay the skeleton out in. The second adds the mount points that init's own mounts
- * need; after it, the supervisor can copy files into scratch/. */
+/* Init calls these in this order. mounts_enter_stage changes into the staging tmpfs and returns a
+ * descriptor of it, in which the supervisor builds the skeleton. mounts_make_scratch adds the mount
+ * points for init's own mounts; after that, the supervisor can copy files into scratch/. */
 int mounts_enter_stage(struct init_state *init, struct error *err);
 int mounts_make_scratch(struct init_state *init, struct error *err);
 int mounts_seal_stage(struct init_state *init, struct error *err);
 int mounts_make_root(struct init_state *init, struct error *err);
 /* Needs init->order. Opens init->scratch, init->workdir and init->proc for the supervisor. */
 int mounts_finish_root(struct init_state *init, struct error *err);
-/* Leaves the host's tree behind. */
+/* Calls pivot_root(2) and detaches the host's root. */
 int mounts_pivot(const struct sandbox_spec *spec, struct error *err);

@@ -26,8 +26,9 @@ int place_attributes(const char *target, unsigned flags, struct mount_attr attri
 	return 0;
 }
 
-/* Through an overlay, the host's sockets lead nowhere and its file locks are not shared. The
- * kernel refuses one over a tree with mounts beneath it, as /usr has on WSL2: that is bound. */
+/* Mounts a host tree through an overlay, so that the program cannot connect to Unix sockets in it
+ * or share its file locks. The kernel refuses an overlay of a tree with mounts beneath it, such as
+ * /usr on WSL2; such a tree is bind-mounted instead. */
 static int mount_tree(struct init_state *init, const char *top, const char *path,
                       struct error *err) {
 	auto_free char *target = xasprintf("%s%s", top, path);
@@ -41,8 +42,9 @@ static int mount_tree(struct init_state *init, const char *top, const char *path
 	                        (struct mount_attr){ .attr_set = MOUNT_ATTR_NODEV }, err);
 }
 
-/* The mount point of a hidden link would be resolved on the host, so links are left alone: what
- * they point at is hidden by its own name, or is not inside at all. */
+/* Covers `path` with an empty file or folder. Symlinks are skipped, because mount(2) would follow
+ * them in the host's tree. Their targets are either hidden under their own names or not in the
+ * sandbox at all. */
 static int hide(const struct grants *grants, const char *top, const char *path, struct error *err) {
 	auto_free char *target = xasprintf("%s%s", top, path);
 	struct stat info;
@@ -61,7 +63,7 @@ static int hide(const struct grants *grants, const char *top, const char *path, 
 	return place_bind(S_ISDIR(info.st_mode) ? "empty" : "blank", top, path, err);
 }
 
-/* What the sandbox's user cannot reach stays an empty mount point. */
+/* A bind source that the sandbox's user may not access (EACCES) is left as an empty mount point. */
 int place_host_parts(struct init_state *init, const char *top, const struct strlist *trees,
                      const struct strlist *binds, struct error *err) {
 	for (size_t i = 0; i < trees->count; i++)
@@ -84,8 +86,9 @@ int place_hiders(const struct sandbox_spec *spec, const char *top, const char *w
 	return 0;
 }
 
-/* Init is untraceable, so this hides it, and from members of group 0 too. A watchdog must miss no
- * process, so it gets a view of its own. */
+/* hidepid=ptraceable hides init from the program, because init is not dumpable. Unlike
+ * hidepid=invisible, it makes no exception for group 0. The watchdog must see every process, so it
+ * gets a second proc mount without hidepid. */
 int place_proc(struct init_state *init, const char *top, struct error *err) {
 	auto_free char *target = xasprintf("%s/proc", top);
 	const bool is_watched = init->order.is_watched;

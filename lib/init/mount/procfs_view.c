@@ -37,7 +37,8 @@ static void online_cpus(const struct procfs_view *machine, struct buffer *out) {
 	}
 }
 
-/* Allocators size per-CPU arrays by this, so it reaches the highest number they can run on. */
+/* Allocators size per-CPU arrays from this file, so it must include the highest CPU number that the
+ * program can run on. */
 static void possible_cpus(const struct procfs_view *machine, struct buffer *out) {
 	int highest = 0;
 	FOR_EACH_CPU(cpu, machine)
@@ -90,7 +91,8 @@ static void proc_stat(const struct procfs_view *machine, struct buffer *out) {
 	              (intmax_t)(now.tv_sec - up.tv_sec - (now.tv_nsec < up.tv_nsec)));
 }
 
-/* The host's first CPU stands for each: reading them all takes milliseconds on a large host. */
+/* Repeats the entry of the host's first CPU for every visible CPU, because reading all of
+ * /proc/cpuinfo takes milliseconds on a large host. */
 static void proc_cpuinfo(const struct procfs_view *machine, struct buffer *out) {
 	char first[4096] = "";
 	auto_close int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
@@ -141,7 +143,8 @@ static char *path_of(const struct view *view) {
 	return xasprintf("%s%s", text_starts_with(view->path, CPU_SYSFS) ? "" : "covers/", view->path);
 }
 
-/* A link costs less than a file. */
+/* A view with the same contents as the previous row is hard-linked to it, which is cheaper than
+ * writing a new file. */
 static int write_view(const struct view *view, const struct procfs_view *machine) {
 	auto_buffer struct buffer text = { 0 };
 	auto_free char *path = path_of(view);

@@ -1,6 +1,6 @@
-/* procfs_view.h: the files from which programs learn how much machine they have, rewritten to agree
- * with the caps, so that default heaps and thread pools fit. They inform and enforce nothing.
- * Runs in: init; and the supervisor, to revise those of a warm sandbox. */
+/* procfs_view.h: replacements for the /proc and /sys files that report memory and CPUs. They show
+ * the run's caps, so that default heaps and thread pools fit. They enforce nothing.
+ * Runs in: init; and the supervisor, to update those of a warm sandbox. */
 #pragma once
 
 #include <sched.h>
@@ -15,7 +15,8 @@ struct procfs_view {
 	bool has_cgroup2;
 };
 
-/* Fills base/sys/ and covers/ in the stage, and adds what covers a file of /proc to `plan`. */
+/* Writes the files into base/sys/ and covers/ in the stage, and adds a PLAN_COVER entry to `plan`
+ * for each one that replaces a file of /proc. */
 int procfs_view_describe(const struct procfs_view *machine, struct buffer *plan, struct error *err);
-/* Rewrites those in the folder `covers` that tell of memory. */
+/* Rewrites the files in the folder `covers` that report the memory cap. */
 int procfs_view_revise(const struct limits *limits, int covers, struct error *err);

@@ -29,12 +29,13 @@ int runtime_root_make(struct init_state *init, struct error *err) {
 	if (place_bind(RUNTIME_ROOT, RUNTIME_ROOT, "", err) < 0 ||
 	    place_host_parts(init, RUNTIME_ROOT, &trees, &binds, err) < 0 ||
 	    place_proc(init, RUNTIME_ROOT, err) < 0 ||
-	    /* A runtime can mount a proc of its own only while this one is whole. */
+	    /* A nesting runtime can mount its own proc only if nothing covers part of this one. */
 	    place_hiders(init->spec, RUNTIME_ROOT, init->spec->runtime.nests ? "/usr" : "/", err) < 0 ||
 	    place_new("tmpfs", RUNTIME_ROOT "/tmp", INERT, "size=16M,nr_inodes=1000", err) < 0 ||
 	    place_bind("root", RUNTIME_ROOT, RUNTIME_GUEST_ROOT, err) < 0)
 		return -1;
-	/* The stage can get no new folder, and nothing needs base/ by name any more. */
+	/* The stage is read-only by now, so base/, which is no longer needed by path, is reused as the
+	 * mount point. */
 	if (kvm >= 0 && (attach(kvm, "base") < 0 ||
 	                 mount("base/kvm", RUNTIME_ROOT LAYOUT_KVM, NULL, MS_BIND, NULL) < 0))
 		return error_host(err, "mount " LAYOUT_KVM);

@@ -1,8 +1,9 @@
-/* runtime_root.h: the root of a stronger kind's runtime: the host's programs, read-only, with the
- * guest's root beneath it. The guest sees only that. Runs in: init, privileged, in the stage. */
+/* runtime_root.h: builds the root in which a back end's runtime (runsc or QEMU) runs. It has the
+ * host's programs, read-only, and the guest's root at /guest. The guest sees only the latter.
+ * Runs in: init, privileged, in the stage. */
 #pragma once
 
 #include "init/init_state.h"
 
-/* Once the guest's root is finished. */
+/* Call it after the guest's root is complete. */
 int runtime_root_make(struct init_state *init, struct error *err);

@@ -28,7 +28,8 @@ int scratch_cap(int control, int inside, const struct limits *limits, struct err
 	              limits->inodes + (space.f_files - space.f_ffree), err);
 }
 
-/* With no cap at all, a tmpfs stops counting, and cannot be given one again. */
+/* Sets huge limits instead of none, because an unlimited tmpfs stops counting its usage and the
+ * kernel then refuses to limit it again. */
 int scratch_lift_caps(int control, struct error *err) {
 	return resize(control, UINT64_C(1) << 50, UINT32_MAX, err);
 }

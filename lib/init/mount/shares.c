@@ -72,7 +72,7 @@ static int try_overlay(const struct init_state *init, size_t index, const char *
 	           : error_host(err, "overlay %s", grants->items[index].source);
 }
 
-/* It is a layer of the root's own overlay. */
+/* Stages the --rootfs folder, which becomes a lower layer of the root's overlay. */
 static int stage_base(struct init_state *init, size_t index, struct error *err) {
 	auto_close int tree = take_fd(&init->trees[index]);
 	if (init->methods[index] != SHARE_OVERLAY) {
@@ -124,7 +124,8 @@ static int make_inside(int root, const char *path, mode_t type, const char *link
 	return S_ISDIR(type) ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG | 0644, 0);
 }
 
-/* The host's tree is still init's root, and a workspace's link must not lead there. */
+/* Resolves `path` with `root` as its root. Init has not pivoted yet, so a symlink in the workspace
+ * could otherwise lead into the host's tree. */
 static int find_or_make(int root, const char *path, mode_t type) {
 	const int fd = beneath_open_as_root(root, path, O_PATH);
 	if (fd >= 0 || errno != ENOENT)
