@@ -1,7 +1,7 @@
 /* egress_log.h: every attempt that a run made to use the network.
  * Runs in: the gateway, which writes it, and the supervisor, which reads it once the gateway is
- * dead. It lies in memory that they share, so a gateway that is killed loses no record. With no
- * grant the supervisor writes it itself. Its texts come from the program. */
+ * dead. It lies in memory that they share, so a gateway that is killed loses no record. Without a
+ * network grant, the supervisor writes it. The program controls its strings. */
 #pragma once
 
 #include "base/host.h"
@@ -21,7 +21,7 @@ enum reason {
 	REASON_CLEAR_TEXT,
 	REASON_TOO_MANY,
 	REASON_NET_MAX,
-	/* Why an allowed one failed. */
+	/* Why an allowed attempt failed. */
 	REASON_UNRESOLVED,
 	REASON_UNREACHABLE,
 	REASON_PROXY,
@@ -44,15 +44,15 @@ printf_like(2) struct verdict verdict_of(enum reason reason, const char *format,
 
 enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_DNS, TRANSPORT_COUNT };
 
-/* All attempts of one kind. */
+/* One entry of the log: all attempts with the same host, port, transport and reason. */
 struct attempt {
 	char host[HOST_NAME_SIZE];
 	uint16_t port;
 	enum transport transport;
-	struct verdict verdict; /* the first one's; of an allowed attempt, the first failure */
+	struct verdict verdict; /* of the first refusal; for allowed attempts, of the first failure */
 	uint64_t count;
 	uint64_t sent, received;
-	uint32_t unpaired_type; /* of the last look-up, until the other family is asked for */
+	uint32_t unpaired_type; /* the last DNS query's type; 0 once A and AAAA have been paired */
 };
 
 /* Two lists, so that a flood of refusals cannot push out what went through. */
@@ -63,11 +63,12 @@ struct egress_log {
 	struct attempt allowed[EGRESS_LOG_MAX], refused[EGRESS_LOG_MAX];
 };
 
-/* Shared with the children that are forked from now on. Untouched entries take no memory. */
+/* The log is in memory shared with children forked later. Untouched entries take no memory. */
 struct egress_log *egress_log_create(void);
 void egress_log_free(struct egress_log *egress);
 
-/* Counts a connection. NULL if there is no room, and then it must not be made. */
+/* Counts a connection. Returns NULL if the log is full; the caller must then refuse the
+ * connection. */
 struct attempt *egress_log_allow(struct egress_log *egress, const struct destination *place);
 void egress_log_refuse(struct egress_log *egress, enum transport transport,
                        const struct destination *place, const struct verdict *verdict);
@@ -75,10 +76,12 @@ void egress_log_refuse(struct egress_log *egress, enum transport transport,
  * own address, are not recorded. */
 void egress_log_refuse_lookup(struct egress_log *egress, const char *name, uint32_t type,
                               const struct verdict *verdict);
-/* Makes a ledger that another process wrote safe to read. */
+/* Bounds the counts, enums and strings of a log that another process wrote, so that it is safe to
+ * read. */
 void egress_log_sanitize(struct egress_log *egress);
 
-/* A wrong name stands under the name that was asked for, with `place` as the detail. */
+/* Builds the log entry for an attempt. For REASON_WRONG_NAME, its host is the name that the program
+ * asked for, and `place` becomes the detail. */
 struct attempt egress_log_describe(enum transport transport, const struct destination *place,
                                    const struct verdict *verdict);
 const char *egress_log_reason_name(enum reason reason);

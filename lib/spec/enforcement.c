@@ -2,7 +2,8 @@
 
 static const struct {
 	const char *name;
-	const char *cause, *fix; /* of its weakness; for the caps, the cgroup search has them */
+	/* Why the control can be weak, and the remedy. For the caps, both come from why_no_cgroup. */
+	const char *cause, *fix;
 } controls[CONTROL_COUNT] = {
 	[CONTROL_MEMORY] = { "memory", NULL, NULL },
 	[CONTROL_PIDS] = { "pids", NULL, NULL },

@@ -1,4 +1,4 @@
-/* enforcement.h: what enforced each control of a run, and why a weaker mechanism had to do.
+/* enforcement.h: what enforced each control of a run, and why any fallback was used.
  * audit.enforced, --strict and `doctor` all read it here, so they cannot disagree. */
 #pragma once
 
@@ -28,7 +28,7 @@ struct enforcement {
 	bool records_syscalls;
 	bool has_gateway;
 	const char *kernel;  /* what the program's system calls reach */
-	bool has_guest;      /* that is not the host's kernel, so no call can be recorded */
+	bool has_guest;      /* the program runs on a guest kernel, so refusals are not recorded */
 	bool has_pid_rlimit; /* the guest counts processes exactly, with the host's cap as a backstop */
 	struct readiness sandbox;
 };
@@ -36,7 +36,8 @@ struct enforcement {
 const char *enforcement_control_name(enum control control);
 /* NULL if nothing enforces the control. */
 const char *enforcement_mechanism(const struct enforcement *enforced, enum control control);
-/* If the control has less than its best mechanism, `why` gets the cause and the fix. */
+/* Returns true if the control uses a fallback or is missing, and sets `why` to the cause and the
+ * fix. */
 bool enforcement_is_weak(const struct enforcement *enforced, enum control control,
                          struct error *why);
 bool enforcement_is_strict(const struct enforcement *enforced, struct error *why_not);

@@ -22,7 +22,7 @@ struct grant {
 	enum grant_kind kind;
 	char *source;         /* on the host, with no link in it; for GRANT_LINK, the link's target */
 	char *target;         /* inside, absolute */
-	struct strlist masks; /* paths in it to hide; a workspace's are the request's */
+	struct strlist masks; /* paths in it to hide; for a workspace, see spec_masks */
 };
 
 struct grants {
@@ -30,10 +30,10 @@ struct grants {
 	size_t count;
 };
 
-/* Keeps them so that a folder comes before what is mounted in it. The result lasts until the next
- * call. */
+/* Inserts in path order, so that a folder comes before the grants mounted in it. The returned
+ * pointer is valid until the next call. */
 struct grant *grants_add(struct grants *grants, enum grant_kind kind, const char *source,
                          const char *target);
-/* Whether the host's `path` is inside, at the same path. */
+/* Whether a grant makes the host's `path` visible at the same path in the sandbox. */
 bool grants_show(const struct grants *grants, const char *path);
 void grants_free(struct grants *grants);

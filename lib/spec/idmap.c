@@ -42,7 +42,8 @@ int idmap_choose(struct host_identity *identity, struct error *err) {
 			}
 		}
 	}
-	/* The host's root owns this under whatever id it has in the caller's namespace. */
+	/* Refuse to run the sandbox as the host's root. That user owns /proc/sys/kernel, so the owner
+	 * shows which id it has in the caller's namespace. */
 	struct stat roots;
 	if (stat("/proc/sys/kernel", &roots) < 0)
 		return error_host(err, "look at /proc/sys");
@@ -65,7 +66,7 @@ int idmap_write(pid_t init, const struct host_identity *identity, struct error *
 	return 0;
 }
 
-/* What idmap_restore puts back. A change of ids clears the signal for the parent's death. */
+/* What idmap_restore puts back. The kernel clears PR_SET_PDEATHSIG when the fsuid changes. */
 static struct {
 	mode_t umask;
 	pid_t parent;
@@ -83,7 +84,8 @@ void idmap_act_as_sandbox(const struct host_identity *identity) {
 }
 
 int idmap_own_new_files(const struct host_identity *identity, struct error *err) {
-	/* The change costs root its power over files, which it then takes back. */
+	/* setfsuid(2) clears root's file capabilities, such as CAP_DAC_OVERRIDE, so they are saved and
+	 * restored. */
 	const int noted = identity->is_callers ? 0 : capng_get_caps_process();
 	idmap_act_as_sandbox(identity);
 	if (identity->is_callers || (noted == 0 && capng_apply(CAPNG_SELECT_CAPS) == 0))

@@ -1,6 +1,6 @@
 /* idmap.h: decides who the sandbox's user is on the host. Runs in: the supervisor.
- * An ordinary caller can only be itself. Root gives each run an id that nothing else has, since
- * host uid 0 owns /proc/sys and the kernel keeps some allowances per user. */
+ * An unprivileged caller can map only its own id. For root, each run gets an otherwise unused id,
+ * because host uid 0 owns /proc/sys and the kernel counts some limits per user. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,10 +18,10 @@ int idmap_choose(struct host_identity *identity, struct error *err);
 /* Writes the maps of the user namespace that `init` is in. */
 int idmap_write(pid_t init, const struct host_identity *identity, struct error *err);
 
-/* The sandbox's tmpfs takes files only from its own user. Until idmap_restore, the supervisor's new
- * files are that user's. */
+/* Until idmap_restore, the supervisor creates files as the sandbox's user. The sandbox's tmpfs
+ * refuses files whose owner has no mapping in its user namespace. */
 void idmap_act_as_sandbox(const struct host_identity *identity);
-/* The same, but it still reads with the caller's rights. */
+/* Like idmap_act_as_sandbox, but the supervisor keeps the caller's rights to read files. */
 int idmap_own_new_files(const struct host_identity *identity, struct error *err);
 void idmap_restore(const struct host_identity *identity);
 

@@ -5,7 +5,7 @@
 #define MOUNT_PLAN_FILE "plan"
 
 enum plan_entry {
-	PLAN_TREE = 't',  /* /usr, and /bin and the like where they are no links into it */
+	PLAN_TREE = 't',  /* /usr, and /bin and the like unless they are symlinks */
 	PLAN_BIND = 'b',  /* a device or some configuration, at the same path as on the host */
 	PLAN_COVER = 'c', /* a file of /proc that has a stand-in in covers/ */
 	/* The rest are for a back end's runtime. */

@@ -40,7 +40,8 @@ bool network_knows_name(const struct network *network, const char *name) {
 }
 
 static bool covers(const struct network_rule *rule, const struct destination *place) {
-	/* The host's loopback is one place, by either address, to a rule that narrows it. */
+	/* An --allow-http rule for 127.0.0.1 or ::1 applies to both, so that the other address cannot
+	 * bypass it. */
 	const bool is_twin =
 		rule->methods && host_is_local(&rule->host) && text_equal(place->name, "localhost");
 	return (is_twin || host_matches(&rule->host, place)) && host_has_port(&rule->host, place->port);

@@ -21,7 +21,7 @@ struct pin {
 
 struct secret {
 	char *variable, *given_host;
-	struct host_pattern host; /* with no port, every granted one */
+	struct host_pattern host; /* port 0 means every granted port */
 	const char *command;      /* NULL if the caller's variable holds the value */
 	char stand_in[48];
 };
@@ -42,7 +42,7 @@ struct network {
 	size_t secret_count;
 	struct buffer added_roots; /* the text of --ca-file */
 	struct proxy proxy;
-	const struct network *twin; /* if set beforehand, its stand-ins are used */
+	const struct network *twin; /* if set, the secrets reuse that network's stand-in values */
 };
 
 enum access { ACCESS_NONE, ACCESS_WHOLE, ACCESS_SOME_REQUESTS };
@@ -56,17 +56,19 @@ static inline bool network_is_granted(const struct network *network) {
 	return network->rule_count > 0;
 }
 
-/* Whether the gateway ends TLS for any host. */
+/* Whether the gateway terminates TLS for any host. */
 bool network_ends_tls(const struct network *network);
-/* Whether the program is given roots beyond the host's. */
+/* Whether the program gets CA certificates in addition to the host's. */
 bool network_adds_roots(const struct network *network);
 /* Whether any port of that name is granted. */
 bool network_knows_name(const struct network *network, const char *name);
-/* A rule of --allow-http narrows its hosts, whatever else grants them. */
+/* If an --allow-http rule covers `place`, only matching requests are allowed, even if another rule
+ * grants the whole host. */
 enum access network_access(const struct network *network, const struct destination *place);
 bool network_allows_request(const struct network *network, const struct destination *place,
                             const char *method, const char *path);
-/* The granted ports of the host's `loopback` address; or with NULL, of all else. */
+/* The granted ports of the host's `loopback` address or, if that is NULL, of all non-local
+ * hosts. */
 struct port_set network_ports(const struct network *network, const struct address *loopback);
 /* Adds the ports that `host` stands for. False if the set is full. */
 bool network_add_ports(struct port_set *set, const struct host_pattern *host);

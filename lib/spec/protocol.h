@@ -99,7 +99,7 @@ struct readiness {
 	bool needs_rebuilds; /* the program can write to an overlay of a host folder */
 };
 
-/* Of EXEC and CONTINUE. */
+/* The payload of EXEC and CONTINUE. */
 struct start {
 	size_t size;    /* of the encoded command */
 	unsigned flags; /* of enum command_flag */
