@@ -60,7 +60,8 @@ int copy_out_begin(const struct request *request, struct worktree *host, struct 
 	return lock < 0 ? -1 : 0;
 }
 
-/* In the order of `files`, passing over any that no longer fits. */
+/* Inlines files in the order of the result's `files`, skipping any that exceeds the remaining
+ * room. */
 static int inline_files(const struct request *request, struct change_set *set, struct error *err) {
 	uint64_t room = request->inline_bytes;
 	size_t count = 0;

@@ -8,8 +8,9 @@
 
 /* Checks the paths before the run, so that one that cannot be written wastes no work. */
 int copy_out_check(const struct request *request, struct error *err);
-/* Also opens the workspace as `host`. For --apply, it first settles an apply that was killed there,
- * and then moves *began past that, so that those writes are no conflicts. */
+/* Calls copy_out_check, and opens the workspace as `host`. For --apply, it first recovers any
+ * interrupted apply there, and then resets *began so that the recovery's writes do not count as
+ * conflicts. */
 int copy_out_begin(const struct request *request, struct worktree *host, struct timespec *began,
                    struct strlist *hints, struct error *err);
 /* Fills in result->changes from a stopped sandbox, and writes them out. */

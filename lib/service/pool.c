@@ -62,8 +62,8 @@ static int spawn(const struct pool *pool, bool is_warm, struct worker *worker, s
 	return pid < 0 ? -1 : 0;
 }
 
-static struct worker_word receive_status(const struct worker *spare) {
-	struct worker_word status;
+static struct worker_status receive_status(const struct worker *spare) {
+	struct worker_status status;
 	if (TEMP_FAILURE_RETRY(recv(spare->socket, &status, sizeof status, MSG_WAITALL)) ==
 	    sizeof status)
 		return status;
@@ -79,7 +79,7 @@ static void record_warm_error(struct pool *pool, const struct error *cause) {
 
 /* EOF from a spare that was ready means that it expired or was killed, which is not an error. */
 static void handle_spare(struct pool *pool, struct worker *spare) {
-	const struct worker_word status = receive_status(spare);
+	const struct worker_status status = receive_status(spare);
 	if (status.kind == WORKER_READY) {
 		spare->is_ready = true;
 		return;
@@ -116,8 +116,8 @@ int64_t pool_refill(struct pool *pool) {
 }
 
 static int send_job(const struct job *job, const struct worker *worker) {
-	const struct worker_order order = { job->label, job->message.size };
-	if (file_write_all(worker->socket, (const char *)&order, sizeof order) < 0)
+	const struct job_header header = { job->label, job->message.size };
+	if (file_write_all(worker->socket, (const char *)&header, sizeof header) < 0)
 		return -1;
 	return file_write_all(worker->socket, job->message.data, job->message.size);
 }
@@ -127,9 +127,9 @@ static bool assign_warm(struct pool *pool, const struct job *job, struct worker 
 	for (struct worker *spare = pool->spares; spare < pool->spares + pool->spare_count; spare++) {
 		if (!spare->is_ready)
 			continue;
-		const struct worker_word status = send_job(job, spare) == 0
+		const struct worker_status status = send_job(job, spare) == 0
 		                                      ? receive_status(spare)
-		                                      : (struct worker_word){ .kind = WORKER_FAILED };
+		                                      : (struct worker_status){ .kind = WORKER_FAILED };
 		if (status.kind == WORKER_DECLINED)
 			return false;
 		if (status.kind == WORKER_TAKEN) {

@@ -5,9 +5,10 @@
 #include "report/result.h"
 #include "sandbox/sandbox.h"
 
-/* `result` comes from result_start, and tells of any failure. No process or cgroup is left. */
+/* `result` comes from result_start, and records any failure. No process or cgroup is left
+ * afterwards. */
 void run_execute(const struct request *request, struct result *result);
-/* The same in a prestarted sandbox, which it destroys, or in a new one if that is NULL. It finishes
- * `stdio` too. */
+/* Like run_execute, but uses and destroys the sandbox `prestarted`, or a new one if that is NULL.
+ * It also calls stdio_finish on `stdio`. */
 void run_execute_in(struct sandbox *prestarted, struct stdio *stdio, const struct request *request,
                     struct result *result);

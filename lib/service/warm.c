@@ -13,7 +13,8 @@
 #include "service/run.h"
 #include "spec/layout.h"
 
-#define MAX_AGE (600 * SECOND) /* By then, what it has imported may have been upgraded. */
+/* A warm sandbox expires, because its preloaded modules may have been upgraded on the host. */
+#define MAX_AGE (600 * SECOND)
 #define PRELOAD_TIMEOUT (120 * SECOND)
 
 struct warm {
@@ -50,7 +51,8 @@ static bool would_be_copied(const struct request *request, const struct grant *g
 	return mount_sources_would_copy(&spec, grant);
 }
 
-/* The working directory must be as it is when the request comes, so it is copied in then. */
+/* A run must see the working directory as it is when the request arrives, so a warm sandbox has to
+ * copy it in at that time. */
 bool warm_is_possible(const struct request *trial, struct error *why_not) {
 	if (trial->network_options.commands.count > 0)
 		return refuse("with --secret-cmd, whose command is told of the request", "use --secret",
@@ -74,7 +76,8 @@ bool warm_is_possible(const struct request *trial, struct error *why_not) {
 	return true;
 }
 
-/* Changes if a name now leads to another file than the one that is mounted. */
+/* Hashes the device, inode and ctime of each mount's source, to detect one that was replaced after
+ * it was mounted. */
 static struct digest identify_mounts(const struct grants *grants) {
 	auto_buffer struct buffer text = { 0 };
 	for (size_t i = 0; i < grants->count; i++) {
@@ -188,7 +191,8 @@ static bool has_same_grants(const struct grants *a, const struct grants *b) {
 	return a->count == b->count;
 }
 
-/* The preload counts toward the caps, so it must leave most of a lower one. */
+/* Preloaded modules count toward the caps. So a request may change the memory or process cap only
+ * to at least twice what the preload uses, plus 16 MiB for memory. */
 static bool can_take_caps(const struct warm *warm, const struct limits *wanted) {
 	const struct limits *built = &warm->spec.limits;
 	if (warm->spec.runtime.path &&

@@ -1,4 +1,5 @@
-/* warm.h: a sandbox that is built, and has preloaded, before its one request is known.
+/* warm.h: a sandbox that is built, with any --preload modules imported, before its one request is
+ * known.
  * Runs in: its supervisor, a worker of batch or mcp. Files, input, caps and the clock all come with
  * the request. */
 #pragma once
@@ -8,15 +9,19 @@
 
 struct warm;
 
-/* `trial` is the server's request, prepared. */
+/* Whether the options allow a warm sandbox. `trial` is the server's request after
+ * request_prepare. */
 bool warm_is_possible(const struct request *trial, struct error *why_not);
-/* `original` is the server's request, not prepared. NULL on failure. */
+/* Builds a warm sandbox. `original` is the server's request before request_prepare. Returns NULL on
+ * failure. */
 struct warm *warm_up(const struct request *original, struct error *err);
-/* Waits until `fd` can be read. False if the sandbox is of no more use by then. */
+/* Waits until `fd` is readable. Returns false if the sandbox dies or expires first, if a mount's
+ * source has changed, or on a cancel signal. */
 bool warm_await(const struct warm *warm, int fd);
-/* Before `request` is prepared, since the gateway already has them. */
+/* Makes `request` reuse the secrets' stand-in values that the running gateway already has. Call it
+ * before request_prepare. */
 void warm_share_placeholders(const struct warm *warm, struct request *request);
-/* Whether it would run here just as in a new sandbox. */
+/* Whether `request` would behave in this sandbox exactly as in a new one. */
 bool warm_suits(const struct warm *warm, const struct request *request);
 /* Each of these destroys the sandbox. `result` comes from result_start. */
 void warm_execute(struct warm *warm, const struct request *request, struct result *result);

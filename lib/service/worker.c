@@ -13,21 +13,21 @@ static void receive(int server, void *bytes, size_t size) {
 		_exit(EXIT_AGENTRUN_ERROR);
 }
 
-/* The label stays until the next job, since the request points into it. */
+/* `header` is static because the request keeps pointers into its label until the next job. */
 static int read_job(int server, const struct service *service, struct request *request,
                     struct error *err) {
-	static struct worker_order order;
+	static struct job_header header;
 	const enum format format = request->format;
 	size_t fault_at;
-	receive(server, &order, sizeof order);
-	auto_buffer struct buffer text = { xrealloc(NULL, order.size + 1, 1), order.size,
-		                               order.size + 1 };
+	receive(server, &header, sizeof header);
+	auto_buffer struct buffer text = { xrealloc(NULL, header.size + 1, 1), header.size,
+		                               header.size + 1 };
 	receive(server, text.data, text.size);
 	text.data[text.size] = '\0';
 	auto_json cJSON *message = json_read(&text, JSON_MESSAGE, &fault_at, err);
 	int outcome =
 		message ? settings_from_request(request, service->find_request(message), err) : -1;
-	job_label(request, &order.label);
+	job_label(request, &header.label);
 	if (outcome == 0 && request->format != format) {
 		error_set(err, ERROR_USAGE, "a request cannot choose the format of its answer");
 		outcome = error_hint(err, "leave \"format\" out");
@@ -60,20 +60,21 @@ static _Noreturn void work_cold(int server, struct request *request,
 	answer(server, service, request, &result);
 }
 
-static void say(int server, struct worker_word word) {
-	file_write_all(server, (const char *)&word, sizeof word); /* Its end shows at the next read. */
+static void send_status(int server, struct worker_status status) {
+	/* A failure is ignored: if the server is gone, the next read reports it. */
+	file_write_all(server, (const char *)&status, sizeof status);
 }
 
 static _Noreturn void work_warm(int server, const struct request *original,
                                 const struct service *service) {
-	struct worker_word word = { .kind = WORKER_FAILED };
-	struct warm *warm = warm_up(original, &word.cause);
+	struct worker_status status = { .kind = WORKER_FAILED };
+	struct warm *warm = warm_up(original, &status.cause);
 	if (!warm) {
-		say(server, word);
+		send_status(server, status);
 		_exit(EXIT_AGENTRUN_ERROR);
 	}
-	for (word.kind = WORKER_READY; say(server, word), warm_await(warm, server);
-	     word.kind = WORKER_DECLINED) {
+	for (status.kind = WORKER_READY; send_status(server, status), warm_await(warm, server);
+	     status.kind = WORKER_DECLINED) {
 		auto_request struct request request = request_copy(original);
 		struct result result;
 		struct error err;
@@ -81,7 +82,7 @@ static _Noreturn void work_warm(int server, const struct request *original,
 		warm_share_placeholders(warm, &request);
 		if (read_job(server, service, &request, &err) < 0 || !warm_suits(warm, &request))
 			continue;
-		say(server, (struct worker_word){ .kind = WORKER_TAKEN });
+		send_status(server, (struct worker_status){ .kind = WORKER_TAKEN });
 		warm_execute(warm, &request, &result);
 		answer(server, service, &request, &result);
 	}

@@ -1,20 +1,21 @@
 /* worker.h: the process that supervises one of a server's runs, and what the two say on their
  * stream socket.
  *
- *     server               order, message ->
+ *     server               header, message ->
  *     worker   (<- READY)                    (<- TAKEN)   <- summary, answer, exit
  *
- * Only a warm worker sends words. After DECLINED, in TAKEN's place, it waits for another order. */
+ * Only a warm worker sends a status (READY, TAKEN). If it answers DECLINED instead of TAKEN, it
+ * waits for another job. */
 #pragma once
 
 #include "service/job.h"
 
-struct worker_order {
+struct job_header {
 	struct label label;
 	size_t size; /* of the message */
 };
 
-struct worker_word {
+struct worker_status {
 	enum { WORKER_FAILED, WORKER_READY, WORKER_TAKEN, WORKER_DECLINED } kind;
 	struct error cause; /* of a failure */
 };
