@@ -30,7 +30,7 @@ static enum walk_step survey_entry(void *context, const struct walk_entry *entry
 	(void)err;
 	if (is_masked(survey->masks, entry->path))
 		return WALK_SKIP;
-	survey->has_strangers |=
+	survey->has_other_owners |=
 		info->st_uid != survey->owner.st_uid || info->st_gid != survey->owner.st_gid;
 	survey->entries++;
 	if (S_ISREG(info->st_mode)) /* Divide the size among the file's hard links. */

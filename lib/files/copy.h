@@ -17,7 +17,7 @@ struct survey {
 
 	int64_t entries, bytes;
 	bool is_whole;
-	bool has_strangers; /* something has another owner or group than `owner` */
+	bool has_other_owners; /* something has another owner or group than `owner` */
 	struct stat owner;
 };
 

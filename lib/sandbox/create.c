@@ -17,7 +17,7 @@
 #include "seccomp/filter.h"
 #include "spec/idmap.h"
 
-/* Init makes the others itself, while the supervisor does other work. */
+/* Init unshares the other namespaces itself, in parallel with the supervisor's work. */
 #define NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID)
 
 int create_make_cgroups(struct sandbox *sandbox, struct error *err) {
@@ -66,7 +66,8 @@ static int start_init(struct sandbox *sandbox, struct init_state *init, struct e
 	};
 	long pid = cgroup < 0 ? -1 : syscall(SYS_clone3, &into_cgroup, sizeof into_cgroup);
 	const bool is_placed = pid >= 0;
-	if (!is_placed) /* Containers often refuse clone3. Two steps also show which one fails. */
+	/* Containers often refuse clone3. Cloning and then moving also shows which of the two fails. */
+	if (!is_placed)
 		pid = syscall(SYS_clone, NAMESPACES | SIGCHLD, 0, 0, 0, 0);
 	if (pid == 0)
 		init_main(init);

@@ -16,5 +16,5 @@ struct host_facts {
 
 /* Adds the cause to the message, and the fix as the hint, unless the error has a hint already. */
 void diagnose_explain(const struct host_facts *facts, enum stage stage, struct error *err);
-/* The same, with this host's facts. */
+/* Reads this host's settings and calls diagnose_explain with them. */
 void diagnose_failure(enum stage stage, struct error *err);

@@ -1,4 +1,5 @@
-/* sandbox.c: a sandbox's life and its files. exec.c runs its commands. */
+/* sandbox.c: creates, stops and destroys a sandbox, and puts files into it. exec.c runs its
+ * commands. */
 #include "sandbox/sandbox.h"
 
 #include <signal.h>

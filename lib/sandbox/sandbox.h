@@ -33,9 +33,9 @@ int sandbox_continue(struct sandbox *sandbox, const struct command *command, str
 /* Relays the streams, answers refused calls and enforces the caps until the command ends. */
 int sandbox_wait(struct sandbox *sandbox, struct command_result *result, struct error *err);
 
-/* What has been seen so far. */
+/* The report so far. The sandbox still owns it. */
 const struct sandbox_report *sandbox_peek(const struct sandbox *sandbox);
-/* What the processes of a stopped command hold. */
+/* The private memory, in bytes, and the number of threads of a stopped command. */
 int sandbox_measure(const struct sandbox *sandbox, uint64_t *memory, uint64_t *tasks,
                     struct error *err);
 /* Becomes readable if the sandbox dies while it is idle. */
@@ -43,8 +43,8 @@ int sandbox_death_fd(const struct sandbox *sandbox);
 /* Whether the sandbox's own memory cap has killed one of its processes. */
 bool sandbox_ran_out_of_memory(const struct sandbox *sandbox);
 
-/* Kills all that still runs, and hands the report over to the caller. It does both even if it
- * fails, which means that the gateway had died. */
+/* Kills all that still runs, and hands the report over to the caller. It fails only if the gateway
+ * had died, and does both even then. */
 int sandbox_stop(struct sandbox *sandbox, struct sandbox_report *report, struct error *err);
 /* After sandbox_stop: lists the changes to the working directory. `for_writing` is for a set that
  * will be saved or applied. The set's `source` keeps the files readable until the caller closes it.

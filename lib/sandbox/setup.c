@@ -37,7 +37,7 @@ static int adopt_failure(struct sandbox *sandbox, const struct failure *failure,
 }
 
 /* When init fails, the supervisor's next step fails too, but init's error names the real cause. */
-static int prefer_inits_cause(struct sandbox *sandbox, struct error *err) {
+static int prefer_init_error(struct sandbox *sandbox, struct error *err) {
 	struct message message = { 0 };
 	struct error ignored;
 	for (bool has_more = true; has_more;) {
@@ -84,7 +84,7 @@ static int lay_out(struct sandbox *sandbox, struct error *err) {
 	return channel_send(sandbox->channel, &(struct message){ .kind = MESSAGE_LAID_OUT }, NULL, err);
 }
 
-/* With a grant, init makes the network namespace itself, and links it to the gateway. */
+/* With a network grant, init creates the network namespace itself and links it to the gateway. */
 static int make_network(struct sandbox *sandbox, struct error *err) {
 	sandbox->report.enforced.has_gateway = network_is_granted(&sandbox->spec->network);
 	auto_close int user_namespace = take_fd(&sandbox->user_namespace);
@@ -147,12 +147,13 @@ static int await_ready(struct sandbox *sandbox, struct error *err) {
 int setup_sandbox(struct sandbox *sandbox, struct error *err) {
 	if (create_init(sandbox, err) < 0)
 		return -1;
-	/* With an image there is no host to survey while init makes the stage. */
+	/* With an image, the supervisor need not scan the host while init makes the stage, so it
+	 * creates the cgroups in that time. */
 	if (create_give_identity(sandbox, err) < 0 ||
 	    (sandbox->spec->base && create_make_cgroups(sandbox, err) < 0) ||
 	    lay_out(sandbox, err) < 0 || copy_in(sandbox, err) < 0 ||
 	    create_order_build(sandbox, err) < 0 || make_network(sandbox, err) < 0)
-		return prefer_inits_cause(sandbox, err);
+		return prefer_init_error(sandbox, err);
 	cgroup_sweep(&sandbox->cgroup); /* There is nothing else to do until init is ready. */
 	return take_handles(sandbox, err) < 0 ? -1 : await_ready(sandbox, err);
 }

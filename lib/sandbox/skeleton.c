@@ -73,7 +73,8 @@ static int plan_matches(struct skeleton *skeleton, const char *pattern, struct e
 	return 0;
 }
 
-/* An image has all this itself, and its /mnt and /opt may be links. */
+/* Only for a run without an image. An image has its own system folders, and its /mnt and /opt may
+ * be symlinks. */
 static int plan_hosts_base(struct skeleton *skeleton, const struct strlist *shown,
                            struct error *err) {
 	strlist_split(&skeleton->base.folders, "/mnt /opt", " ");
@@ -85,7 +86,8 @@ static int plan_hosts_base(struct skeleton *skeleton, const struct strlist *show
 	return 0;
 }
 
-/* Its devices are listed with the guest's, for which they are only mount points. */
+/* Plans the runtime's root. skeleton_plan has already added its device mounts; the guest's root
+ * gets only mount points for those. */
 static int plan_runtime_root(struct skeleton *skeleton, const struct sandbox_spec *spec,
                              struct error *err) {
 	struct outline *root = &skeleton->runtime;

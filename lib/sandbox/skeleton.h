@@ -5,7 +5,7 @@
 
 #include "spec/sandbox_spec.h"
 
-/* What a root needs for the host's parts. */
+/* The mount points and symlinks to create in one root. */
 struct outline {
 	struct strlist folders, files;
 	struct strlist links, link_targets;
@@ -16,7 +16,7 @@ struct skeleton {
 	struct buffer plan; /* see spec/mount_plan.h */
 };
 
-/* Looks at the host, and so needs no stage yet. */
+/* Only inspects the host, so it can run before the stage exists. */
 int skeleton_plan(struct skeleton *skeleton, const struct sandbox_spec *spec, struct error *err);
 /* Fills base/ in `stage`, and writes the mount plan there. `limits` are the program's. */
 int skeleton_build(struct skeleton *skeleton, int stage, const struct sandbox_spec *spec,

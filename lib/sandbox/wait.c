@@ -11,10 +11,11 @@
 
 /* How long to wait for EXITED after a kill. It carries the usage of what init reaped. */
 #define KILL_GRACE (500 * MILLISECOND)
-/* A flood of refused calls or packets slows the program down instead of costing the host a CPU:
- * past a short burst, each answer is followed by a rest of some times its cost. */
+/* Answers to refused calls and packets are rate-limited, so that a flood slows the program instead
+ * of using up a host CPU. After a burst allowance of 20 ms, each answer is followed by a pause of
+ * 10 times its CPU time. */
 #define ANSWER_BURST (20 * MILLISECOND)
-enum { REST_PER_ANSWER = 10 };
+enum { PAUSE_FACTOR = 10 };
 
 enum slot {
 	SLOT_CHANNEL,
@@ -82,22 +83,22 @@ static int handle_init(struct sandbox *sandbox, struct error *err) {
 
 static int wait_for_events(const struct sandbox *sandbox, struct pollfd *slots, struct error *err) {
 	const struct stdio *stdio = sandbox->process.stdio;
-	const bool is_resting = clock_now() < sandbox->next_answer;
+	const bool is_throttled = clock_now() < sandbox->next_answer;
 	slots[SLOT_CHANNEL] = (struct pollfd){ sandbox->channel, POLLIN, 0 };
 	slots[SLOT_LISTENER] = (struct pollfd){
-		is_resting || sandbox->notifier.is_waiting ? -1 : sandbox->notifier.listener, POLLIN, 0
+		is_throttled || sandbox->notifier.is_waiting ? -1 : sandbox->notifier.listener, POLLIN, 0
 	};
 	slots[SLOT_STDIN] = input_interest(&stdio->input);
 	slots[SLOT_STDOUT] = output_interest(&stdio->outputs[0]);
 	slots[SLOT_STDERR] = output_interest(&stdio->outputs[1]);
 	for (int i = 0; i < OFFLINE_SOCKETS; i++)
 		slots[SLOT_OFFLINE + i] =
-			(struct pollfd){ is_resting ? -1 : sandbox->offline_sockets[i], POLLIN, 0 };
+			(struct pollfd){ is_throttled ? -1 : sandbox->offline_sockets[i], POLLIN, 0 };
 
 	int64_t wake = sandbox->process.killed_at
 	                   ? sandbox->process.killed_at + KILL_GRACE
 	                   : MIN(sandbox->report.deadline, sandbox->sampler.next_sample);
-	if (is_resting)
+	if (is_throttled)
 		wake = MIN(wake, sandbox->next_answer);
 	const struct timespec left = clock_until(wake);
 	if (ppoll(slots, SLOT_COUNT, &left, NULL) < 0 && errno != EINTR)
@@ -114,7 +115,7 @@ static int answer(struct sandbox *sandbox, int slot, struct error *err) {
 		offline_packets_serve(sandbox->offline_sockets[slot - SLOT_OFFLINE],
 		                      &sandbox->report.egress);
 	sandbox->next_answer =
-		MAX(sandbox->next_answer, earliest) + REST_PER_ANSWER * (clock_cpu() - before);
+		MAX(sandbox->next_answer, earliest) + PAUSE_FACTOR * (clock_cpu() - before);
 	return outcome;
 }
 
@@ -134,7 +135,7 @@ static int serve(struct sandbox *sandbox, const struct pollfd *slots, struct err
 	return slots[SLOT_CHANNEL].revents ? handle_init(sandbox, err) : 0;
 }
 
-static int watch(struct sandbox *sandbox, struct error *err) {
+static int run_loop(struct sandbox *sandbox, struct error *err) {
 	for (;;) {
 		struct pollfd slots[SLOT_COUNT];
 		const int outcome =
@@ -169,7 +170,8 @@ static void measure(struct sandbox *sandbox) {
 	add_guests_caps(&ending->guest, &sandbox->report);
 }
 
-/* Only the kernel's evidence and the supervisor's own acts count, never what the program says. */
+/* The status depends only on what the kernel reports and what the supervisor did, never on the
+ * program's output. */
 static struct command_result result_of(const struct process *process,
                                        struct sandbox_report *report) {
 	const int status = process->ending.wait_status;
@@ -192,7 +194,7 @@ static struct command_result result_of(const struct process *process,
 
 int sandbox_wait(struct sandbox *sandbox, struct command_result *result, struct error *err) {
 	struct process *process = &sandbox->process;
-	const int outcome = process->killed_at ? 0 : watch(sandbox, err);
+	const int outcome = process->killed_at ? 0 : run_loop(sandbox, err);
 	if (outcome == 0 && process->is_stopped) {
 		*result = (struct command_result){ .is_stopped = true };
 		return 0;

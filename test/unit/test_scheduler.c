@@ -27,7 +27,7 @@ static void (*before_wait)(void);
 static void fake_worker(int server, bool is_warm, struct request *request,
                         const struct service *service) {
 	(void)is_warm, (void)request, (void)service;
-	struct worker_order order;
+	struct job_header order;
 	char message[32] = "";
 	signal(SIGTERM, SIG_DFL);
 	if (recv(server, &order, sizeof order, MSG_WAITALL) != sizeof order ||

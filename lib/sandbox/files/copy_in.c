@@ -103,7 +103,8 @@ static int place_git_index(const struct copying *work, struct error *err) {
 	return index_copy_in(&files->index, &copy, err);
 }
 
-/* Under an overlay, a file is followed only once the program renames it. */
+/* Registers the copied files with the move tracker. Under an overlay, a file is registered only
+ * when the program renames it. */
 static void follow_copies(const struct copying *work) {
 	const struct manifest *manifest = &work->files->workdir.manifest;
 	if (work->files->workdir.is_overlay || !work->spec->tracks_moves)
@@ -125,7 +126,8 @@ static int place_input(struct copying *work, const struct grant *grant, struct e
 	return 0;
 }
 
-/* Made here, a mount point in the working directory does not count as the program's change. */
+/* Creates a mount point in the working directory and adds it to the manifest, so that it is not
+ * reported as a change by the program. */
 static int place_mount_point(const struct copying *work, const struct grant *grant,
                              const char *path, struct error *err) {
 	const struct baseline *baseline = &work->files->workdir;
@@ -201,7 +203,7 @@ int copy_in_grants(int scratch, const struct sandbox_spec *spec,
 	return outcome;
 }
 
-/* Commands may have run inside, so no link is followed. */
+/* An earlier command may have planted symlinks, so none is followed. */
 static int place_file(int root, const char *path, const struct buffer *bytes) {
 	const char *name;
 	auto_free char *folder = path_absolute(path, "..");

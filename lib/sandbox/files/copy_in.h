@@ -13,5 +13,6 @@ int copy_in_grants(int scratch, const struct sandbox_spec *spec,
 /* Writes one file at the absolute `path` beneath `root`, and makes the folder that holds it. */
 int copy_in_file(int root, const char *path, const struct buffer *bytes,
                  const struct host_identity *identity, struct error *err);
-/* Once the manifest is sealed: hashes the copies that are not the workspace's, for the log. */
+/* Hashes the copied files that are not part of the workspace, for the audit log. Call it after the
+ * manifest is sealed. */
 int copy_in_hash_inputs(const struct run_files *files, struct inputs *inputs, struct error *err);

@@ -9,7 +9,8 @@
 #include "files/copy.h"
 #include "files/credentials.h"
 
-/* Whites out the path, or the first folder on its way that the host lacks. */
+/* Creates a whiteout for the path or, if the host lacks one of its parent folders, for the first
+ * missing one. */
 static int hide(int top, int host, const char *whole, struct error *err) {
 	auto_free char *path = xstrdup(whole);
 	for (char *slash = path; (slash = strchr(slash, '/')); *slash++ = '/') {
@@ -59,7 +60,8 @@ int mask_layer_update(struct mask_layer *layer, int host, const struct sandbox_s
 		return error_errno(err, ERROR_IO, "look at the workspace");
 	if (memcmp(&info.st_ctim, &layer->listed_at, sizeof info.st_ctim) == 0)
 		return 0;
-	/* File times tick coarsely, so a time that is still fresh may stand for a later change too. */
+	/* File timestamps are coarse: a change just after this scan could leave the ctime the same. So
+	 * remember the ctime only once it is 20 ms old. */
 	const int64_t age =
 		clock_read(CLOCK_REALTIME) - info.st_ctim.tv_sec * SECOND - info.st_ctim.tv_nsec;
 	if (age > 20 * MILLISECOND)

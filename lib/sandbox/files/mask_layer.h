@@ -3,7 +3,7 @@
  *
  * The host's folder stays live under an overlay, so credentials can appear in it during a run. The
  * names that the policy spells out are hidden beforehand. A whiteout cannot be a pattern, so any
- * other name is hidden when the supervisor next looks. */
+ * other name is hidden at the supervisor's next usage sample. */
 #pragma once
 
 #include "spec/idmap.h"

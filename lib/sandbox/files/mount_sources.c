@@ -14,10 +14,12 @@
 
 /* A copy this small costs some tens of milliseconds, and has none of an overlay's oddities. */
 enum { SMALL_ENTRIES = 1000, SMALL_BYTES = 16 << 20 };
-/* How far a larger one is searched for files of another owner, which takes a few milliseconds. */
+/* How many entries of a larger tree are checked for another owner. That takes a few
+ * milliseconds. */
 enum { SEARCHED_ENTRIES = 3000 };
 
-/* Without them an overlay cannot mark a folder as replaced, and removing one gives EIO. */
+/* Without user.* xattrs on tmpfs, an overlay cannot mark a folder as opaque, and removing a folder
+ * fails with EIO. */
 static bool tmpfs_has_user_attributes(void) {
 	auto_close int fd = memfd_create("probe", MFD_CLOEXEC);
 	return fd >= 0 && fgetxattr(fd, "user.probe", NULL, 0) < 0 && errno == ENODATA;
@@ -42,7 +44,7 @@ static int suits_an_overlay(const struct sandbox_spec *spec, const struct grant 
 		return -1;
 	const bool is_small =
 		survey.is_whole && survey.entries <= SMALL_ENTRIES && survey.bytes <= SMALL_BYTES;
-	return !is_small && !survey.has_strangers && info.st_uid == owner->st_uid &&
+	return !is_small && !survey.has_other_owners && info.st_uid == owner->st_uid &&
 	       info.st_gid == owner->st_gid;
 }
 
@@ -52,9 +54,9 @@ static int hold_namespace(void *pipe) {
 	return read(ends[0], &(char){ 0 }, 1) != 0;
 }
 
-/* A user namespace in which the files' owner stands for the sandbox's host id. Its first process
- * only holds it open, and ends at the closing of a pipe, so also if the supervisor is killed. It
- * shares this memory, which is quicker than a fork. */
+/* Opens a user namespace, for an idmapped mount, that maps the files' owner to the sandbox's host
+ * id. A helper process keeps the namespace alive until a pipe closes, so it also exits if the
+ * supervisor is killed. It uses CLONE_VM, which is faster than fork(2). */
 static int open_mapping(const struct stat *owner, const struct host_identity *identity) {
 	_Alignas(16) char stack[32768];
 	int ends[2];
@@ -82,8 +84,9 @@ static bool is_public(const struct stat *info) {
 	return (info->st_mode & needed) == needed;
 }
 
-/* Returns -1 where only a copy can serve. A tool that anyone may read is not mapped, so that
- * whatever private file lies in it stays private. */
+/* For a root caller: returns a detached mount of the grant, idmapped if possible, or -1 if the
+ * grant must be copied. A world-readable tool is not idmapped, so that private files in it stay
+ * unreadable. */
 static int open_as_root(const struct grant *grant, const struct stat *info,
                         const struct host_identity *identity) {
 	auto_close int tree = mount_api_clone(grant->source);
@@ -138,7 +141,8 @@ static int open_source(struct init_state *init, size_t index, const struct host_
 	return 0;
 }
 
-/* The sandbox's user is in no group that could open the host's, so it gets a node of its own. */
+/* The sandbox's user is in no group that may open the host's /dev/kvm, so it gets its own device
+ * node. */
 static int make_kvm_node(struct init_state *init, const struct host_identity *identity,
                          struct error *err) {
 	struct stat device;

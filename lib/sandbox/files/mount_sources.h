@@ -8,6 +8,7 @@
 /* Fills in init->methods and init->trees. */
 int mount_sources_open(struct init_state *init, const struct host_identity *identity,
                        struct error *err);
-/* Whether a workspace would be copied by choice. */
+/* Whether the workspace would be copied because of its size, its owners, --workspace-mode or
+ * missing tmpfs xattrs. */
 bool mount_sources_would_copy(const struct sandbox_spec *spec, const struct grant *grant);
 void mount_sources_close(struct init_state *init);

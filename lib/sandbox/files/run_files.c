@@ -44,14 +44,14 @@ static int add_repository(struct baseline *baseline, bool writes, struct change_
 	own.source.top = -1;
 	for (struct change *change = own.items; outcome == 0 && change < own.items + own.count;
 	     change++) {
-		if (change->held == HOLD_MASKED) /* The workspace's own mount point is such a one. */
+		if (change->held == HOLD_MASKED) /* For example, the workspace's own mount point. */
 			continue;
 		auto_free char *path = path_join(".git", change->path);
 		struct change *added = changes_add(set, path);
 		char *copied_path = added->path;
 		*added = *change;
 		added->path = copied_path;
-		added->old_id = added->new_id = 0; /* They are numbers of another file system. */
+		added->old_id = added->new_id = 0; /* Inode numbers from another file system. */
 		change->link = NULL;
 	}
 	set->unnamed += own.unnamed;

@@ -28,7 +28,7 @@ struct run_files {
 int run_files_begin(struct run_files *files, const struct sandbox_spec *spec, struct error *err);
 /* Records the state of what was copied in, against which changes are found. */
 int run_files_seal(struct run_files *files, struct error *err);
-/* Lists the changes, once every process is dead. The set takes files->inside over. */
+/* Lists the changes, once every process is dead. The set takes ownership of files->inside. */
 int run_files_compare(struct run_files *files, bool writes, struct change_set *set,
                       struct error *err);
 void run_files_free(struct run_files *files);

@@ -7,7 +7,7 @@
 struct capture {
 	size_t head_limit, tail_limit;
 	struct buffer head;
-	struct buffer ring; /* the tail, once full starting at `oldest` */
+	struct buffer ring; /* the tail; once it is full, it starts at `oldest` */
 	size_t oldest;
 	uint64_t bytes;
 	struct hasher hasher;

@@ -10,7 +10,7 @@
 #include "base/io/stream.h"
 #include "spec/secret_values.h"
 
-enum { OFFER_SIZE = 4096, PIPE_SIZE = 65536, WINDOW_SIZE = 2 * PIPE_SIZE + SECRET_MAX };
+enum { PEEK_SIZE = 4096, PIPE_SIZE = 65536, WINDOW_SIZE = 2 * PIPE_SIZE + SECRET_MAX };
 
 void input_start(struct input *input) {
 	*input = (struct input){
@@ -37,22 +37,23 @@ void input_connect(struct input *input, int source, const struct network *networ
 	input->network = network;
 	input->source = source;
 	input->type = info.st_mode & S_IFMT;
-	input->is_offer = S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode);
+	input->is_peeking = S_ISFIFO(info.st_mode) || S_ISSOCK(info.st_mode);
 	input->rewindable = S_ISREG(info.st_mode) ? source : -1;
 	close_if_done(input);
 }
 
 int input_open_pipe(struct input *input, struct error *err) {
-	/* A pipe of one page is writable only when it is empty, which tells when the offer is taken. */
+	/* A one-page pipe polls as writable only when it is empty, which shows when the program has
+	 * read all the peeked bytes. */
 	if (pipe2(input->pipe, O_CLOEXEC) < 0 || fcntl(input->pipe[1], F_SETFL, O_NONBLOCK) < 0 ||
-	    (input->is_offer && fcntl(input->pipe[1], F_SETPIPE_SZ, OFFER_SIZE) < 0))
+	    (input->is_peeking && fcntl(input->pipe[1], F_SETPIPE_SZ, PEEK_SIZE) < 0))
 		return error_host(err, "make a pipe for standard input");
 	close_if_done(input);
 	return 0;
 }
 
 static bool waits_for_program(const struct input *input) {
-	return input->sent < input->size || (input->is_offer && input->size > 0);
+	return input->sent < input->size || (input->is_peeking && input->size > 0);
 }
 
 struct pollfd input_interest(const struct input *input) {
@@ -63,13 +64,13 @@ struct pollfd input_interest(const struct input *input) {
 
 static ssize_t peek(const struct input *input) {
 	if (S_ISSOCK(input->type))
-		return recv(input->source, input->window, OFFER_SIZE, MSG_PEEK | MSG_DONTWAIT);
+		return recv(input->source, input->window, PEEK_SIZE, MSG_PEEK | MSG_DONTWAIT);
 	int copy[2];
 	if (pipe2(copy, O_CLOEXEC | O_NONBLOCK) < 0)
 		return -1;
-	ssize_t size = tee(input->source, copy[1], OFFER_SIZE, SPLICE_F_NONBLOCK);
+	ssize_t size = tee(input->source, copy[1], PEEK_SIZE, SPLICE_F_NONBLOCK);
 	if (size > 0)
-		size = read(copy[0], input->window, OFFER_SIZE);
+		size = read(copy[0], input->window, PEEK_SIZE);
 	drop_fd(&copy[0]);
 	drop_fd(&copy[1]);
 	return size;
@@ -77,8 +78,8 @@ static ssize_t peek(const struct input *input) {
 
 static void deliver(struct input *input, size_t count) {
 	hasher_add(&input->delivered, input->window, count);
-	if (input->is_offer && count > 0)
-		stream_read(input->source, input->window, count); /* The same bytes, now for good. */
+	if (input->is_peeking && count > 0)
+		stream_read(input->source, input->window, count); /* Consume the peeked bytes. */
 	memmove(input->window, input->window + count, input->size + input->withheld - count);
 	input->sent -= count;
 	input->size -= count;
@@ -91,37 +92,40 @@ static size_t count_taken(const struct input *input) {
 	return input->sent - MIN((size_t)unread, input->sent);
 }
 
-/* A terminal reads as EIO while it is hanging up, and as ended only after that. */
+/* read(2) on a terminal fails with EIO during a hang-up, and returns EOF only afterwards. */
 static bool is_peer_gone(const struct input *input, int errnum) {
 	return errnum == ECONNRESET || (errnum == EIO && S_ISCHR(input->type));
 }
 
-static void end_offer(struct input *input) {
-	input->is_offer = false;
+static void stop_peeking(struct input *input) {
+	input->is_peeking = false;
 	fcntl(input->pipe[1], F_SETPIPE_SZ, PIPE_SIZE); /* A small pipe is only slower. */
 }
 
-/* Lets the new bytes through, up to where a secret's value begins or may begin. */
+/* Accepts `count` new bytes for sending, up to the first byte that starts, or may start, a secret's
+ * value. */
 static void admit(struct input *input, size_t count) {
 	const size_t unread = input->withheld + count;
 	const size_t clear =
 		secrets_find(input->network, input->window + input->size, unread, &input->found_secret);
 	input->size += clear;
 	input->withheld =
-		input->is_offer ? 0 : unread - clear; /* An offer leaves them in the source. */
+		/* Peeked bytes are still in the source, so they need not be kept here. */
+		input->is_peeking ? 0 : unread - clear;
 	if (input->found_secret) {
 		input->source = -1;
-		input->is_offer = false;
-	} else if (input->is_offer && clear == 0) {
-		end_offer(input);
+		input->is_peeking = false;
+	} else if (input->is_peeking && clear == 0) {
+		stop_peeking(input);
 	}
 }
 
 static void refill(struct input *input) {
-	/* Only a program that has enlarged its pipe can have more than that unread. */
+	/* Keep at most PIPE_SIZE sent bytes in the window. More can be unread only if the program has
+	 * enlarged its pipe. */
 	deliver(input, MAX(count_taken(input), input->sent - MIN(input->sent, PIPE_SIZE)));
 	const ssize_t size =
-		input->is_offer
+		input->is_peeking
 			? peek(input)
 			: stream_read(input->source, input->window + input->size + input->withheld, PIPE_SIZE);
 	if (size > 0) {
@@ -135,9 +139,9 @@ static void refill(struct input *input) {
 }
 
 void input_move(struct input *input) {
-	if (input->is_offer && input->size > 0 && input->sent == input->size) {
+	if (input->is_peeking && input->size > 0 && input->sent == input->size) {
 		stream_read(input->source, input->window, input->size);
-		end_offer(input);
+		stop_peeking(input);
 		return;
 	}
 	if (input->sent == input->size)

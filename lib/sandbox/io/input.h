@@ -17,20 +17,21 @@ struct input {
 	int source;     /* the caller's; -1 once it has ended */
 	int pipe[2];    /* the reading end stays open here, to show how much is unread */
 	mode_t type;    /* of the source */
-	bool is_offer;  /* the window's bytes are still in the source */
+	bool is_peeking;  /* the window's bytes were only peeked, and are still in the source */
 	int failed_for; /* the errno of a failed read, or 0 */
 	int rewindable; /* the source, if it is a file */
 	/* window[0, sent) is in the pipe, and window[sent, size) waits for room there. */
 	char *window;
 	size_t sent, size;
-	size_t withheld; /* bytes after those, which the next ones may turn into a secret's value */
+	size_t withheld; /* bytes after `size`, held back as the possible start of a secret */
 	const struct network *network;
-	const struct secret *found_secret; /* the input was ended before its value */
+	const struct secret *found_secret; /* set if the input was cut off at this secret's value */
 	struct hasher delivered;
 };
 
 void input_start(struct input *input);
-/* `source` is borrowed, and may be -1 for no input. Only a file can come after the pipe is open. */
+/* `source` is borrowed, and may be -1 for no input. If the pipe is already open, it must be a
+ * regular file or -1. */
 void input_connect(struct input *input, int source, const struct network *network);
 int input_open_pipe(struct input *input, struct error *err);
 /* What input_move waits for; a negative descriptor if nothing. */

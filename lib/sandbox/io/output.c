@@ -33,7 +33,8 @@ static bool take_chunk(struct output *output) {
 	return true;
 }
 
-/* A reader that leaves is no fault: the program gets SIGPIPE, as in any pipeline. */
+/* EPIPE is not an error of the run: closing the pipe gives the program SIGPIPE, as in any
+ * pipeline. */
 static void give_up_on_sink(struct output *output) {
 	if (errno == EPIPE)
 		drop_fd(&output->pipe);

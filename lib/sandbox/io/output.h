@@ -9,7 +9,7 @@
 struct output {
 	int pipe;     /* the reading end; -1 once it has ended */
 	int sink;     /* the caller's descriptor, or -1 */
-	int lost_for; /* the errno for which bytes did not reach the sink, or 0 */
+	int lost_for; /* the errno of a failed write to the sink, or 0 */
 	struct capture capture;
 	char *chunk;
 	size_t sent, size; /* of the chunk */
@@ -19,5 +19,5 @@ void output_start(struct output *output, int sink, size_t limit);
 /* What output_move waits for; a negative descriptor if nothing. */
 struct pollfd output_interest(const struct output *output);
 void output_move(struct output *output);
-/* Takes the rest, once no writer is left. */
+/* Drains the pipe and fills in `record`. Call it once every writer has exited. */
 void output_finish(struct output *output, int64_t deadline, struct stream_record *record);

@@ -12,19 +12,21 @@
 static const char plain_screen[] =
 	"\033[0m\033[?25h\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?2004l";
 
-/* Unread input goes too: the program can make a terminal type answers to its queries. */
-static void put_back(const struct termios *before) {
+/* TCSAFLUSH discards unread input, because the program can send queries whose replies the caller's
+ * shell would read as typed. */
+static void restore_settings(const struct termios *before) {
 	stream_write_all(STDOUT_FILENO, plain_screen, sizeof plain_screen - 1, 0);
 	tcsetattr(STDIN_FILENO, TCSAFLUSH, before);
 }
 
-/* Outlives a supervisor that is killed, for just long enough to do this. */
-static _Noreturn void guard(int lifeline, const struct termios *before) {
+/* A helper process that restores the terminal when the pipe closes, so that it is restored even if
+ * the supervisor is killed. */
+static _Noreturn void run_restorer(int restore_pipe, const struct termios *before) {
 	signal(SIGTTOU, SIG_IGN); /* By then the caller's shell may have the foreground. */
-	dup2(lifeline, 3);
+	dup2(restore_pipe, 3);
 	syscall(SYS_close_range, 4, ~0U, 0);
 	(void)TEMP_FAILURE_RETRY(read(3, &(char){ 0 }, 1));
-	put_back(before);
+	restore_settings(before);
 	_exit(EXIT_SUCCESS);
 }
 
@@ -33,16 +35,16 @@ int terminal_take(struct terminal *terminal, int pty, struct error *err) {
 	terminal->pty = pty;
 	if (tcgetattr(STDIN_FILENO, &terminal->before) < 0 || pipe2(ends, O_CLOEXEC) < 0)
 		return error_host(err, "read the terminal's settings");
-	const pid_t guardian = fork();
-	if (guardian == 0) {
+	const pid_t restorer = fork();
+	if (restorer == 0) {
 		close(ends[1]);
-		guard(ends[0], &terminal->before);
+		run_restorer(ends[0], &terminal->before);
 	}
 	drop_fd(&ends[0]);
-	terminal->lifeline = ends[1];
-	if (guardian < 0)
+	terminal->restore_pipe = ends[1];
+	if (restorer < 0)
 		return error_host(err, "start the terminal's guardian");
-	terminal->guardian = guardian;
+	terminal->restorer = restorer;
 	struct termios raw = terminal->before;
 	cfmakeraw(&raw);
 	tcsetattr(pty, TCSANOW, &terminal->before);
@@ -52,14 +54,14 @@ int terminal_take(struct terminal *terminal, int pty, struct error *err) {
 
 void terminal_follow_size(const struct terminal *terminal) {
 	struct winsize size;
-	if (terminal->guardian > 0 && ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0)
-		ioctl(terminal->pty, TIOCSWINSZ, &size); /* The kernel signals only a change. */
+	if (terminal->restorer > 0 && ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0)
+		ioctl(terminal->pty, TIOCSWINSZ, &size); /* SIGWINCH is sent only if the size changed. */
 }
 
 void terminal_restore(struct terminal *terminal) {
-	if (terminal->guardian <= 0)
+	if (terminal->restorer <= 0)
 		return;
-	drop_fd(&terminal->lifeline);
-	(void)TEMP_FAILURE_RETRY(waitpid(terminal->guardian, NULL, 0));
-	terminal->guardian = 0;
+	drop_fd(&terminal->restore_pipe);
+	(void)TEMP_FAILURE_RETRY(waitpid(terminal->restorer, NULL, 0));
+	terminal->restorer = 0;
 }

@@ -1,5 +1,5 @@
-/* terminal.h: lends the caller's terminal to a shell's pty. Runs in: the supervisor.
- * Only bytes and the window's size go across; the program never holds the terminal itself. */
+/* terminal.h: relays the caller's terminal to a shell's pty. Runs in: the supervisor. Only bytes
+ * and the window's size go across; the program never holds the terminal itself. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,8 +11,8 @@
 struct terminal {
 	int pty; /* the master side, which is not owned here */
 	struct termios before;
-	pid_t guardian; /* 0 while the terminal is as it was */
-	int lifeline;
+	pid_t restorer; /* the helper that restores the terminal; 0 unless it is in raw mode */
+	int restore_pipe;
 };
 
 int terminal_take(struct terminal *terminal, int pty, struct error *err);

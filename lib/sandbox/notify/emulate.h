@@ -1,6 +1,7 @@
-/* emulate.h: does in the program's place what the filter must refuse where there is no cgroup, so
- * that ordinary programs need not notice. Runs in: the supervisor.
- * It acts on its own copy of every argument, and never lets the program's call go on. */
+/* emulate.h: emulates memfd_create(2) and sched_setaffinity(2), which the filter must intercept
+ * when there is no cgroup, so that ordinary programs still work.
+ * Runs in: the supervisor. It acts on its own copy of every argument, and never lets the kernel
+ * continue the program's call. */
 #pragma once
 
 #include <linux/seccomp.h>

@@ -1,4 +1,4 @@
-/* freezer.h: holds every thread of a sandbox still for a moment. Runs in: the supervisor.
+/* freezer.h: briefly stops every thread of a sandbox. Runs in: the supervisor.
  *
  * A short-lived child attaches to each with ptrace, and its exit lets them all go on. Unlike
  * SIGSTOP, that does not show to a shell's job control, and unlike a cgroup's freezer it works on
@@ -9,12 +9,12 @@
 #include <sys/types.h>
 
 struct freezer {
-	pid_t tracer; /* 0 when nothing is held */
+	pid_t tracer; /* 0 when nothing is stopped */
 	int socket;
 };
 
-/* Holds all but `init` and the thread `caller`, which is waiting for the supervisor. Returns false,
- * with nothing held, if a thread does not stop in time or a process has a folder open within
- * `folder`, a path inside the sandbox. */
+/* Stops every thread except `init` and `caller`, which is blocked waiting for the supervisor.
+ * Returns false, with nothing stopped, if a thread does not stop within 2 s, or if a process has
+ * its working directory or an open folder within `folder`, a path inside the sandbox. */
 bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char *folder);
 void freezer_end(struct freezer *freezer);

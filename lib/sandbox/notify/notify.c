@@ -60,7 +60,8 @@ void notify_abandon(struct notifier *notifier, bool has_init_ended) {
 	freezer_end(&notifier->freezer);
 }
 
-/* Without help, the kernel answers EXDEV and changes nothing. */
+/* Asks init to rebuild the folder being renamed. If that is not possible the rename goes ahead
+ * anyway, and the kernel fails it with EXDEV and changes nothing. */
 static int help_rename(struct notifier *notifier, const struct seccomp_notif *call,
                        struct error *err) {
 	struct message message = { .kind = MESSAGE_REBUILD };
@@ -68,7 +69,7 @@ static int help_rename(struct notifier *notifier, const struct seccomp_notif *ca
 	auto_free char *path =
 		parent.fds[0] < 0 ? NULL : renames_examine(parent.fds[0], message.name, notifier->files);
 	notifier->waiting = call->id;
-	/* While the call still waits, its number has gone to no other process. */
+	/* If the notification is still valid, the caller is alive, so its pid has not been reused. */
 	notifier->is_waiting =
 		path && freezer_start(&notifier->freezer, notifier->init, (pid_t)call->pid, path) &&
 		ioctl(notifier->listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &call->id) == 0 &&

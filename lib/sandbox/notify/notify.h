@@ -1,6 +1,6 @@
-/* notify.h: records and answers the calls that the filter refuses. Runs in: the supervisor.
- * No refused call is ever let through: what the program's memory says can change after it is read.
- */
+/* notify.h: records and answers the calls that the filter refuses. Runs in: the supervisor. A
+ * refused call is never continued, because the program could change its arguments in memory after
+ * the supervisor has read them. */
 #pragma once
 
 #include "sandbox/files/run_files.h"
@@ -10,9 +10,9 @@
 
 struct notifier {
 	int listener;
-	const char *denied; /* the calls that the policy names as such */
+	const char *denied; /* the calls that the policy denies by name */
 	struct emulator emulator;
-	int rebuilder;    /* the channel to init if renames are passed by here, or else -1 */
+	int rebuilder;    /* the channel to init if the supervisor intercepts rename(2), or -1 */
 	bool is_waiting;  /* for init to rebuild a folder; no other call is served meanwhile */
 	uint64_t waiting; /* the id of that rename */
 	pid_t init;
@@ -26,5 +26,6 @@ struct notifier {
 int notify_serve(struct notifier *notifier, struct denials *denied, struct error *err);
 /* Lets the rename go on, once init has answered; or fails if the folder is not intact. */
 int notify_resume(struct notifier *notifier, bool is_intact, struct error *err);
-/* At the end of a run. An init that has reported its end was not in the middle of a rebuild. */
+/* Call it when a command ends. A pending rebuild marks the tree as broken, unless init has sent
+ * EXITED, which it never does in the middle of a rebuild. */
 void notify_abandon(struct notifier *notifier, bool has_init_ended);

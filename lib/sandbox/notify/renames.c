@@ -23,7 +23,8 @@ bool renames_is_one(const struct seccomp_data *call) {
 	        call->nr == SCMP_SYS(renameat2));
 }
 
-/* In two parts, since the page after the string's may not be mapped. */
+/* Reads with two iovecs, because the page after the string may be unmapped and process_vm_readv(2)
+ * returns partial results only for whole iovecs. */
 static bool read_path(pid_t pid, uint64_t address, char *path) {
 	const size_t first = PATH_MAX - address % PATH_MAX;
 	/* NOLINTBEGIN(performance-no-int-to-ptr): addresses in the program */
@@ -34,7 +35,7 @@ static bool read_path(pid_t pid, uint64_t address, char *path) {
 	return size > 0 && memchr(path, '\0', (size_t)size);
 }
 
-/* The path from the sandbox's root, in which it is then resolved: never on the host. */
+/* Makes `path` absolute. The caller resolves it within the sandbox's root, never the host's. */
 static char *whole_path(pid_t pid, int folder, const char *path) {
 	char start[PATH_MAX] = "";
 	auto_free char *link = folder == AT_FDCWD ? xasprintf("/proc/%d/cwd", pid)
@@ -65,7 +66,7 @@ int renames_find_source(const struct seccomp_notif *call, struct message *messag
 	const struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 		                          .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	long opened;
-	int tries = 8; /* EAGAIN: another rename met a "..". */
+	int tries = 8; /* openat2(2) gives EAGAIN if a rename races with resolving "..". */
 	do
 		opened = syscall(SYS_openat2, root, whole, &how, sizeof how);
 	while (opened < 0 && errno == EAGAIN && tries-- > 0);

@@ -12,6 +12,6 @@ bool renames_is_one(const struct seccomp_data *call);
 /* If the call renames something in an overlay, opens the folder that holds it and gives its name in
  * `message`. Otherwise returns -1. */
 int renames_find_source(const struct seccomp_notif *call, struct message *message);
-/* If that is a folder that needs rebuilding, returns its path inside, which the caller frees. If it
- * is one of the workspace's files, has the move tracker follow it. */
+/* If `name` is a folder that needs rebuilding, returns its path in the sandbox, which the caller
+ * frees; otherwise NULL. Also registers a workspace file or folder with the move tracker. */
 char *renames_examine(int parent, const char *name, struct run_files *files);

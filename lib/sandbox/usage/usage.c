@@ -12,12 +12,14 @@
 
 #define INTERVAL (10 * MILLISECOND)
 #define WATCHDOG_INTERVAL (4 * MILLISECOND)
-/* A slow sample earns a longer rest, so that a large tree cannot keep the supervisor busy; but not
- * so long that it blinds the watchdog. */
-#define LONGEST_REST (40 * MILLISECOND)
-enum { REST_PER_SAMPLE = 4 };
+/* After a sample the supervisor waits 4 times the CPU time that it took, so that a large process
+ * tree cannot keep it busy. The wait is at most 40 ms, so that the watchdog still reacts in
+ * time. */
+#define MAX_PAUSE (40 * MILLISECOND)
+enum { PAUSE_FACTOR = 4 };
 
-/* What the watchdog cannot see into, it charges as full, beyond the few that any program has. */
+/* The watchdog cannot see how full a pipe or a non-IP socket is, so it charges each as full. The
+ * first 128 sockets are free, as are the pipes of a process with few descriptors. */
 enum { PIPE_BYTES = 64 << 10, SOCKET_BYTES = 208 << 10, FREE_SOCKETS = 128 };
 enum { NEGLIGIBLE_SHARE = 16 }; /* of the memory cap */
 
@@ -80,9 +82,9 @@ static int watch_memory(struct usage_sampler *sampler, struct processes_memory *
 	}
 	struct stat guests;
 	if (sampler->guests_memory >= 0 && fstat(sampler->guests_memory, &guests) == 0)
-		tree->shared_bytes = guests.st_blocks * S_BLKSIZE; /* Most of it is mapped nowhere. */
+		tree->shared_bytes = guests.st_blocks * S_BLKSIZE; /* Most of it is in no process's RSS. */
 	if (total_of(tree, &sockets, files) <= cap || sampler->guests_memory >= 0)
-		tree->pipes = 0; /* A rough count, good only for ruling a closer look out. */
+		tree->pipes = 0; /* This overestimate only decides whether an exact scan is needed. */
 	else if (processes_memory(sampler->proc, sampler->device, true, tree, err) < 0)
 		return -1;
 	const int64_t total = total_of(tree, &sockets, files);
@@ -121,7 +123,8 @@ static int watch_cpu_time(struct usage_sampler *sampler, struct error *err) {
 	return 0;
 }
 
-/* Before the program starts, so that only the runtime can have given a file that name. */
+/* Opens the file that holds the guest's memory. This runs before the program starts, so the program
+ * cannot offer a decoy with the same name. */
 static int find_guests_memory(struct usage_sampler *sampler, struct error *err) {
 	const char *name = sampler->spec->runtime.memory_file;
 	if (!name || has(sampler, CG_MEMORY) || sampler->guests_memory >= 0 ||
@@ -153,8 +156,8 @@ int usage_sample(struct usage_sampler *sampler, struct error *err) {
 	if (sample_files(sampler, err) < 0 || watch_tree(sampler, err) < 0 ||
 	    (sampler->report->limits.cpu_time_ms > 0 && watch_cpu_time(sampler, err) < 0))
 		return -1;
-	const int64_t rest = REST_PER_SAMPLE * (clock_cpu() - before);
-	sampler->next_sample = clock_now() + MAX(interval(sampler), MIN(rest, LONGEST_REST));
+	const int64_t rest = PAUSE_FACTOR * (clock_cpu() - before);
+	sampler->next_sample = clock_now() + MAX(interval(sampler), MIN(rest, MAX_PAUSE));
 	return 0;
 }
 
