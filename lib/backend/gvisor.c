@@ -1,4 +1,5 @@
-/* gvisor.c: runs the guest under runsc, whose gofer serves it the root. */
+/* gvisor.c: runs the guest under runsc, whose gofer process serves the sandbox's root to the
+ * guest. */
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
@@ -71,7 +72,8 @@ static char *config_text(void) {
 	return json_print(config, false);
 }
 
-/* With no grant, gVisor's own stack keeps the guest from the host's sockets altogether. */
+/* Without a network grant, the guest uses gVisor's own network stack and never touches the host
+ * kernel's sockets. */
 static void add_command(const struct sandbox_spec *spec, struct buffer *plan) {
 	auto_strlist struct strlist words = { 0 };
 	strlist_split(&words,
@@ -95,7 +97,8 @@ static int lay_out(const struct sandbox_spec *spec, const struct limits *limits,
 	}
 	if (file_create(stage, RUNTIME_ROOT "/config.json", config, strlen(config)) < 0)
 		return error_host(err, "write the bundle for runsc");
-	/* Init can mount only what any user can reach. */
+	/* Init runs as the sandbox's user and mounts only /usr and other system folders, so a runsc
+	 * from anywhere else is copied in. */
 	const bool is_public = path_is_within("/usr", spec->runtime.path);
 	if (is_public ? symlinkat(spec->runtime.path, stage, RUNTIME_ROOT "/runsc") < 0
 	              : file_copy_program(spec->runtime.path, stage, RUNTIME_ROOT "/runsc") < 0)

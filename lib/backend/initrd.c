@@ -13,7 +13,8 @@ static void align(struct buffer *archive) {
 	buffer_add(archive, "\0\0\0", -archive->size % 4);
 }
 
-/* cpio's "newc" form. Only a device's entry heeds the device's numbers. */
+/* Appends an entry in cpio's "newc" format. The kernel ignores the device numbers unless the entry
+ * is a device. */
 static void add(struct buffer *archive, const char *path, mode_t mode, const struct buffer *bytes) {
 	const size_t size = bytes ? bytes->size : 0;
 	const size_t fields[] = {

@@ -4,5 +4,5 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* It holds this program, and `modules` as GUEST_MODULES. */
+/* Builds a cpio archive with agentrun, its libraries, and `modules` at GUEST_MODULES. */
 int initrd_make(const struct buffer *modules, struct buffer *archive, struct error *err);

@@ -12,11 +12,11 @@
 	"install linux-image-amd64 or linux-image-generic, or unpack one and name its vmlinuz with " \
 	"--kernel FILE"
 enum { SECTOR = 512, START_SIZE = 65536, IMAGE_MAX = 512 << 20 };
-/* Of the x86 boot protocol, whose header file other CPUs lack. */
+/* Offsets in the x86 boot header, defined here because other architectures lack its header file. */
 enum { SECTORS_AT = 0x1f1, MAGIC_AT = 0x202, RELEASE_AT = 0x20e, PAYLOAD_AT = 0x248 };
 
 struct kernel {
-	char *modules; /* their folder; NULL for an ELF file, which must have all built in */
+	char *modules; /* the modules' folder; NULL for an ELF kernel, which must have them built in */
 	struct strlist loaded;
 };
 
@@ -27,7 +27,8 @@ static void kernel_free(struct kernel *kernel) {
 
 #define auto_kernel __attribute__((cleanup(kernel_free)))
 
-/* Those of a package that is only unpacked lie beside its boot/. */
+/* Finds the kernel's modules. Those of an unpacked, uninstalled package are beside its boot/
+ * folder. */
 static char *find_modules(const char *path, const char *release) {
 	static const char *const places[] = { "/../lib/modules", "/../usr/lib/modules", "/.." };
 	auto_free char *real = realpath(path, NULL);
@@ -63,8 +64,8 @@ static int kernel_open(const char *path, struct kernel *kernel, struct error *er
 	return 0;
 }
 
-/* An unpacked package has no modules.dep, but every one lists its files here. NULL if it is not
- * there. */
+/* Returns the path of module `name` in `list` (modules.order or modules.builtin), or NULL.
+ * modules.dep is not used, because an unpacked package does not have it. */
 static char *find_in_list(const struct kernel *kernel, const char *list, const char *name) {
 	auto_free char *path = xasprintf("%s/%s", kernel->modules, list),
 				   *wanted = xasprintf("%s.ko", name);
@@ -94,7 +95,8 @@ static int read_module(const char *path, struct buffer *bytes, struct error *err
 	return error_host(err, "read the module %s", path);
 }
 
-/* With no `modules`, it only checks. */
+/* Appends the named modules, dependencies first. If `modules` is NULL, only checks that they
+ * exist. */
 static int add_modules(struct kernel *kernel, const char *names, struct buffer *modules,
                        struct error *err) {
 	static const char key[] = "\0depends=";
@@ -148,8 +150,9 @@ char *kernel_find(struct error *err) {
 	return NULL;
 }
 
-/* An emulated CPU takes ten times as long to decompress it. The ELF file inside can be booted if it
- * has a PVH entry, which is a note of Xen's. Its size follows the compressed bytes. */
+/* Decompresses a bzImage on the host, because an emulated CPU takes ten times as long. QEMU can
+ * boot the ELF file inside only if it has a PVH entry point, which a Xen ELF note declares;
+ * otherwise the image is left as it is. The payload's last 4 bytes are its uncompressed size. */
 static void expand(struct buffer *image) {
 	static const char pvh_note[] = "\x12\0\0\0Xen";
 	struct {

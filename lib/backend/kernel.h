@@ -4,13 +4,13 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* The path of the newest of the distribution's kernels that can serve, or NULL. */
+/* The path of the newest of the distribution's kernels that has KERNEL_MODULES, or NULL. */
 char *kernel_find(struct error *err);
-/* Gives what the monitor boots, and the modules in the order of loading, each after its size as a
- * size_t. `names` lie between spaces; those that the kernel has built in are left out. */
+/* Fills `image` with the kernel for QEMU to boot, and `modules` with the modules in load order,
+ * each preceded by its size as a size_t. `names` is space-separated; built-in ones are skipped. */
 int kernel_load(const char *path, const char *names, struct buffer *image, struct buffer *modules,
                 struct error *err);
-/* Whether it is a kernel, and has those or modules for them. */
+/* Checks that `path` is a kernel, and that each of `names` is built in or available as a module. */
 int kernel_check(const char *path, const char *names, struct error *err);
 
 #define KERNEL_MODULES "virtio_mmio virtio_console 9pnet_virtio 9p"

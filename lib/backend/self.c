@@ -23,7 +23,7 @@ static int add_object(struct dl_phdr_info *object, size_t size, void *context) {
 		return 0;
 	}
 	strlist_add(listing->targets, SELF_LOADER);
-	return 1; /* What follows the loader came by dlopen. */
+	return 1; /* Stop here: objects after the loader were loaded by dlopen(3). */
 }
 
 void self_list(struct strlist *sources, struct strlist *targets) {

@@ -1,5 +1,5 @@
-/* vm.c: boots the guest in a QEMU microVM, which serves it the root over 9p. Another monitor would
- * need its own add_command, and another way than 9p in guest/boot.c. */
+/* vm.c: boots the guest in a QEMU microVM, which serves the sandbox's root to the guest over 9p.
+ * Another monitor would need its own add_command, and another way than 9p in guest/boot.c. */
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -28,7 +28,8 @@ static const char *modules_for(const struct network *network) {
 	return network_is_granted(network) ? KERNEL_MODULES " virtio_net" : KERNEL_MODULES;
 }
 
-/* Without these, a /dev/kvm is PVM's, under which an ordinary kernel takes minutes to boot. */
+/* Checks for Intel VMX or AMD SVM. Without either, /dev/kvm comes from PVM, a software hypervisor
+ * under which an ordinary kernel takes minutes to boot. */
 static bool cpu_has_virtualization(void) {
 #ifdef __x86_64__
 	enum { INTELS = 1 << 5, AMDS = 1 << 2 };
@@ -95,7 +96,8 @@ static void add_overhead(struct limits *limits) {
 	limits->pids = CPUS_MAX + 128;
 }
 
-/* An emulated microVM has no clock that the kernel could measure its own against. */
+/* An emulated microVM has no timer against which the kernel could calibrate the TSC, so the host
+ * measures the frequency and passes it on the kernel's command line. */
 static uint64_t measure_tsc_khz(void) {
 #ifdef __x86_64__
 	const int64_t began = clock_now();
