@@ -22,7 +22,7 @@
 #define NAMESPACES (CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | \
                     CLONE_NEWPID | CLONE_NEWNET)
 
-/* Other types and protocols would have the kernel load SCTP, DCCP and their like. */
+/* Other types and protocols would make the kernel load modules such as SCTP and DCCP. */
 #define IP_SOCKET(action, family, type, protocol) \
 	{ "socket", action, { IS(0, family), BITS(1, 0xf, type), IS(2, protocol) } }
 #define IP_SOCKETS(family) \
@@ -30,13 +30,15 @@
 	IP_SOCKET(ALLOW, family, SOCK_DGRAM, 0), IP_SOCKET(ALLOW, family, SOCK_DGRAM, IPPROTO_UDP), \
 	IP_SOCKET(FAIL(EPROTONOSUPPORT), family, SOCK_STREAM, IPPROTO_MPTCP) /* Go tries it first. */
 
-/* `count` requests from `first`, a multiple of that power of two. Only the type and number are
- * compared: the kernel ignores the high half, so a test of all 64 bits could be dodged. */
+/* Matches `count` ioctl requests starting at `first`. `count` must be a power of two, and `first` a
+ * multiple of it. Only the low 16 bits (type and number) are compared: the kernel ignores the upper
+ * 32, so a program could set those to evade a 64-bit comparison. */
 #define IOCTLS(action, first, count) \
 	{ "ioctl", action, { BITS(1, 0x10000 - (count), (first) & 0xffff) } }
 #define IOCTL_PROBES(type) IOCTLS(FAIL(ENOTTY), (type) << 8, 256)
 
-/* Holds for the sandbox's id and for -1. The kernel refuses the few others that it lets by. */
+/* Matches the sandbox's id and -1 ("unchanged"). Other ids with the same bits set match too, but
+ * the kernel refuses them because they have no mapping. */
 #define OWN_ID(arg) BITS(arg, LAYOUT_ID, LAYOUT_ID)
 
 #define NOT_CORE(call, arg) \
@@ -53,7 +55,7 @@ const struct arg_rule arg_rules[] = {
 	IP_SOCKETS(AF_INET),
 	IP_SOCKETS(AF_INET6),
 
-	/* Terminals and pipes, less TIOCSTI, TIOCLINUX, TIOCCONS, TIOCSETD and the serial ones. */
+	/* Terminals and pipes, except TIOCSTI, TIOCLINUX, TIOCCONS, TIOCSETD and the serial ones. */
 	IOCTLS(ALLOW, 0x5400, 16),
 	IOCTLS(ALLOW, TIOCSPGRP, 2),
 	IOCTLS(ALLOW, TIOCGWINSZ, 1),
@@ -65,7 +67,7 @@ const struct arg_rule arg_rules[] = {
 	IOCTLS(ALLOW, TIOCCBRK, 8),
 	IOCTLS(ALLOW, TIOCGPTN, 16),
 	IOCTLS(ALLOW, 0x5440, 64),
-	/* Sockets and interfaces, less the bridge and VLAN requests, which load modules. */
+	/* Sockets and interfaces, except the bridge and VLAN requests, which load modules. */
 	IOCTLS(ALLOW, 0x8900, 64),
 	IOCTLS(ALLOW, SIOCGIFTXQLEN, 1),
 	IOCTLS(ALLOW, SIOCETHTOOL, 1),
@@ -75,12 +77,14 @@ const struct arg_rule arg_rules[] = {
 	IOCTL_PROBES(0x94), IOCTL_PROBES('f'), IOCTL_PROBES('X'), IOCTL_PROBES('m'),
 	IOCTL_PROBES(0x12), IOCTL_PROBES(0xff),
 
-	/* gdb and ThreadSanitizer turn address randomisation off; all ones only asks. */
+	/* gdb and ThreadSanitizer turn address randomisation off; 0xffffffff only reads the current
+	 * value. */
 	{ "personality", ALLOW, { BITS(0, 0xffffffff & ~(unsigned)(ADDR_NO_RANDOMIZE | UNAME26), 0) } },
 	{ "personality", ALLOW, { BITS(0, 0xffffffff, 0xffffffff) } },
 
-	/* A core limit of 1 keeps dumps from a host's helper, and 0 does not. So setting it, which
-	 * programs do to turn dumps off, succeeds and changes nothing. */
+	/* An RLIMIT_CORE of 1 stops the kernel from piping a dump to the host's core helper, but 0 does
+	 * not. Programs set it to 0 to turn dumps off, so the call fakes success and changes
+	 * nothing. */
 	NOT_CORE("setrlimit", 0),
 	{ "setrlimit", FAIL(0), { IS(0, RLIMIT_CORE) } },
 	NOT_CORE("prlimit64", 1),
@@ -96,7 +100,8 @@ const struct arg_rule arg_rules[] = {
 	{ 0 },
 };
 
-/* Init has the program's uid and process group, and keeps the deadline: it must not be slowed. */
+/* Init enforces the deadline, and shares the program's uid and process group. These rules stop the
+ * program from lowering init's priority or limits. */
 #define INT_IS(arg, value) BITS(arg, 0xffffffff, value)
 const struct arg_rule arg_rules_first[] = {
 	{ "prlimit64 sched_setscheduler sched_setparam sched_setattr sched_setaffinity", FAIL(EPERM),

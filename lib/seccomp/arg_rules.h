@@ -16,8 +16,10 @@ struct arg_rule {
 /* Ends with a zeroed row. */
 extern const struct arg_rule arg_rules[];
 
-/* Uses that are answered at once, whatever the policy allows. Ends with a zeroed row. */
+/* Rules that are checked before the allowlist, whatever the policy allows. Ends with a zeroed
+ * row. */
 extern const struct arg_rule arg_rules_first[];
 
-/* Narrowed calls whose other uses get EPERM unrecorded, as for any ordinary user. */
+/* Calls in arg_rules that fail with EPERM for other arguments without being recorded, because any
+ * unprivileged user would get that error. */
 extern const char arg_rules_unrecorded[];

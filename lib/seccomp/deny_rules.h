@@ -11,5 +11,5 @@ struct deny_rule {
 /* Ends with a row that has no calls, and stands for all the rest. */
 extern const struct deny_rule deny_rules[];
 
-/* `name` is as syscalls_name gives it. `denied` are the calls that the policy names as such. */
+/* `name` is as syscalls_name gives it. `denied` are the calls that the policy denies by name. */
 const struct deny_rule *deny_rule_for(const char *name, const char *denied);

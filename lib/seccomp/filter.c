@@ -12,7 +12,8 @@ int filter_install(const struct filter *filter, unsigned long flags) {
 }
 
 int filter_load(const struct filter *filters, unsigned mode, int *listener, struct error *err) {
-	/* Since Linux 5.19, a call that the supervisor has taken up no longer fails with EINTR. */
+	/* SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV (Linux 5.19): once the supervisor has received a
+	 * notification, a signal no longer makes the call fail with EINTR. */
 	const unsigned long wait_killable = 1UL << 5;
 	*listener = filter_install(&filters[mode], SECCOMP_FILTER_FLAG_NEW_LISTENER | wait_killable);
 	if (*listener < 0 && errno == EINVAL)

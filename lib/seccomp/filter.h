@@ -9,9 +9,9 @@
  * filter. */
 enum filter_mode {
 	FILTER_NO_LISTENER = 1, /* the kernel answers refused calls, unrecorded */
-	FILTER_WATCHDOG = 2,    /* no kind of memory that the watchdog cannot see */
-	FILTER_PINNED = 4,      /* affinity is all that caps the CPU rate */
-	FILTER_RENAMES = 8,     /* renames go by the listener, for rebuild.h */
+	FILTER_WATCHDOG = 2,    /* refuse memory that the watchdog cannot measure */
+	FILTER_PINNED = 4,      /* intercept sched_setaffinity(2): only affinity caps CPU use */
+	FILTER_RENAMES = 8,     /* the supervisor intercepts rename(2); see init/rebuild.h */
 	FILTER_MODE_COUNT = 16,
 };
 
@@ -20,17 +20,18 @@ struct filter {
 	unsigned short length;
 };
 
-/* What the supervisor may do in the program's place, because the policy allows the calls for it. */
+/* The calls that the supervisor may emulate or assist. A flag is set only if the policy allows
+ * every call involved. */
 enum filter_help { HELP_RENAMES = 1, HELP_MEMORY_FILES = 2, HELP_AFFINITY = 4 };
 
 struct filter_set {
 	struct filter by_mode[FILTER_MODE_COUNT];
 	unsigned helps;
-	const char *denied; /* the calls that the policy names as such, between spaces */
+	const char *denied; /* the calls that the policy denies by name, space-separated */
 };
 
-/* As seccomp(2) does, with its flags. */
+/* Calls seccomp(2) with SECCOMP_SET_MODE_FILTER and `flags`, and returns its result. */
 int filter_install(const struct filter *filter, unsigned long flags);
-/* Loads filters[mode] and gives its listener. Where the caller's own filter already has one, it
- * loads the FILTER_NO_LISTENER twin instead, and *listener is -1. */
+/* Loads filters[mode] and stores its notification descriptor in *listener. If an inherited filter
+ * already has a listener (EBUSY), loads the FILTER_NO_LISTENER variant and sets *listener to -1. */
 int filter_load(const struct filter *filters, unsigned mode, int *listener, struct error *err);

@@ -47,7 +47,7 @@ static int program_start(struct program *program, uint32_t otherwise, struct err
 	*program = (struct program){ seccomp_init(otherwise), otherwise };
 	if (!program->context)
 		return fail(-EINVAL, "the default action", err);
-	/* For a foreign ABI libseccomp would kill one thread, and tell nobody. */
+	/* By default, libseccomp silently kills a thread that uses a foreign ABI. */
 	int code = seccomp_attr_set(program->context, SCMP_FLTATR_ACT_BADARCH, otherwise);
 	if (code == 0)
 		code = seccomp_attr_set(program->context, SCMP_FLTATR_CTL_OPTIMIZE, OPTIMIZE_AS_TREE);
@@ -76,7 +76,7 @@ static int add_rules(struct program *program, const struct strlist *names, uint3
 	return 0;
 }
 
-/* Passes over the calls for which the policy has an answer of its own. */
+/* Makes `calls` fail with `errnum`, except those in the policy's deny, absent or ignored lists. */
 static int add_errno(struct program *program, const struct syscall_lists *lists, const char *calls,
                      int errnum, struct error *err) {
 	auto_strlist struct strlist names = { 0 };
@@ -106,7 +106,7 @@ static bool is_in(const struct arg_rule *rows, const char *name) {
 	return rows->calls != NULL;
 }
 
-/* Leaves in `rest` the calls that the ranges do not settle. */
+/* Compiles the unconditionally allowed calls as number ranges, and leaves the others in `rest`. */
 static void compile_ranges(const struct strlist *allowed, unsigned mode, struct strlist *rest,
                            struct buffer *code) {
 	bool is_plain[RANGES_NUMBERS] = { false };
@@ -215,7 +215,8 @@ int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buff
 	auto_buffer struct buffer exceptions = { 0 }, allowlist = { 0 }, answers = { 0 };
 	auto_strlist struct strlist rest = { 0 };
 	compile_ranges(&lists->allow, mode, &rest, code);
-	seccomp_api_set(API_WITH_NOTIFY); /* The kernel that builds is not the one that runs. */
+	/* Do not probe the kernel: the filter may run on another one than it is built on. */
+	seccomp_api_set(API_WITH_NOTIFY);
 	if (compile_exceptions(&exceptions, err) < 0 ||
 	    compile_allowlist(&rest, mode, &allowlist, err) < 0 ||
 	    compile_answers(lists, mode, &answers, err) < 0)

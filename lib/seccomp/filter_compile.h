@@ -1,5 +1,5 @@
-/* filter_compile.h: makes BPF of a policy's lists. It takes milliseconds, so it runs at build
- * time, and in init only for a policy file that changes the lists. */
+/* filter_compile.h: compiles a policy's syscall lists to BPF. It takes milliseconds, so it runs at
+ * build time, and in init only for a policy file that changes the lists. */
 #pragma once
 
 #include "base/buffer.h"
@@ -16,7 +16,7 @@ struct syscall_lists {
 /* Fills the empty `code` with an array of struct sock_filter. */
 int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buffer *code,
                    struct error *err);
-/* The flags of enum filter_help. */
+/* Returns the enum filter_help flags that these lists permit. */
 unsigned filter_helps(const struct syscall_lists *lists);
 void filter_free_lists(struct syscall_lists *lists);
 

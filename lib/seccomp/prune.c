@@ -16,7 +16,8 @@ static bool begins_idle_test(const struct sock_filter *step, size_t left) {
 	       step[3].code == LOAD;
 }
 
-/* `places` has the new place of each old step; for one that goes, that of the next that stays. */
+/* `places` maps each old instruction index to its new one. A removed instruction maps to the next
+ * one that is kept. */
 static struct sock_filter retarget(struct sock_filter step, const size_t *places) {
 	if (step.code == (BPF_JMP | BPF_JA)) {
 		step.k = (uint32_t)(places[1 + step.k] - places[1]);

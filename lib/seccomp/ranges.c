@@ -13,8 +13,9 @@ struct tree {
 	struct sock_filter steps[HEAD + EDGES_MAX + 1];
 };
 
-/* Tells the ranges from `first` to `last` apart, and returns the place where that begins. A single
- * range begins at the last step, which allows, or just past it. */
+/* Emits a binary search over the ranges `first` to `last`, and returns the index of its first
+ * instruction. For a single range, returns the final ALLOW or, to fall through, the index after
+ * it. */
 static size_t branch(struct tree *tree, size_t first, size_t last) {
 	if (first == last)
 		return HEAD + tree->count + (first % 2 == 0);
