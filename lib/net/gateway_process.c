@@ -17,8 +17,8 @@
 #define DELIVERY_MAX (600 * SECOND) /* For a shell, which has no deadline. */
 #define EXIT_TIMEOUT (20 * SECOND)
 
-/* The child keeps only `kept`, and leaves the terminal, whose Ctrl-C is the supervisor's to act
- * on. */
+/* Forks a child that keeps only the descriptors in `kept`. It starts a new session, so that Ctrl-C
+ * reaches only the supervisor. */
 static pid_t fork_apart(const int *kept, size_t count) {
 	static const int caught[] = { SIGINT, SIGTERM, SIGHUP };
 	const pid_t child = fork();
@@ -116,7 +116,7 @@ static int stop_gateway(struct gateway_process *process, int64_t deadline) {
 		ready = ppoll(&(struct pollfd){ process->channel, 0, 0 }, 1, &left, NULL);
 		ready = ready < 0 && errno != EINTR ? 0 : ready;
 	}
-	kill(process->gateway, SIGKILL); /* It changes nothing for one that is already exiting. */
+	kill(process->gateway, SIGKILL); /* Does not change the status if it is already exiting. */
 	(void)TEMP_FAILURE_RETRY(waitpid(process->gateway, &status, 0));
 	return status;
 }

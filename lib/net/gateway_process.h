@@ -15,6 +15,7 @@ struct gateway_process {
 /* Does nothing for a run with no grant. */
 int gateway_process_start(struct gateway_process *process, const struct sandbox_spec *spec,
                           struct sandbox_report *report, struct error *err);
-/* Lets the gateway deliver until `deadline`. Fails if it had died before it was told to stop. */
+/* Lets the gateway send its buffered data until `deadline`, then reaps it. Fails if the gateway had
+ * died before it was told to stop. */
 int gateway_process_finish(struct gateway_process *process, int64_t deadline,
                            struct sandbox_report *report, struct error *err);

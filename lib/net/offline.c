@@ -14,8 +14,9 @@ static int send_namespace(int channel, struct error *err) {
 	return channel_send(channel, &(struct message){ .kind = MESSAGE_NETWORK }, &own, err);
 }
 
-/* With no route at all there would be no packet to record. This one leads back to loopback, from a
- * table that tools do not list, and makes no address local. */
+/* Without a route, connect(2) would fail with no packet to record. So a default route sends
+ * everything to loopback without making any address local. It is in the "default" table, which `ip
+ * route` does not list. */
 static int watch_packets(int *sockets, struct nl_sock *link, struct error *err) {
 	static const int protocols[OFFLINE_SOCKETS] = { IPPROTO_TCP, IPPROTO_UDP };
 	const struct route back = { AF_INET, .source = "127.0.0.1", LOOPBACK_INDEX, RTN_UNICAST,
@@ -26,7 +27,8 @@ static int watch_packets(int *sockets, struct nl_sock *link, struct error *err) 
 	return netlink_check(netlink_add_route(link, &back), "route the sandbox's packets", err);
 }
 
-/* Init needs only the bare namespace to go on, and no program starts before the rest is done. */
+/* Sends the namespace to init before configuring it, so that both work in parallel. No program
+ * starts until this has returned. */
 static int build(void *context, struct error *err) {
 	const struct offline *offline = context;
 	auto_netlink struct nl_sock *link = NULL;

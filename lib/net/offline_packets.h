@@ -6,8 +6,8 @@
 
 enum { OFFLINE_SOCKETS = 2 }; /* for TCP and for UDP */
 
-/* Serves one packet of a socket from packets_open, and returns false if none was waiting.
- * `*egress` is made at the first. */
+/* Serves one packet of a socket from packets_open, and returns false if none was waiting. `*egress`
+ * is created at the first packet. */
 bool offline_packets_serve(int fd, struct egress_log **egress);
 /* Serves the rest, and closes the socket. */
 void offline_packets_finish(int *fd, struct egress_log **egress);

@@ -1,6 +1,7 @@
-/* userns.h: runs a function with the capabilities of the sandbox's user namespace, which a process
- * cannot leave again. Runs in: a child that borrows the supervisor's memory and descriptors while
- * that waits. It is in none of the other namespaces, and is gone before the program starts. */
+/* userns.h: runs a function with the capabilities of the sandbox's user namespace. A process cannot
+ * leave a user namespace, so the supervisor does not join it itself.
+ * Runs in: a child that shares the supervisor's memory and descriptors while the supervisor waits.
+ * It joins none of the sandbox's other namespaces, and exits before the program starts. */
 #pragma once
 
 #include "base/error.h"

@@ -14,7 +14,7 @@
 #define TIMEOUT (20 * SECOND)
 /* The host's default may be BBR, whose pacing halves the speed of a link that never congests. */
 #define CONGESTION_CONTROL "reno"
-/* Were they equal, the kernel would take up to a second to notice the carrier. */
+/* If both ends had the same index, the kernel would take up to a second to report the carrier. */
 enum { OUTER_INDEX = 2, INNER_INDEX = 3 };
 
 struct veth {
@@ -29,7 +29,7 @@ static void veth_free(struct veth *veth) {
 	nl_socket_free(veth->inner);
 }
 
-/* Takes `fd` over; -1 stands for the failure that errno tells of. */
+/* Sends `fd` to the gateway and closes it. If `fd` is -1, reports the failure in errno. */
 static int send_listener(const struct veth *veth, enum listener_kind kind, int fd,
                          struct error *err) {
 	auto_fd_list struct fd_list fds = { { fd }, 1 };
@@ -87,7 +87,8 @@ static int set_up_outer(struct veth *veth, struct error *err) {
 	return listen_at(veth, veth->has_ipv6 ? "::" : "0.0.0.0", err);
 }
 
-/* The kernel drops what is sent before then, and a program's first packet may come at once. */
+/* Waits until the link is up. The kernel drops packets that are sent earlier, and a program may
+ * send one as soon as it starts. */
 static int await_carrier(struct nl_sock *link, int index) {
 	const int64_t give_up = clock_now() + TIMEOUT;
 	int outcome;
@@ -112,7 +113,7 @@ static int address_program(const struct veth *veth, int family, struct error *er
 	const struct route back = { family, own, .index = OUTER_INDEX, RTN_UNICAST, RT_TABLE_LOCAL };
 	const struct route out = { family, .index = INNER_INDEX, RTN_UNICAST, RT_TABLE_MAIN,
 		                       CONGESTION_CONTROL };
-	/* IPv6 adds this one by itself, but only later. */
+	/* The kernel adds this IPv6 local route itself, but asynchronously, which can be too late. */
 	const struct route home = { family, own, .index = INNER_INDEX, RTN_LOCAL, RT_TABLE_LOCAL };
 	int code;
 	if ((code = netlink_add_route(veth->outer, &back)) >= 0 &&

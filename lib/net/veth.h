@@ -1,4 +1,4 @@
-/* veth.h: the way from the program to the gateway. Runs in: init, privileged.
+/* veth.h: the network link between the program and the gateway. Runs in: init, privileged.
  *
  * A veth leads to a second private namespace in which every address is local, so the gateway can
  * listen for all of them there while the program keeps its own ports. That namespace has no other
