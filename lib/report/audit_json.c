@@ -152,7 +152,8 @@ cJSON *audit_json(const struct request *request, const struct result *result,
 	json_put(audit, "rootfs", json_text(rootfs));
 	json_put(audit, "mounts", mounts_json(request, result));
 	json_put(audit, "inputs", inputs_json(&result->inputs));
-	/* A refused option may be a URL with a password in it. */
+	/* Left out for a refused request (whose limits are zero), because the refused option may be a
+	 * URL with a password. */
 	json_put(audit, "network", result->limits.memory > 0 ? network_json(request) : json_null());
 	json_put(audit, "limits", limits_json(&result->limits));
 	json_put(audit, "enforced", enforced_json(request, result));

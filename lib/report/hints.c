@@ -67,8 +67,8 @@ static bool complains(const struct result *result, const char *words) {
 	return false;
 }
 
-/* Sampling misses a cap that is touched only just before the exit. The program's words are no
- * evidence, so they earn a hint and no entry in limits_hit. */
+/* Adds hints based on the program's stderr, because sampling can miss a cap that is hit just before
+ * the exit. The program can print anything, so this never adds to limits_hit. */
 static void add_suspicions(struct result *result) {
 	if (result->enforced.has_guest && complains(result, "ls: cannot access") &&
 	    complains(result, "Invalid argument"))

@@ -1,5 +1,6 @@
 /* hints.h: says in plain sentences what was refused or reached, and what changes it.
- * Runs in: the supervisor. A name that the program chose is quoted only in safe characters. */
+ * Runs in: the supervisor. A name that the program chose is quoted only if all its characters are
+ * safe. */
 #pragma once
 
 #include "report/result.h"

@@ -12,8 +12,9 @@ static size_t span(const char *bytes, size_t size, size_t at, char lowest, char 
 	return at;
 }
 
-/* The length of the sequence that starts with an ESC. A string that is not ended on its line loses
- * only its introducer, or it could swallow the rest. */
+/* The length of the escape sequence that starts at an ESC. For a control string (OSC, DCS and
+ * similar) with no terminator on its line, only the 2-byte introducer counts, so that it cannot
+ * hide the rest of the output. */
 static size_t escape_size(const char *bytes, size_t size) {
 	if (size >= 2 && bytes[1] != '\0' && strchr("]PX^_", bytes[1])) {
 		size_t at = 2;

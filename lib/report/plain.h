@@ -1,5 +1,5 @@
-/* plain.h: makes of a program's output what a reader would see of it, and nothing that a reader
- * would miss. Runs in: the supervisor, on hostile input. */
+/* plain.h: reduces a program's output to visible text, so that it can hide nothing from a reader.
+ * Runs in: the supervisor, on hostile input. */
 #pragma once
 
 #include "base/buffer.h"

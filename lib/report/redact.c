@@ -80,7 +80,8 @@ static struct find find_aws_secret(const char *text) {
 	return (struct find){ 0 };
 }
 
-/* Up to its last line, or as far as it goes. In a JSON string its line ends are escapes. */
+/* Matches a PEM private key's body up to its END line, or as far as it goes if that is missing.
+ * Inside a JSON string, its newlines appear as escapes. */
 static struct find find_private_key(const char *text) {
 	static const char begin[] = "-----BEGIN ";
 	if (!text_starts_with(text, begin))
@@ -91,7 +92,8 @@ static struct find find_private_key(const char *text) {
 	const size_t lead = strlen(begin) + label + strspn(text + strlen(begin) + label, "-");
 	const char *next = strstr(text + lead, "-----");
 	const bool has_end = next && text_starts_with(next, "-----END");
-	const char *at = text + lead; /* It takes no quote, and no backslash from before one. */
+	/* Stop at a quote or an escaped quote, so that surrounding JSON stays valid. */
+	const char *at = text + lead;
 	while (at != next && *at != '\0' &&
 	       (strchr(BASE64 "\n \t", *at) || (has_end && strchr(":,-", *at)) ||
 	        text_starts_with(at, "\\n") || text_starts_with(at, "\\r")))

@@ -27,7 +27,7 @@ struct result {
 	bool is_warm;
 
 	struct stream_record out, err;
-	int output_lost_for; /* the errno for which raw output did not reach the caller, or 0 */
+	int output_lost_for; /* the errno of a failed write of raw output to the caller, or 0 */
 	struct digest stdin_sha256;
 	struct usage usage;
 	bool hit[LIMIT_COUNT];
@@ -42,7 +42,7 @@ struct result {
 	struct enforcement enforced;
 	struct inputs inputs;
 	struct receipt receipt;
-	struct error log_failure; /* why the audit log lacks its start or its end, if it does */
+	struct error log_failure; /* set if the run's start or end record could not be logged */
 };
 
 /* Gives the run its id and its starting time. The status begins as STATUS_ERROR. */

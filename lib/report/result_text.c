@@ -22,7 +22,7 @@ struct account {
 	bool was_cleaned;
 };
 
-/* One line of agentrun's own. */
+/* Appends one line of agentrun's own text, escaped and with credentials masked. */
 printf_like(2) static void say(struct account *account, const char *format, ...) {
 	auto_buffer struct buffer line = { 0 };
 	auto_free char *text = NULL;
@@ -96,7 +96,7 @@ static void say_files(struct account *account, const struct change_set *set) {
 		say(account, "%" PRIu64 " more files changed", rest);
 }
 
-/* The mark depends on the output itself, so no output can hold it. */
+/* The delimiters' tag is a hash of the output, so the program cannot print a matching delimiter. */
 static struct digest mark_for(const struct result *result) {
 	auto_free char *seed =
 		xasprintf("%s%s%s", result->id, result->out.sha256.hex, result->err.sha256.hex);

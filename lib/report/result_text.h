@@ -1,6 +1,7 @@
-/* result_text.h: the shortest faithful account of a run, for a model or a person.
- * Runs in: the supervisor. The program's output stands only between fences, whose mark it cannot
- * know; elsewhere its words are quoted, or limited to a host name's letters. */
+/* result_text.h: a short text summary of a run, for a model or a person.
+ * Runs in: the supervisor. The program's output appears only between delimiters whose tag it cannot
+ * predict. Any other text from the program is quoted, or limited to the characters of a host
+ * name. */
 #pragma once
 
 #include "config/request.h"
