@@ -72,7 +72,7 @@ static int preview(const struct apply *apply, struct error *err) {
 	return outcome;
 }
 
-/* Of the policy's options, only those of undo count here. */
+/* Loads the policy. Of its options, apply uses only no-undo, undo-keep and undo-max. */
 static int load_policy(struct order *order, struct undo_limits *undo, struct error *err) {
 	if (policy_open(&order->request.policy, builtin_policies, order->policy, err) < 0)
 		return -1;

@@ -1,4 +1,4 @@
-/* keygen and verify. */
+/* audit: the keygen and verify subcommands. */
 #include <inttypes.h>
 #include <string.h>
 #include <sys/file.h>
@@ -62,7 +62,8 @@ static int parse(char *const *words, struct order *order, struct error *err) {
 	return order->log ? 0 : refuse("verify needs a log", "", err);
 }
 
-/* Up to where it ends between two appends, since runs may go on adding to it. */
+/* Feeds the log to the verifier. Runs may still be appending, so it reads only up to the size seen
+ * under the lock, which is the end of a record. */
 static int feed(const char *path, struct verifier *verifier, struct error *err) {
 	static char chunk[1 << 16];
 	auto_close int fd = text_equal(path, "-") ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_NOCTTY);

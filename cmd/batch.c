@@ -150,7 +150,7 @@ static int serve(struct batch *batch) {
 	const int outcome = scheduler_run(scheduler, &err);
 	const bool is_complete = scheduler_is_done(scheduler);
 	progress_clear(&batch->progress);
-	/* The result of a run that this cuts off is held and so dropped, and --resume runs it again. */
+	/* Runs that are stopped here get no result, so --resume runs them again. */
 	scheduler_stop_jobs(scheduler);
 	if (scheduler->is_output_closed)
 		return EXIT_SIGNALED + SIGPIPE;

@@ -6,7 +6,7 @@
 struct subcommand {
 	const char *name;
 	int (*run)(char *const *words);
-	bool needs_output; /* what it prints is all that it gives */
+	bool needs_output; /* it is useless if standard output is closed */
 };
 
 /* Ends with a zeroed row. */

@@ -7,7 +7,7 @@
 #include "config/program/language.h"
 #include "print.h"
 
-/* The subcommands that start no run read these themselves. */
+/* Options that are not in option_rows, because their subcommands parse them directly. */
 static const struct option_row other_rows[] = {
 	{ .name = "dry-run", .help = "apply: print a diff, and write nothing" },
 	{ .name = "list", .help = "undo: list the applies that can be taken back" },
@@ -62,7 +62,8 @@ static void add_bash(const struct option_row *option, const char *choices, struc
 	                                              : "");
 }
 
-/* Between single quotes, with a backslash before each of `special`. */
+/* Escapes `text` for use inside single quotes, with a backslash before each character of
+ * `special`. */
 static void add_quoted(const char *text, const char *special, struct buffer *out) {
 	for (; *text != '\0'; text++)
 		buffer_printf(out,

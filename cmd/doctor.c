@@ -121,7 +121,7 @@ static void add_findings(const struct finding *findings, size_t count, struct bu
 		const struct error *problem = &finding->problem;
 		buffer_printf(text, "%-11s %-9s %s\n", finding->control, state_names[finding->state],
 		              finding->mechanism ? finding->mechanism : "-");
-		/* Controls that share a cause stand together, and it is told once, after the last. */
+		/* Controls with the same cause are adjacent, so print the cause once, after the last. */
 		if (problem->code == ERROR_NONE ||
 		    (i + 1 < count && text_equal(problem->message, finding[1].problem.message)))
 			continue;
@@ -145,7 +145,7 @@ static int print_as_text(const struct checkup *checkup, bool can_run, bool is_st
 	return print_text(text.data);
 }
 
-/* A kind that lacks its runtime is absent, and one that has it is given a real run. */
+/* Tries a real run on one back end. It is reported as absent if its runtime is not installed. */
 static struct finding try_kind(const struct request *original, enum isolation isolation) {
 	auto_request struct request request = request_copy(original);
 	auto_result struct result trial;

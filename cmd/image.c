@@ -73,7 +73,7 @@ static int import(char *const *words, cJSON *images, struct error *err) {
 	return outcome < 0 ? -1 : describe(image.name, images, err);
 }
 
-/* One that is damaged must not hide the others. */
+/* A damaged image is reported on stderr, and the others are still listed. */
 static int list(cJSON *images, struct error *err) {
 	auto_strlist struct strlist names = { 0 };
 	if (store_list(&names, err) < 0)

@@ -24,7 +24,8 @@ const struct subcommand commands[] = {
 	{ 0 },
 };
 
-/* Otherwise a pipe of the run's would get one of their numbers, and be printed to. */
+/* Opens /dev/null on any of descriptors 0 to 2 that is closed. Otherwise one of the run's pipes
+ * could get that number, and agentrun would print into it. */
 static int open_standard_streams(void) {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)

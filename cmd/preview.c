@@ -35,7 +35,8 @@ static int copy_to_nameless(struct span span) {
 	           : take_fd(&fd);
 }
 
-/* By a fixed path, with no variables and no hostile word among its arguments. */
+/* Runs diff(1) by its absolute path, with an empty environment. The files are passed as
+ * descriptors, so no hostile name is among its arguments. */
 static int run_diff(int old, int new, struct buffer *text) {
 	int ends[2], status = -1;
 	if (old < 0 || new < 0 || pipe2(ends, O_CLOEXEC) < 0)
@@ -55,7 +56,7 @@ static int run_diff(int old, int new, struct buffer *text) {
 	return outcome == 0 && (status == 0 || status == W_EXITCODE(1, 0)) ? 0 : -1;
 }
 
-/* Each line of a hunk starts with a mark of diff's, so no content can pose as a heading. */
+/* diff(1) starts each line of a hunk with a marker, so file contents cannot pose as a heading. */
 static void add_hunks(char *diff, struct buffer *out) {
 	for (char *line = strstr(diff, "\n@@"), *end; line && *++line != '\0'; line = end) {
 		end = strchrnul(line, '\n');
@@ -73,7 +74,7 @@ void preview_diff(const struct change_set *set, const struct change *change,
                   const struct worktree *target, struct buffer *out) {
 	struct span new = { -1, 0, 0 };
 	struct stat info = { 0 };
-	struct error ignored; /* Then the line below says that there is no diff. */
+	struct error ignored; /* A failure to open shows below, as a diff that could not be made. */
 	worktree_stat(target, change->path, &info);
 	if (!S_ISREG(info.st_mode) && !S_ISREG(change->after.mode))
 		return;

@@ -1,5 +1,5 @@
-/* preview.h: a change set as a person reads it. Its text is hostile, and is escaped line by line.
- */
+/* preview.h: formats a change set for a person. Names and contents are hostile, so each line is
+ * escaped. */
 #pragma once
 
 #include "base/buffer.h"

@@ -28,7 +28,7 @@ int print_json(int fd, const cJSON *value, int64_t deadline) {
 	const bool is_terminal = isatty(fd);
 	auto_free char *text = json_print(value, is_terminal);
 	const size_t length = strlen(text);
-	text[length] = '\n'; /* Over the NUL, to keep to one write. */
+	text[length] = '\n'; /* Replaces the NUL, so that one write is enough. */
 	return stream_write_all(fd, text, length + 1, is_terminal ? INT64_MAX : deadline);
 }
 

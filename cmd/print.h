@@ -1,4 +1,4 @@
-/* print.h: agentrun's own words, on the caller's streams. */
+/* print.h: prints agentrun's own messages on the caller's streams. */
 #pragma once
 
 #include <stdint.h>
@@ -9,11 +9,12 @@
 /* One line on standard error, with control characters made visible. */
 void print_notice(const char *text);
 void print_error(const struct error *err);
-/* The same, after `preface`. */
+/* Like print_error, with `preface` before the message. */
 void print_cause(const char *preface, const struct error *err);
 /* One line, or indented for a terminal. `deadline` is as for stream_write_all. */
 int print_json(int fd, const cJSON *value, int64_t deadline);
-/* To standard output. They return the exit status: 125 for a loss, unless the reader had left. */
+/* Both print to standard output and return the exit status: 125 if the write failed, unless the
+ * reader had closed the pipe. */
 int print_report(const cJSON *value);
 int print_text(const char *text);
 /* For a subcommand that has no result: the error as JSON and as a line. Returns the exit status. */

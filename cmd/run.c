@@ -15,7 +15,8 @@
 #include "report/result_json.h"
 #include "report/result_text.h"
 
-/* Before the run, so that a bad path costs nothing and no stale result can pass for this one. */
+/* Opens the --result file before the run, so that a bad path fails early and an old result cannot
+ * be mistaken for this run's. */
 static int open_result_file(const struct request *request, int *fd, struct error *err) {
 	const char *path = request->result_path;
 	struct stat info, stream;
@@ -63,7 +64,7 @@ static void announce_cap(const struct result *result) {
 	}
 }
 
-/* What a developer left the shell to learn. */
+/* After `agentrun shell` exits, prints the refused calls, the changed files and the hints. */
 static void summarize(const struct result *result) {
 	enum { SHOWN = 40 };
 	auto_buffer struct buffer text = { 0 };
@@ -82,8 +83,9 @@ static void summarize(const struct result *result) {
 		print_notice(result->hints.items[i]);
 }
 
-/* A standard output that fails leaves the verdict alone, but a success that nobody received must
- * not pass for one. A reader that closed its end did not want it. */
+/* Prints the result and returns the exit status. If output is lost, a failing status is kept, but
+ * success becomes 125 unless the --result file has the whole result. EPIPE does not count as a
+ * loss, because the reader chose to stop. */
 static int report(const struct request *request, struct result *result, int result_fd) {
 	int lost_for = result->output_lost_for;
 	bool is_kept = false;
@@ -98,7 +100,7 @@ static int report(const struct request *request, struct result *result, int resu
 			summarize(result);
 	} else if (request->format == FORMAT_RAW) {
 		announce_cap(result);
-		/* In a pipeline nothing else would tell that a file stayed behind. */
+		/* Raw output has no result, so only these hints say that a file was not written. */
 		for (size_t i = 0; i < result->file_hints.count; i++)
 			print_notice(result->file_hints.items[i]);
 	} else if (write_account(request, result) < 0 && errno != EPIPE) {
@@ -121,7 +123,7 @@ static int report(const struct request *request, struct result *result, int resu
 }
 
 static int run(char *const *words, bool is_shell) {
-	static struct request request; /* The exit frees these two sooner than free() would. */
+	static struct request request; /* Static and never freed, because exiting is faster. */
 	static struct result result;
 	auto_close int result_fd = -1;
 	enum cmdline_wish wish;
