@@ -4,10 +4,11 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-/* The path of the newest of the distribution's kernels that has KERNEL_MODULES, or NULL. */
+/* Returns the path of the newest installed kernel that has KERNEL_MODULES, or NULL. */
 char *kernel_find(struct error *err);
 /* Fills `image` with the kernel for QEMU to boot, and `modules` with the modules in load order,
- * each preceded by its size as a size_t. `names` is space-separated; built-in ones are skipped. */
+ * each preceded by its size as a size_t. `names` is a space-separated list of modules; those that
+ * are built into the kernel are skipped. */
 int kernel_load(const char *path, const char *names, struct buffer *image, struct buffer *modules,
                 struct error *err);
 /* Checks that `path` is a kernel, and that each of `names` is built in or available as a module. */

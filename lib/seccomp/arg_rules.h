@@ -16,10 +16,9 @@ struct arg_rule {
 /* Ends with a zeroed row. */
 extern const struct arg_rule arg_rules[];
 
-/* Rules that are checked before the allowlist, whatever the policy allows. Ends with a zeroed
- * row. */
+/* Rules that are checked before the allowlist, whatever the policy says. Ends with a zeroed row. */
 extern const struct arg_rule arg_rules_first[];
 
-/* Calls in arg_rules that fail with EPERM for other arguments without being recorded, because any
- * unprivileged user would get that error. */
+/* Calls in arg_rules that fail with EPERM when no row matches, as they would for any unprivileged
+ * user. These refusals are not recorded. */
 extern const char arg_rules_unrecorded[];
