@@ -188,14 +188,14 @@ static int open_batch(struct batch *batch, struct error *err) {
 
 int command_batch(char *const *words) {
 	struct batch batch = { .request = REQUEST_INIT, .reader = BATCH_READER_INIT };
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	struct error err;
 	int status = EXIT_AGENTRUN_ERROR;
 	scheduler_init(&batch.scheduler, &transport, &batch);
 	batch.request.service.name = "batch";
-	const int outcome = cmdline_parse_batch(words, &batch.request, &wish, &err);
-	if (wish != WISH_RUN)
-		status = wish == WISH_HELP ? command_help() : command_version();
+	const int outcome = cmdline_parse_batch(words, &batch.request, &action, &err);
+	if (action != CMDLINE_RUN)
+		status = action == CMDLINE_HELP ? command_help() : command_version();
 	else if (outcome == 0 && open_batch(&batch, &err) == 0)
 		status = serve(&batch);
 	else if (cancel_signal())

@@ -20,22 +20,22 @@ struct finding {
 	struct error problem;
 };
 
-struct checkup {
+struct diagnosis {
 	struct finding findings[24];
 	size_t count;
 	struct finding kinds[ISOLATION_COUNT];
 };
 
-static void add(struct checkup *checkup, const char *control, enum state state,
+static void add(struct diagnosis *diagnosis, const char *control, enum state state,
                 const char *mechanism, const struct error *problem) {
-	struct finding *finding = &checkup->findings[checkup->count++];
+	struct finding *finding = &diagnosis->findings[diagnosis->count++];
 	*finding = (struct finding){ control, state, state < STATE_ABSENT ? mechanism : NULL, { 0 } };
 	if (state != STATE_OK && state != STATE_UNTRIED)
 		finding->problem = *problem;
 }
 
 /* Set-up takes these in order and stops at the first that fails. */
-static void check_stages(struct checkup *checkup, const struct result *trial) {
+static void check_stages(struct diagnosis *diagnosis, const struct result *trial) {
 	static const struct {
 		enum stage stage;
 		const char *control, *mechanism;
@@ -57,7 +57,7 @@ static void check_stages(struct checkup *checkup, const struct result *trial) {
 		else if (is_unplaced || (failed && !trial->enforced.built &&
 		                         (stage > trial->failed_stage || stage == STAGE_OTHER)))
 			state = STATE_UNTRIED;
-		add(checkup, stages[i].control, state, stages[i].mechanism, &trial->error);
+		add(diagnosis, stages[i].control, state, stages[i].mechanism, &trial->error);
 	}
 }
 
@@ -72,7 +72,7 @@ static int try_cgroups(const struct request *request, struct result *trial, stru
 	return works ? 0 : -1;
 }
 
-static void check_controls(struct checkup *checkup, const struct request *request,
+static void check_controls(struct diagnosis *diagnosis, const struct request *request,
                            struct result *trial) {
 	const struct enforcement *enforced = &trial->enforced;
 	struct error failure, weakness;
@@ -82,13 +82,13 @@ static void check_controls(struct checkup *checkup, const struct request *reques
 		const char *name = enforcement_control_name(control);
 		const char *mechanism = enforcement_mechanism(enforced, control);
 		if (control <= CONTROL_CPU_TIME && !has_caps)
-			add(checkup, name, STATE_FAILED, NULL, &failure);
+			add(diagnosis, name, STATE_FAILED, NULL, &failure);
 		else if (control > CONTROL_CPU_TIME && !enforced->built)
-			add(checkup, name, STATE_UNTRIED, NULL, NULL);
+			add(diagnosis, name, STATE_UNTRIED, NULL, NULL);
 		else if (enforcement_is_weak(enforced, control, &weakness))
-			add(checkup, name, mechanism ? STATE_FALLBACK : STATE_ABSENT, mechanism, &weakness);
+			add(diagnosis, name, mechanism ? STATE_FALLBACK : STATE_ABSENT, mechanism, &weakness);
 		else
-			add(checkup, name, STATE_OK, mechanism, NULL);
+			add(diagnosis, name, STATE_OK, mechanism, NULL);
 	}
 }
 
@@ -104,14 +104,14 @@ static cJSON *findings_json(const struct finding *findings, size_t count) {
 	return object;
 }
 
-static int print_as_json(const struct checkup *checkup, bool can_run, bool is_strict) {
+static int print_as_json(const struct diagnosis *diagnosis, bool can_run, bool is_strict) {
 	auto_json cJSON *root = json_object();
 	json_put(root, "schema", json_count(1));
 	json_put(root, "version", json_text(AGENTRUN_VERSION));
 	json_put(root, "ok", json_bool(can_run));
 	json_put(root, "strict", json_bool(is_strict));
-	json_put(root, "controls", findings_json(checkup->findings, checkup->count));
-	json_put(root, "isolation", findings_json(checkup->kinds, ISOLATION_COUNT));
+	json_put(root, "controls", findings_json(diagnosis->findings, diagnosis->count));
+	json_put(root, "isolation", findings_json(diagnosis->kinds, ISOLATION_COUNT));
 	return print_report(root);
 }
 
@@ -133,11 +133,11 @@ static void add_findings(const struct finding *findings, size_t count, struct bu
 	}
 }
 
-static int print_as_text(const struct checkup *checkup, bool can_run, bool is_strict) {
+static int print_as_text(const struct diagnosis *diagnosis, bool can_run, bool is_strict) {
 	auto_buffer struct buffer text = { 0 };
-	add_findings(checkup->findings, checkup->count, &text);
+	add_findings(diagnosis->findings, diagnosis->count, &text);
 	buffer_add_text(&text, "\n--isolation:\n");
-	add_findings(checkup->kinds, ISOLATION_COUNT, &text);
+	add_findings(diagnosis->kinds, ISOLATION_COUNT, &text);
 	buffer_printf(&text, "\n%s\n",
 	              !can_run    ? "agentrun cannot run code here."
 	              : is_strict ? "agentrun runs here, with --strict too."
@@ -146,7 +146,7 @@ static int print_as_text(const struct checkup *checkup, bool can_run, bool is_st
 }
 
 /* Tries a real run on one back end. It is reported as absent if its runtime is not installed. */
-static struct finding try_kind(const struct request *original, enum isolation isolation) {
+static struct finding try_backend(const struct request *original, enum isolation isolation) {
 	auto_request struct request request = request_copy(original);
 	auto_result struct result trial;
 	result_start(&trial);
@@ -165,10 +165,10 @@ static struct finding try_kind(const struct request *original, enum isolation is
 
 static int examine(char *const *trial_words, bool as_json) {
 	auto_request struct request original = REQUEST_INIT;
-	struct checkup checkup = { 0 };
-	enum cmdline_wish wish;
+	struct diagnosis diagnosis = { 0 };
+	enum cmdline_action action;
 	struct error err;
-	const int parsed = cmdline_parse(trial_words, &original, &wish, &err);
+	const int parsed = cmdline_parse(trial_words, &original, &action, &err);
 	auto_request struct request request = request_copy(&original);
 	auto_result struct result trial;
 	result_start(&trial);
@@ -182,14 +182,14 @@ static int examine(char *const *trial_words, bool as_json) {
 	if (!can_run && trial.error.code == ERROR_NONE)
 		error_set(&trial.error, ERROR_HOST, "the command `true` did not succeed inside");
 
-	check_stages(&checkup, &trial);
-	check_controls(&checkup, &request, &trial);
+	check_stages(&diagnosis, &trial);
+	check_controls(&diagnosis, &request, &trial);
 	for (enum isolation kind = 0; kind < ISOLATION_COUNT; kind++)
-		checkup.kinds[kind] =
-			can_run ? try_kind(&original, kind)
+		diagnosis.kinds[kind] =
+			can_run ? try_backend(&original, kind)
 					: (struct finding){ .control = backend_name(kind), STATE_UNTRIED };
 	const bool is_strict = can_run && enforcement_is_strict(&trial.enforced, &err);
-	const int status = (as_json ? print_as_json : print_as_text)(&checkup, can_run, is_strict);
+	const int status = (as_json ? print_as_json : print_as_text)(&diagnosis, can_run, is_strict);
 	return status == EXIT_SUCCESS && !can_run ? EXIT_FAILURE : status;
 }
 

@@ -37,12 +37,12 @@ static int describe(const char *name, cJSON *images, struct error *err) {
 	return 0;
 }
 
-static void show_gauge(const struct gauge *gauge) {
-	struct progress *progress = gauge->context;
+static void show_progress(const struct import_progress *reporter) {
+	struct progress *progress = reporter->context;
 	if (progress_is_due(progress)) {
-		auto_free char *unit = xasprintf("MiB %s", gauge->step);
-		progress_show(progress, gauge->done >> 20, 0,
-		              gauge->total > 0 ? (gauge->total >> 20) + 1 : 0, unit);
+		auto_free char *unit = xasprintf("MiB %s", reporter->step);
+		progress_show(progress, reporter->done >> 20, 0,
+		              reporter->total > 0 ? (reporter->total >> 20) + 1 : 0, unit);
 	}
 }
 
@@ -65,10 +65,10 @@ static int import(char *const *words, cJSON *images, struct error *err) {
 	if (stray || operands.count != 2)
 		return refuse_usage(err);
 	struct progress progress;
-	struct gauge gauge = { .show = show_gauge, .context = &progress };
+	struct import_progress reporter = { .show = show_progress, .context = &progress };
 	progress_start(&progress);
 	image.name = xstrdup(operands.items[0]);
-	const int outcome = import_image(operands.items[1], most_bytes, &gauge, &image, err);
+	const int outcome = import_image(operands.items[1], most_bytes, &reporter, &image, err);
 	progress_clear(&progress);
 	if (outcome < 0 && cancel_signal())
 		error_set(err, ERROR_IO, "the import was cancelled, and has left nothing");

@@ -190,14 +190,14 @@ static int open_server(struct server *server, struct error *err) {
 
 int command_mcp(char *const *words) {
 	struct server server = { .request = REQUEST_INIT, .lines.limit = JOB_MESSAGE_MAX };
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	struct error err;
 	int status = EXIT_AGENTRUN_ERROR;
 	scheduler_init(&server.scheduler, &transport, &server);
 	server.request.service.name = "mcp";
-	const int outcome = cmdline_parse_options(words, &server.request, &wish, &err);
-	if (wish != WISH_RUN) {
-		status = wish == WISH_HELP ? command_help() : command_version();
+	const int outcome = cmdline_parse_options(words, &server.request, &action, &err);
+	if (action != CMDLINE_RUN) {
+		status = action == CMDLINE_HELP ? command_help() : command_version();
 	} else if (outcome < 0 || open_server(&server, &err) < 0) {
 		print_error(&err);
 	} else {

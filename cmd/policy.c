@@ -104,13 +104,13 @@ static int check_network(struct request *request, struct error *err) {
 
 int command_policy(char *const *words) {
 	auto_request struct request request = REQUEST_INIT;
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	struct error err;
 	if (words[0] && text_equal(words[0], "--schema") && !words[1])
 		return print_indented(policy_schema());
-	const int outcome = cmdline_parse_options(words, &request, &wish, &err);
-	if (wish != WISH_RUN)
-		return wish == WISH_HELP ? command_help() : command_version();
+	const int outcome = cmdline_parse_options(words, &request, &action, &err);
+	if (action != CMDLINE_RUN)
+		return action == CMDLINE_HELP ? command_help() : command_version();
 	if (outcome < 0 || check_network(&request, &err) < 0)
 		return print_failure(&err);
 	if (settings_check_printable(&request, &err) < 0)

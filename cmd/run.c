@@ -38,7 +38,7 @@ static int write_result(int fd, const struct request *request, const struct resu
 	return print_json(fd, json, result->deadline);
 }
 
-static int write_account(const struct request *request, const struct result *result) {
+static int write_output(const struct request *request, const struct result *result) {
 	auto_buffer struct buffer text = { 0 };
 	if (request->format == FORMAT_JSON)
 		return write_result(STDOUT_FILENO, request, result);
@@ -103,7 +103,7 @@ static int report(const struct request *request, struct result *result, int resu
 		/* Raw output has no result, so only these hints say that a file was not written. */
 		for (size_t i = 0; i < result->file_hints.count; i++)
 			print_notice(result->file_hints.items[i]);
-	} else if (write_account(request, result) < 0 && errno != EPIPE) {
+	} else if (write_output(request, result) < 0 && errno != EPIPE) {
 		lost_for = errno;
 	}
 	if (result->error.code != ERROR_NONE)
@@ -126,15 +126,15 @@ static int run(char *const *words, bool is_shell) {
 	static struct request request; /* Static and never freed, because exiting is faster. */
 	static struct result result;
 	auto_close int result_fd = -1;
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	struct error err, file_err;
 	result_start(&result);
 	request = REQUEST_INIT;
 	request.is_shell = is_shell;
 
-	bool is_valid = cmdline_parse(words, &request, &wish, &err) == 0;
-	if (wish != WISH_RUN)
-		return wish == WISH_HELP ? command_help() : command_version();
+	bool is_valid = cmdline_parse(words, &request, &action, &err) == 0;
+	if (action != CMDLINE_RUN)
+		return action == CMDLINE_HELP ? command_help() : command_version();
 	if (is_shell)
 		request.format = FORMAT_RAW;
 	is_valid = is_valid && request_prepare(&request, &err) == 0;

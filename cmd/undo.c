@@ -46,7 +46,7 @@ static int list(const struct worktree *target) {
 	return print_report(root);
 }
 
-static int take_back(const struct worktree *target) {
+static int undo_apply(const struct worktree *target) {
 	auto_journal struct journal undone = { 0 };
 	auto_changes struct change_set set = CHANGE_SET_INIT;
 	auto_strlist struct strlist hints = { 0 };
@@ -70,7 +70,7 @@ int command_undo(char *const *words) {
 	if (parse(words, &folder, &lists, &err) < 0)
 		return print_failure(&err);
 	if (worktree_open(folder ?: ".", &target) == 0)
-		return lists ? list(&target) : take_back(&target);
+		return lists ? list(&target) : undo_apply(&target);
 	error_errno(&err, ERROR_USAGE, "open the folder %s", folder ?: ".");
 	error_hint(&err, "name the folder that -w named");
 	return print_failure(&err);

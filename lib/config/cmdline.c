@@ -15,7 +15,7 @@ struct parser {
 	char *const *next;
 	struct setting *settings;
 	size_t count;
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	struct error first_fault;
 };
 
@@ -91,9 +91,9 @@ static void take_options(struct parser *parser) {
 	while (is_option(*parser->next)) {
 		const char *word = *parser->next++;
 		if (text_has_word("-h --help", " ", word)) {
-			parser->wish = WISH_HELP;
+			parser->action = CMDLINE_HELP;
 		} else if (text_has_word("-V --version", " ", word)) {
-			parser->wish = WISH_VERSION;
+			parser->action = CMDLINE_VERSION;
 		} else if ((word[1] == '-' ? take_long(parser, word + 2, &fault)
 		                           : take_letters(parser, word + 1, &fault)) < 0) {
 			note_fault(parser, &fault);
@@ -214,33 +214,33 @@ static int take_requests_path(char *const *words, struct request *request, struc
 	                  "use < FILE, or leave --locked out: a batch's requests are always locked");
 }
 
-static int parse(char *const *words, struct request *request, enum cmdline_wish *wish,
+static int parse(char *const *words, struct request *request, enum cmdline_action *action,
                  int (*take_rest)(char *const *, struct request *, struct error *),
                  struct error *err) {
 	struct parser parser = { .next = words };
 	take_options(&parser);
 	apply_settings(&parser, request);
 	free(parser.settings);
-	*wish = parser.wish;
-	if (parser.wish == WISH_RUN && take_rest(parser.next, request, err) < 0)
+	*action = parser.action;
+	if (parser.action == CMDLINE_RUN && take_rest(parser.next, request, err) < 0)
 		note_fault(&parser, err);
 	*err = parser.first_fault;
 	return err->code == ERROR_NONE ? 0 : -1;
 }
 
-int cmdline_parse(char *const *words, struct request *request, enum cmdline_wish *wish,
+int cmdline_parse(char *const *words, struct request *request, enum cmdline_action *action,
                   struct error *err) {
-	return parse(words, request, wish, take_operands, err);
+	return parse(words, request, action, take_operands, err);
 }
 
-int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_wish *wish,
+int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_action *action,
                           struct error *err) {
-	return parse(words, request, wish, refuse_operands, err);
+	return parse(words, request, action, refuse_operands, err);
 }
 
-int cmdline_parse_batch(char *const *words, struct request *request, enum cmdline_wish *wish,
+int cmdline_parse_batch(char *const *words, struct request *request, enum cmdline_action *action,
                         struct error *err) {
-	return parse(words, request, wish, take_requests_path, err);
+	return parse(words, request, action, take_requests_path, err);
 }
 
 static bool is_operand(const char *word, enum cmdline_dashes dashes) {

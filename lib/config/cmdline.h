@@ -4,17 +4,17 @@
 
 #include "config/request.h"
 
-enum cmdline_wish { WISH_RUN, WISH_HELP, WISH_VERSION };
+enum cmdline_action { CMDLINE_RUN, CMDLINE_HELP, CMDLINE_VERSION };
 
 /* `words` ends with NULL and must outlive the request. After a fault the other options are still
  * set, so that the error reaches the format and the file that were asked for. */
-int cmdline_parse(char *const *words, struct request *request, enum cmdline_wish *wish,
+int cmdline_parse(char *const *words, struct request *request, enum cmdline_action *action,
                   struct error *err);
 /* The same, for a subcommand that has nothing to run. */
-int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_wish *wish,
+int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_action *action,
                           struct error *err);
 /* The same, for batch: at most one operand, the file of requests. */
-int cmdline_parse_batch(char *const *words, struct request *request, enum cmdline_wish *wish,
+int cmdline_parse_batch(char *const *words, struct request *request, enum cmdline_action *action,
                         struct error *err);
 
 /* One row of a subcommand's own syntax. Set exactly one of the three destinations. */

@@ -16,7 +16,7 @@
 struct import {
 	struct draft draft;
 	uint64_t most_bytes;
-	struct gauge *gauge;
+	struct import_progress *reporter;
 	struct image *image;
 };
 
@@ -37,22 +37,22 @@ static uint64_t size_of(int file) {
 static int unpack_layers(struct import *import, int folder, struct layout *layout,
                          struct error *err) {
 	auto_unpacking struct unpacking work;
-	struct gauge *gauge = import->gauge;
+	struct import_progress *reporter = import->reporter;
 	if (begin(import, "root", &work, err) < 0)
 		return -1;
-	*gauge = (struct gauge){ gauge->show, gauge->context, "unpacked", 0, 0 };
+	*reporter = (struct import_progress){ reporter->show, reporter->context, "unpacked", 0, 0 };
 	for (size_t i = 0; i < layout->layers.count; i++) {
 		auto_close int file = layout_open(folder, layout->layers.items[i]);
 		if (file < 0)
 			return layout_refuse(layout->layers.items[i], "is missing", err);
-		gauge->total += size_of(file);
+		reporter->total += size_of(file);
 	}
 	for (size_t i = 0; i < layout->layers.count; i++) {
 		const char *path = layout->layers.items[i];
 		auto_close int file = layout_open(folder, path);
 		auto_free char *name = xasprintf("the image's layer %zu", i + 1);
 		struct tarball layer = {
-			.fd = file, name, gauge, layout_digest_in(path), layout->plain_digests.items[i]
+			.fd = file, name, reporter, layout_digest_in(path), layout->plain_digests.items[i]
 		};
 		if (unpack_tarball(&work, &layer, true, &(struct digest){ 0 }, err) < 0)
 			return -1;
@@ -115,9 +115,9 @@ static int check_top(int root, const char *name, struct error *err) {
 static int import_archive(struct import *import, int file, const char *name, struct error *err) {
 	const int draft = import->draft.folder;
 	auto_unpacking struct unpacking work;
-	struct tarball tarball = { .fd = file, name, import->gauge };
-	import->gauge->step = "read";
-	import->gauge->total = size_of(file);
+	struct tarball tarball = { .fd = file, name, import->reporter };
+	import->reporter->step = "read";
+	import->reporter->total = size_of(file);
 	if (begin(import, "archive", &work, err) < 0 ||
 	    unpack_tarball(&work, &tarball, false, &import->image->digest, err) < 0)
 		return -1;
@@ -148,12 +148,12 @@ static int import_from(struct import *import, int source, const char *name, stru
 	return error_hint(err, "a folder that is a root file system needs no import: use --rootfs DIR");
 }
 
-int import_image(const char *path, uint64_t most_bytes, struct gauge *gauge, struct image *image,
+int import_image(const char *path, uint64_t most_bytes, struct import_progress *reporter, struct image *image,
                  struct error *err) {
 	const bool is_piped = text_equal(path, "-");
 	auto_close int source = is_piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
 	                                 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);
-	struct import import = { .most_bytes = most_bytes, gauge, image };
+	struct import import = { .most_bytes = most_bytes, reporter, image };
 	if (source < 0) {
 		error_errno(err, ERROR_USAGE, "open %s", path);
 		return error_hint(err, "name a tar archive or an OCI layout, or - for standard input");

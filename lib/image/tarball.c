@@ -44,8 +44,8 @@ static la_ssize_t read_packed(struct archive *stream, void *context, const void 
 	check_gzip(tarball, (size_t)size);
 	if (tarball->wanted_packed)
 		hasher_add(&tarball->packed, tarball->chunks, (size_t)size);
-	tarball->gauge->done += (uint64_t)size;
-	tarball->gauge->show(tarball->gauge);
+	tarball->reporter->done += (uint64_t)size;
+	tarball->reporter->show(tarball->reporter);
 	*bytes = tarball->chunks;
 	return size;
 }

@@ -6,8 +6,8 @@
 #include "base/libarchive.h"
 
 /* Reports an import's progress. `total` is 0 if it is not known. */
-struct gauge {
-	void (*show)(const struct gauge *gauge);
+struct import_progress {
+	void (*show)(const struct import_progress *reporter);
 	void *context;
 	const char *step;
 	uint64_t done, total; /* bytes */
@@ -16,7 +16,7 @@ struct gauge {
 struct tarball {
 	int fd;
 	const char *name; /* for errors */
-	struct gauge *gauge;
+	struct import_progress *reporter;
 	/* The expected SHA-256, in hex, of the file as stored and once decompressed; each may be
 	 * NULL. */
 	const char *wanted_packed, *wanted_plain;

@@ -19,7 +19,7 @@
 
 /* Forks a child that keeps only the descriptors in `kept`. It starts a new session, so that Ctrl-C
  * reaches only the supervisor. */
-static pid_t fork_apart(const int *kept, size_t count) {
+static pid_t fork_detached(const int *kept, size_t count) {
 	static const int caught[] = { SIGINT, SIGTERM, SIGHUP };
 	const pid_t child = fork();
 	if (child != 0)
@@ -58,7 +58,7 @@ static int start_secret_helper(struct gateway_process *process, struct gateway *
 		return 0;
 	if (open_channel(&helpers_end, &gateway->secret_helper, err) < 0)
 		return -1;
-	const pid_t child = fork_apart(&helpers_end, 1);
+	const pid_t child = fork_detached(&helpers_end, 1);
 	if (child == 0)
 		secret_helper_main(gateway->spec, helpers_end);
 	process->secret_helper = MAX(child, 0);
@@ -71,7 +71,7 @@ static int start_gateway(struct gateway_process *process, struct gateway *gatewa
 	    open_channel(&process->inits_end, &gateway->init, err) < 0)
 		return -1;
 	const int kept[] = { gateway->supervisor, gateway->init, gateway->secret_helper };
-	const pid_t child = fork_apart(kept, COUNT_OF(kept));
+	const pid_t child = fork_detached(kept, COUNT_OF(kept));
 	if (child == 0)
 		gateway_main(gateway);
 	process->gateway = MAX(child, 0);

@@ -30,7 +30,7 @@ int netlink_check(int code, const char *attempt, struct error *err) {
 	return -1;
 }
 
-int netlink_raise(struct nl_sock *link, int index) {
+int netlink_set_up(struct nl_sock *link, int index) {
 	struct ifinfomsg up = { .ifi_index = index, .ifi_flags = IFF_UP, .ifi_change = IFF_UP };
 	return nl_send_sync(link, start(RTM_NEWLINK, 0, &up, sizeof up));
 }
@@ -42,7 +42,7 @@ int netlink_unshare(struct error *err) {
 int netlink_start(struct nl_sock **link, struct error *err) {
 	*link = xcheck(nl_socket_alloc());
 	const int code = nl_connect(*link, NETLINK_ROUTE);
-	return netlink_check(code < 0 ? code : netlink_raise(*link, LOOPBACK_INDEX),
+	return netlink_check(code < 0 ? code : netlink_set_up(*link, LOOPBACK_INDEX),
 	                     "bring loopback up", err);
 }
 

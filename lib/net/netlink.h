@@ -29,7 +29,7 @@ struct route {
 int netlink_unshare(struct error *err);
 int netlink_start(struct nl_sock **link, struct error *err);
 
-int netlink_raise(struct nl_sock *link, int index);
+int netlink_set_up(struct nl_sock *link, int index);
 /* Creates a veth pair with ARP off: one end in the namespace of `link`, and its peer in the
  * caller's current namespace. Both are named eth0. */
 int netlink_add_veth(struct nl_sock *link, int index, int peer_index);

@@ -21,7 +21,7 @@ bool offline_packets_serve(int fd, struct egress_log **egress) {
 		dns_answer(&question, NULL, &reply);
 	} else {
 		const struct destination place = { .address = packet.target, .port = packet.port };
-		judge_record_ungranted(*egress, packet.protocol, &place);
+		rules_record_ungranted(*egress, packet.protocol, &place);
 	}
 	if (packet.protocol == IPPROTO_TCP || reply.size > 0)
 		packets_answer(fd, &packet, &reply);

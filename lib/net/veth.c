@@ -101,8 +101,8 @@ static int join(const struct veth *veth, struct error *err) {
 	int code = netlink_add_veth(veth->outer, OUTER_INDEX, INNER_INDEX);
 	if (netlink_check(code, "make a veth pair", err) < 0)
 		return code == -NLE_OPNOTSUPP ? error_hint(err, "have root run: modprobe veth") : -1;
-	if ((code = netlink_raise(veth->outer, OUTER_INDEX)) >= 0 &&
-	    (code = netlink_raise(veth->inner, INNER_INDEX)) >= 0 &&
+	if ((code = netlink_set_up(veth->outer, OUTER_INDEX)) >= 0 &&
+	    (code = netlink_set_up(veth->inner, INNER_INDEX)) >= 0 &&
 	    (code = await_carrier(veth->outer, OUTER_INDEX)) >= 0)
 		code = await_carrier(veth->inner, INNER_INDEX);
 	return netlink_check(code, "bring the veth pair up", err);

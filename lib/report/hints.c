@@ -59,7 +59,7 @@ static void add_refusals(struct result *result) {
 	}
 }
 
-static bool complains(const struct result *result, const char *words) {
+static bool stderr_contains(const struct result *result, const char *words) {
 	const struct buffer *parts[] = { &result->err.head, &result->err.tail };
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		if (parts[i]->data && memmem(parts[i]->data, parts[i]->size, words, strlen(words)))
@@ -69,25 +69,25 @@ static bool complains(const struct result *result, const char *words) {
 
 /* Adds hints based on the program's stderr, because sampling can miss a cap that is hit just before
  * the exit. The program can print anything, so this never adds to limits_hit. */
-static void add_suspicions(struct result *result) {
-	if (result->enforced.has_guest && complains(result, "ls: cannot access") &&
-	    complains(result, "Invalid argument"))
+static void add_stderr_hints(struct result *result) {
+	if (result->enforced.has_guest && stderr_contains(result, "ls: cannot access") &&
+	    stderr_contains(result, "Invalid argument"))
 		strlist_add(&result->hints, "ls cannot look at files under a runsc as old as Debian 12's; "
 		                            "use find or echo *, or upgrade runsc.");
 	if (result->enforced.sandbox.needs_rebuilds &&
-	    (complains(result, "Value too large") || complains(result, "cross-device") ||
-	     complains(result, "Permission denied")))
+	    (stderr_contains(result, "Value too large") || stderr_contains(result, "cross-device") ||
+	     stderr_contains(result, "Permission denied")))
 		strlist_add(&result->hints,
 		            "The workspace's overlay may have refused a file of another "
 		            "owner or group, or a rename; --workspace-mode copy has neither limit.");
 	if (!result->hit[LIMIT_DISK] && !result->hit[LIMIT_INODES] &&
-	    complains(result, "No space left"))
+	    stderr_contains(result, "No space left"))
 		strlist_add(&result->hints,
 		            "The program reports a full disk; if that is so, raise --disk or --inodes.");
 	if (!result->hit[LIMIT_PIDS] &&
 	    (result->enforced.pids == BY_RLIMIT || result->enforced.has_pid_rlimit) &&
-	    (complains(result, "temporarily unavailable") || complains(result, "Cannot fork") ||
-	     complains(result, "start new thread")))
+	    (stderr_contains(result, "temporarily unavailable") || stderr_contains(result, "Cannot fork") ||
+	     stderr_contains(result, "start new thread")))
 		strlist_add(
 			&result->hints,
 			"The program may have failed to start a process or thread; if so, raise --pids.");
@@ -101,7 +101,7 @@ void hints_add(struct result *result) {
 		strlist_add(&result->hints, "Output that the program had not flushed was lost with it; "
 		                            "flush after printing, or run it under stdbuf -oL.");
 	if (result->status == STATUS_FAILED || result->status == STATUS_SIGNALED)
-		add_suspicions(result);
+		add_stderr_hints(result);
 	add_refusals(result);
 	egress_add_hints(result->egress, &result->hints);
 }

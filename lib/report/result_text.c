@@ -15,7 +15,7 @@
 
 enum { FILES_SHOWN = 40, NAME_SHOWN = 200, MARK_SIZE = 12 };
 
-struct account {
+struct summary {
 	struct buffer *out;
 	struct digest mark;
 	size_t masked;
@@ -23,7 +23,7 @@ struct account {
 };
 
 /* Appends one line of agentrun's own text, escaped and with credentials masked. */
-printf_like(2) static void say(struct account *account, const char *format, ...) {
+printf_like(2) static void add_line(struct summary *summary, const char *format, ...) {
 	auto_buffer struct buffer line = { 0 };
 	auto_free char *text = NULL;
 	va_list args;
@@ -31,11 +31,11 @@ printf_like(2) static void say(struct account *account, const char *format, ...)
 	const int length = vasprintf(&text, format, args);
 	va_end(args);
 	escape_line(&line, xcheck(length < 0 ? NULL : text));
-	account->masked += redact_add(account->out, buffer_text(&line));
-	buffer_add_text(account->out, "\n");
+	summary->masked += redact_add(summary->out, buffer_text(&line));
+	buffer_add_text(summary->out, "\n");
 }
 
-static void say_status(struct account *account, const struct request *request,
+static void add_status(struct summary *summary, const struct request *request,
                        const struct result *result) {
 	auto_buffer struct buffer line = { 0 };
 	auto_free char *signal = result_signal_name(result);
@@ -51,30 +51,30 @@ static void say_status(struct account *account, const struct request *request,
 		buffer_add_text(&line, ", while compiling");
 	if (result->usage.wall >= 0)
 		buffer_printf(&line, ", %" PRId64 " ms", result->usage.wall / MILLISECOND);
-	say(account, "%s", line.data);
+	add_line(summary, "%s", line.data);
 }
 
-static void fence(struct account *account, const char *name, const struct buffer *part) {
+static void fence(struct summary *summary, const char *name, const struct buffer *part) {
 	auto_buffer struct buffer text = { 0 };
 	if (part->size == 0)
 		return;
-	account->was_cleaned |= plain_add(&text, part->data, part->size);
-	buffer_printf(account->out, "<%s-%.*s>\n", name, MARK_SIZE, account->mark.hex);
-	account->masked += redact_add(account->out, buffer_text(&text));
-	buffer_printf(account->out, "%s</%s-%.*s>\n",
-	              text_ends_with(account->out->data, "\n") ? "" : "\n", name, MARK_SIZE,
-	              account->mark.hex);
+	summary->was_cleaned |= plain_add(&text, part->data, part->size);
+	buffer_printf(summary->out, "<%s-%.*s>\n", name, MARK_SIZE, summary->mark.hex);
+	summary->masked += redact_add(summary->out, buffer_text(&text));
+	buffer_printf(summary->out, "%s</%s-%.*s>\n",
+	              text_ends_with(summary->out->data, "\n") ? "" : "\n", name, MARK_SIZE,
+	              summary->mark.hex);
 }
 
-static void say_stream(struct account *account, const char *name,
+static void add_stream(struct summary *summary, const char *name,
                        const struct stream_record *stream) {
-	fence(account, name, &stream->head);
+	fence(summary, name, &stream->head);
 	if (stream->dropped > 0)
-		say(account, "%" PRIu64 " bytes of %s were dropped here", stream->dropped, name);
-	fence(account, name, &stream->tail);
+		add_line(summary, "%" PRIu64 " bytes of %s were dropped here", stream->dropped, name);
+	fence(summary, name, &stream->tail);
 }
 
-static void say_files(struct account *account, const struct change_set *set) {
+static void add_files(struct summary *summary, const struct change_set *set) {
 	size_t count = 0;
 	auto_free struct change **listed = changes_listed(set, &count);
 	for (size_t i = 0; i < count && i < FILES_SHOWN; i++) {
@@ -89,11 +89,11 @@ static void say_files(struct account *account, const struct change_set *set) {
 			buffer_add_text(&line, ", a link");
 		if (change->held)
 			buffer_printf(&line, ", held (%s)", hold_name(change->held));
-		say(account, "%s \"%s", changes_kind_name(change->kind), line.data);
+		add_line(summary, "%s \"%s", changes_kind_name(change->kind), line.data);
 	}
 	const uint64_t rest = set->unnamed + (count > FILES_SHOWN ? count - FILES_SHOWN : 0);
 	if (rest > 0)
-		say(account, "%" PRIu64 " more files changed", rest);
+		add_line(summary, "%" PRIu64 " more files changed", rest);
 }
 
 /* The delimiters' tag is a hash of the output, so the program cannot print a matching delimiter. */
@@ -104,29 +104,29 @@ static struct digest mark_for(const struct result *result) {
 }
 
 void result_text(const struct request *request, const struct result *result, struct buffer *out) {
-	struct account account = { out, mark_for(result), 0, false };
-	say_status(&account, request, result);
-	say_stream(&account, "stdout", &result->out);
-	say_stream(&account, "stderr", &result->err);
-	say_files(&account, &result->changes);
+	struct summary summary = { out, mark_for(result), 0, false };
+	add_status(&summary, request, result);
+	add_stream(&summary, "stdout", &result->out);
+	add_stream(&summary, "stderr", &result->err);
+	add_files(&summary, &result->changes);
 	if (result->error.code != ERROR_NONE) {
 		auto_buffer struct buffer message = { 0 }; /* It may quote the program's words. */
 		escape_json(&message, result->error.message, strlen(result->error.message));
-		say(&account, "error (%s): \"%s\"", error_code_name(result->error.code),
+		add_line(&summary, "error (%s): \"%s\"", error_code_name(result->error.code),
 		    buffer_text(&message));
 	}
 	if (*result->error.hint)
-		say(&account, "hint: %s", result->error.hint);
+		add_line(&summary, "hint: %s", result->error.hint);
 	for (size_t i = 0; i < result->hints.count; i++)
-		say(&account, "hint: %s", result->hints.items[i]);
+		add_line(&summary, "hint: %s", result->hints.items[i]);
 	if (request->is_locked && result->hints.count > 0)
-		say(&account,
+		add_line(&summary,
 		    "note: the run is locked, so only whoever set it up can add options or raise caps");
-	if (account.was_cleaned)
-		say(&account, "note: escapes and invisible or invalid characters were removed");
-	if (account.masked > 0)
-		say(&account, "note: masked %zu %s like a credential", account.masked,
-		    account.masked == 1 ? "string shaped" : "strings, each shaped");
+	if (summary.was_cleaned)
+		add_line(&summary, "note: escapes and invisible or invalid characters were removed");
+	if (summary.masked > 0)
+		add_line(&summary, "note: masked %zu %s like a credential", summary.masked,
+		    summary.masked == 1 ? "string shaped" : "strings, each shaped");
 	if (result->receipt.seq > 0)
-		say(&account, "log: %" PRIu64 " %s", result->receipt.seq, result->receipt.sha256.hex);
+		add_line(&summary, "log: %" PRIu64 " %s", result->receipt.seq, result->receipt.sha256.hex);
 }

@@ -17,13 +17,13 @@ static void set_up(void) {
 	setenv("TOKEN", "s3cret", true);
 	require(network_prepare(&network, &options, &err) == 0);
 	memcpy(network.secrets[0].stand_in, "STANDIN", sizeof "STANDIN");
-	require(judge_connection(&network, &(struct destination){ "a.test", .port = 443 }, &terms));
+	require(rules_check_connection(&network, &(struct destination){ "a.test", .port = 443 }, &terms));
 	vault_open(&vault, &network, -1);
 }
 
 static bool allow(struct head *request) {
 	struct verdict failure;
-	return !judge_request(&terms, request).reason &&
+	return !rules_check_request(&terms, request).reason &&
 	       vault_substitute(&vault, &terms.place, request, &failure) == SUBSTITUTION_DONE;
 }
 

@@ -13,7 +13,7 @@ static void check_capture(unsigned short *seed, const struct buffer *whole, size
 	const struct buffer *head = &result.out.head, *tail = &result.out.tail;
 	capture_start(&capture, limit);
 	for (size_t at = 0; at < whole->size;) {
-		const size_t wish = 1 + (size_t)nrand48(seed) % 90, size = MIN(wish, whole->size - at);
+		const size_t action = 1 + (size_t)nrand48(seed) % 90, size = MIN(action, whole->size - at);
 		capture_add(&capture, whole->data + at, size);
 		at += size;
 	}

@@ -32,11 +32,11 @@ Test(reach, sorts_addresses_in_every_spelling) {
 /* `line` is the options, with bars between the words. */
 static int prepare(struct request *request, const char *line, struct error *err) {
 	static struct strlist words;
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	strlist_free(&words);
 	strlist_split(&words, line, "|");
 	strlist_split(&words, "-n -- true", " ");
-	return cmdline_parse(words.items, request, &wish, err) < 0 ? -1 : request_prepare(request, err);
+	return cmdline_parse(words.items, request, &action, err) < 0 ? -1 : request_prepare(request, err);
 }
 
 static void forget_proxy(void) {
@@ -54,13 +54,13 @@ Test(grant, nothing_opens_a_metadata_address) {
 	struct terms terms;
 	struct error err;
 	cr_assert_eq(prepare(&request, "--allow-net|0.0.0.0/0", &err), 0);
-	cr_assert(judge_connection(&request.network, &place, &terms));
-	cr_assert_eq(judge_address(&terms, &place.address, true).reason, REASON_METADATA_ADDRESS);
-	cr_assert_eq(judge_address(&terms, &neighbour, false).reason, REASON_NONE);
+	cr_assert(rules_check_connection(&request.network, &place, &terms));
+	cr_assert_eq(rules_check_address(&terms, &place.address, true).reason, REASON_METADATA_ADDRESS);
+	cr_assert_eq(rules_check_address(&terms, &neighbour, false).reason, REASON_NONE);
 
 	auto_strlist struct strlist hints = { 0 };
 	struct egress_log *egress = egress_log_create();
-	judge_record_ungranted(egress, IPPROTO_TCP, &place);
+	rules_record_ungranted(egress, IPPROTO_TCP, &place);
 	egress_add_hints(egress, &hints);
 	cr_assert(strstr(hints.items[0], "no option grants") && !strstr(hints.items[0], "--allow"));
 	egress_log_free(egress);

@@ -26,10 +26,10 @@ TestSuite(policy, .init = enter_folder, .fini = remove_folder);
 /* Returns the effective policy, or NULL. */
 static char *load(const char *bytes, size_t size, struct error *err) {
 	auto_request struct request request = REQUEST_INIT;
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	unlink("p.json");
 	cr_assert_eq(file_create(AT_FDCWD, "p.json", bytes, size), 0);
-	if (cmdline_parse_options((char *[]){ "-p", "p.json", NULL }, &request, &wish, err) < 0)
+	if (cmdline_parse_options((char *[]){ "-p", "p.json", NULL }, &request, &action, err) < 0)
 		return NULL;
 	auto_json cJSON *effective = settings_to_policy(&request);
 	return json_print(effective, false);
@@ -138,11 +138,11 @@ Test(policy, size_and_depth_have_limits) {
 static enum error_code after_lock(const struct option_row *option, const char *value) {
 	auto_request struct request request = REQUEST_INIT;
 	auto_free char *word = xasprintf("--%s", option->name);
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	struct error err;
 	cmdline_parse_options((char *[]){ "--cpu-time=9", "--request-id=r", "--locked", word,
 	                                  option->value_name ? (char *)value : NULL, NULL },
-	                      &request, &wish, &err);
+	                      &request, &action, &err);
 	return err.code;
 }
 

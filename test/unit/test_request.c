@@ -8,9 +8,9 @@
 
 static int parse(const char *line, struct strlist *words, struct request *request,
                  struct error *err) {
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	strlist_split(words, line, " ");
-	return cmdline_parse(words->items, request, &wish, err);
+	return cmdline_parse(words->items, request, &action, err);
 }
 
 Test(cmdline, options_take_their_values_in_every_usual_way_and_override_the_policy) {

@@ -18,10 +18,10 @@ static void create(void) {
 #ifdef __SANITIZE_ADDRESS__
 	cr_skip_test("the sanitizer needs calls that init's filter refuses");
 #endif
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	request = REQUEST_INIT;
 	result_start(&result);
-	cr_assert(cmdline_parse((char *[]){ "-n", "--", "sh", NULL }, &request, &wish, &err) == 0 &&
+	cr_assert(cmdline_parse((char *[]){ "-n", "--", "sh", NULL }, &request, &action, &err) == 0 &&
 	          request_prepare(&request, &err) == 0);
 	spec = spec_from_request(&request, result.id);
 	cr_assert_eq(sandbox_create(&spec, &sandbox, &err), 0, "%s", err.message);

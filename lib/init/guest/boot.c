@@ -170,7 +170,7 @@ static int start_network(bool is_granted, struct error *err) {
 		return -1;
 	if (!is_granted)
 		return 0;
-	int code = netlink_raise(link, ETHERNET_INDEX);
+	int code = netlink_set_up(link, ETHERNET_INDEX);
 	code = code < 0 ? code : netlink_add_address(link, ETHERNET_INDEX, "10.0.2.15");
 	code = code < 0 ? code : netlink_add_route(link, &router);
 	code = code < 0 ? code : netlink_add_route(link, &all);

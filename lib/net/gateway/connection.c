@@ -71,12 +71,12 @@ static void take_hello(struct connection *connection, struct reader *hello,
                        const struct destination *claimed) {
 	const struct terms *terms = &connection->terms;
 	const bool is_named = *claimed->name || claimed->address.family;
-	struct verdict verdict = is_named ? judge_name(terms, claimed) : VERDICT_NONE;
-	if (!is_named && is_web_port(connection) && !judge_must_read(terms))
+	struct verdict verdict = is_named ? rules_check_name(terms, claimed) : VERDICT_NONE;
+	if (!is_named && is_web_port(connection) && !rules_must_read(terms))
 		verdict = verdict_of(REASON_BAD_REQUEST, "a TLS hello with no server name");
 	if (verdict.reason)
 		connection_fail(connection, verdict);
-	else if (judge_must_read(terms))
+	else if (rules_must_read(terms))
 		terminate_tls(connection, hello, *claimed->name != '\0');
 	else
 		connection->mode = MODE_RAW;
@@ -334,8 +334,8 @@ static bool make_room(struct gateway *gateway) {
 
 static bool admit(struct gateway *gateway, const struct destination *place, struct terms *terms) {
 	struct verdict verdict = VERDICT_NONE;
-	if (!judge_connection(&gateway->spec->network, place, terms)) {
-		judge_record_ungranted(gateway->egress, IPPROTO_TCP, place);
+	if (!rules_check_connection(&gateway->spec->network, place, terms)) {
+		rules_record_ungranted(gateway->egress, IPPROTO_TCP, place);
 		return false;
 	}
 	if (gateway->throttle.left == 0)
@@ -368,7 +368,7 @@ void connection_open(struct gateway *gateway, int fd, const struct destination *
 		return;
 	}
 	/* A grant by address covers any protocol, so there is no name to check. */
-	if (place->address.family && !judge_must_read(terms))
+	if (place->address.family && !rules_must_read(terms))
 		connection->mode = MODE_RAW;
 	if (!terms->is_narrowed)
 		dial_start(connection); /* Connect now: in some protocols the server speaks first. */

@@ -36,7 +36,7 @@ struct dial {
 	struct verdict failure;
 	bool is_proxied;
 	struct name *name;
-	struct address addresses[NAME_ADDRESSES_MAX]; /* those that judge_address allowed */
+	struct address addresses[NAME_ADDRESSES_MAX]; /* those that rules_check_address allowed */
 	size_t count, next;
 	struct http_reader proxy_reply;
 };

@@ -43,7 +43,7 @@ static void add_candidate(struct connection *connection, const struct address *a
                           bool is_chosen) {
 	struct dial *dial = &connection->dial;
 	const struct verdict verdict =
-		judge_address(&connection->terms, address, is_chosen || dial->is_proxied);
+		rules_check_address(&connection->terms, address, is_chosen || dial->is_proxied);
 	if (!verdict.reason)
 		dial->addresses[dial->count++] = *address;
 	else if (dial->failure.reason != REASON_METADATA_ADDRESS)
@@ -85,7 +85,7 @@ void dial_start(struct connection *connection) {
 	const struct terms *terms = &connection->terms;
 	struct dial *dial = &connection->dial;
 	/* A proxy would connect to any address it is given. So a metadata address inside a granted
-	 * block bypasses the proxy, and judge_address refuses it below. */
+	 * block bypasses the proxy, and rules_check_address refuses it below. */
 	dial->is_proxied = reach_of(&terms->place.address) != REACH_METADATA &&
 	                   proxy_serves(proxy_of(connection), &terms->place);
 	const struct destination *hop = first_hop(connection);

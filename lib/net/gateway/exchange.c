@@ -34,7 +34,7 @@ static void isolate_body(struct connection *connection) {
 	if (!request->has_body)
 		return;
 	head_remove(request, "Upgrade");
-	if (!judge_must_read(&connection->terms))
+	if (!rules_must_read(&connection->terms))
 		return;
 	connection->exchange.redials =
 		request->minor > 0 && !head_lists(request, "Connection", "close");
@@ -43,7 +43,7 @@ static void isolate_body(struct connection *connection) {
 
 static void hold_request(struct connection *connection) {
 	struct head *request = &connection->exchange.request.head;
-	struct verdict verdict = judge_request(&connection->terms, request);
+	struct verdict verdict = rules_check_request(&connection->terms, request);
 	const char *exposed =
 		connection->client.tls
 			? NULL

@@ -98,7 +98,7 @@ static bool serve_packets(const struct listener *listener) {
 	for (size_t i = 0; i < listening.count; i++)
 		has_listener |= packet.protocol == IPPROTO_TCP && packet.port == listening.ports[i];
 	if (packet.protocol != 0 && !has_listener)
-		judge_record_ungranted(gateway->egress, packet.protocol, &place);
+		rules_record_ungranted(gateway->egress, packet.protocol, &place);
 	return true;
 }
 

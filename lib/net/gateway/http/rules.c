@@ -15,7 +15,7 @@ static const char *const overrides[] = {
 
 static const char *const framing[] = { "Host", "Content-Length", "Transfer-Encoding" };
 
-bool judge_connection(const struct network *network, const struct destination *place,
+bool rules_check_connection(const struct network *network, const struct destination *place,
                       struct terms *terms) {
 	const enum access access = network_access(network, place);
 	*terms = (struct terms){ network, *place, .is_narrowed = access == ACCESS_SOME_REQUESTS };
@@ -24,7 +24,7 @@ bool judge_connection(const struct network *network, const struct destination *p
 	return access != ACCESS_NONE;
 }
 
-void judge_record_ungranted(struct egress_log *egress, int protocol,
+void rules_record_ungranted(struct egress_log *egress, int protocol,
                             const struct destination *place) {
 	const bool is_udp = protocol == IPPROTO_UDP;
 	struct verdict verdict = { is_udp ? REASON_UDP : REASON_NOT_GRANTED, "" };
@@ -33,7 +33,7 @@ void judge_record_ungranted(struct egress_log *egress, int protocol,
 	egress_log_refuse(egress, is_udp ? TRANSPORT_UDP : TRANSPORT_TCP, place, &verdict);
 }
 
-struct verdict judge_address(const struct terms *terms, const struct address *address,
+struct verdict rules_check_address(const struct terms *terms, const struct address *address,
                              bool is_chosen) {
 	const struct destination by_address = { .address = *address, .port = terms->place.port };
 	const enum reach reach = reach_of(address);
@@ -45,17 +45,17 @@ struct verdict judge_address(const struct terms *terms, const struct address *ad
 	                  "%s", address_format(address).text);
 }
 
-bool judge_must_read(const struct terms *terms) {
+bool rules_must_read(const struct terms *terms) {
 	return terms->is_narrowed || terms->is_brokered;
 }
 
-struct verdict judge_name(const struct terms *terms, const struct destination *claimed) {
+struct verdict rules_check_name(const struct terms *terms, const struct destination *claimed) {
 	if (host_is_same(&terms->place, claimed))
 		return VERDICT_NONE;
 	return verdict_of(REASON_WRONG_NAME, "%s", host_label(claimed).text);
 }
 
-static struct verdict judge_host(const struct terms *terms, struct head *request) {
+static struct verdict check_host(const struct terms *terms, struct head *request) {
 	const char *host = head_get(request, "Host");
 	struct destination claimed;
 	/* Without a Host field, the server would choose which of its virtual hosts answers. */
@@ -66,7 +66,7 @@ static struct verdict judge_host(const struct terms *terms, struct head *request
 	}
 	if (head_count(request, "Host") > 1 || !host_parse_authority(host, &claimed))
 		return verdict_of(REASON_BAD_REQUEST, "an ambiguous Host");
-	return judge_name(terms, &claimed);
+	return rules_check_name(terms, &claimed);
 }
 
 /* Whether the request has `name` spelt with underscores, which CGI-style servers treat as
@@ -82,7 +82,7 @@ static bool has_disguised(const struct head *request, const char *name) {
 	return false;
 }
 
-static struct verdict judge_form(const struct head *request) {
+static struct verdict check_form(const struct head *request) {
 	const char *target = buffer_text(&request->target);
 	if (text_has_word("CONNECT PRI", " ", request->method) ||
 	    (*target != '/' && !(text_equal(target, "*") && text_equal(request->method, "OPTIONS"))))
@@ -95,7 +95,7 @@ static struct verdict judge_form(const struct head *request) {
 	return VERDICT_NONE;
 }
 
-static struct verdict judge_path(const struct terms *terms, struct head *request) {
+static struct verdict check_path(const struct terms *terms, struct head *request) {
 	auto_free char *given = xstrdup(buffer_text(&request->target));
 	const char *query = strchrnul(given, '?');
 	auto_free char *raw = xcheck(strndup(given, (size_t)(query - given)));
@@ -118,16 +118,16 @@ static void limit_upgrade(const struct terms *terms, struct head *request) {
 	const char *wanted = head_get(request, "Upgrade");
 	if (wanted && (head_count(request, "Upgrade") > 1 || strcasestr(wanted, "h2") ||
 	               strcasestr(wanted, "TLS") ||
-	               (judge_must_read(terms) && strcasecmp(wanted, "websocket") != 0)))
+	               (rules_must_read(terms) && strcasecmp(wanted, "websocket") != 0)))
 		head_remove(request, "Upgrade");
 }
 
-struct verdict judge_request(const struct terms *terms, struct head *request) {
-	struct verdict verdict = judge_form(request);
+struct verdict rules_check_request(const struct terms *terms, struct head *request) {
+	struct verdict verdict = check_form(request);
 	if (!verdict.reason)
-		verdict = judge_host(terms, request);
+		verdict = check_host(terms, request);
 	if (!verdict.reason && terms->is_narrowed)
-		verdict = judge_path(terms, request);
+		verdict = check_path(terms, request);
 	limit_upgrade(terms, request);
 	/* Ask for an uncompressed response: secrets cannot be scrubbed from a compressed one. */
 	if (terms->is_brokered) {

@@ -15,18 +15,18 @@ struct terms {
 };
 
 /* False if `place` is not granted. */
-must_check bool judge_connection(const struct network *network, const struct destination *place,
+must_check bool rules_check_connection(const struct network *network, const struct destination *place,
                                  struct terms *terms);
 /* Records an attempt over IPPROTO_TCP or IPPROTO_UDP that no grant covers. */
-void judge_record_ungranted(struct egress_log *egress, int protocol,
+void rules_record_ungranted(struct egress_log *egress, int protocol,
                             const struct destination *place);
 /* Checks an address that the gateway is about to connect to. `is_chosen` means that the caller
  * configured it, as opposed to DNS returning it. */
-struct verdict judge_address(const struct terms *terms, const struct address *address,
+struct verdict rules_check_address(const struct terms *terms, const struct address *address,
                              bool is_chosen);
 /* Whether the gateway must inspect all of the traffic, and therefore terminates TLS. */
-bool judge_must_read(const struct terms *terms);
+bool rules_must_read(const struct terms *terms);
 /* Checks that the name in a TLS ClientHello or a Host field is the connection's destination. */
-struct verdict judge_name(const struct terms *terms, const struct destination *claimed);
+struct verdict rules_check_name(const struct terms *terms, const struct destination *claimed);
 /* Checks `request`, and rewrites it into the form that is sent to the server. */
-struct verdict judge_request(const struct terms *terms, struct head *request);
+struct verdict rules_check_request(const struct terms *terms, struct head *request);
