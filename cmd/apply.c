@@ -25,22 +25,22 @@ static int refuse(const char *message, const char *word, struct error *err) {
 	return -1;
 }
 
-static int parse(char *const *words, struct arguments *arguments, struct error *err) {
+static int parse(char *const *words, struct arguments *given, struct error *err) {
 	const struct option_row *trust = option_by_name("trust");
 	auto_strlist struct strlist globs = { 0 };
 	const struct cmdline_arg args[] = {
-		{ "--dry-run", .flag = &arguments->is_dry }, { "--no-undo", .flag = &arguments->no_undo },
-		{ "--trust", .values = &globs },         { "--policy", .value = &arguments->policy },
-		{ "-p", .value = &arguments->policy },       { "FILE", .value = &arguments->file },
-		{ "DIR", .value = &arguments->folder },      { 0 },
+		{ "--dry-run", .flag = &given->is_dry }, { "--no-undo", .flag = &given->no_undo },
+		{ "--trust", .values = &globs },         { "--policy", .value = &given->policy },
+		{ "-p", .value = &given->policy },       { "FILE", .value = &given->file },
+		{ "DIR", .value = &given->folder },      { 0 },
 	};
 	const char *stray = cmdline_scan(words, args, DASHES_AFTER_SEPARATOR);
 	for (size_t i = 0; i < globs.count; i++)
-		if (trust->set(trust, &arguments->request, globs.items[i], err) < 0)
+		if (trust->set(trust, &given->request, globs.items[i], err) < 0)
 			return -1;
 	if (stray)
 		return refuse("apply does not understand ", stray, err);
-	return arguments->folder ? 0 : refuse("apply needs a change set and a folder", "", err);
+	return given->folder ? 0 : refuse("apply needs a change set and a folder", "", err);
 }
 
 static int preview(const struct apply *apply, struct error *err) {
@@ -66,39 +66,39 @@ static int preview(const struct apply *apply, struct error *err) {
 }
 
 /* Loads the policy. Of its options, apply uses only no-undo, undo-keep and undo-max. */
-static int load_policy(struct arguments *arguments, struct undo_limits *undo, struct error *err) {
-	if (policy_open(&arguments->request.policy, builtin_policies, arguments->policy, err) < 0)
+static int load_policy(struct arguments *given, struct undo_limits *undo, struct error *err) {
+	if (policy_open(&given->request.policy, builtin_policies, given->policy, err) < 0)
 		return -1;
-	auto_request struct request options = request_copy(&arguments->request);
+	auto_request struct request options = request_copy(&given->request);
 	if (settings_from_policy_only(&options, "no-undo undo-keep undo-max", err) < 0)
 		return -1;
-	*undo = apply_undo_limits(arguments->no_undo || options.no_undo, options.undo_keep_ms,
+	*undo = apply_undo_limits(given->no_undo || options.no_undo, options.undo_keep_ms,
 	                          options.undo_max_bytes);
 	return 0;
 }
 
-static int apply_saved(struct arguments *arguments, struct change_set *set, struct apply *apply,
+static int apply_saved(struct arguments *given, struct change_set *set, struct apply *apply,
                      struct error *err) {
-	struct request *request = &arguments->request;
+	struct request *request = &given->request;
 	auto_worktree struct worktree target = WORKTREE_INIT;
-	if (worktree_open(arguments->folder, &target) < 0) {
-		error_errno(err, ERROR_USAGE, "open the folder %s", arguments->folder);
+	if (worktree_open(given->folder, &target) < 0) {
+		error_errno(err, ERROR_USAGE, "open the folder %s", given->folder);
 		return error_hint(err, "name the workspace that the changes were made in, or a copy of it");
 	}
-	if (load_policy(arguments, &apply->undo, err) < 0 || protected_paths_prepare(request, err) < 0 ||
-	    saved_read(arguments->file, set, err) < 0)
+	if (load_policy(given, &apply->undo, err) < 0 || protected_paths_prepare(request, err) < 0 ||
+	    saved_read(given->file, set, err) < 0)
 		return -1;
-	auto_close int lock = arguments->is_dry ? -1 : apply_lock(&target, apply->hints, err);
-	if (!arguments->is_dry && lock < 0)
+	auto_close int lock = given->is_dry ? -1 : apply_lock(&target, apply->hints, err);
+	if (!given->is_dry && lock < 0)
 		return -1;
 	protected_paths_outputs(request);
-	hold_guard(set, arguments->folder, &request->guarded, &request->named);
+	hold_guard(set, given->folder, &request->guarded, &request->named);
 	request_hold_changes(request, set, &target);
-	auto_free char *command = xasprintf("agentrun apply %s", arguments->file);
+	auto_free char *command = xasprintf("agentrun apply %s", given->file);
 	struct apply own = *apply;
 	own.target = &target;
 	own.command = command;
-	if (arguments->is_dry)
+	if (given->is_dry)
 		return preview(&own, err);
 	if (hold_check(set, &target, false, err) < 0 || apply_write(&own, err) < 0)
 		return -1;
@@ -114,19 +114,19 @@ static int report(const struct apply *apply, const struct error *err) {
 }
 
 int command_apply(char *const *words) {
-	struct arguments arguments = { .policy = "default", .request = REQUEST_INIT };
+	struct arguments given = { .policy = "default", .request = REQUEST_INIT };
 	auto_changes struct change_set set = CHANGE_SET_INIT;
 	auto_strlist struct strlist hints = { 0 };
 	struct apply apply = { .set = &set, .hints = &hints };
 	struct error err;
-	if (parse(words, &arguments, &err) == 0 && apply_saved(&arguments, &set, &apply, &err) == 0)
+	if (parse(words, &given, &err) == 0 && apply_saved(&given, &set, &apply, &err) == 0)
 		err = (struct error){ 0 };
 	hold_explain(&set, &hints);
-	const int status = arguments.is_dry ? EXIT_SUCCESS : report(&apply, &err);
-	for (size_t i = 0; arguments.is_dry && i < hints.count; i++)
+	const int status = given.is_dry ? EXIT_SUCCESS : report(&apply, &err);
+	for (size_t i = 0; given.is_dry && i < hints.count; i++)
 		print_notice(hints.items[i]);
 	if (err.code != ERROR_NONE)
 		print_error(&err);
-	request_free(&arguments.request);
+	request_free(&given.request);
 	return err.code == ERROR_NONE ? status : EXIT_AGENTRUN_ERROR;
 }

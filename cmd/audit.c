@@ -43,22 +43,22 @@ static int refuse(const char *message, const char *word, struct error *err) {
 	return -1;
 }
 
-static int parse(char *const *words, struct arguments *arguments, struct error *err) {
+static int parse(char *const *words, struct arguments *given, struct error *err) {
 	const struct cmdline_arg args[] = {
-		{ "--key", .value = &arguments->key },
-		{ "--head", .value = &arguments->head },
-		{ "--allow-crashes", .flag = &arguments->allows_crashes },
-		{ "LOG", .value = &arguments->log },
+		{ "--key", .value = &given->key },
+		{ "--head", .value = &given->head },
+		{ "--allow-crashes", .flag = &given->allows_crashes },
+		{ "LOG", .value = &given->log },
 		{ 0 },
 	};
 	const char *stray = cmdline_scan(words, args, DASHES_STDIN);
 	if (stray)
 		return refuse("verify does not understand ", stray, err);
 	const size_t digits = sizeof(struct digest) - 1;
-	if (arguments->head &&
-	    (strlen(arguments->head) != digits || strspn(arguments->head, "0123456789abcdefABCDEF") != digits))
-		return refuse("--head takes the 64 digits of a receipt's sha256, not ", arguments->head, err);
-	return arguments->log ? 0 : refuse("verify needs a log", "", err);
+	if (given->head &&
+	    (strlen(given->head) != digits || strspn(given->head, "0123456789abcdefABCDEF") != digits))
+		return refuse("--head takes the 64 digits of a receipt's sha256, not ", given->head, err);
+	return given->log ? 0 : refuse("verify needs a log", "", err);
 }
 
 /* Feeds the log to the verifier. Other runs may be appending, so it reads only up to the size seen
@@ -85,15 +85,15 @@ static int feed(const char *path, struct verifier *verifier, struct error *err) 
 	return size < 0 ? error_hint(err, "name the file that --audit-log wrote") : 0;
 }
 
-static int report(const struct arguments *arguments, const struct verifier *verifier) {
+static int report(const struct arguments *given, const struct verifier *verifier) {
 	const struct log_finding *first = verifier->count > 0 ? verifier->findings : NULL;
-	const bool is_ok = !first || (arguments->allows_crashes && first->flaw >= FLAW_TORN);
+	const bool is_ok = !first || (given->allows_crashes && first->flaw >= FLAW_TORN);
 	auto_json cJSON *root = json_object();
 	json_put(root, "schema", json_count(1));
 	json_put(root, "ok", json_bool(is_ok));
 	json_put(root, "records", json_count(verifier->records));
 	json_put(root, "signatures",
-	         json_text(arguments->key                 ? "checked"
+	         json_text(given->key                 ? "checked"
 	                   : verifier->signed_records ? "unchecked"
 	                                              : "none"));
 	json_put(root, "head", json_text_or_null(verifier->head.hex));
@@ -108,7 +108,7 @@ static int report(const struct arguments *arguments, const struct verifier *veri
 	json_put(root, "error", json_null());
 	const int status = print_report(root);
 	if (first) {
-		auto_free char *notice = xasprintf("%s, line %" PRIu64 ": %s", arguments->log, first->line,
+		auto_free char *notice = xasprintf("%s, line %" PRIu64 ": %s", given->log, first->line,
 		                                   log_flaw_message(first->flaw));
 		print_notice(notice);
 	}
@@ -116,12 +116,12 @@ static int report(const struct arguments *arguments, const struct verifier *veri
 }
 
 int command_verify(char *const *words) {
-	struct arguments arguments = { 0 };
+	struct arguments given = { 0 };
 	struct public_key key;
 	struct error err;
-	if (parse(words, &arguments, &err) < 0 ||
-	    (arguments.key && keys_read_public(arguments.key, &key, &err) < 0))
+	if (parse(words, &given, &err) < 0 ||
+	    (given.key && keys_read_public(given.key, &key, &err) < 0))
 		return print_failure(&err);
-	struct verifier verifier = { .key = arguments.key ? &key : NULL, .wanted_head = arguments.head };
-	return feed(arguments.log, &verifier, &err) < 0 ? print_failure(&err) : report(&arguments, &verifier);
+	struct verifier verifier = { .key = given.key ? &key : NULL, .wanted_head = given.head };
+	return feed(given.log, &verifier, &err) < 0 ? print_failure(&err) : report(&given, &verifier);
 }

@@ -148,8 +148,8 @@ static int import_from(struct import *import, int source, const char *name, stru
 	return error_hint(err, "a folder that is a root file system needs no import: use --rootfs DIR");
 }
 
-int import_image(const char *path, uint64_t most_bytes, struct import_progress *reporter, struct image *image,
-                 struct error *err) {
+int import_image(const char *path, uint64_t most_bytes, struct import_progress *reporter,
+                 struct image *image, struct error *err) {
 	const bool is_piped = text_equal(path, "-");
 	auto_close int source = is_piped ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3)
 	                                 : open(path, O_RDONLY | O_NOCTTY | O_CLOEXEC);

@@ -86,8 +86,8 @@ static void add_stderr_hints(struct result *result) {
 		            "The program reports a full disk; if that is so, raise --disk or --inodes.");
 	if (!result->hit[LIMIT_PIDS] &&
 	    (result->enforced.pids == BY_RLIMIT || result->enforced.has_pid_rlimit) &&
-	    (stderr_contains(result, "temporarily unavailable") || stderr_contains(result, "Cannot fork") ||
-	     stderr_contains(result, "start new thread")))
+	    (stderr_contains(result, "temporarily unavailable") ||
+	     stderr_contains(result, "Cannot fork") || stderr_contains(result, "start new thread")))
 		strlist_add(
 			&result->hints,
 			"The program may have failed to start a process or thread; if so, raise --pids.");

@@ -17,7 +17,8 @@ static void set_up(void) {
 	setenv("TOKEN", "s3cret", true);
 	require(network_prepare(&network, &options, &err) == 0);
 	memcpy(network.secrets[0].stand_in, "STANDIN", sizeof "STANDIN");
-	require(rules_check_connection(&network, &(struct destination){ "a.test", .port = 443 }, &terms));
+	require(
+		rules_check_connection(&network, &(struct destination){ "a.test", .port = 443 }, &terms));
 	vault_open(&vault, &network, -1);
 }
 

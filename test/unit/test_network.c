@@ -36,7 +36,8 @@ static int prepare(struct request *request, const char *line, struct error *err)
 	strlist_free(&words);
 	strlist_split(&words, line, "|");
 	strlist_split(&words, "-n -- true", " ");
-	return cmdline_parse(words.items, request, &action, err) < 0 ? -1 : request_prepare(request, err);
+	return cmdline_parse(words.items, request, &action, err) < 0 ? -1
+	                                                             : request_prepare(request, err);
 }
 
 static void forget_proxy(void) {

@@ -15,8 +15,8 @@ struct terms {
 };
 
 /* False if `place` is not granted. */
-must_check bool rules_check_connection(const struct network *network, const struct destination *place,
-                                 struct terms *terms);
+must_check bool rules_check_connection(const struct network *network,
+                                       const struct destination *place, struct terms *terms);
 /* Records an attempt over IPPROTO_TCP or IPPROTO_UDP that no grant covers. */
 void rules_record_ungranted(struct egress_log *egress, int protocol,
                             const struct destination *place);
