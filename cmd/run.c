@@ -15,7 +15,8 @@
 #include "report/result_json.h"
 #include "report/result_text.h"
 
-/* Before the run, so that a bad path costs nothing and no stale result can pass for this one. */
+/* Opens the --result file before the run, so that a bad path fails early and an old result cannot
+ * be mistaken for this run's. */
 static int open_result_file(const struct request *request, int *fd, struct error *err) {
 	const char *path = request->result_path;
 	struct stat info, stream;
@@ -37,7 +38,7 @@ static int write_result(int fd, const struct request *request, const struct resu
 	return print_json(fd, json, result->deadline);
 }
 
-static int write_account(const struct request *request, const struct result *result) {
+static int write_output(const struct request *request, const struct result *result) {
 	auto_buffer struct buffer text = { 0 };
 	if (request->format == FORMAT_JSON)
 		return write_result(STDOUT_FILENO, request, result);
@@ -63,7 +64,7 @@ static void announce_cap(const struct result *result) {
 	}
 }
 
-/* What a developer left the shell to learn. */
+/* After `agentrun shell` exits, prints the refused calls, the changed files and the hints. */
 static void summarize(const struct result *result) {
 	enum { SHOWN = 40 };
 	auto_buffer struct buffer text = { 0 };
@@ -82,8 +83,9 @@ static void summarize(const struct result *result) {
 		print_notice(result->hints.items[i]);
 }
 
-/* A standard output that fails leaves the verdict alone, but a success that nobody received must
- * not pass for one. A reader that closed its end did not want it. */
+/* Prints the result and returns the exit status. If output is lost, a failing status is kept, but
+ * success becomes 125 unless the --result file has the whole result. EPIPE does not count as a
+ * loss, because the reader chose to stop. */
 static int report(const struct request *request, struct result *result, int result_fd) {
 	int lost_for = result->output_lost_for;
 	bool is_kept = false;
@@ -98,10 +100,10 @@ static int report(const struct request *request, struct result *result, int resu
 			summarize(result);
 	} else if (request->format == FORMAT_RAW) {
 		announce_cap(result);
-		/* In a pipeline nothing else would tell that a file stayed behind. */
+		/* Raw output has no result, so only these hints say that a file was not written. */
 		for (size_t i = 0; i < result->file_hints.count; i++)
 			print_notice(result->file_hints.items[i]);
-	} else if (write_account(request, result) < 0 && errno != EPIPE) {
+	} else if (write_output(request, result) < 0 && errno != EPIPE) {
 		lost_for = errno;
 	}
 	if (result->error.code != ERROR_NONE)
@@ -121,18 +123,18 @@ static int report(const struct request *request, struct result *result, int resu
 }
 
 static int run(char *const *words, bool is_shell) {
-	static struct request request; /* The exit frees these two sooner than free() would. */
+	static struct request request; /* Static and never freed, because exiting is faster. */
 	static struct result result;
 	auto_close int result_fd = -1;
-	enum cmdline_wish wish;
+	enum cmdline_action action;
 	struct error err, file_err;
 	result_start(&result);
 	request = REQUEST_INIT;
 	request.is_shell = is_shell;
 
-	bool is_valid = cmdline_parse(words, &request, &wish, &err) == 0;
-	if (wish != WISH_RUN)
-		return wish == WISH_HELP ? command_help() : command_version();
+	bool is_valid = cmdline_parse(words, &request, &action, &err) == 0;
+	if (action != CMDLINE_RUN)
+		return action == CMDLINE_HELP ? command_help() : command_version();
 	if (is_shell)
 		request.format = FORMAT_RAW;
 	is_valid = is_valid && request_prepare(&request, &err) == 0;
