@@ -78,7 +78,7 @@ static int load_policy(struct arguments *given, struct undo_limits *undo, struct
 }
 
 static int apply_saved(struct arguments *given, struct change_set *set, struct apply *apply,
-                     struct error *err) {
+                       struct error *err) {
 	struct request *request = &given->request;
 	auto_worktree struct worktree target = WORKTREE_INIT;
 	if (worktree_open(given->folder, &target) < 0) {

@@ -7,6 +7,6 @@
 
 /* One line: what happens to the path, and why it is held if it is. */
 void preview_line(const struct change *change, struct buffer *out);
-/* A unified diff against the folder `target`, if the change is to a text file or a link. */
+/* A unified diff against the folder `target`, if the change is to a text file. */
 void preview_diff(const struct change_set *set, const struct change *change,
                   const struct worktree *target, struct buffer *out);

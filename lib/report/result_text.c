@@ -113,20 +113,21 @@ void result_text(const struct request *request, const struct result *result, str
 		auto_buffer struct buffer message = { 0 }; /* It may quote the program's words. */
 		escape_json(&message, result->error.message, strlen(result->error.message));
 		add_line(&summary, "error (%s): \"%s\"", error_code_name(result->error.code),
-		    buffer_text(&message));
+		         buffer_text(&message));
 	}
 	if (*result->error.hint)
 		add_line(&summary, "hint: %s", result->error.hint);
 	for (size_t i = 0; i < result->hints.count; i++)
 		add_line(&summary, "hint: %s", result->hints.items[i]);
 	if (request->is_locked && result->hints.count > 0)
-		add_line(&summary,
-		    "note: the run is locked, so only whoever set it up can add options or raise caps");
+		add_line(
+			&summary,
+			"note: the run is locked, so only whoever set it up can add options or raise caps");
 	if (summary.was_cleaned)
 		add_line(&summary, "note: escapes and invisible or invalid characters were removed");
 	if (summary.masked > 0)
 		add_line(&summary, "note: masked %zu %s like a credential", summary.masked,
-		    summary.masked == 1 ? "string shaped" : "strings, each shaped");
+		         summary.masked == 1 ? "string shaped" : "strings, each shaped");
 	if (result->receipt.seq > 0)
 		add_line(&summary, "log: %" PRIu64 " %s", result->receipt.seq, result->receipt.sha256.hex);
 }

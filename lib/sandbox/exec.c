@@ -62,6 +62,9 @@ int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct 
                  struct error *err) {
 	const bool has_terminal = sandbox->spec->has_terminal;
 	auto_buffer struct buffer bytes = { 0 };
+	/* No file can be put after the last command, and the caller may have few descriptors. */
+	if (command->flags & COMMAND_LAST)
+		fd_list_close(&sandbox->handles);
 	command_encode(command, &bytes);
 	auto_close int file = file_open_holding(bytes.data, bytes.size);
 	if (file < 0)

@@ -128,8 +128,8 @@ static bool assign_warm(struct pool *pool, const struct job *job, struct worker 
 		if (!spare->is_ready)
 			continue;
 		const struct worker_status status = send_job(job, spare) == 0
-		                                      ? receive_status(spare)
-		                                      : (struct worker_status){ .kind = WORKER_FAILED };
+		                                        ? receive_status(spare)
+		                                        : (struct worker_status){ .kind = WORKER_FAILED };
 		if (status.kind == WORKER_DECLINED)
 			return false;
 		if (status.kind == WORKER_TAKEN) {

@@ -107,12 +107,12 @@ def test_a_move_from_an_unknown_place_applies_nothing(host):
     needs_overlay(host)
     host.sh("echo precious >rc; echo other >junk")
     words = host.run_words("mv rc .other; echo rewritten >.other; : >new", "--apply")
-    control, calls = host.trace(words)
+    control = host.command(*words)
     assert control.held == {".other": "dot_path", "rc": "moved_to_held"}
     host.sh("rm new")
     # The overlay forgets where a file came from when the kernel evicts it; a failed look does too.
-    looks = [call for call in after_program(calls) if call[0] == "openat2" and ".other" in call[2]]
-    run = host.inject(words, looks[1], "error=EIO")
+    second_look = "-P", ".other", "-e", "inject=openat2:error=EIO:when=2"
+    run = host.command("strace", "-o", "/dev/null", *second_look, *words)
     assert run.error_code == "held" and "no telling" in run.error["message"], run
     assert set(host.files()) == {"rc", "junk"}
 

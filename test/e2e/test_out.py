@@ -239,7 +239,7 @@ def test_a_saved_set_can_be_previewed_applied_and_applied_again(host, saved):
 def test_a_saved_commit_can_be_applied_twice(host):
     host.sh(f"echo 1 >f; {COMMIT_ALL}")
     assert output(in_workspace(host, "echo 2 >f; git commit -qam two", "--save", "../set")) == ""
-    host.sh("agentrun apply ../set .; agentrun apply ../set .")
+    host.sh("agentrun apply ../set .; touch -d 2001-01-01 f; git status; agentrun apply ../set .")
     assert host.sh("git status --short; git log --format=%s") == "two\none\n"
 
 

@@ -14,7 +14,7 @@ Test(guest, only_what_an_honest_one_could_say_is_taken) {
 	struct message taken;
 	const size_t whole = sizeof taken;
 	cr_assert(passes((struct message){ MESSAGE_EXITED, .ending = { .wait_status = SIGSEGV,
-	                                                              .cpu_time = INT64_MIN } },
+	                                                               .cpu_time = INT64_MIN } },
 	                 whole, &taken));
 	cr_assert(taken.ending.wait_status == SIGSEGV && taken.ending.cpu_time == -1);
 	cr_assert_not(

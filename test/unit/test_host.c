@@ -2,8 +2,8 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "sandbox/cgroup/cgroup_find.h"
 #include "base/cpus.h"
+#include "sandbox/cgroup/cgroup_find.h"
 #include "sandbox/diagnose.h"
 #include "spec/idmap.h"
 

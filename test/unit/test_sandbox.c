@@ -24,7 +24,11 @@ static void create(void) {
 	cr_assert(cmdline_parse((char *[]){ "-n", "--", "sh", NULL }, &request, &action, &err) == 0 &&
 	          request_prepare(&request, &err) == 0);
 	spec = spec_from_request(&request, result.id);
-	cr_assert_eq(sandbox_create(&spec, &sandbox, &err), 0, "%s", err.message);
+	const int outcome = sandbox_create(&spec, &sandbox, &err);
+	if (outcome < 0 && err.errnum == EPERM &&
+	    sandbox_peek(sandbox)->failed_stage == STAGE_NAMESPACES)
+		cr_skip_test("this process may make no namespace, as inside a sandbox");
+	cr_assert_eq(outcome, 0, "%s", err.message);
 }
 
 TestSuite(sandbox, .init = create, .timeout = 60);

@@ -5,6 +5,7 @@
 #include "base/io/beneath.h"
 #include "files/apply/journal.h"
 #include "files/git/gitdir.h"
+#include "files/git/index.h"
 #include "files/walk.h"
 
 /* One change, and the root that it applies under: the worktree or its repository. */
@@ -80,11 +81,27 @@ static int check_copy(const struct check *check, const struct stat *now, struct 
 	return !S_ISDIR(now->st_mode);
 }
 
+/* An apply fills in an index's cached file times, so only its entries show that it is in place. */
+static bool has_new_index(const struct check *check, const struct stat *now) {
+	auto_git_index struct git_index index = { 0 };
+	struct file_state wanted = check->change->after;
+	struct span span;
+	if (!gitdir_is_index(check->change->path) || check->apply->undoes || !S_ISREG(wanted.mode) ||
+	    changes_open(check->apply->set, check->change, &span, &(struct error){ 0 }) < 0)
+		return false;
+	auto_close int fd = span.fd;
+	if (!git_index_read_part(fd, span.offset, span.size, &index))
+		return false;
+	wanted.method = HASH_GIT_INDEX;
+	wanted.sha256 = git_index_digest(&index);
+	return contents_match(check->root, check->path, now, &wanted) > 0;
+}
+
 static int check_unchanged(const struct check *check, const struct stat *now, struct error *err) {
 	const struct change *change = check->change;
 	const bool is_undo = check->apply->undoes != NULL;
 	const int is_in_place = contents_match(check->root, check->path, now, &change->after);
-	if (is_in_place > 0)
+	if (is_in_place > 0 || has_new_index(check, now))
 		return 0;
 	if (is_in_place < 0 && errno != EACCES)
 		return refuse_unreadable(change->path, err);

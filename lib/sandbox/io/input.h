@@ -14,12 +14,12 @@
 
 struct input {
 	bool is_connected;
-	int source;     /* the caller's; -1 once it has ended */
-	int pipe[2];    /* the reading end stays open here, to show how much is unread */
-	mode_t type;    /* of the source */
-	bool is_peeking;  /* the window's bytes were only peeked, and are still in the source */
-	int failed_for; /* the errno of a failed read, or 0 */
-	int rewindable; /* the source, if it is a file */
+	int source;      /* the caller's; -1 once it has ended */
+	int pipe[2];     /* the reading end stays open here, to show how much is unread */
+	mode_t type;     /* of the source */
+	bool is_peeking; /* the window's bytes were only peeked, and are still in the source */
+	int failed_for;  /* the errno of a failed read, or 0 */
+	int rewindable;  /* the source, if it is a file */
 	/* window[0, sent) is in the pipe, and window[sent, size) waits for room there. */
 	char *window;
 	size_t sent, size;

@@ -16,7 +16,7 @@ static const char *const overrides[] = {
 static const char *const framing[] = { "Host", "Content-Length", "Transfer-Encoding" };
 
 bool rules_check_connection(const struct network *network, const struct destination *place,
-                      struct terms *terms) {
+                            struct terms *terms) {
 	const enum access access = network_access(network, place);
 	*terms = (struct terms){ network, *place, .is_narrowed = access == ACCESS_SOME_REQUESTS };
 	for (size_t i = 0; i < network->secret_count; i++)
@@ -34,7 +34,7 @@ void rules_record_ungranted(struct egress_log *egress, int protocol,
 }
 
 struct verdict rules_check_address(const struct terms *terms, const struct address *address,
-                             bool is_chosen) {
+                                   bool is_chosen) {
 	const struct destination by_address = { .address = *address, .port = terms->place.port };
 	const enum reach reach = reach_of(address);
 	if (reach == REACH_PUBLIC ||

@@ -23,7 +23,7 @@ void rules_record_ungranted(struct egress_log *egress, int protocol,
 /* Checks an address that the gateway is about to connect to. `is_chosen` means that the caller
  * configured it, as opposed to DNS returning it. */
 struct verdict rules_check_address(const struct terms *terms, const struct address *address,
-                             bool is_chosen);
+                                   bool is_chosen);
 /* Whether the gateway must inspect all of the traffic, and therefore terminates TLS. */
 bool rules_must_read(const struct terms *terms);
 /* Checks that the name in a TLS ClientHello or a Host field is the connection's destination. */
