@@ -18,6 +18,8 @@ static int check_strictness(const struct sandbox *sandbox, struct error *err) {
 /* Changes and usage are counted from here. */
 static int prepare_first_command(struct sandbox *sandbox, struct error *err) {
 	const struct sandbox_spec *spec = sandbox->spec;
+	if (sandbox->report.started_at != 0)
+		return 0;
 	if (!spec->is_prestarted &&
 	    (run_files_seal(&sandbox->files, err) < 0 ||
 	     (spec->hashes_inputs &&
@@ -33,8 +35,6 @@ static int send_start(struct sandbox *sandbox, struct message *message,
                       const struct command *command, const struct fd_list *fds, struct error *err) {
 	struct sandbox_report *report = &sandbox->report;
 	const bool is_first = report->started_at == 0;
-	if (is_first && prepare_first_command(sandbox, err) < 0)
-		return -1;
 	/* Killing the previous command lifted the cap on CPU. */
 	const struct limits outer = backend_outer_limits(&sandbox->spec->runtime, report->limits);
 	if (sandbox->process.killed_at && cgroup_caps_set(&sandbox->cgroup, &outer, err) < 0)
@@ -65,6 +65,8 @@ int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct 
 	/* No file can be put after the last command, and the caller may have few descriptors. */
 	if (command->flags & COMMAND_LAST)
 		fd_list_close(&sandbox->handles);
+	if (prepare_first_command(sandbox, err) < 0)
+		return -1;
 	command_encode(command, &bytes);
 	auto_close int file = file_open_holding(bytes.data, bytes.size);
 	if (file < 0)
@@ -83,5 +85,7 @@ int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct 
 }
 
 int sandbox_continue(struct sandbox *sandbox, const struct command *command, struct error *err) {
+	if (prepare_first_command(sandbox, err) < 0)
+		return -1;
 	return send_start(sandbox, &(struct message){ .kind = MESSAGE_CONTINUE }, command, NULL, err);
 }

@@ -164,7 +164,7 @@ static void measure(struct sandbox *sandbox) {
 	struct usage *usage = &sandbox->report.usage;
 	const int64_t end = process->killed_at ? MIN(process->killed_at, ending->at) : ending->at;
 	usage->wall = end - sandbox->report.started_at;
-	usage->max_rss = ending->max_rss;
+	usage->max_rss = MAX(usage->max_rss, ending->max_rss);
 	usage->cpu = MAX(usage->cpu, ending->cpu_time); /* A cgroup's count replaces this. */
 	usage_finish(&sandbox->sampler);
 	add_guests_caps(&ending->guest, &sandbox->report);

@@ -26,7 +26,7 @@ struct run {
 
 static int put_code(const struct run *run, struct error *err) {
 	const struct source *source = &run->request->source;
-	if (source->place == SOURCE_NOWHERE)
+	if (source->place == SOURCE_NOWHERE || source->place == SOURCE_IN_PLACE)
 		return 0;
 	return sandbox_put(run->sandbox, &(struct given_file){ source->name, source->text }, err);
 }
@@ -38,7 +38,9 @@ static int run_command(const struct run *run, const struct command *command, enu
 	if ((run->is_preloaded ? sandbox_continue(run->sandbox, command, err)
 	                       : sandbox_exec(run->sandbox, command, run->stdio, err)) < 0)
 		return -1;
-	result->phase = phase;
+	/* If the compiler used up the time, the program is never started. */
+	if (result->phase == PHASE_SETUP || command->timeout > 0)
+		result->phase = phase;
 	if (sandbox_wait(run->sandbox, &ended, err) < 0)
 		return err->code == ERROR_NOT_FOUND
 		           ? spec_explain_missing(run->request, command->argv.items[0], err)

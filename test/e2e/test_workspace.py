@@ -7,7 +7,7 @@ import socket
 
 import pytest
 from host import helper, setting, snapshot
-from runs import agentrun, changes, in_workspace, output, write
+from runs import agentrun, changes, in_shell, in_workspace, output, write
 
 SEEDS = 300 if setting("STRESS") else 1 if setting("EMULATED") else 12
 NEST_5000_FOLDERS = "perl -e 'mkdir(1), chdir(1) for 1..5000'"
@@ -21,6 +21,21 @@ def test_the_workspace_is_at_its_own_path_and_is_never_written(each_mode):
     assert output(run) == f"{each_mode.ws}\nold\n"
     assert changes(run) == ["modified file edited", "deleted file gone", "added file new"]
     assert each_mode.files() == before
+
+
+def test_a_script_of_the_workspace_runs_as_it_is(each_mode):
+    write(each_mode.ws, {"run.sh": 'stat -c %a "$0"; echo >>"$0"\n'}, mode=0o755)
+    options = "-w", ".", "--workspace-mode", each_mode.mode
+    assert output(agentrun(each_mode, *options, "run.sh")) == "755\n"
+    guarded = agentrun(each_mode, *options, "--ro", "run.sh", "run.sh")
+    assert "Read-only file system" in guarded.stderr and guarded.files == []
+
+
+def test_code_does_not_replace_a_read_only_mount(host):
+    write(host.ws, {"kept": "echo kept\n"})
+    assert output(in_shell(host, "echo code", "--ro", "kept:other.sh")) == "code\n"
+    run = in_shell(host, "echo code", "--ro", "kept:main.sh")
+    assert run.status == "error" and "busy" in run.error["message"], run
 
 
 def test_a_small_one_is_copied(host):

@@ -14,6 +14,7 @@
 #include "base/clock.h"
 
 #define READER_GRACE (2 * SECOND)
+enum { TERMINAL_STEP = 128 };
 
 static mode_t file_type(int fd) {
 	struct stat info;
@@ -56,9 +57,10 @@ static bool is_ready(int fd, short event) {
 }
 
 /* Writes to a blocking descriptor only as much as POLLOUT promises room for: PIPE_BUF bytes in a
- * pipe, and one byte in a terminal. It blocks only if another writer takes that room first. */
+ * pipe, and in a terminal one kernel buffer of at least 256 bytes, where each newline may become
+ * two. It blocks only if another writer takes that room first. */
 static ssize_t write_while_ready(int fd, mode_t type, const char *bytes, size_t size) {
-	const size_t step = type == S_IFIFO ? PIPE_BUF : isatty(fd) ? 1 : size;
+	const size_t step = type == S_IFIFO ? PIPE_BUF : isatty(fd) ? TERMINAL_STEP : size;
 	size_t done = 0;
 	while (done < size) {
 		const ssize_t written =

@@ -203,6 +203,15 @@ int copy_in_grants(int scratch, const struct sandbox_spec *spec,
 	return outcome;
 }
 
+/* From outside its mount namespace, unlink(2) would detach a mount instead of failing. */
+static int unlink_unless_mounted(int parent, const char *name) {
+	struct statx info;
+	if (statx(parent, name, AT_SYMLINK_NOFOLLOW, 0, &info) < 0)
+		return errno == ENOENT ? 0 : -1;
+	errno = EBUSY;
+	return info.stx_attributes & STATX_ATTR_MOUNT_ROOT ? -1 : unlinkat(parent, name, 0);
+}
+
 /* An earlier command may have planted symlinks, so none is followed. */
 static int place_file(int root, const char *path, const struct buffer *bytes) {
 	const char *name;
@@ -211,7 +220,7 @@ static int place_file(int root, const char *path, const struct buffer *bytes) {
 	if (above >= 0)
 		mkdirat(above, name, 0755); /* If this fails and matters, the next step says why. */
 	auto_close int parent = beneath_open_parent(root, path + 1, &name);
-	if (parent < 0 || (unlinkat(parent, name, 0) < 0 && errno != ENOENT))
+	if (parent < 0 || unlink_unless_mounted(parent, name) < 0)
 		return -1;
 	return file_create(parent, name, buffer_text(bytes), bytes->size);
 }
