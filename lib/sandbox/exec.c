@@ -58,13 +58,18 @@ static int send_start(struct sandbox *sandbox, struct message *message,
 	return 0;
 }
 
+/* No file can be put after the last command, and the caller may have few descriptors. A command
+ * that stops itself is different: it gets its files and caps before it is continued. */
+static void close_handles_if_last(struct sandbox *sandbox, const struct command *command) {
+	if ((command->flags & COMMAND_LAST) && !(command->flags & COMMAND_MAY_STOP))
+		fd_list_close(&sandbox->handles);
+}
+
 int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct stdio *stdio,
                  struct error *err) {
 	const bool has_terminal = sandbox->spec->has_terminal;
 	auto_buffer struct buffer bytes = { 0 };
-	/* No file can be put after the last command, and the caller may have few descriptors. */
-	if (command->flags & COMMAND_LAST)
-		fd_list_close(&sandbox->handles);
+	close_handles_if_last(sandbox, command);
 	if (prepare_first_command(sandbox, err) < 0)
 		return -1;
 	command_encode(command, &bytes);
@@ -85,6 +90,7 @@ int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct 
 }
 
 int sandbox_continue(struct sandbox *sandbox, const struct command *command, struct error *err) {
+	close_handles_if_last(sandbox, command);
 	if (prepare_first_command(sandbox, err) < 0)
 		return -1;
 	return send_start(sandbox, &(struct message){ .kind = MESSAGE_CONTINUE }, command, NULL, err);
