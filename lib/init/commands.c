@@ -109,7 +109,10 @@ static int await_job(int channel, const struct job *job, struct rusage *used) {
 
 static int report_exit(const struct command_server *server, struct job *job, int status,
                        struct error *err) {
-	struct message message = { MESSAGE_EXITED, .ending = { status, clock_now(), -1, -1 } };
+	struct message message = {
+		MESSAGE_EXITED,
+		.ending = { .wait_status = status, .at = clock_now(), .cpu_time = -1, .max_rss = -1 },
+	};
 	struct rusage used;
 	commands_kill_all();
 	job->pid = 0;

@@ -1,5 +1,6 @@
 #include "service/warm.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/cancel.h"

@@ -1,5 +1,6 @@
 /* What the gateway sends on is one message, which reads the same a second time. */
 #include "net/gateway/http/http.h"
+#include "config/network.h"
 #include "fuzz.h"
 #include "net/gateway/http/rules.h"
 #include "net/gateway/secrets/vault.h"
