@@ -10,6 +10,7 @@
 #include "net/gateway/http/http.h"
 #include "net/gateway/http/url.h"
 #include "net/gateway/reach.h"
+#include "spec/secret_values.h"
 
 enum { CA_FILE_MAX = 4 << 20 };
 
@@ -184,5 +185,5 @@ void network_free(struct network *network, struct network_options *options) {
 	free(network->pins);
 	free(network->secrets);
 	buffer_free(&network->added_roots);
-	free(network->proxy.login);
+	secrets_free_copy(&network->proxy.login);
 }

@@ -13,6 +13,17 @@ static const char *variable(const char *lower, const char *upper) {
 	return value ? value : "";
 }
 
+/* Leaves no copy of the password in freed memory, which init would inherit. */
+static char *encode_login(const char *text, size_t size) {
+	auto_free char *login = xrealloc(NULL, size + 1, 1);
+	memcpy(login, text, size);
+	if (!memchr(login, ':', size))
+		login[size++] = ':';
+	char *encoded = base64_encode(login, url_decode(login, size));
+	explicit_bzero(login, size);
+	return encoded;
+}
+
 int proxy_from_environment(struct proxy *proxy, struct error *err) {
 	static const char scheme[] = "http://";
 	const char *url = variable("https_proxy", "HTTPS_PROXY");
@@ -28,11 +39,8 @@ int proxy_from_environment(struct proxy *proxy, struct error *err) {
 	}
 	if (proxy->place.port == 0)
 		proxy->place.port = PORT_HTTP;
-	if (at) {
-		auto_free char *login = xasprintf("%.*s%s", (int)(at - url), url,
-		                                  memchr(url, ':', (size_t)(at - url)) ? "" : ":");
-		proxy->login = base64_encode(login, url_decode(login, strlen(login)));
-	}
+	if (at)
+		proxy->login = encode_login(url, (size_t)(at - url));
 	proxy->exceptions = variable("no_proxy", "NO_PROXY");
 	return 0;
 }

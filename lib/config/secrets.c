@@ -167,7 +167,7 @@ static int check_not_in_options(struct request *request, const struct secret *se
 static int check_not_passed(struct request *request, const struct secret *secret,
                             struct error *err) {
 	const char *given = secret->command ? NULL : getenv(secret->variable);
-	auto_free char *value =
+	__attribute__((cleanup(secrets_free_copy))) char *value =
 		given ? xcheck(strndup(given, secrets_trim(given, strlen(given)))) : NULL;
 	const int in_options = check_not_in_options(request, secret, value, err);
 	if (check_not_typed(request, secret, value, err) < 0 || in_options < 0)

@@ -45,3 +45,10 @@ size_t secrets_find(const struct network *network, const char *bytes, size_t siz
 	}
 	return first;
 }
+
+void secrets_free_copy(char **value) {
+	if (*value)
+		explicit_bzero(*value, strlen(*value));
+	free(*value);
+	*value = NULL;
+}

@@ -18,3 +18,5 @@ bool secrets_cover(const struct secret *secret, const struct destination *place)
  */
 size_t secrets_find(const struct network *network, const char *bytes, size_t size,
                     const struct secret **whole);
+/* Wipes and frees a string, or NULL. Init is forked later, and would inherit the freed memory. */
+void secrets_free_copy(char **value);
