@@ -84,7 +84,8 @@ def test_records_are_on_disk_before_the_sandbox_is_built_and_before_the_result(h
     words = [helper("agentrun"), *setting("OPTIONS").split(), "--audit-log", "log", "--", "true"]
     run, calls = host.trace(words)
     assert run.exit == 0, run
-    found = (re.search(r"^fdatasync|CLONE_NEWPID|^write\(1,", line) for _, _, line in calls)
+    lines = (re.sub(r"^pwritev2\(", "write(", line) for _, _, line in calls)
+    found = (re.search(r"^fdatasync|CLONE_NEWPID|^write\(1,", line) for line in lines)
     steps = [step for step, _ in itertools.groupby(match[0] for match in found if match)]
     assert steps == ["fdatasync", "CLONE_NEWPID", "fdatasync", "write(1,"]
 
