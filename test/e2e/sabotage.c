@@ -24,7 +24,8 @@ enum { SYSCALL_STOP = SIGTRAP | 0x80, TRACING = PTRACE_O_TRACESYSGOOD | PTRACE_O
 static long calls_left;
 static bool is_failing, kills;
 
-/* On entry the call is replaced by none, and on exit its result by the error. */
+/* On entry the call is replaced by a harmless one, and on exit its result by the error. With an
+ * invalid number, init would wait for a seccomp listener that the supervisor does not yet have. */
 static void at_call(pid_t victim) {
 	struct __ptrace_syscall_info call;
 	ptrace(PTRACE_GET_SYSCALL_INFO, victim, sizeof call, &call);
@@ -34,7 +35,7 @@ static void at_call(pid_t victim) {
 	} else if (call.op == PTRACE_SYSCALL_INFO_ENTRY && call.entry.nr != SYS_brk &&
 	           --calls_left == 0) { /* brk has no errors: -EIO would pass for an address. */
 		fprintf(stderr, "sabotaged call %ld\n", (long)call.entry.nr);
-		ptrace(PTRACE_POKEUSER, victim, REGISTER(orig_rax), -1L);
+		ptrace(PTRACE_POKEUSER, victim, REGISTER(orig_rax), (long)SYS_getpid);
 		is_failing = true;
 		if (kills)
 			kill(victim, SIGKILL);
