@@ -75,6 +75,8 @@ Under both *gvisor* and *vm*:
 All 23 scripts in _test/workloads_ pass under Debian 13's runsc, which is from 2024. Two fail under
 Debian 12's runsc, which is from 2022. It refuses *AT_NO_AUTOMOUNT*, so *ls* and *stat* cannot
 examine a file (_ps_sysinfo_), and its ptys echo even when echo is turned off (_subprocess_pty_).
+With a network grant, that runsc also fails a blocking *read*(2) on a socket with *EAGAIN* if no
+data has arrived yet. *recv*(2), and a read after *poll*(2), work.
 
 # VM
 

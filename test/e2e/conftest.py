@@ -7,8 +7,8 @@ import pytest
 pytest.register_assert_rewrite("host", "network", "processes", "runs", "sandbox")
 
 from host import HAS_LISTENER, IS_EMULATED, Host, setting  # noqa: E402
-from processes import Marker  # noqa: E402
 from sandbox import BACKENDS, MODES, Sandbox  # noqa: E402
+from sleepers import Marker  # noqa: E402
 
 
 @pytest.fixture(autouse=True)

@@ -36,8 +36,19 @@ HAS_LISTENER = setting("SYSCALLS") == "seccomp-notify"
 SHORT_TIMEOUT = "5s" if IS_EMULATED else "1s"
 
 
-def sha256(text):
-    return hashlib.sha256(text.encode()).hexdigest()
+def as_bytes(contents):
+    return contents.encode() if isinstance(contents, str) else contents
+
+
+def sha256(contents):
+    return hashlib.sha256(as_bytes(contents)).hexdigest()
+
+
+def write_file(path, contents):
+    """Writes text or bytes, makes the folders above, and returns the path."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(as_bytes(contents))
+    return path
 
 
 def replace_invalid(text):
@@ -147,10 +158,7 @@ class Host:
 
     def write(self, name, text):
         """Makes a file in the workspace, and returns its path."""
-        path = self.ws / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.encode())
-        return path
+        return write_file(self.ws / name, text)
 
     def result(self, name):
         """The result that --result wrote to a file in the workspace."""

@@ -1,20 +1,9 @@
-"""Finds the processes that a test started, and waits for things to happen."""
+"""Reads what /proc says of the processes that a test started, and ends them."""
 
 import contextlib
-import itertools
 import os
 import signal
-import time
 from pathlib import Path
-
-
-def wait_until(condition, what, seconds=120):
-    """Returns the first true value of condition()."""
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"waited {seconds} s in vain until {what}"
-        time.sleep(0.02)
-    return value
 
 
 def read_each(name):
@@ -32,6 +21,10 @@ def status(pid):
 
 def parent(pid):
     return int(status(pid)["PPid"])
+
+
+def children(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def is_running(pid):
@@ -57,31 +50,3 @@ def kill_tree(process):
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.kill(pid, signal.SIGKILL)
     process.wait()
-
-
-class Marker:
-    """A word that no other test has in a command line. `sleep` takes it as about 100 seconds."""
-
-    serials = itertools.count()
-
-    def __init__(self):
-        self.word = f"100.{os.getpid():07}{next(self.serials):05}424242"
-
-    def __str__(self):
-        return self.word
-
-    def processes(self):
-        """The command line of each process that has the word in it."""
-        return {pid: line for pid, line in read_each("cmdline") if self.word.encode() in line}
-
-    def sleeper(self):
-        """The process that runs `sleep WORD`, or None."""
-        sleepers = (pid for pid, line in self.processes().items() if line.startswith(b"sleep\0"))
-        return next(sleepers, None)
-
-    def await_sleeper(self):
-        return wait_until(self.sleeper, "the program starts")
-
-    def await_none(self):
-        """A marked sleep that is gone this early was killed."""
-        wait_until(lambda: not self.processes(), "no process is left", seconds=25)

@@ -5,7 +5,7 @@ import json
 import subprocess
 import time
 
-from host import Run
+from host import Run, write_file
 
 TRUE = {"argv": ["true"]}
 
@@ -15,10 +15,7 @@ def write(folder, files, mode=0o644):
     for name, contents in files.items():
         if isinstance(contents, dict):
             contents = json.dumps(contents)
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(contents.encode() if isinstance(contents, str) else contents)
-        path.chmod(mode)
+        write_file(folder / name, contents).chmod(mode)
 
 
 def agentrun(host, *words):
@@ -46,14 +43,6 @@ def output(run):
 
 def outcome(run):
     return run.error_code or run.status
-
-
-def changes(run):
-    """Each of the result's files as "CHANGE TYPE PATH", with " (REASON)" after a held one."""
-    return [
-        "{change} {type} {path}".format(**file) + (f" ({file['held']})" if file["held"] else "")
-        for file in run.files
-    ]
 
 
 def json_lines(*values):

@@ -6,6 +6,7 @@ import shutil
 import signal
 import time
 
+import processes
 import pytest
 from manual import example
 from runs import (
@@ -23,7 +24,7 @@ from runs import (
     wait_for,
     write,
 )
-from sleepers import Marker, parent_of
+from sleepers import Marker
 
 slow = pytest.mark.slow
 LINE_LIMIT = 32 << 20
@@ -196,8 +197,8 @@ def test_a_supervisor_that_dies_costs_one_error_result(host):
     marker = Marker()
     with background(host, "agentrun", "batch", "-j1") as server:
         send(server, marker.request, TRUE)
-        init = parent_of(marker.wait_for_sleeper())
-        os.kill(parent_of(init), signal.SIGKILL)
+        init = processes.parent(marker.wait_for_sleeper())
+        os.kill(processes.parent(init), signal.SIGKILL)
         assert [outcome(run) for run in results(host.finish(server).printed)] == ["host", "ok"]
 
 

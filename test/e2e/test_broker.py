@@ -4,10 +4,11 @@ import os
 import signal
 from pathlib import Path
 
+import processes
 import pytest
 from network import allow, egress, world
 from runs import background, in_shell, output
-from sleepers import Marker, children_of, parent_of
+from sleepers import Marker
 
 __all__ = ["world"]
 slow = pytest.mark.slow
@@ -65,10 +66,10 @@ def test_no_copy_of_the_secret_is_in_the_sandbox_or_on_a_command_line(world, bro
     """
     with background(world, "agentrun", *brokered, "-l", "sh", "-c", script) as supervisor:
         program = marker.wait_for_sleeper()
-        outside = [supervisor.pid, *children_of(supervisor.pid)]
+        outside = [supervisor.pid, *processes.children(supervisor.pid)]
         assert not any(has_secret(pid, "cmdline") for pid in outside)
         assert has_secret(supervisor.pid, "environ")
-        init = parent_of(program)
+        init = processes.parent(program)
         if os.geteuid() == 0:
             assert not has_secret(init, "environ")
         else:

@@ -1,18 +1,13 @@
 """The command line: its three forms, its options, and bad input."""
 
-import hashlib
 import json
 import time
 from datetime import datetime
 from pathlib import Path
 
 import pytest
-from host import Run, helper
+from host import Run, helper, sha256
 from runs import agentrun, in_shell, output, write
-
-
-def sha256(data):
-    return hashlib.sha256(data).hexdigest()
 
 
 def assert_error(run, status, code, cause, fix):

@@ -15,6 +15,7 @@ import processes
 import pytest
 from host import HAS_CGROUPS, IS_EMULATED, SHORT_TIMEOUT, helper, setting
 from network import egress, world
+from runs import wait_for
 
 __all__ = ["world"]
 
@@ -97,7 +98,7 @@ def test_a_killed_agentrun_leaves_no_process(one_shot):
     below = processes.descendants(process.pid)
     assert len(below) >= 2
     process.kill()
-    processes.wait_until(lambda: not any(map(processes.is_running, below)), "all end", seconds=10)
+    wait_for(lambda: not any(map(processes.is_running, below)), "all to end", seconds=10)
 
 
 # Files
@@ -196,7 +197,9 @@ def test_nothing_of_the_host_is_there(sandbox, world):
 @pytest.mark.slow
 def test_a_grant_opens_that_host_alone(sandbox, world):
     granted = sandbox.on(world).with_options("--allow-net", "a.test:25")
-    run = granted.run("bash", "-c", "head -n1 </dev/tcp/a.test/25; : </dev/tcp/b.test/25")
+    # With -t, bash polls first. Under Debian 12's runsc, a read that has to wait fails.
+    script = "read -t 60 line </dev/tcp/a.test/25; echo $line; : </dev/tcp/b.test/25"
+    run = granted.run("bash", "-c", script)
     assert run.stdout.startswith("220 hello"), run
     assert egress(run) == ["+a.test:25", "-b.test not_granted"]
 
@@ -340,7 +343,7 @@ def assert_unprivileged(pid):
 def test_the_program_and_init_have_no_privilege_as_the_host_sees_them(sandbox, marker):
     caller = sandbox.under("setpriv", "--groups=0,4" if os.geteuid() == 0 else "--nnp")
     process = caller.start("sleep", marker)
-    program = marker.await_sleeper()
+    program = marker.wait_for_sleeper()
     assert_unprivileged(program)
     assert_unprivileged(processes.parent(program))
     process.send_signal(signal.SIGTERM)
@@ -428,7 +431,7 @@ def leak_a_folder(sandbox, marker):
     process = sandbox.start_program("probe", "open_through_leak", marker)
     folder = os.open(sandbox.host.ws, os.O_RDONLY)
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
-        sender.connect(f"/proc/{marker.await_sleeper()}/root/tmp/leak")
+        sender.connect(f"/proc/{marker.wait_for_sleeper()}/root/tmp/leak")
         socket.send_fds(sender, [b"x"], [folder])
     os.close(folder)
     return sandbox.finish(process)

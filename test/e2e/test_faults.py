@@ -9,13 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 import processes
 import pytest
 from host import IS_EMULATED, helper
-from processes import wait_until
+from runs import wait_for
 
 
 def start_sleeper(agentrun, marker, timeout="90"):
     code = f"echo so far; sleep {marker}"
     process = agentrun.with_options("-t", timeout).start(language="sh", code=code)
-    marker.await_sleeper()
+    marker.wait_for_sleeper()
     return process
 
 
@@ -39,7 +39,7 @@ def test_a_signal_while_the_code_is_read_gives_a_result_too(host):
         is_asleep = status["Name"] == "agentrun" and status["State"].startswith("S")
         return is_asleep and handled >> (signal.SIGTERM - 1) & 1
 
-    wait_until(is_waiting_for_code, "agentrun waits for the code")
+    wait_for(is_waiting_for_code, "agentrun to wait for the code")
     process.terminate()
     process.wait()  # The input is still open.
     run = host.finish(process)
@@ -63,13 +63,13 @@ def test_the_callers_real_time_priority_is_not_inherited(host, agentrun):
 
 def test_sigkill_takes_the_program_along(agentrun, marker):
     start_sleeper(agentrun, marker).kill()
-    marker.await_none()
+    marker.wait_until_gone()
 
 
 def test_a_stopped_agentrun_does_not_extend_the_deadline(agentrun, marker):
     process = start_sleeper(agentrun, marker, timeout="10" if IS_EMULATED else "2")
     process.send_signal(signal.SIGSTOP)
-    wait_until(lambda: not marker.sleeper(), "the program is ended", seconds=30)
+    wait_for(lambda: not marker.sleepers(), "the program to end", seconds=30)
     process.send_signal(signal.SIGCONT)
     assert agentrun.finish(process).status == "timeout"
 
@@ -77,11 +77,11 @@ def test_a_stopped_agentrun_does_not_extend_the_deadline(agentrun, marker):
 def test_a_stopped_agentrun_does_not_hide_spent_cpu_time(agentrun, marker):
     capped = agentrun.with_options("--cpu-time", "1", "-t", "90")
     process = capped.start(language="sh", code=f"sleep {marker}; while :; do :; done")
-    sleeper = marker.await_sleeper()
+    sleeper = marker.wait_for_sleeper()
     shell = processes.parent(sleeper)
     process.send_signal(signal.SIGSTOP)
     os.kill(sleeper, signal.SIGKILL)
-    wait_until(lambda: not os.path.exists(f"/proc/{shell}"), "the program is ended")
+    wait_for(lambda: not os.path.exists(f"/proc/{shell}"), "the program to end")
     process.send_signal(signal.SIGCONT)
     assert agentrun.finish(process).status == "cpu_limit"
 
@@ -104,7 +104,7 @@ def test_the_program_cannot_slow_inits_group_down(agentrun):
 def test_an_interrupt_from_the_terminal_also_ends_the_callers_loop(host, marker):
     loop = f"bash -c 'agentrun -n -- sleep {marker}; echo went on'"
     terminal = host.start("script", "-qc", loop, "/dev/null", stdin=subprocess.PIPE)
-    marker.await_sleeper()
+    marker.wait_for_sleeper()
     terminal.stdin.write("\x03")
     terminal.stdin.flush()
     terminal.wait()
@@ -116,7 +116,7 @@ def test_the_run_goes_on_when_the_calling_thread_exits(agentrun, marker):
     with ThreadPoolExecutor(1) as thread:
         process = thread.submit(start_sleeper, agentrun, marker).result()
     time.sleep(0.1)
-    os.kill(marker.await_sleeper(), signal.SIGUSR1)
+    os.kill(marker.wait_for_sleeper(), signal.SIGUSR1)
     run = agentrun.finish(process)
     assert (run.status, run.exit) == ("failed", 128 + signal.SIGUSR1)
 

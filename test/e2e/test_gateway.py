@@ -4,10 +4,11 @@ import os
 import re
 import signal
 
+import processes
 import pytest
 from network import allow, egress, world
 from runs import agentrun, background, output, shell_status, wait_for, write
-from sleepers import Marker, children_of, has_ended, parent_of, status_field
+from sleepers import Marker
 
 __all__ = ["world"]
 slow = pytest.mark.slow
@@ -21,9 +22,9 @@ def tallies(world):
 def find_gateway(supervisor, program):
     """The supervisor's one child that the program does not descend from."""
     ancestor = program
-    while parent_of(ancestor) != supervisor.pid:
-        ancestor = parent_of(ancestor)
-    (gateway,) = set(children_of(supervisor.pid)) - {ancestor}
+    while processes.parent(ancestor) != supervisor.pid:
+        ancestor = processes.parent(ancestor)
+    (gateway,) = set(processes.children(supervisor.pid)) - {ancestor}
     return gateway
 
 
@@ -187,7 +188,7 @@ def test_a_gibibyte_goes_through_in_little_memory(world):
     caps = "--net-rate", "10G", "-t", "5m"
     with background(world, "agentrun", *options, *caps, "-l", "sh", "-c", script) as supervisor:
         program = marker.wait_for_sleeper()
-        peak_kib = int(status_field(find_gateway(supervisor, program), "VmHWM"))
+        peak_kib = int(processes.status(find_gateway(supervisor, program))["VmHWM"].split()[0])
         os.kill(program, signal.SIGKILL)
         assert world.finish(supervisor).stdout == str(1 << 30)
     assert 0 < peak_kib < 32 << 10
@@ -203,11 +204,12 @@ def test_the_gateway_is_confined_and_its_death_takes_the_network_along(world):
     with background(world, *words) as supervisor:
         program = marker.wait_for_sleeper()
         gateway = find_gateway(supervisor, program)
-        assert status_field(gateway, "Uid") != "0" and int(status_field(gateway, "CapEff"), 16) == 0
-        inherited = int(status_field(supervisor.pid, "Seccomp_filters"))
-        assert int(status_field(gateway, "Seccomp_filters")) == inherited + 1
+        status = processes.status(gateway)
+        assert "0" not in status["Uid"].split() and int(status["CapEff"], 16) == 0
+        inherited = int(processes.status(supervisor.pid)["Seccomp_filters"])
+        assert int(status["Seccomp_filters"]) == inherited + 1
         os.kill(gateway, signal.SIGKILL)
-        wait_for(lambda: has_ended(gateway), "the gateway to die")
+        wait_for(lambda: not processes.is_running(gateway), "the gateway to die")
         os.kill(program, signal.SIGKILL)
         run = world.finish(supervisor)
     assert run.exit == 125 and run.stdout == "220 hello\ngone\n", run

@@ -1,13 +1,12 @@
 """Files out: --out, --inline-files, --apply, --save, `agentrun apply`, and what is held back."""
 
-import hashlib
 import itertools
 import platform
 import random
 
 import pytest
-from host import fixture, helper, setting, snapshot
-from runs import changes, in_shell, in_workspace, json_lines, output, write
+from host import fixture, helper, setting, sha256, snapshot
+from runs import in_shell, in_workspace, json_lines, output, write
 
 COMMIT_ALL = "git init -q; git add .; git commit -qm one"
 
@@ -108,7 +107,7 @@ TRAPS = """
 
 def test_what_the_host_would_run_unasked_stays_behind(host):
     run = in_workspace(host, TRAPS, "--apply")
-    assert changes(run) == [
+    assert run.changes == [
         "added file .envrc2 (dot_path)",
         "added file .vscode/tasks.json (dot_path)",
         "added file .vscode/x (dot_path)",
@@ -175,7 +174,7 @@ def test_gits_data_goes_whole_or_not_at_all(host, spoiler):
 def test_nothing_is_lost_by_a_move_to_a_held_path_or_by_removing_the_repository(host):
     host.sh(f"echo mine >notes; echo old >junk; {COMMIT_ALL}")
     run = in_workspace(host, "mv notes AGENTS.md; rm -rf junk .git", "--apply")
-    assert changes(run)[-2:] == ["deleted file junk", "deleted file notes (moved_to_held)"]
+    assert run.changes[-2:] == ["deleted file junk", "deleted file notes (moved_to_held)"]
     assert host.sh("ls; git log --format=%s; git fsck") == "notes\none\n"
 
 
@@ -271,10 +270,6 @@ def test_a_damaged_set_is_refused_whole(host, saved, damage, seed):
     assert_refused_whole(host, data[:at] + rest)
 
 
-def sha256(text):
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
 def entry(mode, path, contents):
     return f"0 0 - 0 {mode} {len(contents)} {sha256(contents)} 0 0 0 {len(path)}\n{path}{contents}"
 
@@ -308,7 +303,7 @@ def test_a_well_formed_forgery_is_applied_but_for_its_hook(host):
     write(host.ws, BEFORE)
     write(host.top, {"set": forged_set(entry("100755", "b/.git/hooks/pre-commit", "x"))})
     run = host.agentrun("apply", "../set", ".")
-    assert changes(run) == ["added file A", "added file b/.git/hooks/pre-commit (dot_path)"]
+    assert run.changes == ["added file A", "added file b/.git/hooks/pre-commit (dot_path)"]
     assert names(host.ws) == ["A", "f", "gone"]
 
 

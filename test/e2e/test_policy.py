@@ -6,7 +6,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 from host import fixture, helper
-from runs import agentrun, changes, in_python, output, write
+from runs import agentrun, in_python, output, write
 
 pytestmark = pytest.mark.slow
 
@@ -228,7 +228,7 @@ def test_the_policy_log_and_key_are_held_against_trust_and_the_key_is_unseen(hos
         for f in team.json TEAM.json conf/base.json key key.pub log free; do echo x >$f; done
     """)
     assert output(run) == "conf\nkey.pub\nlink\nteam.json\n"
-    assert changes(run) == [
+    assert run.changes == [
         "added file TEAM.json (protected)",
         "modified file conf/base.json (protected)",
         "added file free",
@@ -246,7 +246,7 @@ def test_the_policy_log_and_key_are_held_against_trust_and_the_key_is_unseen(hos
 def test_a_policy_is_held_from_out_too(host):
     write(host.ws, {"conf/base.json": {}})
     run = host.try_sh("agentrun -p conf/base.json --out conf -- touch base.json")
-    assert changes(run) == ["added file base.json (protected)"]
+    assert run.changes == ["added file base.json (protected)"]
 
 
 @pytest.mark.parametrize("option", ["--ro d", "--in d/key", "--result d/key", "--save d/log"])
@@ -281,9 +281,9 @@ def test_no_run_can_redirect_a_path_that_the_next_one_is_given(host):
     script = "ln -sf secret input; rm -r data; ln -s . data; ln -s . free"
     run = host.try_sh(f"{locked} -l sh -c '{script}'", cwd=host.top)
     assert host.sh("find . -type l; cat input") == "./free\nin\n"
-    assert "modified symlink input (protected)" in changes(run)
+    assert "modified symlink input (protected)" in run.changes
     edited = host.try_sh(f"{locked} -n -l sh -c 'echo new >input'", cwd=host.top)
-    assert changes(edited) == ["modified file input"]
+    assert edited.changes == ["modified file input"]
 
 
 @pytest.mark.parametrize("callers, agents, status, code", [

@@ -8,7 +8,7 @@ import termios
 
 import pytest
 from host import HAS_LISTENER, Host
-from processes import wait_until
+from runs import wait_for
 
 OUTPUT_FLAGS, LOCAL_FLAGS = 1, 3  # in the list that tcgetattr gives
 CTRL_C, CTRL_Z = "\x03", "\x1a"
@@ -51,7 +51,7 @@ class Terminal:
     def wait(self):
         """Returns agentrun's exit status, once the terminal is as it was."""
         status = self.process.wait()
-        wait_until(lambda: self.flags() == self.flags_before, "it is restored", seconds=10)
+        wait_for(lambda: self.flags() == self.flags_before, "it to be restored", seconds=10)
         return status
 
 
@@ -75,7 +75,7 @@ def test_it_has_a_pty_of_its_own_that_follows_the_window(terminal):
 def test_it_has_job_control(terminal, marker):
     terminal.open_shell()
     terminal.type(f"sleep {marker}\r", "sleep")
-    marker.await_sleeper()
+    marker.wait_for_sleeper()
     terminal.type(CTRL_Z, "Stopped")
     terminal.type("kill -9 %1; wait; sh -c 'echo up$((6*7)); exec cat'\r", "up42\r\n")
     terminal.type(CTRL_C, "READY>")

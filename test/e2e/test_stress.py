@@ -66,7 +66,7 @@ def test_sigkill_at_any_instant_leaves_nothing(host, agentrun, marker):
         time.sleep(chance.uniform(0, span))
         process.kill()
         assert agentrun.finish(process).exit == -signal.SIGKILL
-    marker.await_none()
+    marker.wait_until_gone()
     time.sleep(0.5)  # A process gives up its command line before its cgroup.
     assert_no_cgroup_outlasts_the_next_run(agentrun)
     assert Path("/proc/self/mountinfo").read_text() == mounts

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from runs import changes, in_python, in_shell, output, write
+from runs import in_python, in_shell, output, write
 
 WHICH_PYTHON = "-l python -c 'import only_here; print(only_here.where)'"
 
@@ -149,5 +149,5 @@ def test_showing_plots_leaves_a_file_for_each_figure(host):
     code = "import matplotlib.pyplot as p\np.plot([1]); p.figure(); p.show(); p.plot([2]); p.show()"
     run = in_python(host, code, "-t", "2m", "-e", "PYTHONPATH=/opt", "--inline-files", "1M")
     assert output(run) == ""
-    assert changes(run) == [f"added file figure-{number}.png" for number in (1, 2, 3)]
+    assert run.changes == [f"added file figure-{number}.png" for number in (1, 2, 3)]
     assert run.files[0]["base64"].startswith("iVBORw0KGgo")

@@ -7,7 +7,7 @@ import socket
 
 import pytest
 from host import helper, setting, snapshot
-from runs import agentrun, changes, in_shell, in_workspace, output, write
+from runs import agentrun, in_shell, in_workspace, output, write
 
 SEEDS = 300 if setting("STRESS") else 1 if setting("EMULATED") else 12
 NEST_5000_FOLDERS = "perl -e 'mkdir(1), chdir(1) for 1..5000'"
@@ -19,7 +19,7 @@ def test_the_workspace_is_at_its_own_path_and_is_never_written(each_mode):
     script = "pwd; cat kept; echo new >edited; rm gone; : >new; : >>opened; ls -A /sandbox"
     run = in_workspace(each_mode, script)
     assert output(run) == f"{each_mode.ws}\nold\n"
-    assert changes(run) == ["modified file edited", "deleted file gone", "added file new"]
+    assert run.changes == ["modified file edited", "deleted file gone", "added file new"]
     assert each_mode.files() == before
 
 
@@ -86,7 +86,7 @@ def test_a_hosts_folder_can_be_renamed_and_removed(each_mode):
         rm -r redo; mkdir redo; : >redo/z; ls -A
     """, "--apply")
     assert output(run) == "1\nnew\nredo\n" and run.denied == []
-    assert changes(run) == [
+    assert run.changes == [
         "added file new/deep/f", "added symlink new/l",
         "deleted file old/deep/f", "deleted symlink old/l",
         "deleted file redo/x/y", "added file redo/z",
@@ -106,7 +106,7 @@ def test_hard_links_modes_and_times_are_kept(host):
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can make a file of another owner")
 def test_a_file_of_a_foreign_owner_or_group_can_be_edited_and_keeps_them(host):
     host.sh("mkdir 1 2 3; touch {1,2,3}/{1..400} f; chown 12:34 f; chmod 600 f")
-    assert changes(in_workspace(host, "echo x >>f", "--apply")) == ["modified file f"]
+    assert in_workspace(host, "echo x >>f", "--apply").changes == ["modified file f"]
     assert host.sh("stat -c '%u %g %s' f") == "12 34 2\n"
 
 
@@ -157,7 +157,7 @@ def test_a_masked_file_is_neither_deleted_nor_replaced(each_mode):
     write(each_mode.ws, {"d/secret": "key\n", "d/plain": "", ".env": "key\n"})
     options = "--hide", "d/secret", "--apply", "--trust", "*"
     run = in_workspace(each_mode, "rm -r d; echo mine >.env", *options)
-    assert changes(run) == ["added file .env (masked)", "deleted file d/plain"]
+    assert run.changes == ["added file .env (masked)", "deleted file d/plain"]
     assert each_mode.files() == {".env": "key\n", "d/secret": "key\n"}
 
 
@@ -192,7 +192,7 @@ def test_inputs_are_private_copies(host):
     script = "cat f d/x deep/g; echo 3 >f; rm d/x"
     run = host.try_sh(f"agentrun --in f --in d --in f:deep/g -- sh -c '{script}'")
     assert output(run) == "2\n1\n2\n" and run.complained == ""
-    assert changes(run) == ["deleted file d/x", "modified file f"]
+    assert run.changes == ["deleted file d/x", "modified file f"]
     assert host.files() == {"f": "2\n", "d/x": "1\n"}
 
 
@@ -271,7 +271,7 @@ def test_a_terabyte_of_holes_goes_in_and_out(host):
     host.mode = "copy"
     host.sh("truncate -s 1T old")
     run = in_workspace(host, "stat -c %s old; truncate -s 1T new", "--apply")
-    assert output(run) == f"{1 << 40}\n" and changes(run) == ["added file new"]
+    assert output(run) == f"{1 << 40}\n" and run.changes == ["added file new"]
 
 
 @pytest.mark.slow
