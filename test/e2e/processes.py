@@ -27,6 +27,17 @@ def children(pid):
     return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
+def memory_holds(pid, data):
+    """Whether the bytes are anywhere in the process's writable memory."""
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        for line in Path(f"/proc/{pid}/maps").read_text().splitlines():
+            span, permissions = line.split()[:2]
+            start, end = (int(address, 16) for address in span.split("-"))
+            if "w" in permissions and data in os.pread(memory.fileno(), end - start, start):
+                return True
+    return False
+
+
 def is_running(pid):
     try:
         return not status(pid)["State"].startswith("Z")

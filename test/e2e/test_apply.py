@@ -4,9 +4,12 @@ import fcntl
 import json
 import os
 import re
+import signal
 
+import processes
 import pytest
-from host import after_program, fixture, setting, snapshot
+from host import after_program, fixture, helper, setting, snapshot, write_file
+from runs import wait_for
 
 UNSHARE = ["unshare", "-m"] if os.getuid() == 0 else ["unshare", "-mc", "--keep-caps"]
 LINES = "printf 'line %s of my settings\\n' 1 2 3 4"
@@ -101,6 +104,27 @@ def test_a_deletion_lands_on_a_full_disk(host):
         agentrun -w . --apply -- rm -r d && ls -A'''
     run = host.command(*UNSHARE, "sh", "-c", script, cwd=host.top)
     assert run.applied and not run.undo and "cannot be undone" in run.all_hints, run
+
+
+@pytest.mark.parametrize("is_edited", [True, False], ids=["edited", "control"])
+def test_a_deletion_on_a_full_disk_spares_a_file_edited_since_the_check(host, is_edited):
+    host.sh("echo old | tee a >b")
+    assert host.run("rm a b", "--save", "../set").exit == 0
+    # The staging folder is made after the check for conflicts. That fails, and the apply stops.
+    log = write_file(host.top / "trace", "")
+    full = "-P", ".agentrun-staging", "-e", "inject=mkdirat:error=ENOSPC:signal=STOP"
+    strace = host.start("strace", "-o", log, *full, helper("agentrun"), "apply", "../set", ".")
+    wait_for(lambda: "stopped by SIGSTOP" in log.read_text(), "the apply to stop")
+    if is_edited:
+        host.write("b", "precious\n")
+    os.kill(*processes.children(strace.pid), signal.SIGCONT)
+    run = host.finish(strace)
+    if is_edited:
+        assert host.files().get("b") == "precious\n"
+        assert run.error_code == "conflict" and "b changed" in run.error["message"], run
+        assert "earlier deletions stand" in run.error["hint"]
+    else:
+        assert run.exit == 0 and "cannot be undone" in run.all_hints and not host.files(), run
 
 
 def test_a_move_from_an_unknown_place_applies_nothing(host):

@@ -4,6 +4,7 @@
 and is for what only the command line has, such as live streams.
 """
 
+import base64
 import ctypes
 import json
 import os
@@ -271,6 +272,39 @@ def test_variables_are_not_inherited(sandbox):
         tr '\\0' '\\n' | grep CANARY | sort -u"""
     sandbox.sh(search).assert_ok("")
     sandbox.with_options("-e", "CANARY").sh(search).assert_ok("CANARY=secret-value\n")
+
+
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can read init's memory")
+
+
+def assert_only_the_supervisor_holds(sandbox, marker, *texts):
+    """The supervisor is the control: init is a fork of it."""
+    process = sandbox.start("sleep", marker)
+    init = processes.parent(marker.wait_for_sleeper())
+    for text in texts:
+        assert processes.memory_holds(processes.parent(init), text.encode()), text
+        assert not processes.memory_holds(init, text.encode()), text
+    process.terminate()
+    sandbox.finish(process)
+
+
+@needs_root
+@shares_the_kernel
+def test_init_holds_none_of_the_callers_variables(sandbox, marker):
+    sandbox.host.env["CANARY_NAME"] = "canary-value"
+    assert_only_the_supervisor_holds(sandbox, marker, "CANARY_NAME", "canary-value")
+
+
+@needs_root
+@shares_the_kernel
+@pytest.mark.slow
+def test_init_holds_no_secret_and_no_proxy_password(sandbox, world, marker):
+    # Long enough that free() and a later, smaller allocation leave the end of a copy intact.
+    login = f"user:{'x' * 200}canary-password"
+    world.env.update(TOKEN="x" * 200 + "canary-token", HTTPS_PROXY=f"http://{login}@a.test:3128")
+    granted = sandbox.on(world).with_options("--allow-net", "a.test", "--secret", "TOKEN@a.test")
+    encoded = base64.b64encode(login.encode()).decode()[-24:]
+    assert_only_the_supervisor_holds(granted, marker, "canary-token", "canary-password", encoded)
 
 
 def test_descriptors_are_not_inherited(sandbox):
