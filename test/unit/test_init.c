@@ -64,7 +64,10 @@ static int send_exec(const char *program, const char *script, unsigned flags, in
 		                                  file_open_holding("typed\n", 6), output[1],
 		                                  dup(output[1]) },
 		                                EXEC_FD_COUNT };
-	const struct message message = { MESSAGE_EXEC, .start = { bytes.size, flags, deadline } };
+	const struct message message = {
+		MESSAGE_EXEC,
+		.start = { .size = bytes.size, .flags = flags, .deadline = deadline },
+	};
 	cr_assert_eq(channel_send(channel, &message, &fds, &err), 0, "%s", err.message);
 	return output[0];
 }

@@ -33,7 +33,6 @@ static int read_setup(struct guest *guest, struct error *err) {
 	    link_receive(guest->link, &kind, &guest->filter, SIZE_MAX) < 0 ||
 	    link_receive(guest->link, &kind, &guest->words, SIZE_MAX) < 0)
 		return error_host(err, "read the guest's set-up");
-	guest->workdir = wire_list(&guest->words, WORD_WORKDIR).items[0];
 	return 0;
 }
 
@@ -91,6 +90,7 @@ static int set_up(struct guest *guest, struct error *err) {
 	if (rlimits_set_resources(limits->cpu_time_ms, pids, true, err) < 0 ||
 	    privileges_leave_guests_root(guest->is_machine, err) < 0)
 		return -1;
+	guest->workdir = wire_list(&guest->words, WORD_WORKDIR).items[0];
 	if (chdir(guest->workdir) < 0)
 		return error_host(err, "enter %s in the guest", guest->workdir);
 	setsid();
