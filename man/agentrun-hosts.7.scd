@@ -14,7 +14,8 @@ agentrun doctor
 
 *agentrun* needs Linux with user namespaces, seccomp and overlayfs, and a *ulimit -n* of at least
 32. It needs no root, daemon or set-id bit. A run with a network grant also needs the veth driver
-and more file descriptors. Terminating TLS, for secrets and HTTP rules, needs OpenSSL 3.
+and more file descriptors. Terminating TLS, for secrets and HTTP rules, needs OpenSSL 3, which
+*agentrun* also loads for the SHA-1 sums in a git index.
 
 *agentrun* is written for Linux 5.15 or later on x86-64 and arm64, but the tests have run only on
 x86-64. They have run on Debian 12 with Linux 7.3 and cgroup v1. They have also run under emulation

@@ -19,6 +19,9 @@ These figures come from a virtual machine with two AMD EPYC cores, Linux 7.3 and
 were measured as root, with bubblewrap 0.12, firejail 0.9.72 and the runsc of 2022-12-19. A measure
 of the form "A / B" is the ratio of A to B. A target is an upper limit unless it says "or more".
 
+The throughput of *-f raw* was measured with OpenSSL's SHA-256. *agentrun* uses only libsodium's,
+which is slower, so expect less than the table shows.
+
 [[ *Measure*
 :- *Figure*
 :- *Target*
@@ -140,8 +143,12 @@ both CPUs. Tracing slows each by about a tenth. Times are in ms.
 
 A single run uses two CPUs in parallel while it starts. The supervisor (the *agentrun* process
 outside the sandbox) and the sandbox's init share the work of creating the root directory tree. The
-cgroups and the network namespace are created while init sets up the mounts. Afterwards, a kernel
-worker thread removes the mounts.
+cgroups and the network namespace are created while init sets up the mounts.
+
+After the run, a kernel worker thread removes the mounts, so the caller does not wait for that.
+_lib/base/io/deferred\_close.c_ arranges this, on Linux 6.9 or later, by leaving the last reference
+to the mount namespace to the garbage collector for Unix sockets. It is kept because a plain
+*close*(2) made a start 1.115 times as long, in 500 paired rounds of *true*.
 
 A batch already keeps every CPU busy, so it gains nothing from that parallelism. Its target allows
 about 6 ms of CPU per run. The first six rows alone take 7 ms, and runs share nothing that would
@@ -169,9 +176,8 @@ and runsc's waits for the kernel's RCU grace periods.
 *Workloads and throughput*
 	Each script in _test/workloads_ runs 3 times, and the medians, which include start-up, are
 	added together. Without the sandbox, the scripts also work on a tmpfs. For throughput,
-	*head* sends 1 GiB to *cat*, either through *agentrun* or through another *cat*. Hashing the
-	stream takes over half of *agentrun*'s time, and nearly all of it on a host without OpenSSL
-	3.
+	*head* sends 1 GiB to *cat*, either through *agentrun* or through another *cat*.
+	*agentrun* hashes the whole stream with libsodium's SHA-256, and that time is included.
 
 *Batch*
 	The rate is the median of 5 batches of 500 runs, with one job per CPU. Memory is the peak

@@ -80,8 +80,9 @@ directory without following links.
 *Init* has the capabilities of its own user namespace while it builds the sandbox. It then drops
 them, loads the seccomp filter, and runs the commands that the supervisor sends, one at a time. A
 compiler and the program that it built are two such commands. Init wipes the caller's environment
-as it starts. The program cannot trace it, see it in _/proc_, or change its limits. Init dies with
-the supervisor, and enforces the timeout too, in case the supervisor is stopped.
+and the proxy's password as it starts. The program cannot trace it, see it in _/proc_, or change its
+limits. Init dies with the supervisor, and enforces the timeout too, in case the supervisor is
+stopped.
 
 Each *command* is hostile, and so is everything that it writes. With gVisor or a VM, init starts
 the runtime instead, and forwards commands to a second init in the guest. That one is treated as
