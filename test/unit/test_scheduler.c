@@ -79,12 +79,13 @@ static void set_up(void) {
 	started =
 		mmap(NULL, sizeof *started, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	cr_assert_neq(started, MAP_FAILED);
-	cr_assert_eq(pipe2(output, O_NONBLOCK), 0);
 	transport = (struct transport_ops){ .max_unsent = 4096, .finish = finish, .report = report };
 	scheduler_init(&scheduler, &transport, NULL);
 	scheduler.input = -1;
-	scheduler.output = output[1];
 	cr_assert_eq(spawner_start(&scheduler.pool.spawner, fake_worker, NULL, NULL, &err), 0);
+	/* Made after the fork, so that the spawner never holds the read end open. */
+	cr_assert_eq(pipe2(output, O_NONBLOCK), 0);
+	scheduler.output = output[1];
 }
 
 static void tear_down(void) {
