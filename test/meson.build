@@ -41,6 +41,7 @@ test(
     files(
       'unit/filter_check.c',
       'unit/test_capture.c',
+      'unit/test_collect.c',
       'unit/test_filter.c',
       'unit/test_gateway.c',
       'unit/test_guest.c',

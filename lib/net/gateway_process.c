@@ -1,5 +1,6 @@
 #include "net/gateway_process.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -16,6 +17,7 @@
 
 #define DELIVERY_MAX (600 * SECOND) /* For a shell, which has no deadline. */
 #define EXIT_TIMEOUT (20 * SECOND)
+#define COLLECT_TIMEOUT (5 * SECOND)
 
 /* Forks a child that keeps only the descriptors in `kept`. It starts a new session, so that Ctrl-C
  * reaches only the supervisor. */
@@ -70,6 +72,9 @@ static int start_gateway(struct gateway_process *process, struct gateway *gatewa
 	if (open_channel(&process->channel, &gateway->supervisor, err) < 0 ||
 	    open_channel(&process->inits_end, &gateway->init, err) < 0)
 		return -1;
+	/* A gateway that stops reading must not block the supervisor. */
+	if (fcntl(process->channel, F_SETFL, O_NONBLOCK) < 0)
+		return error_host(err, "make the gateway's channel");
 	const int kept[] = { gateway->supervisor, gateway->init, gateway->secret_helper };
 	const pid_t child = fork_detached(kept, COUNT_OF(kept));
 	if (child == 0)
@@ -102,6 +107,60 @@ int gateway_process_start(struct gateway_process *process, const struct sandbox_
 		return -1;
 	gateway.egress = report->egress = egress_log_create();
 	return start_gateway(process, &gateway, err);
+}
+
+static int explain_silence(int errnum, struct error *err) {
+	if (errnum == EPIPE) {
+		error_set(err, ERROR_HOST, "the network gateway has died, so the sandbox has no network");
+		return error_hint(err, "start the sandbox again");
+	}
+	errno = errnum;
+	return error_host(err, "get the log from the network gateway");
+}
+
+static int tell_gateway(const struct gateway_process *process, enum message_kind kind,
+                        struct error *err) {
+	if (channel_send(process->channel, &(struct message){ .kind = kind }, NULL, err) < 0)
+		return explain_silence(err->errnum, err);
+	return 0;
+}
+
+static int await_answer(struct gateway_process *process, int64_t deadline, struct error *err) {
+	struct message answer;
+	int ready;
+	do {
+		const struct timespec left = clock_until(deadline);
+		ready = ppoll(&(struct pollfd){ process->channel, POLLIN, 0 }, 1, &left, NULL);
+	} while (ready < 0 && errno == EINTR);
+	if (ready <= 0)
+		return explain_silence(ready == 0 ? ETIMEDOUT : errno, err);
+	if (channel_receive(process->channel, &answer, NULL, err) < 0)
+		return explain_silence(err->errnum, err);
+	process->owes_answer = false;
+	return answer.kind == MESSAGE_COLLECT ? 0 : explain_silence(EPROTO, err);
+}
+
+int gateway_process_collect(struct gateway_process *process, struct egress_log *shared,
+                            struct egress_log *into, struct error *err) {
+	const int64_t deadline = clock_now() + COLLECT_TIMEOUT;
+	struct error ignored;
+	if (!process->gateway) {
+		if (shared)
+			egress_log_move(shared, into);
+		return 0;
+	}
+	/* A late answer to an earlier call does not mean that the gateway is paused now. */
+	if ((process->owes_answer && await_answer(process, deadline, err) < 0) ||
+	    tell_gateway(process, MESSAGE_COLLECT, err) < 0)
+		return -1;
+	process->owes_answer = true;
+	const int outcome = await_answer(process, deadline, err);
+	if (outcome == 0)
+		egress_log_move(shared, into);
+	/* Also after a timeout, or a slow gateway would stay paused. If it has just died, the next call
+	 * says so. */
+	tell_gateway(process, MESSAGE_CONTINUE, &ignored);
+	return outcome;
 }
 
 /* Returns its wait status. */

@@ -58,9 +58,12 @@ static struct attempt *entry_for(struct egress_log *egress, const char *host, ui
 	return entry;
 }
 
+struct attempt *egress_log_enter(struct egress_log *egress, const struct destination *place) {
+	return entry_for(egress, host_label(place).text, place->port, TRANSPORT_TCP, &VERDICT_NONE);
+}
+
 struct attempt *egress_log_allow(struct egress_log *egress, const struct destination *place) {
-	struct attempt *entry =
-		entry_for(egress, host_label(place).text, place->port, TRANSPORT_TCP, &VERDICT_NONE);
+	struct attempt *entry = egress_log_enter(egress, place);
 	if (entry)
 		entry->count++;
 	return entry;
@@ -118,6 +121,26 @@ static void sanitize_list(struct attempt *list, size_t *count) {
 void egress_log_sanitize(struct egress_log *egress) {
 	sanitize_list(egress->allowed, &egress->allowed_count);
 	sanitize_list(egress->refused, &egress->refused_count);
+}
+
+/* Returns how many entries it kept. That of an open connection which did nothing is left out. */
+static size_t move_list(const struct attempt *from, volatile size_t *count, struct attempt *into) {
+	const size_t claimed = *count; /* Read once: the other process could change it. */
+	size_t kept = 0;
+	for (size_t i = 0; i < MIN(claimed, EGRESS_LOG_MAX); i++)
+		if (from[i].count || from[i].sent || from[i].received || from[i].verdict.reason)
+			into[kept++] = from[i];
+	*count = 0;
+	return kept;
+}
+
+void egress_log_move(struct egress_log *from, struct egress_log *into) {
+	into->allowed_count = move_list(from->allowed, &from->allowed_count, into->allowed);
+	into->refused_count = move_list(from->refused, &from->refused_count, into->refused);
+	into->omitted = from->omitted;
+	from->omitted = 0;
+	into->hit_net_max = *(const uint8_t *)&from->hit_net_max != 0; /* It may hold any byte. */
+	egress_log_sanitize(into);
 }
 
 const char *egress_log_reason_name(enum reason reason) {

@@ -1,7 +1,7 @@
 /* egress_log.h: every attempt that a run made to use the network.
- * Runs in: the gateway, which writes it, and the supervisor, which reads it once the gateway is
- * dead. It lies in memory that they share, so a gateway that is killed loses no record. Without a
- * network grant, the supervisor writes it. The program controls its strings. */
+ * Runs in: the gateway, which writes it, and the supervisor, which reads it while the gateway is
+ * paused or dead. It lies in memory that they share, so a gateway that is killed loses no record.
+ * Without a network grant, the supervisor writes it. The program controls its strings. */
 #pragma once
 
 #include "base/host.h"
@@ -67,6 +67,8 @@ struct egress_log {
 struct egress_log *egress_log_create(void);
 void egress_log_free(struct egress_log *egress);
 
+/* Finds or adds the entry for connections to `place`. Returns NULL if the log is full. */
+struct attempt *egress_log_enter(struct egress_log *egress, const struct destination *place);
 /* Counts a connection. Returns NULL if the log is full; the caller must then refuse the
  * connection. */
 struct attempt *egress_log_allow(struct egress_log *egress, const struct destination *place);
@@ -79,6 +81,9 @@ void egress_log_refuse_lookup(struct egress_log *egress, const char *name, uint3
 /* Bounds the counts, enums and strings of a log that another process wrote, so that it is safe to
  * read. */
 void egress_log_sanitize(struct egress_log *egress);
+/* Empties `from` into the zeroed log `into`, and sanitizes that. `from` may be hostile. It keeps
+ * only hit_net_max. */
+void egress_log_move(struct egress_log *from, struct egress_log *into);
 
 /* Builds the log entry for an attempt. For REASON_WRONG_NAME, its host is the name that the program
  * asked for, and `place` becomes the detail. */

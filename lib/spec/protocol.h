@@ -52,6 +52,7 @@ enum message_kind {
 	MESSAGE_STOP,
 	MESSAGE_LISTENER, /* with a socket */
 	MESSAGE_LINKED,   /* with the files of enum roots_fd, if the run adds roots */
+	MESSAGE_COLLECT,  /* the gateway echoes it, and leaves its log alone until CONTINUE */
 };
 
 /* After these come a shell's pty and then the listener, each if there is one. */

@@ -381,6 +381,14 @@ void connection_rouse_all(struct gateway *gateway) {
 		event_active(connection->timer, 0, 0);
 }
 
+void connection_reenter_all(struct gateway *gateway) {
+	_Static_assert((int)CONNECTIONS_MAX < (int)EGRESS_LOG_MAX, "an emptied log has room for all");
+	struct connection *connection;
+	LIST_FOREACH(connection, &gateway->connections, link)
+		if (connection->lane.record)
+			connection->lane.record = egress_log_enter(gateway->egress, &connection->terms.place);
+}
+
 static bool has_undelivered(const struct connection *connection) {
 	const enum request_state state = connection->exchange.state;
 	const ssize_t unread = recv(connection->client.fd, &(char){ 0 }, 1, MSG_PEEK);

@@ -81,6 +81,8 @@ struct connection {
 /* connection.c. connection_open takes ownership of `fd`. */
 void connection_open(struct gateway *gateway, int fd, const struct destination *place);
 void connection_rouse_all(struct gateway *gateway);
+/* After the supervisor has emptied the log: gives the open connections entries for their bytes. */
+void connection_reenter_all(struct gateway *gateway);
 /* At shutdown: closes the remaining connections, and logs each one that still held undelivered
  * bytes from the program. */
 void connection_abandon_all(struct gateway *gateway);

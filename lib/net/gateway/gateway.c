@@ -33,23 +33,44 @@ static void stop_if_stalled(int fd, short what, void *context) {
 
 /* A program may send and exit at once, so what it has handed over still goes out. A second order
  * brings the deadline forward. */
+static void stop(struct gateway *gateway, int64_t deadline) {
+	if (!gateway->is_stopping) {
+		listeners_drain(gateway);
+		gateway->left_when_checked = UINT64_MAX;
+		stop_if_stalled(-1, 0, gateway);
+	}
+	gateway->is_stopping = true;
+	const struct timeval grace = clock_interval_until(deadline);
+	event_base_loopexit(gateway->events, LIST_EMPTY(&gateway->connections) ? NULL : &grace);
+	connection_rouse_all(gateway);
+}
+
+/* Blocks while the supervisor empties the log, so that only one process writes it at a time. */
+static void pause_for_collection(struct gateway *gateway) {
+	struct message message = { .kind = MESSAGE_COLLECT };
+	struct error err;
+	listeners_drain(gateway);
+	if (channel_send(gateway->supervisor, &message, NULL, &err) < 0 ||
+	    channel_receive(gateway->supervisor, &message, NULL, &err) < 0 ||
+	    message.kind != MESSAGE_CONTINUE)
+		_exit(EXIT_FAILURE);
+	connection_reenter_all(gateway);
+}
+
 static void handle_supervisor(int fd, short what, void *context) {
 	struct gateway *gateway = context;
 	struct message message;
 	struct error err;
 	(void)what;
-	if (channel_receive(fd, &message, NULL, &err) < 0 || message.kind != MESSAGE_STOP)
+	if (channel_receive(fd, &message, NULL, &err) < 0)
 		_exit(EXIT_FAILURE);
-	if (!gateway->is_stopping) {
-		listeners_finish(gateway);
-		gateway->left_when_checked = UINT64_MAX;
-		stop_if_stalled(-1, 0, gateway);
-	}
-	gateway->is_stopping = true;
-	const struct timeval grace = clock_interval_until(message.deadline);
-	event_base_loopexit(gateway->events, LIST_EMPTY(&gateway->connections) ? NULL : &grace);
+	if (message.kind == MESSAGE_COLLECT)
+		pause_for_collection(gateway);
+	else if (message.kind == MESSAGE_STOP)
+		stop(gateway, message.deadline);
+	else
+		_exit(EXIT_FAILURE);
 	event_base_once(gateway->events, fd, EV_READ, handle_supervisor, gateway, NULL);
-	connection_rouse_all(gateway);
 }
 
 static int start_events(struct gateway *gateway, struct error *err) {

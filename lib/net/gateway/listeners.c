@@ -12,7 +12,7 @@
 /* Limits the CPU time that a flood can take. After BURST of credit is used up, a listener gets
  * about 1/REST_PER_TURN of a CPU. */
 #define BURST (50 * MILLISECOND)
-enum { REST_PER_TURN = 4, TURN_MAX = 32, FINAL_MAX = 8192 };
+enum { REST_PER_TURN = 4, TURN_MAX = 32, DRAIN_MAX = 8192 };
 
 struct listener {
 	SLIST_ENTRY(listener) link;
@@ -21,6 +21,7 @@ struct listener {
 	int fd;
 	struct event *arrival, *end_of_rest;
 	int64_t rested_at;
+	uint32_t lost; /* the socket's count of dropped packets, as far as it is in the log */
 };
 
 static struct destination place_of(const struct gateway *gateway, struct address address,
@@ -141,11 +142,14 @@ int listeners_add(struct gateway *gateway, enum listener_kind kind, int fd, stru
 	return 0;
 }
 
-void listeners_finish(struct gateway *gateway) {
-	const struct listener *listener;
+void listeners_drain(struct gateway *gateway) {
+	struct listener *listener;
 	SLIST_FOREACH(listener, &gateway->listeners, link) {
-		serve(listener, FINAL_MAX);
-		if (listener->kind == LISTENER_PACKETS)
-			gateway->egress->omitted += packets_lost(listener->fd);
+		serve(listener, DRAIN_MAX);
+		if (listener->kind != LISTENER_PACKETS)
+			continue;
+		const uint32_t lost = (uint32_t)packets_lost(listener->fd);
+		gateway->egress->omitted += lost - listener->lost;
+		listener->lost = lost;
 	}
 }

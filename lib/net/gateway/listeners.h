@@ -7,5 +7,5 @@
 
 /* Takes ownership of `fd`. */
 int listeners_add(struct gateway *gateway, enum listener_kind kind, int fd, struct error *err);
-/* Serves what is still waiting, once the program has ended. */
-void listeners_finish(struct gateway *gateway);
+/* Serves what is still waiting, so that the log has every attempt of a command that has ended. */
+void listeners_drain(struct gateway *gateway);
