@@ -40,8 +40,9 @@ may be:
 
 In the sandbox, a granted name resolves to a placeholder address in 198.19.0.0/16, and no other name
 resolves. The program's DNS queries are never forwarded. When the program connects to a granted
-port, the gateway resolves the name itself, once per run. It uses the host's _/etc/hosts_ and the
-name servers in _/etc/resolv.conf_, over UDP and with no search list. *--resolve* overrides both.
+port, the gateway resolves the name itself, unless it has an answer that is less than 30 s old. It
+uses the host's _/etc/hosts_ and the name servers in _/etc/resolv.conf_, as they were when the
+sandbox started, over UDP and with no search list. *--resolve* overrides both.
 
 The gateway connects only to the public addresses that a name resolves to. To reach a loopback,
 private, shared, link-local, multicast or IPv4-mapped address, pin the name to it with *--resolve*
@@ -109,19 +110,22 @@ value of 8 bytes or more appears on standard input, *agentrun* ends the input ju
 reports an error.
 
 *--secret-cmd* _NAME_*@*_HOST_*=*_COMMAND_ takes the value from the output of _COMMAND_. *agentrun*
-runs the command with *sh*(1), on the host and as you. It runs it once for each host, when a request
-first needs the secret and the server's certificate has been verified. The token that it prints must
-therefore stay valid for the whole run.
+runs the command with *sh*(1), on the host and as you. It runs it for each host, when a request
+first needs the secret and the server's certificate has been verified. It runs it again for the next
+request once the value is 10 minutes old, or the server has answered 401 to a request that carried
+it. The program gets that 401 response; the gateway does not repeat the request.
 
 The command gets your environment, plus *AGENTRUN_TENANT*, *AGENTRUN_REQUEST_ID*, *AGENTRUN_HOST*,
 *AGENTRUN_SECRET* (which is _NAME_) and *AGENTRUN_RUN_ID*. It has no terminal and must finish in 30
 s. Its standard error is discarded, because that could reveal the secret. If the command fails, the
-request gets a 502 response and the result gets a hint. The command is tried at most three times.
+request gets a 502 response and the result gets a hint. The next request tries it again. While a
+limit (see *LIMITS*) keeps the command from running, requests get its last value or failure.
 
 In responses and WebSocket messages from _HOST_, the gateway overwrites each secret with asterisks.
 It finds the secret in plain form or in base64, even if its punctuation is JSON-escaped or
 URL-escaped. To make this possible, the gateway asks for uncompressed responses, and refuses a
-response that is compressed anyway.
+response that is compressed anyway. It also overwrites the last 512 values that *--secret-cmd* has
+replaced, which covers at least an hour. Scrubbing takes time in proportion to their number.
 
 ## TLS
 
@@ -157,6 +161,7 @@ authority is created.
 *--net-rate* limits each direction separately, and *--net-max* limits both directions together. Both
 apply to the sum of all connections, and count the TCP payload to and from the servers, including
 TLS overhead. When *--net-max* is reached, the network is cut off and the program keeps running.
+It is the only total for the sandbox's whole life.
 
 The following limits are fixed. The gateway refuses and records anything that would exceed one.
 
@@ -165,11 +170,20 @@ The following limits are fixed. The gateway refuses and records anything that wo
 |  256, 64K
 :  header fields, and bytes, in the head of a request or response
 |  1000
-:  different names; and different host and port pairs reached
-|  2000
+:  different host and port pairs reached, in one result
+|  1000
+:  different names used in the last 60 s
+|  2000, then 20 a second
 :  DNS look-ups that reach the resolver
 |  64
-:  hosts for which a *--secret-cmd* command is run
+:  hosts for which a *--secret-cmd* command has run in the last 10 minutes
+|  3, then 2 a minute
+:  runs of one *--secret-cmd* command for one host
+|  128, then 6 a minute
+:  runs of all *--secret-cmd* commands
+
+A placeholder address has a TTL of 60 s. After that, it stops working only if its name is the least
+recently used of 1000, and the program looks up another.
 
 At the limit on connections, the gateway makes room by closing the oldest connection whose client
 has finished. The options may specify up to 1000 grants on 64 different ports, 1000 *--resolve* pins

@@ -249,7 +249,7 @@ For a compiled language, the compiler runs under the same caps, and what it uses
 
 *--secret-cmd* _NAME_@_HOST_=_COMMAND_
 	Like *--secret*, but the value is the output of _COMMAND_, which runs on the host when the
-	secret is first used.
+	secret is first used, and again when the value is old or the server rejects it.
 
 *--ca-file* _FILE_
 	Additional TLS root certificates, in PEM format. In a run with a network grant, both the

@@ -50,6 +50,7 @@ test(
       'unit/test_log.c',
       'unit/test_network.c',
       'unit/test_policy.c',
+      'unit/test_renewal.c',
       'unit/test_request.c',
       'unit/test_sandbox.c',
       'unit/test_scheduler.c',

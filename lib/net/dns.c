@@ -20,7 +20,7 @@ bool dns_read(struct reader query, struct dns_question *question) {
 
 void dns_answer(const struct dns_question *question, const struct address *address,
                 struct buffer *reply) {
-	const uint16_t first_name = 0xc000 | NS_HFIXEDSZ, seconds = 3600;
+	const uint16_t first_name = 0xc000 | NS_HFIXEDSZ, seconds = DNS_TTL_SECONDS;
 	const bool has_record = address && question->type == ns_t_a;
 	const uint16_t flags = IS_ANSWER | IS_AUTHORITY | RECURSION | (address ? 0 : ns_r_nxdomain);
 	const uint16_t header[] = { htons(flags), htons(1), htons(has_record), 0, 0 };

@@ -9,6 +9,8 @@
 #include "base/buffer.h"
 #include "base/reader.h"
 
+enum { DNS_TTL_SECONDS = 60 }; /* For how long the program may keep an answer. */
+
 struct dns_question {
 	char name[NS_MAXDNAME]; /* printable ASCII, with other bytes escaped */
 	uint32_t type;

@@ -13,6 +13,18 @@ from host import Host, helper
 from runs import in_python
 
 IS_ROOT = os.geteuid() == 0
+HURRY = """
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+int clock_gettime(clockid_t clock, struct timespec *now) {
+    int outcome = syscall(SYS_clock_gettime, clock, now);
+    if (clock == CLOCK_BOOTTIME)
+        *now = (struct timespec){ now->tv_sec * 1200 + now->tv_nsec * 1200 / 1000000000 };
+    return outcome;
+}
+"""
 
 
 class World(Host):
@@ -31,6 +43,12 @@ class World(Host):
     def log(self):
         """What the servers have seen, one event a line."""
         return (self.folder / "log").read_bytes().decode("latin-1")
+
+    def hurry(self):
+        """Makes names and secrets age by 20 minutes a second."""
+        (self.folder / "hurry.c").write_text(HURRY)
+        self.sh(f"cd {self.folder} && cc -shared -fPIC -o hurry.so hurry.c")
+        self.env["LD_PRELOAD"] = str(self.folder / "hurry.so")
 
     def client(self, code, *options):
         """Runs Python in a sandbox, with client.py's functions."""

@@ -1,6 +1,7 @@
 """--secret and --secret-cmd."""
 
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -226,3 +227,48 @@ def test_a_mint_that_fails_fails_the_request_and_says_so(world, granted, command
     assert cause in run.stdout and run.stdout.endswith("502") and cause in run.hints[0]
     assert egress(run) == ["+a.test:443 secret_command"]
     assert "Yw8" not in run.printed and "https" not in world.log()
+
+
+@pytest.fixture
+def counting(world, granted):
+    """Mints Yw8-1, Yw8-2 and so on, but fails while there is a file named after that value."""
+    return [*granted, "--secret-cmd", (
+        f"TOKEN@a.test=cd {world.folder}; echo >>runs; v=Yw8-$(wc -l <runs); [ ! -e $v ] && echo $v"
+    )]
+
+
+def tokens(world):
+    return re.findall(r"Bearer Yw8-(\d+)", world.log())
+
+
+@slow
+def test_a_401_renews_the_secret_at_a_limited_rate_and_old_values_stay_scrubbed(world, counting):
+    run = in_shell(world, f"""
+        {CURL} https://a.test; curl -sS https://a.test/denied
+        {CURL} https://a.test 'https://a.test/denied?[1-5]' https://a.test/history
+    """, *counting)
+    assert tokens(world) == ["1", "1", "1", "2", "3", "3", "3", "3"]
+    assert output(run).count("Bearer *****\n") == 8 and "Yw8" not in run.printed
+
+
+@slow
+def test_an_old_secret_is_renewed_and_a_failed_command_is_tried_again(world, counting):
+    world.hurry()
+    for failing in 2, 3, 4, 5:
+        (world.folder / f"Yw8-{failing}").touch()
+    run = in_shell(world, f"""
+        {CURL} https://a.test; sleep .5
+        for i in 2 3 4 5; do
+            {CURL} -o /dev/null -w '%{{http_code}} ' https://a.test; sleep .03
+        done
+        {CURL} https://a.test/history
+    """, *counting)
+    assert output(run).startswith("hello\n502 502 502 502 ") and "Yw8" not in run.stdout
+    assert tokens(world) == ["1", "6"]
+
+
+@slow
+def test_the_authority_outlasts_any_sandbox(world, brokered):
+    last, years = "tac $SSL_CERT_FILE | sed /BEGIN/q | tac", 365 * 24 * 3600
+    script = f"{last} | openssl x509 -noout -subject -checkend {9 * years}"
+    assert "agentrun" in output(in_shell(world, script, *brokered))

@@ -158,6 +158,30 @@ def test_connections_and_names_are_bounded(world):
 
 
 @slow
+def test_an_old_answer_is_replaced_and_checked_but_a_pin_stays(world):
+    world.hurry()
+    run = world.client("""
+        import time
+        for _ in range(2): attempt('rebind.test', 7); attempt('pinned.test', 7); time.sleep(.1)
+    """, *allow("*.test:7"), "--resolve", "pinned.test=10.1.1.1")
+    assert output(run) == "ping\nping\nrefused\nping\n"
+    assert egress(run) == ["+rebind.test:7", "+pinned.test:7", "-rebind.test:7 private_address"]
+    assert world.log().count("dns A rebind") == 2 and "pinned" not in world.log()
+
+
+@slow
+def test_names_make_way_and_none_is_resolved_once_the_log_is_full(world):
+    world.hurry()
+    run = world.client("""
+        import time
+        for i in range(1000): dial(f'n{i}.test', 25).recv(99)
+        time.sleep(.1); attempt('last.test', 25); attempt('n0.test', 25, b'')
+    """, *allow("*.test:25"), "-t", "2m")
+    assert output(run) == "refused\n220 hello\n" and "last.test" not in world.log()
+    assert "1000 destinations" in run.hints[0]
+
+
+@slow
 def test_a_flood_of_refusals_is_counted_and_hides_no_allowed_attempt(world):
     run = world.client("""
         for i in range(1500):

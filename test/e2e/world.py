@@ -212,6 +212,14 @@ class Site(http.server.SimpleHTTPRequestHandler):
         NEXT.release()
         self.reply(b"")
 
+    def on_denied(self):
+        self.reply(b"", 401)
+
+    def on_history(self):
+        """Sends back the log, which has every token so far."""
+        with open("log", "rb") as file:
+            self.reply(file.read())
+
     def on_upload(self):
         self.reply(b"%d" % sum(map(len, self.body())))
 

@@ -1,5 +1,6 @@
 /* What the gateway sends on is one message, which reads the same a second time. */
 #include "net/gateway/http/http.h"
+#include "config/network.h"
 #include "fuzz.h"
 #include "net/gateway/http/rules.h"
 #include "net/gateway/secrets/vault.h"
@@ -23,9 +24,10 @@ static void set_up(void) {
 }
 
 static bool allow(struct head *request) {
+	struct secrets_sent sent;
 	struct verdict failure;
 	return !rules_check_request(&terms, request).reason &&
-	       vault_substitute(&vault, &terms.place, request, &failure) == SUBSTITUTION_DONE;
+	       vault_substitute(&vault, &terms.place, request, &sent, &failure) == SUBSTITUTION_DONE;
 }
 
 /* Returns whether a whole message was passed. */

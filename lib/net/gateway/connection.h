@@ -53,6 +53,7 @@ struct exchange {
 	enum request_state state;
 	struct http_reader request, response;
 	struct scrubber scrubber;
+	struct secrets_sent secrets_sent;
 	bool awaits_response;
 	bool is_answering; /* the client has part of a response */
 	bool redials;      /* the next request needs a new upstream connection */

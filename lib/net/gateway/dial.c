@@ -32,6 +32,11 @@ static bool fail(struct connection *connection, struct verdict verdict) {
 	return true;
 }
 
+static bool fail_for_full_log(struct connection *connection) {
+	return fail(connection,
+	            verdict_of(REASON_TOO_MANY, "%d destinations in one result", EGRESS_LOG_MAX));
+}
+
 static bool is_timed_out(const struct connection *connection) {
 	return clock_now() >= connection->deadline;
 }
@@ -56,7 +61,7 @@ static bool try_next_address(struct connection *connection) {
 	if (dial->next == dial->count)
 		return fail(connection, dial->failure);
 	if (!connection_log_allowed(connection))
-		return fail(connection, verdict_of(REASON_TOO_MANY, "%d destinations", EGRESS_LOG_MAX));
+		return fail_for_full_log(connection);
 	const int family = dial->addresses[dial->next++].family;
 	const int fd = socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (fd < 0) {
@@ -81,6 +86,23 @@ static bool await_addresses(struct connection *connection) {
 	return try_next_address(connection);
 }
 
+static void resolve(struct connection *connection, const char *text) {
+	struct gateway *gateway = connection->gateway;
+	struct dial *dial = &connection->dial;
+	const int64_t now = gateway_now();
+	/* A name can carry data, so none goes to the resolver that the log has no room for. */
+	if (gateway->egress->allowed_count == EGRESS_LOG_MAX &&
+	    !egress_log_enter(gateway->egress, &connection->terms.place)) {
+		fail_for_full_log(connection);
+	} else if ((dial->name = names_enter(&gateway->names, text, now))) {
+		dial->name->holders++;
+		names_resolve(dial->name, now);
+		enter(connection, DIAL_RESOLVING, 0);
+	} else {
+		fail(connection, names_full());
+	}
+}
+
 void dial_start(struct connection *connection) {
 	const struct terms *terms = &connection->terms;
 	struct dial *dial = &connection->dial;
@@ -101,11 +123,8 @@ void dial_start(struct connection *connection) {
 		    network_access(terms->network, &other) == network_access(terms->network, hop))
 			add_candidate(connection, &other.address, true);
 		try_next_address(connection);
-	} else if ((dial->name = names_enter(&connection->gateway->names, hop->name))) {
-		names_resolve(dial->name);
-		enter(connection, DIAL_RESOLVING, 0);
 	} else {
-		fail(connection, verdict_of(REASON_TOO_MANY, "%d names", NAMES_MAX));
+		resolve(connection, hop->name);
 	}
 }
 
@@ -216,6 +235,8 @@ bool dial_advance(struct connection *connection) {
 void dial_reset(struct connection *connection, bool is_abrupt) {
 	endpoint_close(&connection->server, is_abrupt);
 	http_free(&connection->dial.proxy_reply);
+	if (connection->dial.name)
+		connection->dial.name->holders--;
 	connection->dial = (struct dial){ 0 };
 	connection->deadline = 0;
 }

@@ -4,7 +4,7 @@
 #include "net/egress_hint.h"
 #include "net/gateway/connection.h"
 
-enum { SWITCHING_PROTOCOLS = 101, NO_CONTENT = 204, NOT_MODIFIED = 304 };
+enum { SWITCHING_PROTOCOLS = 101, NO_CONTENT = 204, NOT_MODIFIED = 304, UNAUTHORIZED = 401 };
 
 void exchange_start(struct connection *connection) {
 	struct exchange *exchange = &connection->exchange;
@@ -87,11 +87,12 @@ static void release_request(struct connection *connection) {
 	if (connection->dial.state != DIAL_OPEN || !connection->client.tls != !connection->server.tls)
 		return;
 	if (connection->server.tls && exchange->state == REQUEST_HELD)
-		vault_fetch(vault, place, &exchange->request.head);
+		vault_fetch(vault, place, &exchange->request.head, gateway_now());
 	exchange->state = REQUEST_AWAITS_SECRETS;
-	const enum substitution outcome =
-		connection->server.tls ? vault_substitute(vault, place, &exchange->request.head, &failure)
-							   : SUBSTITUTION_DONE;
+	const enum substitution outcome = connection->server.tls
+	                                      ? vault_substitute(vault, place, &exchange->request.head,
+	                                                         &exchange->secrets_sent, &failure)
+	                                      : SUBSTITUTION_DONE;
 	if (outcome == SUBSTITUTION_FAILED)
 		connection_fail(connection, failure);
 	else if (outcome == SUBSTITUTION_DONE)
@@ -151,6 +152,8 @@ static const char *pass_head(struct connection *connection) {
 	const struct head *request = &exchange->request.head, *response = &exchange->response.head;
 	const bool is_brokered = connection->terms.is_brokered;
 	auto_buffer struct buffer head = { 0 };
+	if (response->status == UNAUTHORIZED)
+		vault_reject(&connection->gateway->vault, &connection->terms.place, exchange->secrets_sent);
 	if (text_equal(request->method, "HEAD") || response->status < 200 ||
 	    response->status == NO_CONTENT || response->status == NOT_MODIFIED)
 		http_skip_body(&exchange->response);

@@ -15,7 +15,7 @@ static void rouse(int fd, short what, void *context) {
 static void handle_secret_helper(int fd, short what, void *context) {
 	struct gateway *gateway = context;
 	(void)what;
-	vault_handle_helper(&gateway->vault);
+	vault_handle_helper(&gateway->vault, gateway_now());
 	if (gateway->vault.secret_helper >= 0)
 		event_base_once(gateway->events, fd, EV_READ, handle_secret_helper, gateway, NULL);
 	connection_rouse_all(gateway);

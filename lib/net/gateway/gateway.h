@@ -9,6 +9,7 @@
 
 #include <sys/queue.h>
 
+#include "base/clock.h"
 #include "net/gateway/names.h"
 #include "net/gateway/secrets/tls.h"
 #include "net/gateway/secrets/vault.h"
@@ -35,6 +36,11 @@ struct gateway {
 	bool is_stopping;
 	uint64_t left_when_checked; /* of the throttle, while stopping */
 };
+
+/* The clock for the age of names and secrets, which also grow old while the host is suspended. */
+static inline int64_t gateway_now(void) {
+	return clock_read(CLOCK_BOOTTIME);
+}
 
 /* The gateway's whole life. It exits with success only when the supervisor has told it to stop. */
 _Noreturn void gateway_main(struct gateway *gateway);

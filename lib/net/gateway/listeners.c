@@ -24,13 +24,12 @@ struct listener {
 	uint32_t lost; /* the socket's count of dropped packets, as far as it is in the log */
 };
 
-static struct destination place_of(const struct gateway *gateway, struct address address,
-                                   uint16_t port) {
+static struct destination place_of(struct gateway *gateway, struct address address, uint16_t port) {
 	struct destination place = { .port = port };
 	/* A dual-stack socket reports IPv4 as ::ffff:a.b.c.d. */
 	if (address_in_any(&address, "::ffff:0:0/96"))
 		address = address_of(AF_INET, address.bytes + 12);
-	const struct name *name = names_by_stand_in(&gateway->names, &address);
+	const struct name *name = names_by_stand_in(&gateway->names, &address, gateway_now());
 	if (name)
 		memcpy(place.name, name->text, sizeof place.name);
 	else
@@ -59,14 +58,14 @@ static void answer_lookup(struct gateway *gateway, const struct dns_question *qu
 	char text[HOST_NAME_SIZE];
 	const bool is_granted = host_normalize(question->name, strlen(question->name), text) &&
 	                        network_knows_name(&gateway->spec->network, text);
-	const struct name *name = is_granted ? names_enter(&gateway->names, text) : NULL;
+	const struct name *name = is_granted ? names_enter(&gateway->names, text, gateway_now()) : NULL;
 	if (name) {
-		const struct address stand_in = names_stand_in(&gateway->names, name);
+		const struct address stand_in = names_stand_in(name);
 		dns_answer(question, &stand_in, reply);
 		return;
 	}
-	const struct verdict verdict = is_granted ? verdict_of(REASON_TOO_MANY, "%d names", NAMES_MAX)
-	                                          : (struct verdict){ REASON_NOT_GRANTED, "" };
+	const struct verdict verdict =
+		is_granted ? names_full() : (struct verdict){ REASON_NOT_GRANTED, "" };
 	egress_log_refuse_lookup(gateway->egress, question->name, question->type, &verdict);
 	dns_answer(question, NULL, reply);
 }

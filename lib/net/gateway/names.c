@@ -4,10 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text/text.h"
+#include "net/dns.h"
 #include "spec/layout.h"
 
-enum { QUERIES_MAX = 2000 };
+#define ANSWER_LIFETIME (30 * SECOND) /* evdns_getaddrinfo does not give the TTL. */
+enum { QUERY_BURST = 2000, QUERIES_PER_SECOND = 20 };
+enum { NUMBERS = UINT16_MAX / NAMES_MAX * NAMES_MAX };
 
 int names_start(struct names *names, struct event_base *events, struct error *err) {
 	/* DNS_OPTION_SEARCH is left out, because a search list would send out names that were not
@@ -28,36 +32,71 @@ static void add_address(struct name *name, struct address address) {
 		name->addresses[name->count++] = address;
 }
 
-struct name *names_enter(struct names *names, const char *text) {
-	for (size_t i = 0; i < names->count; i++)
-		if (text_equal(names->known[i]->text, text))
-			return names->known[i];
-	if (names->count == NAMES_MAX)
+/* Returns a blank entry, or NULL. Entry i has the numbers i + 1, i + 1 + NAMES_MAX and so on in
+ * turn, so that an address which a program kept for too long does not lead to the next name. */
+static struct name *make_room(struct names *names, int64_t now) {
+	struct name *oldest = NULL;
+	if (names->count < NAMES_MAX) {
+		struct name *name = names->known[names->count++] = xcheck(calloc(1, sizeof *name));
+		name->number = (uint16_t)names->count;
+		return name;
+	}
+	for (size_t i = 0; i < names->count; i++) {
+		struct name *name = names->known[i];
+		if (!name->is_resolving && name->holders == 0 &&
+		    (!oldest || name->used_at < oldest->used_at))
+			oldest = name;
+	}
+	if (!oldest || now - oldest->used_at < DNS_TTL_SECONDS * SECOND)
 		return NULL;
-	struct name *name = names->known[names->count++] = xcheck(calloc(1, sizeof *name));
+	const uint16_t number = (uint16_t)((oldest->number - 1 + NAMES_MAX) % NUMBERS + 1);
+	*oldest = (struct name){ .number = number };
+	return oldest;
+}
+
+static struct name *add_name(struct names *names, const char *text, int64_t now) {
+	struct name *name = make_room(names, now);
+	if (!name)
+		return NULL;
 	snprintf(name->text, sizeof name->text, "%s", text);
 	name->names = names;
 	for (size_t i = 0; i < names->network->pin_count; i++)
 		if (text_equal(names->network->pins[i].name, text))
 			add_address(name, names->network->pins[i].address);
 	name->is_pinned = name->count > 0;
+	name->used_at = now;
 	return name;
 }
 
-struct address names_stand_in(const struct names *names, const struct name *name) {
+struct name *names_enter(struct names *names, const char *text, int64_t now) {
+	for (size_t i = 0; i < names->count; i++) {
+		if (text_equal(names->known[i]->text, text)) {
+			names->known[i]->used_at = now;
+			return names->known[i];
+		}
+	}
+	return add_name(names, text, now);
+}
+
+struct verdict names_full(void) {
+	return verdict_of(REASON_TOO_MANY, "%d names in %d seconds", NAMES_MAX, DNS_TTL_SECONDS);
+}
+
+struct address names_stand_in(const struct name *name) {
 	struct address address = address_literal(LAYOUT_STAND_INS);
-	size_t number = 1;
-	while (names->known[number - 1] != name)
-		number++;
-	address.bytes[2] = (uint8_t)(number >> 8);
-	address.bytes[3] = (uint8_t)number;
+	address.bytes[2] = (uint8_t)(name->number >> 8);
+	address.bytes[3] = (uint8_t)name->number;
 	return address;
 }
 
-struct name *names_by_stand_in(const struct names *names, const struct address *address) {
+struct name *names_by_stand_in(struct names *names, const struct address *address, int64_t now) {
 	const size_t number = (size_t)address->bytes[2] << 8 | address->bytes[3];
-	const bool is_one = address_in_any(address, LAYOUT_STAND_INS "/16");
-	return is_one && number > 0 && number <= names->count ? names->known[number - 1] : NULL;
+	const bool is_one = number > 0 && address_in_any(address, LAYOUT_STAND_INS "/16");
+	struct name *name = is_one ? names->known[(number - 1) % NAMES_MAX] : NULL;
+	if (!name || name->number != number)
+		return NULL;
+	name->used_at = now;
+	return name;
 }
 
 static void take_family(struct name *name, const struct evutil_addrinfo *answers, int family) {
@@ -86,15 +125,17 @@ static void take_answers(int code, struct evutil_addrinfo *answers, void *contex
 	event_active(name->names->on_answer, 0, 0);
 }
 
-void names_resolve(struct name *name) {
+void names_resolve(struct name *name, int64_t now) {
 	const struct evutil_addrinfo wanted = { .ai_socktype = SOCK_STREAM };
-	if (name->count > 0 || name->is_resolving)
+	const bool is_recent = name->count > 0 && now - name->resolved_at < ANSWER_LIFETIME;
+	if (name->is_pinned || name->is_resolving || is_recent)
 		return;
-	if (name->names->queries == QUERIES_MAX) {
-		name->failure = verdict_of(REASON_TOO_MANY, "%d look-ups", QUERIES_MAX);
+	name->count = 0;
+	if (!rate_take(&name->names->queries, QUERY_BURST, SECOND / QUERIES_PER_SECOND, now)) {
+		name->failure = verdict_of(REASON_TOO_MANY, "%d look-ups a second", QUERIES_PER_SECOND);
 		return;
 	}
-	name->names->queries++;
+	name->resolved_at = now;
 	name->is_resolving = true;
 	evdns_getaddrinfo(name->names->resolver, name->text, NULL, &wanted, take_answers, name);
 }

@@ -1,6 +1,8 @@
 #include "net/gateway/secrets/authority.h"
 
-enum { HOUR = 3600, LIFETIME = 366 * 24 * HOUR }; /* Longer than any run. */
+/* A leaf is issued for each connection. The authority cannot be replaced, since programs load their
+ * roots once, so it outlasts any sandbox. */
+enum { HOUR = 3600, LEAF_LIFETIME = 366 * 24 * HOUR, AUTHORITY_LIFETIME = 10 * LEAF_LIFETIME };
 
 struct extension {
 	const char *name, *value;
@@ -27,11 +29,12 @@ static X509 *issue(struct authority *authority, const char *name, EVP_PKEY *key,
                    const struct extension *extensions) {
 	X509 *certificate = xcheck(openssl.X509_new());
 	X509 *issuer = authority->certificate ? authority->certificate : certificate;
+	const long lifetime = authority->certificate ? LEAF_LIFETIME : AUTHORITY_LIFETIME;
 	if (key && openssl.X509_set_version(certificate, X509_VERSION_3) &&
 	    openssl.ASN1_INTEGER_set_uint64(openssl.X509_get_serialNumber(certificate),
 	                                    ++authority->serial) &&
 	    openssl.X509_gmtime_adj(openssl.X509_getm_notBefore(certificate), -HOUR) &&
-	    openssl.X509_gmtime_adj(openssl.X509_getm_notAfter(certificate), LIFETIME) &&
+	    openssl.X509_gmtime_adj(openssl.X509_getm_notAfter(certificate), lifetime) &&
 	    openssl.X509_NAME_add_entry_by_txt(openssl.X509_get_subject_name(certificate), "CN",
 	                                       MBSTRING_ASC, (const unsigned char *)name, -1, -1, 0) &&
 	    openssl.X509_set_issuer_name(certificate, openssl.X509_get_subject_name(issuer)) &&

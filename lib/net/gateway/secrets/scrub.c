@@ -9,7 +9,7 @@
 enum { ANCHOR = 3, SHORTEST_FORM = 4, LONGEST_ESCAPE = 6 };
 
 static void add_form(struct strlist *forms, const char *form) {
-	if (strlen(form) >= SHORTEST_FORM && !strlist_has(forms, form))
+	if (strlen(form) >= SHORTEST_FORM)
 		strlist_add(forms, form);
 }
 
@@ -26,6 +26,13 @@ void scrub_add_forms(struct strlist *forms, const char *secret) {
 	add_form(forms, secret);
 	for (size_t offset = 0; offset < 3; offset++)
 		add_base64(forms, secret, offset);
+}
+
+void scrub_remove_forms(struct strlist *forms, const char *secret) {
+	auto_strlist struct strlist own = { 0 };
+	scrub_add_forms(&own, secret);
+	for (size_t i = 0; i < own.count; i++)
+		strlist_remove(forms, own.items[i]);
 }
 
 static size_t starts_with_code(const char *bytes, size_t size, const char *lead, char sign) {

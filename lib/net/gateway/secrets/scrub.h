@@ -15,6 +15,8 @@
 /* Adds the forms in which a host may send a secret back: as it is, and in base64. Each form also
  * matches when its punctuation is escaped as in a URL or in JSON. */
 void scrub_add_forms(struct strlist *forms, const char *secret);
+/* Undoes one scrub_add_forms. A form that another secret shares stays, as that added its own. */
+void scrub_remove_forms(struct strlist *forms, const char *secret);
 /* Scrubs a complete message in place. */
 void scrub_whole(const struct strlist *forms, char *bytes, size_t size);
 

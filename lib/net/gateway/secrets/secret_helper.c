@@ -50,8 +50,13 @@ static const char *collect(int channel, int process, int output, struct buffer *
 	for (;;) {
 		const struct timespec left = clock_until(deadline);
 		char bytes[4096];
-		if (ppoll(slots, COUNT_OF(slots), &left, NULL) <= 0 || slots[0].revents)
-			return "took more than 30 seconds";
+		const int ready = ppoll(slots, COUNT_OF(slots), &left, NULL);
+		if (ready < 0 && errno == EINTR)
+			continue;
+		if (ready <= 0)
+			return ready == 0 ? "took more than 30 seconds" : "could not be waited for";
+		if (slots[0].revents)
+			return "outlived the gateway";
 		const ssize_t size = read(output, bytes, sizeof bytes);
 		if (size > 0)
 			buffer_add(printed, bytes, (size_t)size);

@@ -3,19 +3,29 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "base/text/base64.h"
 #include "base/text/text.h"
 #include "net/gateway/secrets/scrub.h"
 #include "net/gateway/secrets/secret_helper.h"
 
-enum { MINTED_MAX = 64, TRIES_MAX = 3, SWAPS_MAX = 8 };
+#define VALUE_LIFETIME (600 * SECOND)
+#define TRY_INTERVAL (30 * SECOND)  /* For one secret and host. */
+#define MINT_INTERVAL (10 * SECOND) /* For all together. */
+enum { TRY_BURST = 3, MINT_BURST = 128, MINTED_MAX = 64, OLD_VALUES_MAX = 512, SWAPS_MAX = 8 };
+
+_Static_assert((OLD_VALUES_MAX - MINT_BURST) * MINT_INTERVAL > 3600 * SECOND,
+               "a program that provokes mints cannot get a value unscrubbed within an hour");
+_Static_assert(NETWORK_SECRETS_MAX <= 32, "struct secrets_sent has a bit for each");
 
 struct credential {
 	const struct secret *secret;
 	struct host_label host; /* the host that --secret-cmd produced the value for */
 	char *value;
-	bool is_fetching;
-	unsigned tries;
+	uint64_t serial;
+	int64_t answered_at; /* when the command last ended */
+	bool is_fetching, is_rejected;
+	struct rate tries;
 	struct verdict failure;
 };
 
@@ -25,9 +35,34 @@ static struct credential *add(struct vault *vault, const struct secret *secret) 
 	return &vault->credentials[vault->count++];
 }
 
-static void keep(struct vault *vault, struct credential *credential, const char *value) {
-	credential->value = xcheck(strndup(value, secrets_trim(value, strlen(value))));
-	scrub_add_forms(&vault->forms, credential->value);
+static bool is_scrubbed(const struct vault *vault, const char *value) {
+	for (size_t i = 0; i < vault->count; i++)
+		if (vault->credentials[i].value && text_equal(vault->credentials[i].value, value))
+			return true;
+	return strlist_has(&vault->old_values, value);
+}
+
+static void keep(struct vault *vault, struct credential *credential, const char *text) {
+	char *value = xcheck(strndup(text, secrets_trim(text, strlen(text))));
+	if (!is_scrubbed(vault, value))
+		scrub_add_forms(&vault->forms, value);
+	credential->value = value;
+}
+
+/* Takes the value out of use. It may still be valid, so it stays scrubbed until OLD_VALUES_MAX
+ * others have followed it. */
+static void retire(struct vault *vault, struct credential *credential) {
+	if (!credential->value)
+		return;
+	strlist_remove(&vault->old_values, credential->value);
+	strlist_adopt(&vault->old_values, credential->value);
+	credential->value = NULL;
+	if (vault->old_values.count <= OLD_VALUES_MAX)
+		return;
+	auto_free char *oldest = xstrdup(vault->old_values.items[0]);
+	strlist_remove(&vault->old_values, oldest);
+	if (!is_scrubbed(vault, oldest))
+		scrub_remove_forms(&vault->forms, oldest);
 }
 
 void vault_open(struct vault *vault, const struct network *network, int secret_helper) {
@@ -108,22 +143,60 @@ static void fail(struct credential *credential, const char *cause) {
 		verdict_of(REASON_SECRET_COMMAND, "%s %s", credential->secret->variable, cause);
 }
 
-void vault_fetch(struct vault *vault, const struct destination *place, const struct head *request) {
+static bool is_old(const struct credential *credential, int64_t now) {
+	return now - credential->answered_at >= VALUE_LIFETIME;
+}
+
+/* Returns a blank credential, or NULL if a limit forbids a mint. When the vault is full, it reuses
+ * one whose value would have to be minted again anyway. */
+static struct credential *make_room(struct vault *vault, const struct secret *secret, int64_t now) {
+	if (vault->count < vault->network->secret_count + MINTED_MAX)
+		return rate_take(&vault->mints, MINT_BURST, MINT_INTERVAL, now) ? add(vault, secret) : NULL;
+	for (size_t i = 0; i < vault->count; i++) {
+		struct credential *credential = &vault->credentials[i];
+		if (credential->secret->command && !credential->is_fetching && is_old(credential, now) &&
+		    rate_take(&vault->mints, MINT_BURST, MINT_INTERVAL, now)) {
+			retire(vault, credential);
+			*credential = (struct credential){ .secret = secret };
+			return credential;
+		}
+	}
+	return NULL;
+}
+
+/* The credential for which the command is to run now, or NULL. When a rate limit holds a mint back,
+ * the last value or failure stands. */
+static struct credential *choose_for_minting(struct vault *vault, const struct secret *secret,
+                                             const struct destination *place, int64_t now) {
+	struct credential *known = find(vault, secret, place);
+	if (!known) {
+		struct credential *added = make_room(vault, secret, now);
+		if (added) {
+			added->host = host_label(place);
+			added->tries = (struct rate){ now + TRY_INTERVAL }; /* This is its first try. */
+		}
+		return added;
+	}
+	const bool is_due = !known->value || known->is_rejected || is_old(known, now);
+	return is_due && !known->is_fetching &&
+	               rate_take(&known->tries, TRY_BURST, TRY_INTERVAL, now) &&
+	               rate_take(&vault->mints, MINT_BURST, MINT_INTERVAL, now)
+	           ? known
+	           : NULL;
+}
+
+void vault_fetch(struct vault *vault, const struct destination *place, const struct head *request,
+                 int64_t now) {
 	for (size_t i = 0; i < vault->network->secret_count; i++) {
 		const struct secret *secret = &vault->network->secrets[i];
 		if (!secret->command || !is_wanted(secret, place, request))
 			continue;
-		struct credential *credential = find(vault, secret, place);
-		if (!credential && vault->count < vault->network->secret_count + MINTED_MAX) {
-			credential = add(vault, secret);
-			credential->host = host_label(place);
-		}
-		if (!credential || credential->value || credential->is_fetching ||
-		    credential->tries == TRIES_MAX)
+		struct credential *credential = choose_for_minting(vault, secret, place, now);
+		if (!credential)
 			continue;
 		const struct secret_request order = { (size_t)(credential - vault->credentials), i,
 			                                  *place };
-		credential->tries++;
+		retire(vault, credential);
 		credential->is_fetching = true;
 		if (send(vault->secret_helper, &order, sizeof order, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
 			fail(credential, "could not be started");
@@ -131,9 +204,11 @@ void vault_fetch(struct vault *vault, const struct destination *place, const str
 }
 
 enum substitution vault_substitute(struct vault *vault, const struct destination *place,
-                                   struct head *request, struct verdict *failure) {
+                                   struct head *request, struct secrets_sent *sent,
+                                   struct verdict *failure) {
 	const struct credential *wanted[NETWORK_SECRETS_MAX];
 	size_t count = 0;
+	*sent = (struct secrets_sent){ .serial = vault->serial };
 	for (size_t i = 0; i < vault->network->secret_count; i++) {
 		if (!is_wanted(&vault->network->secrets[i], place, request))
 			continue;
@@ -142,10 +217,13 @@ enum substitution vault_substitute(struct vault *vault, const struct destination
 			return SUBSTITUTION_PENDING;
 		if (!credential || !credential->value) {
 			*failure = credential ? credential->failure
-			                      : verdict_of(REASON_TOO_MANY, "%d minted secrets", MINTED_MAX);
+			                      : verdict_of(REASON_TOO_MANY,
+			                                   "%d minted secrets in use, or 6 new ones a minute",
+			                                   MINTED_MAX);
 			return SUBSTITUTION_FAILED;
 		}
 		wanted[count++] = credential;
+		sent->secrets |= UINT32_C(1) << i;
 	}
 	unsigned swaps = 0;
 	for (size_t i = 0; i < count; i++)
@@ -154,7 +232,17 @@ enum substitution vault_substitute(struct vault *vault, const struct destination
 	return SUBSTITUTION_DONE;
 }
 
-void vault_handle_helper(struct vault *vault) {
+void vault_reject(struct vault *vault, const struct destination *place, struct secrets_sent sent) {
+	for (size_t i = 0; i < vault->network->secret_count; i++) {
+		struct credential *credential = sent.secrets & UINT32_C(1) << i
+		                                    ? find(vault, &vault->network->secrets[i], place)
+		                                    : NULL;
+		if (credential && credential->serial <= sent.serial)
+			credential->is_rejected = true;
+	}
+}
+
+void vault_handle_helper(struct vault *vault, int64_t now) {
 	struct secret_reply answer;
 	if (read(vault->secret_helper, &answer, sizeof answer) != sizeof answer ||
 	    answer.ticket >= vault->count) {
@@ -165,7 +253,9 @@ void vault_handle_helper(struct vault *vault) {
 		return;
 	}
 	struct credential *credential = &vault->credentials[answer.ticket];
-	credential->is_fetching = false;
+	credential->is_fetching = credential->is_rejected = false;
+	credential->answered_at = now;
+	credential->serial = ++vault->serial;
 	if (answer.has_value)
 		keep(vault, credential, answer.text);
 	else
