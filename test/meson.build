@@ -41,6 +41,7 @@ test(
     files(
       'unit/filter_check.c',
       'unit/test_capture.c',
+      'unit/test_collect.c',
       'unit/test_filter.c',
       'unit/test_gateway.c',
       'unit/test_guest.c',
@@ -49,6 +50,7 @@ test(
       'unit/test_log.c',
       'unit/test_network.c',
       'unit/test_policy.c',
+      'unit/test_renewal.c',
       'unit/test_request.c',
       'unit/test_sandbox.c',
       'unit/test_scheduler.c',

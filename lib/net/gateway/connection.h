@@ -53,6 +53,7 @@ struct exchange {
 	enum request_state state;
 	struct http_reader request, response;
 	struct scrubber scrubber;
+	struct secrets_sent secrets_sent;
 	bool awaits_response;
 	bool is_answering; /* the client has part of a response */
 	bool redials;      /* the next request needs a new upstream connection */
@@ -81,6 +82,8 @@ struct connection {
 /* connection.c. connection_open takes ownership of `fd`. */
 void connection_open(struct gateway *gateway, int fd, const struct destination *place);
 void connection_rouse_all(struct gateway *gateway);
+/* After the supervisor has emptied the log: gives the open connections entries for their bytes. */
+void connection_reenter_all(struct gateway *gateway);
 /* At shutdown: closes the remaining connections, and logs each one that still held undelivered
  * bytes from the program. */
 void connection_abandon_all(struct gateway *gateway);

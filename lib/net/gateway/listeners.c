@@ -12,7 +12,7 @@
 /* Limits the CPU time that a flood can take. After BURST of credit is used up, a listener gets
  * about 1/REST_PER_TURN of a CPU. */
 #define BURST (50 * MILLISECOND)
-enum { REST_PER_TURN = 4, TURN_MAX = 32, FINAL_MAX = 8192 };
+enum { REST_PER_TURN = 4, TURN_MAX = 32, DRAIN_MAX = 8192 };
 
 struct listener {
 	SLIST_ENTRY(listener) link;
@@ -21,15 +21,15 @@ struct listener {
 	int fd;
 	struct event *arrival, *end_of_rest;
 	int64_t rested_at;
+	uint32_t lost; /* the socket's count of dropped packets, as far as it is in the log */
 };
 
-static struct destination place_of(const struct gateway *gateway, struct address address,
-                                   uint16_t port) {
+static struct destination place_of(struct gateway *gateway, struct address address, uint16_t port) {
 	struct destination place = { .port = port };
 	/* A dual-stack socket reports IPv4 as ::ffff:a.b.c.d. */
 	if (address_in_any(&address, "::ffff:0:0/96"))
 		address = address_of(AF_INET, address.bytes + 12);
-	const struct name *name = names_by_stand_in(&gateway->names, &address);
+	const struct name *name = names_by_stand_in(&gateway->names, &address, gateway_now());
 	if (name)
 		memcpy(place.name, name->text, sizeof place.name);
 	else
@@ -58,14 +58,14 @@ static void answer_lookup(struct gateway *gateway, const struct dns_question *qu
 	char text[HOST_NAME_SIZE];
 	const bool is_granted = host_normalize(question->name, strlen(question->name), text) &&
 	                        network_knows_name(&gateway->spec->network, text);
-	const struct name *name = is_granted ? names_enter(&gateway->names, text) : NULL;
+	const struct name *name = is_granted ? names_enter(&gateway->names, text, gateway_now()) : NULL;
 	if (name) {
-		const struct address stand_in = names_stand_in(&gateway->names, name);
+		const struct address stand_in = names_stand_in(name);
 		dns_answer(question, &stand_in, reply);
 		return;
 	}
-	const struct verdict verdict = is_granted ? verdict_of(REASON_TOO_MANY, "%d names", NAMES_MAX)
-	                                          : (struct verdict){ REASON_NOT_GRANTED, "" };
+	const struct verdict verdict =
+		is_granted ? names_full() : (struct verdict){ REASON_NOT_GRANTED, "" };
 	egress_log_refuse_lookup(gateway->egress, question->name, question->type, &verdict);
 	dns_answer(question, NULL, reply);
 }
@@ -141,11 +141,14 @@ int listeners_add(struct gateway *gateway, enum listener_kind kind, int fd, stru
 	return 0;
 }
 
-void listeners_finish(struct gateway *gateway) {
-	const struct listener *listener;
+void listeners_drain(struct gateway *gateway) {
+	struct listener *listener;
 	SLIST_FOREACH(listener, &gateway->listeners, link) {
-		serve(listener, FINAL_MAX);
-		if (listener->kind == LISTENER_PACKETS)
-			gateway->egress->omitted += packets_lost(listener->fd);
+		serve(listener, DRAIN_MAX);
+		if (listener->kind != LISTENER_PACKETS)
+			continue;
+		const uint32_t lost = (uint32_t)packets_lost(listener->fd);
+		gateway->egress->omitted += lost - listener->lost;
+		listener->lost = lost;
 	}
 }
