@@ -107,12 +107,15 @@ agentrun = executable(
     'cmd/mcp.c',
     'cmd/mcp_protocol.c',
     'cmd/mcp_tools.c',
+    'cmd/patch.c',
     'cmd/policy.c',
     'cmd/preview.c',
     'cmd/print.c',
     'cmd/progress.c',
     'cmd/run.c',
     'cmd/server.c',
+    'cmd/session.c',
+    'cmd/session_review.c',
     'cmd/undo.c',
   ),
   c_args: source_args,
@@ -138,6 +141,13 @@ if meson.can_run_host_binaries()
     )
   endforeach
 endif
+# The copy in the build folder finds the agentrun beside it.
+configure_file(
+  input: 'cmd/agentrun-shell',
+  output: 'agentrun-shell',
+  copy: true,
+  install_dir: get_option('bindir'),
+)
 install_data(
   'man/array.sbatch',
   'man/result.schema.json',

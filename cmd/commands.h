@@ -15,6 +15,8 @@ extern const struct subcommand commands[];
 int command_run(char *const *words);
 int command_shell(char *const *words);
 int command_batch(char *const *words);
+int command_session(char *const *words);
+int command_supervise(const char *name);
 int command_apply(char *const *words);
 int command_undo(char *const *words);
 int command_doctor(char *const *words);

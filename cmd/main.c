@@ -7,11 +7,13 @@
 #include "commands.h"
 #include "init/guest/guest.h"
 #include "print.h"
+#include "service/session/client.h"
 
 const struct subcommand commands[] = {
 	{ "run", command_run, false },
 	{ "shell", command_shell, false },
 	{ "batch", command_batch, true },
+	{ "session", command_session, false },
 	{ "apply", command_apply, false },
 	{ "undo", command_undo, false },
 	{ "doctor", command_doctor, false },
@@ -42,6 +44,8 @@ static void allow_all_descriptors(void) {
 static int dispatch(char *const *words, bool has_output) {
 	if (words[0] && text_equal(words[0], "help"))
 		return command_help();
+	if (words[0] && words[1] && text_equal(words[0], CLIENT_SUPERVISOR_WORD))
+		return command_supervise(words[1]);
 	for (const struct subcommand *command = commands; command->name && words[0]; command++) {
 		if (!text_equal(words[0], command->name))
 			continue;

@@ -37,7 +37,7 @@ static int copy_to_nameless(struct span span) {
 
 /* Runs diff(1) by its absolute path, with an empty environment. The files are passed as
  * descriptors, so no hostile name is among its arguments. */
-static int run_diff(int old, int new, struct buffer *text) {
+int preview_run_diff(int old, int new, struct buffer *text) {
 	int ends[2], status = -1;
 	if (old < 0 || new < 0 || pipe2(ends, O_CLOEXEC) < 0)
 		return -1;
@@ -88,7 +88,7 @@ void preview_diff(const struct change_set *set, const struct change *change,
 	auto_close int before = is_small ? copy_to_nameless(old) : -1;
 	auto_close int after = is_small ? copy_to_nameless(new) : -1;
 	auto_buffer struct buffer diff = { 0 };
-	const bool is_made = run_diff(before, after, &diff) == 0;
+	const bool is_made = preview_run_diff(before, after, &diff) == 0;
 	if (is_made && diff.size == 0)
 		return;
 	if (is_made && strstr(diff.data, "\n@@") && strlen(diff.data) == diff.size)

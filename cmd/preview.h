@@ -10,3 +10,5 @@ void preview_line(const struct change *change, struct buffer *out);
 /* A unified diff against the folder `target`, if the change is to a text file. */
 void preview_diff(const struct change_set *set, const struct change *change,
                   const struct worktree *target, struct buffer *out);
+/* Appends what diff -u prints for two open files. Fails past 8M of it. */
+int preview_run_diff(int old, int new, struct buffer *text);

@@ -14,6 +14,10 @@
 #include "report/hints.h"
 #include "report/result_json.h"
 #include "report/result_text.h"
+#include "service/session/client.h"
+#include "service/session/command.h"
+#include "service/session/worker.h"
+#include "session.h"
 
 /* Opens the --result file before the run, so that a bad path fails early and an old result cannot
  * be mistaken for this run's. */
@@ -122,37 +126,80 @@ static int report(const struct request *request, struct result *result, int resu
 	return status == EXIT_SUCCESS && !is_received ? EXIT_AGENTRUN_ERROR : status;
 }
 
-static int run(char *const *words, bool is_shell) {
-	static struct request request; /* Static and never freed, because exiting is faster. */
-	static struct result result;
+/* With a session, `request` is that session's, and this process is its worker. */
+static int run(char *const *words, struct request *request, struct session *session) {
+	static struct result result; /* The exit frees it sooner than free() would. */
 	auto_close int result_fd = -1;
 	enum cmdline_action action;
 	struct error err, file_err;
 	result_start(&result);
-	request = REQUEST_INIT;
-	request.is_shell = is_shell;
+	if (session)
+		session_command_begin(session, &result);
 
-	bool is_valid = cmdline_parse(words, &request, &action, &err) == 0;
+	bool is_valid = cmdline_parse(words, request, &action, &err) == 0;
 	if (action != CMDLINE_RUN)
 		return action == CMDLINE_HELP ? command_help() : command_version();
-	if (is_shell)
-		request.format = FORMAT_RAW;
-	is_valid = is_valid && request_prepare(&request, &err) == 0;
-	if (request.result_path &&
-	    open_result_file(&request, &result_fd, is_valid ? &err : &file_err) < 0)
+	if (request->is_shell)
+		request->format = FORMAT_RAW;
+	if (session)
+		request->result_path = session_worker_path(request, request->result_path);
+	is_valid = is_valid && (session ? session_command_prepare(session, &err)
+	                                : request_prepare(request, &err)) == 0;
+	if (request->result_path &&
+	    open_result_file(request, &result_fd, is_valid ? &err : &file_err) < 0)
 		is_valid = false;
 
-	if (is_valid)
-		run_execute(&request, &result);
-	else
+	if (!is_valid)
 		result_fail(&result, &err);
-	return report(&request, &result, result_fd);
+	else if (session)
+		session_command_execute(session, &result);
+	else
+		run_execute(request, &result);
+	return report(request, &result, result_fd);
+}
+
+int command_run_in(struct session *session, char *const *words, bool is_shell) {
+	session->request.is_shell = is_shell;
+	session_command_follow_caller(session);
+	return run(words, &session->request, session);
+}
+
+/* Reports a session that cannot be reached in the format that the words ask for. */
+static int refuse_session(char *const *words, struct request *request, const struct error *cause) {
+	auto_result struct result result;
+	auto_close int result_fd = -1;
+	enum cmdline_action action;
+	struct error ignored;
+	result_start(&result);
+	cmdline_parse(words, request, &action, &ignored);
+	if (request->result_path)
+		open_result_file(request, &result_fd, &ignored);
+	result_fail(&result, cause);
+	return report(request, &result, result_fd);
+}
+
+static int run_or_call(char *const *words, bool is_shell) {
+	static struct request request; /* The exit frees it sooner than free() would. */
+	const char *name = cmdline_find_session(words);
+	request = REQUEST_INIT;
+	request.is_shell = is_shell;
+	if (!name)
+		return run(words, &request, NULL);
+	auto_session_store struct session_store store = SESSION_STORE_INIT;
+	const struct client_call call = { CONTROL_COMMAND,
+		                              is_shell ? "shell" : "run",
+		                              words,
+		                              { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO } };
+	struct error err;
+	const int status =
+		session_store_open(name, &store, &err) < 0 ? -1 : client_call(&store, &call, &err);
+	return status < 0 ? refuse_session(words, &request, &err) : status;
 }
 
 int command_run(char *const *words) {
-	return run(words, false);
+	return run_or_call(words, false);
 }
 
 int command_shell(char *const *words) {
-	return run(words, true);
+	return run_or_call(words, true);
 }

@@ -2,6 +2,8 @@ skeleton = files(
   'skeleton/etc/agentrun/lines.h',
   'skeleton/etc/agentrun/lines.rb',
   'skeleton/etc/agentrun/python/agentrun_plots.py',
+  'skeleton/etc/agentrun/repl/repl.js',
+  'skeleton/etc/agentrun/repl/repl.py',
   'skeleton/etc/agentrun/warm/sitecustomize.py',
   'skeleton/etc/gitconfig',
   'skeleton/etc/group',

@@ -22,7 +22,7 @@
 	X(entry_set_rdev) X(entry_set_size) X(write_close) X(write_data) X(write_free) \
 	X(write_header) X(write_new) X(write_open) X(write_set_format_cpio_newc)
 #define LIBARCHIVE_MEMBER(name) __typeof__(archive_##name) *(name);
-#define ZLIB_FUNCTIONS(X) X(inflate) X(inflateEnd) X(inflateInit2_) X(inflateReset)
+#define ZLIB_FUNCTIONS(X) X(compress) X(compressBound) X(inflate) X(inflateEnd) X(inflateInit2_) X(inflateReset)
 #define ZLIB_MEMBER(name) __typeof__(name) *(name);
 /* clang-format on */
 

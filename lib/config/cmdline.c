@@ -131,14 +131,15 @@ static void drop_overridden(const struct parser *parser, struct request *request
  * wherever it stands. The last -p before --locked selects the policy. */
 static void apply_settings(struct parser *parser, struct request *request) {
 	const struct option_row *policy_option = option_by_name("policy");
-	const char *policy_name = "default";
+	const char *policy_name = request->default_policy ?: "default";
 	struct error fault;
 	const struct option_row *lock = option_by_name("locked");
 	for (size_t i = 0; i < parser->count && parser->settings[i].option != lock; i++)
 		if (parser->settings[i].option == policy_option)
 			policy_name = parser->settings[i].value;
-	if (policy_open(&request->policy, builtin_policies, policy_name, &fault) < 0 ||
-	    settings_from_policy(request, &fault) < 0)
+	if (!request->session.is_started &&
+	    (policy_open(&request->policy, builtin_policies, policy_name, &fault) < 0 ||
+	     settings_from_policy(request, &fault) < 0))
 		note_fault(parser, &fault);
 	drop_overridden(parser, request);
 	for (size_t i = 0; i < parser->count; i++) {
@@ -231,6 +232,18 @@ static int parse(char *const *words, struct request *request, enum cmdline_actio
 int cmdline_parse(char *const *words, struct request *request, enum cmdline_action *action,
                   struct error *err) {
 	return parse(words, request, action, take_operands, err);
+}
+
+const char *cmdline_find_session(char *const *words) {
+	struct parser parser = { .next = words };
+	const char *name = NULL;
+	take_options(&parser);
+	for (size_t i = 0;
+	     i < parser.count && !name && !text_equal(parser.settings[i].option->name, "locked"); i++)
+		if (text_equal(parser.settings[i].option->name, "session"))
+			name = parser.settings[i].value;
+	free(parser.settings);
+	return parser.action == CMDLINE_RUN ? name : NULL;
 }
 
 int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_action *action,

@@ -10,7 +10,9 @@ enum cmdline_action { CMDLINE_RUN, CMDLINE_HELP, CMDLINE_VERSION };
  * set, so that the error reaches the format and the file that were asked for. */
 int cmdline_parse(char *const *words, struct request *request, enum cmdline_action *action,
                   struct error *err);
-/* The same, for a subcommand that has nothing to run. */
+/* The value of the first -s before --locked, or NULL. It loads no policy, and so is quick. */
+const char *cmdline_find_session(char *const *words);
+/* Like cmdline_parse, for a subcommand that has nothing to run. */
 int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_action *action,
                           struct error *err);
 /* The same, for batch: at most one operand, the file of requests. */

@@ -161,6 +161,15 @@ static int set_lock(const struct option_row *option, struct request *request, co
 	return 0;
 }
 
+/* The client has already gone to the session that -s names, so this only checks for a second. */
+static int set_session(const struct option_row *option, struct request *request, const char *value,
+                       struct error *err) {
+	if (!request->session.is_started || text_equal(value, request->session.name))
+		return set_word(option, request, value, err);
+	error_set(err, ERROR_USAGE, "a command can run in only one session");
+	return error_hint(err, "give -s once");
+}
+
 #define INTO(as, setter, member) \
 	.kind = (as), .set = (setter), .field = offsetof(struct request, member)
 #define SWITCH(member) INTO(OPTION_SWITCH, set_switch, member)
@@ -176,14 +185,20 @@ static int set_lock(const struct option_row *option, struct request *request, co
 /* clang-format off */
 const struct option_row option_rows[] = {
 	{ "Code", "language", 'l', "LANG", "the language of FILE, CODE or standard input",
-	  WORD(language), .lock = LOCK_FREE },
+	  WORD(language), .lock = LOCK_FREE,
+	  .is_per_command = true },
 	{ NULL, "code", 'c', "CODE", "the code to run", INTO(OPTION_TEXT, set_text, code),
-	  .lock = LOCK_FREE },
+	  .lock = LOCK_FREE,
+	  .is_per_command = true },
+	{ NULL, "cwd", 'C', "DIR", "start in DIR, as seen inside; relative to the workspace",
+	  WORD(cwd), .lock = LOCK_FREE, .is_per_command = true },
 
 	{ "Caps", "timeout", 't', "T", "wall time",
-	  CAP(timeout_ms, UNIT_MILLISECONDS, 1, YEAR_MS) },
+	  CAP(timeout_ms, UNIT_MILLISECONDS, 1, YEAR_MS),
+	  .is_per_command = true },
 	{ NULL, "cpu-time", 0, "T", "CPU time of all processes together",
-	  QUANTITY(limits.cpu_time_ms, UNIT_MILLISECONDS, 1, YEAR_MS), .lock = LOCK_LOWER },
+	  QUANTITY(limits.cpu_time_ms, UNIT_MILLISECONDS, 1, YEAR_MS), .lock = LOCK_LOWER,
+	  .is_per_command = true },
 	{ NULL, "cpus", 0, "N", "CPU rate, and the CPU count the program sees",
 	  CAP(millicpus, UNIT_THOUSANDTHS, 10, 1024000) },
 	{ NULL, "memory", 'm', "SIZE", "real memory of all processes and written files",
@@ -195,13 +210,17 @@ const struct option_row option_rows[] = {
 	{ NULL, "inodes", 0, "N", "files, folders and links made",
 	  CAP(inodes, UNIT_COUNT, 1, 1000000000) },
 	{ NULL, "max-output", 0, "SIZE", "kept of each stream: the head and the tail",
-	  CAP(max_output, UNIT_BYTES, 1, 128 * MIB) },
+	  CAP(max_output, UNIT_BYTES, 1, 128 * MIB),
+	  .is_per_command = true },
 
 	{ "Input", "env", 'e', "NAME[=VALUE]", "set a variable, or pass yours; none is inherited",
-	  INTO(OPTION_LIST, set_env, env), .lock = LOCK_LITERAL },
+	  INTO(OPTION_LIST, set_env, env), .lock = LOCK_LITERAL,
+	  .is_per_command = true },
 	{ NULL, "stdin", 0, "FILE", "standard input (yours, unless it is a terminal)",
-	  WORD(stdin_path), .path = PATH_FILE },
-	{ NULL, "no-stdin", 'n', NULL, "empty standard input", SWITCH(no_stdin), .lock = LOCK_FREE },
+	  WORD(stdin_path), .path = PATH_FILE,
+	  .is_per_command = true },
+	{ NULL, "no-stdin", 'n', NULL, "empty standard input", SWITCH(no_stdin), .lock = LOCK_FREE,
+	  .is_per_command = true },
 
 	{ "Files in", "workspace", 'w', "DIR", "work in DIR, copy-on-write, at its own path",
 	  WORD(workspace), .path = PATH_FOLDER },
@@ -223,7 +242,8 @@ const struct option_row option_rows[] = {
 	{ NULL, "save", 0, "FILE", "keep the changes for agentrun apply",
 	  WORD(save_path), .path = PATH_FILE },
 	{ NULL, "inline-files", 0, "SIZE", "carry changed files in the result, up to SIZE",
-	  QUANTITY(inline_bytes, UNIT_BYTES, 1, 256 * MIB) },
+	  QUANTITY(inline_bytes, UNIT_BYTES, 1, 256 * MIB),
+	  .is_per_command = true },
 	{ NULL, "trust", 0, "GLOB", "let a held file through", INTO(OPTION_LIST, add_glob, trusted) },
 	{ NULL, "no-undo", 0, NULL, "keep no record for agentrun undo", SWITCH(no_undo) },
 	{ NULL, "undo-keep", 0, "T", "how long an apply can be undone",
@@ -253,7 +273,8 @@ const struct option_row option_rows[] = {
 	{ "Sandbox", "policy", 'p', "NAME|FILE", "default, strict, build, debug, or a JSON file",
 	  WORD(policy_name), .path = PATH_FILE, .is_not_for_policies = true },
 	{ NULL, "locked", 0, NULL, "what follows may only narrow the run",
-	  INTO(OPTION_SWITCH, set_lock, is_locked), .lock = LOCK_FREE, .is_not_for_policies = true },
+	  INTO(OPTION_SWITCH, set_lock, is_locked), .lock = LOCK_FREE, .is_not_for_policies = true,
+	  .is_per_command = true },
 	{ NULL, "strict", 0, NULL, "refuse to run where a control would use a fallback",
 	  SWITCH(strict), .lock = LOCK_FREE },
 	{ NULL, "rootfs", 0, "NAME|DIR", "the base system: host, an imported image or a folder",
@@ -268,17 +289,29 @@ const struct option_row option_rows[] = {
 	  WORD(cgroup) },
 
 	{ "Result", "format", 'f', "json|text|raw", "the result, a short account, or the live streams",
-	  CHOICE(format), .lock = LOCK_FREE },
+	  CHOICE(format), .lock = LOCK_FREE,
+	  .is_per_command = true },
 	{ NULL, "result", 0, "FILE", "also write the JSON result there",
-	  WORD(result_path), .path = PATH_FILE },
+	  WORD(result_path), .path = PATH_FILE,
+	  .is_per_command = true },
 	{ NULL, "tenant", 0, "ID", "carried into the audit record",
 	  INTO(OPTION_TEXT, set_id, tenant), .lock = LOCK_IF_UNSET },
 	{ NULL, "request-id", 0, "ID", "carried into the audit record",
-	  INTO(OPTION_TEXT, set_id, request_id), .lock = LOCK_IF_UNSET },
+	  INTO(OPTION_TEXT, set_id, request_id), .lock = LOCK_IF_UNSET,
+	  .is_per_command = true },
 	{ NULL, "audit-log", 0, "FILE", "append the run to a hash-chained log",
 	  WORD(audit_log), .path = PATH_FILE },
 	{ NULL, "audit-key", 0, "FILE", "sign that log with a key from agentrun keygen",
 	  WORD(audit_key), .path = PATH_FILE },
+
+	{ "Sessions", "session", 's', "NAME", "run in that session",
+	  INTO(OPTION_TEXT, set_session, session.name), ONLY_FOR("run"), .is_per_command = true },
+	{ NULL, "repl", 0, NULL, "in its interpreter, which keeps its variables",
+	  SWITCH(session.repl), .lock = LOCK_FREE, ONLY_FOR("run"), .is_per_command = true },
+	{ NULL, "idle", 0, "T", "for session start: stop after this long unused (30m)",
+	  QUANTITY(session.idle_ms, UNIT_MILLISECONDS, 100, YEAR_MS), ONLY_FOR("session") },
+	{ NULL, "from", 0, "OTHER", "for session start: copy its files and options",
+	  WORD(session.from), ONLY_FOR("session") },
 
 	{ "For batch", "jobs", 'j', "N", "requests at once; one for each CPU if not given",
 	  QUANTITY(service.jobs, UNIT_COUNT, 1, 4096), ONLY_FOR("batch") },
@@ -322,8 +355,8 @@ static const void *value_of(const struct option_row *option, const struct reques
 
 static int refuse_past_lock(const struct option_row *option, const char *fault, struct error *err) {
 	error_set(err, ERROR_LOCKED, "the run is locked, and --%s %s", option->name, fault);
-	return error_hint(err,
-	                  "only whoever set it up can change that, in the policy or before --locked");
+	return error_hint(err, "only whoever set it up can change that, in the policy, before --locked "
+	                       "or at the start of a session");
 }
 
 static int lower(const struct option_row *option, struct request *request, const char *value,
@@ -342,14 +375,32 @@ static int lower(const struct option_row *option, struct request *request, const
 	return refuse_past_lock(option, fault, err);
 }
 
+/* A session's options lock its commands. Without --locked, their caller may still use its own files
+ * for input and for the result, which gives the sandbox no new access. */
+static enum option_lock lock_of(const struct option_row *option, const struct request *request) {
+	if (!request->session.is_started)
+		return request->is_locked ? option->lock : LOCK_FREE;
+	const bool is_free =
+		option->set == set_session || (option->lock == LOCK_REFUSED && !request->is_locked);
+	return is_free ? LOCK_FREE : option->lock;
+}
+
 int option_apply(const struct option_row *option, struct request *request, const char *value,
                  struct error *err) {
-	const enum option_lock lock = request->is_locked ? option->lock : LOCK_FREE;
+	const enum option_lock lock = lock_of(option, request);
+	if (request->session.is_started && !option->is_per_command) {
+		error_set(err, ERROR_LOCKED, "--%s is fixed when a session starts", option->name);
+		return error_hint(err, text_has_word("apply trust", " ", option->name)
+		                           ? "use agentrun session apply"
+		                           : "give it to agentrun session start, for a new session");
+	}
 	if (lock == LOCK_REFUSED)
 		return refuse_past_lock(option, "is not allowed", err);
 	if (option->commands && !text_has_word(option->commands, " ", request->service.name ?: "run")) {
 		error_set(err, ERROR_USAGE, "--%s is an option of agentrun %s", option->name,
-		          strchr(option->commands, ' ') ? "batch and agentrun mcp" : option->commands);
+		          strchr(option->commands, ' ')             ? "batch and agentrun mcp"
+		          : text_equal(option->commands, "session") ? "session start"
+		                                                    : option->commands);
 		return error_hint(err, "leave it out, or put that subcommand first");
 	}
 	if (lock == LOCK_LITERAL && !strchr(value, '='))

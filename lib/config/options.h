@@ -50,6 +50,7 @@ struct option_row {
 	bool is_needed;       /* every run needs a value for this quantity */
 	enum option_path path;
 	enum option_lock lock;
+	bool is_per_command; /* a command in a session may give it */
 	bool is_not_for_policies;
 	const char *commands; /* the subcommands that accept it, separated by spaces; NULL for all */
 };

@@ -39,6 +39,10 @@ void request_lock(struct request *request) {
 }
 
 static int load_code(struct request *request, struct error *err) {
+	if (request->file && request->session.is_started && workspace_has_file(request)) {
+		auto_close int fd = workspace_open_in_session(request, err);
+		return fd < 0 ? -1 : source_from_open_file(&request->source, fd, request->file, err);
+	}
 	if (request->file && request->is_locked) {
 		auto_close int fd = workspace_open_file(request, err);
 		return fd < 0 ? -1 : source_from_open_file(&request->source, fd, request->file, err);
@@ -129,13 +133,16 @@ static void extend_search_path(struct request *request, const char *name, const 
 	request_set_variable(request, xasprintf("%s=%s%s%s", name, value, *value ? ":" : "", folder));
 }
 
-static void prepare_variables(struct request *request) {
+static void extend_for_code(struct request *request) {
 	/* Code that is stored outside the workspace should still import the workspace's modules. */
 	if (request->source.place == SOURCE_APART) {
 		auto_free char *modules = xasprintf("%s/node_modules", request->workdir);
 		extend_search_path(request, "PYTHONPATH", request->workdir);
 		extend_search_path(request, "NODE_PATH", modules);
 	}
+}
+
+static void extend_for_plots(struct request *request) {
 	if (text_equal(request_variable(request, "MPLBACKEND"), "module://agentrun_plots"))
 		extend_search_path(request, "PYTHONPATH", LAYOUT_PYTHON_MODULES);
 }
@@ -170,6 +177,14 @@ static int prepare_backend(struct request *request, struct error *err) {
 }
 
 int request_prepare(struct request *request, struct error *err) {
+	if (request->session.name && !request->session.is_started) {
+		error_set(err, ERROR_USAGE, "-s names a session, and this would be a one-shot run");
+		return error_hint(err, "put -s NAME first");
+	}
+	if (request->session.repl) {
+		error_set(err, ERROR_USAGE, "--repl needs a session");
+		return error_hint(err, "run agentrun session start NAME, and add -s NAME");
+	}
 	if (rootfs_prepare(request, err) < 0 ||
 	    (request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
 	    workspace_prepare(request, err) < 0 || protected_paths_prepare(request, err) < 0 ||
@@ -178,13 +193,30 @@ int request_prepare(struct request *request, struct error *err) {
 	    network_prepare(&request->network, &request->network_options, err) < 0 ||
 	    secrets_set_variables(request, err) < 0 || prepare_backend(request, err) < 0)
 		return -1;
-	prepare_variables(request);
+	extend_for_code(request);
+	extend_for_plots(request);
 	git_setup_load_settings(request);
 	if (request->grants.count <= GRANTS_MAX)
 		return 0;
 	error_set(err, ERROR_USAGE, "the run needs %zu mounts and inputs, and %d is the limit",
 	          request->grants.count, GRANTS_MAX);
 	return error_hint(err, "give a folder instead of each file in it");
+}
+
+int request_prepare_files(struct request *request, struct error *err) {
+	if (rootfs_prepare(request, err) < 0 || workspace_prepare(request, err) < 0 ||
+	    protected_paths_prepare(request, err) < 0)
+		return -1;
+	return masks_hide_state(request, err);
+}
+
+int request_prepare_command(struct request *request, struct error *err) {
+	workspace_choose_start(request);
+	if ((request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
+	    prepare_commands(request, err) < 0 || secrets_check_command(request, err) < 0)
+		return -1;
+	extend_for_code(request);
+	return 0;
 }
 
 void request_hold_changes(const struct request *request, struct change_set *set,
@@ -207,6 +239,7 @@ void request_free(struct request *request) {
 		&request->inputs,    &request->read_only, &request->tools,   &request->hidden,
 		&request->shown,     &request->trusted,   &request->masks,   &request->inherited,
 		&request->owned,     &request->guarded,   &request->named,   &request->env_past_lock,
+		&request->warnings,
 	};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		strlist_free(lists[i]);
@@ -217,6 +250,7 @@ void request_free(struct request *request) {
 	free(request->given);
 	free(request->command_path);
 	free(request->workdir);
+	free(request->start_dir);
 	free(request->base);
 	free(request->runtime.path);
 	free(request->runtime.kernel);

@@ -26,6 +26,19 @@ struct service_options {
 	const char *answers_path; /* the file behind the server's stdout; a worker has another stdout */
 };
 
+/* What makes a request a session's. All of it is zero for a one-shot run. */
+struct session_options {
+	const char *name;
+	const char *from;
+	uint64_t idle_ms;
+	bool repl;
+	/* The request holds a session's options, and so takes only those of a single command. */
+	bool is_started;
+	/* For a command: the session's copy of the workspace, and the command's own folder inside. */
+	int workspace;
+	const char *folder;
+};
+
 struct request {
 	/* What was asked for. */
 	const char *language;
@@ -47,6 +60,7 @@ struct request {
 	const char *stdin_path;
 	bool no_stdin;
 	bool is_shell;
+	const char *cwd;
 	const char *workspace;
 	enum workspace_mode workspace_mode;
 	struct strlist inputs, read_only, tools, hidden, shown, trusted;
@@ -63,11 +77,13 @@ struct request {
 	enum format format;
 	const char *result_path;
 	const char *policy_name;
+	const char *default_policy; /* the one to use without -p; NULL for "default" */
 	struct policy policy;
 	const char *audit_log, *audit_key;
 	bool is_locked;
 	struct limits ceiling; /* as they were at the lock */
 	struct service_options service;
+	struct session_options session;
 	struct strlist owned;
 	bool is_copy; /* the policy belongs to the original request */
 
@@ -77,13 +93,15 @@ struct request {
 	struct strlist argv;
 	char *command_path; /* where the caller's PATH has the first command, or NULL */
 	char *workdir;      /* inside; and with a workspace, on the host too */
+	char *start_dir;    /* inside, absolute; NULL for `workdir` */
 	char *base;         /* the folder of --rootfs; NULL for the host's own system */
 	struct image image;
 	struct runtime runtime;
 	struct grants grants;
-	struct strlist masks;   /* from the top of the workspace */
-	struct strlist guarded; /* host paths that no change may replace */
-	struct strlist named;   /* and those that none may turn into a link */
+	struct strlist masks;    /* from the top of the workspace */
+	struct strlist guarded;  /* host paths that no change may replace */
+	struct strlist named;    /* and those that none may turn into a link */
+	struct strlist warnings; /* for a session's next result */
 	struct credential_rules credentials;
 	struct git_settings git;
 	struct network network;
@@ -106,6 +124,10 @@ struct request request_copy(const struct request *original);
 void request_lock(struct request *request);
 /* Reads the code, opens the input and settles the commands. */
 int request_prepare(struct request *request, struct error *err);
+/* The part of request_prepare that finds the files, for a session that is not running. */
+int request_prepare_files(struct request *request, struct error *err);
+/* In a session, request_prepare has no command. This adds one, after its options are parsed. */
+int request_prepare_command(struct request *request, struct error *err);
 /* The program's value of a variable; empty if it has none. */
 const char *request_variable(const struct request *request, const char *name);
 /* Takes over a NAME=VALUE from malloc. */

@@ -177,7 +177,9 @@ static int check_not_passed(struct request *request, const struct secret *secret
 		const int name = (int)strcspn(entry, "=");
 		const bool is_same =
 			text_starts_with(entry, secret->variable) && (size_t)name == strlen(secret->variable);
-		if (!is_same && !holds_value(entry + name + 1, value))
+		const bool is_stand_in =
+			request->session.is_started && text_equal(entry + name + 1, secret->stand_in);
+		if (is_same ? is_stand_in : !holds_value(entry + name + 1, value))
 			continue;
 		error_set(err, ERROR_USAGE,
 		          "the variable %.*s would hand over or replace the secret %.100s", name, entry,
@@ -198,11 +200,18 @@ static void point_at_roots(struct request *request) {
 	                                        LAYOUT_JAVA_ROOTS, *java ? " " : "", java));
 }
 
-int secrets_set_variables(struct request *request, struct error *err) {
+int secrets_check_command(struct request *request, struct error *err) {
 	const struct network *network = &request->network;
 	for (size_t i = 0; i < network->secret_count; i++)
 		if (check_not_passed(request, &network->secrets[i], err) < 0)
 			return -1;
+	return 0;
+}
+
+int secrets_set_variables(struct request *request, struct error *err) {
+	const struct network *network = &request->network;
+	if (secrets_check_command(request, err) < 0)
+		return -1;
 	for (size_t i = 0; i < network->secret_count; i++)
 		request_set_variable(request, xasprintf("%s=%s", network->secrets[i].variable,
 		                                        network->secrets[i].stand_in));

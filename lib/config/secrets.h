@@ -10,3 +10,6 @@ int secrets_add_variable(struct network *network, const char *text, struct error
 int secrets_add_command(struct network *network, const char *text, struct error *err);
 /* Gives the program its stand-ins, and points its TLS clients at the run's roots. */
 int secrets_set_variables(struct request *request, struct error *err);
+/* The check of secrets_set_variables alone: fails if the request would hand over a secret's value.
+ */
+int secrets_check_command(struct request *request, struct error *err);

@@ -11,7 +11,9 @@ const struct section sections[] = {
 	{ "masks", "credentials examples", "names to mask at the top of a workspace, and exceptions" },
 	{ "hold", "harmless names whole",
 	  "dot files that are not held, other names that are, and names that hold their whole folder" },
-	{ "toolchains", "parts proofs", "what is mounted of a toolchain, and what shows it to be one" },
+	{ "toolchains", "parts proofs sessions",
+	  "what is mounted of a toolchain, what shows it to be one, and the commands that a session "
+	  "brings" },
 	{ "syscalls", "allow deny absent ignored", "how system calls are answered" },
 	{ 0 },
 };

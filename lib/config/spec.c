@@ -58,11 +58,17 @@ static int64_t timeout_of(const struct request *request) {
 	return milliseconds > 0 ? (int64_t)milliseconds * MILLISECOND : INT64_MAX;
 }
 
+/* A session's init stays in the previous command's folder. */
+static char *start_dir_of(const struct request *request) {
+	return request->start_dir ?: request->session.is_started ? request->workdir : NULL;
+}
+
 struct command spec_compile_command(const struct request *request) {
 	return (struct command){
 		.argv = request->compile,
 		.env = request->env,
 		.path = request->command_path,
+		.cwd = start_dir_of(request),
 		.timeout = timeout_of(request),
 		.flags = COMMAND_NO_STDIN, /* The compiler must not consume the program's input. */
 	};
@@ -73,8 +79,11 @@ struct command spec_run_command(const struct request *request) {
 		.argv = request->argv,
 		.env = request->env,
 		.path = request->compile.count == 0 ? request->command_path : NULL,
+		.cwd = start_dir_of(request),
 		.timeout = timeout_of(request),
-		.flags = COMMAND_LAST,
+		.flags = (request->session.is_started ? 0U : COMMAND_LAST) |
+		         (request->is_shell ? COMMAND_TERMINAL : 0U) |
+		         (request->session.repl ? COMMAND_INTERRUPTIBLE : 0U),
 	};
 }
 
@@ -83,6 +92,12 @@ int spec_explain_missing(const struct request *request, const char *name, struct
 		error_set(err, ERROR_NOT_FOUND, "command not found in the --rootfs: %.400s", name);
 		return error_hint(err, "only that system's own programs are there, on its PATH: %.300s",
 		                  request_variable(request, "PATH"));
+	}
+	if (request->session.is_started && !strpbrk(name, " |;&/")) {
+		error_set(err, ERROR_NOT_FOUND, "command not found in the session: %.400s", name);
+		return error_hint(err,
+		                  "give its path, or -e PATH=...; a program of yours outside /usr needs "
+		                  "--tool NAME at the session's start");
 	}
 	if (request->is_locked && !strpbrk(name, " |;&/")) {
 		error_set(err, ERROR_NOT_FOUND, "command not found in the sandbox: %.400s", name);

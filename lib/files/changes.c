@@ -18,6 +18,8 @@ static void change_free(struct change *change) {
 	free(change->path);
 	free(change->link);
 	free(change->base64);
+	if (change->replacement > 0)
+		close(change->replacement);
 }
 
 void changes_filter(struct change_set *set, const bool *keep) {
@@ -64,8 +66,8 @@ void changes_forget(void **seen) {
 
 int changes_open(const struct change_set *set, const struct change *change, struct span *span,
                  struct error *err) {
-	const int fd = set->from == FROM_SAVED
-	                   ? fcntl(set->source.top, F_DUPFD_CLOEXEC, 0)
+	const int fd = set->from == FROM_SAVED || change->replacement > 0
+	                   ? fcntl(change->replacement ?: set->source.top, F_DUPFD_CLOEXEC, 0)
 	                   : worktree_open_file(&set->source, change->path, O_RDONLY);
 	*span = (struct span){ fd, change->offset, change->after.size };
 	return fd < 0 ? error_errno(err, ERROR_IO, "read the new %s", change->path) : 0;

@@ -50,6 +50,7 @@ struct change {
 	int64_t offset; /* where its bytes start in a saved set, or its step number in an undo record */
 	enum hold held;
 	size_t held_length; /* length of the path prefix that caused the hold */
+	int replacement;    /* an open file that holds the new bytes in place of the source's; or 0 */
 	char *base64;       /* for --inline-files */
 };
 

@@ -3,7 +3,9 @@
 #include <endian.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/param.h>
 
 #include "base/cancel.h"
@@ -12,7 +14,7 @@
 #include "base/text/text.h"
 #include "files/git/index.h"
 
-enum { BLOCK_SIZE = 4096, CHUNK_SIZE = 16 * BLOCK_SIZE };
+enum { HOLE_UNIT = 4096, CHUNK_SIZE = 16 * HOLE_UNIT };
 /* A signal cancels a read only if more than this is left, so a cancelled run lists small files. */
 enum { LONG_WORK = 32 << 20 };
 
@@ -29,8 +31,8 @@ static bool is_zero(const char *bytes, size_t size) {
 /* The length of the leading blocks that are all zeroes (with `of_zeroes`) or that all hold data. */
 static size_t run_length(const char *bytes, size_t size, bool of_zeroes) {
 	size_t length = 0;
-	while (length < size && is_zero(bytes + length, MIN(BLOCK_SIZE, size - length)) == of_zeroes)
-		length += BLOCK_SIZE;
+	while (length < size && is_zero(bytes + length, MIN(HOLE_UNIT, size - length)) == of_zeroes)
+		length += HOLE_UNIT;
 	return MIN(length, size);
 }
 
@@ -47,8 +49,8 @@ static int put(int out, const char *bytes, size_t size) {
 }
 
 static void hash_blocks(struct hasher *hasher, const char *bytes, size_t size, int64_t offset) {
-	for (size_t at = 0; at < size; at += BLOCK_SIZE) {
-		const size_t length = MIN(BLOCK_SIZE, size - at);
+	for (size_t at = 0; at < size; at += HOLE_UNIT) {
+		const size_t length = MIN(HOLE_UNIT, size - at);
 		const uint64_t position = htobe64((uint64_t)offset + at);
 		if (!is_zero(bytes + at, length)) {
 			hasher_add(hasher, &position, sizeof position);
@@ -66,7 +68,7 @@ static int64_t hole_at(struct span from, int64_t done) {
 	/* No data follows. Find the real end, as the file may be shorter than the span. */
 	if (data < 0 && errno == ENXIO)
 		data = lseek(from.fd, 0, SEEK_END);
-	return data <= at ? 0 : MIN(data - at, left) / BLOCK_SIZE * BLOCK_SIZE;
+	return data <= at ? 0 : MIN(data - at, left) / HOLE_UNIT * HOLE_UNIT;
 }
 
 int contents_copy(struct span from, int out, enum hash_method method, struct digest *digest) {
@@ -99,6 +101,12 @@ int contents_copy(struct span from, int out, enum hash_method method, struct dig
 		return 0;
 	const off_t end = lseek(out, 0, SEEK_CUR);
 	return end < 0 ? -1 : ftruncate(out, end); /* Set the size, in case the file ends in a hole. */
+}
+
+int contents_clone(int from, int64_t size, int out) {
+	return ioctl(out, FICLONE, from) == 0
+	           ? 0
+	           : contents_copy((struct span){ from, 0, size }, out, HASH_BYTES, NULL);
 }
 
 int contents_hash(int top, const char *path, struct file_state *state) {

@@ -34,6 +34,9 @@ struct file_state {
  * must have no data past its current offset. `digest` may be NULL. Fails with EIO if the file ends
  * before the span does. Changes the file offset of `from.fd`. */
 int contents_copy(struct span from, int out, enum hash_method method, struct digest *digest);
+/* Fills the empty file `out` with the whole file `from`, sharing its blocks where that is possible.
+ */
+int contents_clone(int from, int64_t size, int out);
 /* Fills in the hash of a file or symlink whose mode, size and method are already in *state. With
  * HASH_GIT_INDEX, a file that does not parse as an index falls back to HASH_BYTES. */
 int contents_hash(int top, const char *path, struct file_state *state);

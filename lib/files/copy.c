@@ -92,8 +92,7 @@ static int copy_file(const struct walk_entry *entry, int parent, const char *nam
 	auto_close int from = beneath_open(entry->folder, entry->name, O_RDONLY);
 	const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
 	auto_close int to = from < 0 ? -1 : openat(parent, name, flags, 0600);
-	if (to < 0 ||
-	    contents_copy((struct span){ from, 0, entry->info.st_size }, to, HASH_BYTES, NULL) < 0)
+	if (to < 0 || contents_clone(from, entry->info.st_size, to) < 0)
 		return -1;
 	return fchmod(to, entry->info.st_mode & ACCESSPERMS);
 }

@@ -56,3 +56,14 @@ void credentials_list_absent(const struct credential_rules *rules, struct strlis
 			strlist_add(paths, name);
 	}
 }
+
+bool credentials_cover(const struct credential_rules *rules, const char *path) {
+	auto_free char *top = xcheck(strndup(path, strcspn(path, "/")));
+	for (size_t i = 0; i < rules->patterns.count; i++) {
+		const char *pattern = rules->patterns.items[i];
+		if (strchr(pattern, '/') ? path_is_within(pattern, path) && !is_shown(rules, pattern)
+		                         : is_credential(rules, pattern, top) && !is_shown(rules, top))
+			return true;
+	}
+	return false;
+}

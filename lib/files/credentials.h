@@ -8,3 +8,5 @@
 int credentials_find(const struct credential_rules *rules, struct strlist *names);
 /* Appends the paths that the rules name in full and that the workspace does not have yet. */
 void credentials_list_absent(const struct credential_rules *rules, struct strlist *paths);
+/* Whether the rules name `path`, or a folder that holds it, whether or not it exists. */
+bool credentials_cover(const struct credential_rules *rules, const char *path);

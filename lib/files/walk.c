@@ -47,8 +47,10 @@ static enum walk_step visit(struct walk *walk, struct walk_entry *entry, struct 
 static int scan(struct walk *walk, struct buffer *path, struct buffer *stack, struct error *err) {
 	auto_close int fd = beneath_open(walk->top, path->data, O_RDONLY | O_DIRECTORY);
 	auto_closedir DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+	if (!folder && (errno == ENOENT || (walk->is_live && (errno == ENOTDIR || errno == ELOOP))))
+		return 0;
 	if (!folder)
-		return errno == ENOENT ? 0 : error_errno(err, ERROR_IO, "list the folder ./%s", path->data);
+		return error_errno(err, ERROR_IO, "list the folder ./%s", path->data);
 	take_fd(&fd);
 	buffer_add_text(path, path->size > 0 ? "/" : "");
 	const size_t length = path->size;

@@ -19,6 +19,7 @@ struct walk_entry {
 struct walk {
 	int top;
 	bool unlocks; /* chmod folders that deny their owner access; only for the sandbox's own trees */
+	bool is_live; /* the tree may change meanwhile, so a folder that has been replaced is skipped */
 	/* A folder comes before what is in it. WALK_FAIL comes with *err set. */
 	enum walk_step (*visit)(void *context, const struct walk_entry *entry, struct error *err);
 	void *context;

@@ -1,7 +1,6 @@
 #include "init/commands.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -22,7 +21,7 @@ struct job {
 	int64_t cpu_before; /* CPU time used before it stopped itself; not charged to the command */
 };
 
-static int64_t cpu_time_of(const struct rusage *used) {
+int64_t commands_cpu_time(const struct rusage *used) {
 	return (used->ru_utime.tv_sec + used->ru_stime.tv_sec) * SECOND +
 	       (used->ru_utime.tv_usec + used->ru_stime.tv_usec) * 1000;
 }
@@ -35,7 +34,7 @@ void commands_kill_all(void) {
 }
 
 /* Mapped rather than read, because a policy must allow mmap(2) and need not allow read(2). */
-static int load_command(int file, size_t size, struct command *command, struct error *err) {
+int commands_load(int file, size_t size, struct command *command, struct error *err) {
 	char *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
 	if (bytes == MAP_FAILED)
 		return error_host(err, "read the command");
@@ -48,17 +47,13 @@ static int start_job(const struct command_server *server, const struct start *st
                      const struct fd_list *fds, struct job *job, struct error *err) {
 	__attribute__((cleanup(command_free))) struct command command = { 0 };
 	int stdio[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
-	auto_close int nothing = -1;
 	if (fds->count == EXEC_FD_COUNT)
 		memcpy(stdio, &fds->fds[EXEC_STDIO], sizeof stdio);
-	if ((start->flags & COMMAND_NO_STDIN) &&
-	    (stdio[STDIN_FILENO] = nothing = open("/dev/null", O_RDONLY | O_CLOEXEC)) < 0)
-		return error_host(err, "open /dev/null");
-	if (load_command(fds->fds[EXEC_COMMAND], start->size, &command, err) < 0 ||
+	if (commands_load(fds->fds[EXEC_COMMAND], start->size, &command, err) < 0 ||
 	    (start->has_new_limits &&
 	     rlimits_fit(0, start->cpu_time_ms, server->limits_processes ? start->pids : 0, err) < 0))
 		return -1;
-	*job = (struct job){ spawn_command(&command, stdio, server->has_terminal, err), *start, 0 };
+	*job = (struct job){ spawn_command(&command, stdio, start, err), *start, 0 };
 	return job->pid < 0 ? -1 : 0;
 }
 
@@ -117,7 +112,7 @@ static int report_exit(const struct command_server *server, struct job *job, int
 	commands_kill_all();
 	job->pid = 0;
 	if (getrusage(RUSAGE_CHILDREN, &used) == 0) {
-		message.ending.cpu_time = MAX(cpu_time_of(&used) - job->cpu_before, -1);
+		message.ending.cpu_time = MAX(commands_cpu_time(&used) - job->cpu_before, -1);
 		message.ending.max_rss = used.ru_maxrss * 1024;
 	}
 	if (server->add_guest_caps)
@@ -130,7 +125,7 @@ static int follow_job(const struct command_server *server, struct job *job, stru
 	const int status = await_job(server->channel, job, &used);
 	if (!WIFSTOPPED(status))
 		return report_exit(server, job, status, err);
-	job->cpu_before = cpu_time_of(&used);
+	job->cpu_before = commands_cpu_time(&used);
 	return channel_send(server->channel, &(struct message){ .kind = MESSAGE_STOPPED }, NULL, err);
 }
 
@@ -154,8 +149,7 @@ static void interrupt_poll(int number) {
 	(void)number;
 }
 
-int commands_serve(const struct command_server *server, struct error *err) {
-	struct job job = { 0 };
+int commands_watch_children(struct error *err) {
 	sigset_t children;
 	sigemptyset(&children);
 	sigaddset(&children, SIGCHLD);
@@ -163,6 +157,13 @@ int commands_serve(const struct command_server *server, struct error *err) {
 	if (sigprocmask(SIG_SETMASK, &children, NULL) < 0 ||
 	    sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = interrupt_poll }, NULL) < 0)
 		return error_host(err, "watch for children");
+	return 0;
+}
+
+int commands_serve(const struct command_server *server, struct error *err) {
+	struct job job = { 0 };
+	if (commands_watch_children(err) < 0)
+		return -1;
 	while (job.pid > 0 || !(job.start.flags & COMMAND_LAST)) {
 		const int runs = handle_message(server, &job, err);
 		if (runs < 0 || (runs && follow_job(server, &job, err) < 0))

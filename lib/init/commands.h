@@ -4,11 +4,13 @@
  * beside it, and init reads nothing from the program except wait statuses. */
 #pragma once
 
+#include <sys/resource.h>
+
+#include "spec/command.h"
 #include "spec/protocol.h"
 
 struct command_server {
 	int channel;
-	bool has_terminal;
 	bool limits_processes; /* by RLIMIT_NPROC */
 	/* Adds the guest kernel's cap counters to each EXITED message. May be NULL. */
 	void (*add_guest_caps)(struct ending *ending);
@@ -18,3 +20,11 @@ struct command_server {
 int commands_serve(const struct command_server *server, struct error *err);
 /* Kills and reaps every other process of the PID namespace. */
 void commands_kill_all(void);
+
+/* The rest is shared with jobs.c. */
+
+/* Blocks SIGCHLD, so that it interrupts only a ppoll that unblocks it. */
+int commands_watch_children(struct error *err);
+/* Decodes the command in the file of an EXEC. */
+int commands_load(int file, size_t size, struct command *command, struct error *err);
+int64_t commands_cpu_time(const struct rusage *used);

@@ -16,6 +16,8 @@
 #include "spec/layout.h"
 #include <stdlib.h>
 
+#include "init/jobs.h"
+
 /* Init is a fork of the supervisor, so it starts with the caller's variables in its memory. */
 static void wipe_environment(const struct sandbox_spec *spec) {
 	for (char **entry = environ; entry && *entry; entry++)
@@ -32,10 +34,10 @@ static int close_descriptors(const struct init_state *init, struct error *err) {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (nothing < 0 || dup2(nothing, fd) < 0)
 			return error_host(err, "replace the standard streams with /dev/null");
-	int kept[3 + GRANTS_MAX] = { init->channel, init->gateway, init->kvm };
+	int kept[4 + GRANTS_MAX] = { init->channel, init->gateway, init->kvm, init->store };
 	const size_t trees = init->spec->grants.count;
-	memcpy(kept + 3, init->trees, trees * sizeof *kept);
-	if (file_close_all_but(kept, 3 + trees) < 0)
+	memcpy(kept + 4, init->trees, trees * sizeof *kept);
+	if (file_close_all_but(kept, 4 + trees) < 0)
 		return error_host(err, "close the caller's descriptors");
 	return 0;
 }
@@ -234,10 +236,9 @@ static int serve(const struct init_state *init, struct error *err) {
 		return runtime_serve(init, err);
 	const struct command_server server = {
 		.channel = init->channel,
-		.has_terminal = init->spec->has_terminal,
 		.limits_processes = init->order.limits_processes,
 	};
-	return commands_serve(&server, err);
+	return (init->spec->store ? jobs_serve : commands_serve)(&server, err);
 }
 
 void init_main(struct init_state *init) {

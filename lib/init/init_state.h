@@ -14,6 +14,7 @@ struct init_state {
 	bool drops_groups; /* supplementary groups can be dropped only if the caller is root */
 	int channel;
 	int kvm;     /* a mount with a node "kvm" that the sandbox's user can open, or -1 */
+	int store;   /* a mount of spec->store that the supervisor opened, or -1 */
 	int gateway; /* the channel to the gateway process, or -1 */
 	/* Indexed by grant. Init may change a method to SHARE_COPY, and opens the trees that are still
 	 * -1. */

@@ -131,6 +131,17 @@ static cJSON *receipt_json(const struct receipt *receipt) {
 	return object;
 }
 
+static cJSON *session_json(const struct session_result *session) {
+	if (!session->name)
+		return json_null();
+	cJSON *object = json_object();
+	json_put(object, "name", json_text(session->name));
+	json_put(object, "id", json_text(session->id));
+	json_put(object, "command", json_count(session->command));
+	json_put(object, "restarted", json_bool(session->restarted));
+	return object;
+}
+
 cJSON *audit_json(const struct request *request, const struct result *result,
                   uint64_t *omitted_egress) {
 	cJSON *audit = json_object();
@@ -143,7 +154,9 @@ cJSON *audit_json(const struct request *request, const struct result *result,
 	json_put(audit, "code", code_json(&request->source));
 	json_put(audit, "env", variable_names(&request->env));
 	json_put(audit, "policy", policy_json(&request->policy));
-	json_put(audit, "locked", json_bool(request->is_locked));
+	json_put(audit, "locked", json_bool(request->is_locked || request->session.is_started));
+	json_put(audit, "session", session_json(&result->session));
+	json_put(audit, "cwd", json_text(request->start_dir ?: request->workdir));
 	json_put(audit, "warm", json_bool(result->is_warm));
 	json_put(audit, "preload",
 	         json_texts(result->is_warm ? &request->service.preload : &(struct strlist){ 0 }));

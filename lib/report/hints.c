@@ -8,6 +8,18 @@
 
 enum { CALLS_NAMED = 4 };
 
+/* The caps that cover a whole session. */
+static const char *const session_events[LIMIT_COUNT] = {
+	[LIMIT_MEMORY] = "A process was killed when the session reached its memory cap",
+	[LIMIT_PIDS] = "The session's processes and threads reached the cap",
+	[LIMIT_DISK] = "Remove some files: until then, none can grow and a command that adds any is "
+				   "killed, since the session has filled its disk cap",
+	[LIMIT_INODES] = "Remove some files: until then, a command that adds any is killed, since "
+					 "their number has reached the session's cap",
+	[LIMIT_NET_MAX] =
+		"The network was cut when the bytes sent and received reached the session's cap",
+};
+
 char *hints_for_limit(const struct result *result, enum limit limit) {
 	const struct limits *limits = &result->limits;
 	const struct {
@@ -31,6 +43,11 @@ char *hints_for_limit(const struct result *result, enum limit limit) {
 		[LIMIT_NET_MAX] = { "The network was cut when the bytes sent and received reached the cap",
 		                    "net-max", UNIT_BYTES, limits->net_max },
 	};
+	const char *in_session = result->session.name ? session_events[limit] : NULL;
+	if (in_session)
+		return xasprintf("%s of %s; a session that is started with a higher --%s has more.",
+		                 in_session, units_format(rows[limit].unit, rows[limit].value).text,
+		                 rows[limit].option);
 	return xasprintf("%s of %s; raise it with --%s.", rows[limit].event,
 	                 units_format(rows[limit].unit, rows[limit].value).text, rows[limit].option);
 }

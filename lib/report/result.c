@@ -113,5 +113,7 @@ void result_free(struct result *result) {
 	egress_log_free(result->egress);
 	changes_free(&result->changes);
 	strlist_free(&result->hints);
+	strlist_free(&result->session.conflicts);
+	strlist_free(&result->session.images);
 	strlist_free(&result->file_hints);
 }

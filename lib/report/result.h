@@ -12,6 +12,16 @@
 
 enum phase { PHASE_SETUP, PHASE_COMPILE, PHASE_RUN };
 
+/* What only a command in a session has. */
+struct session_result {
+	const char *name, *id; /* NULL for a one-shot run */
+	uint64_t command;      /* counted from 1 */
+	bool restarted;        /* the processes of earlier commands are gone */
+	bool repl_restarted;   /* the interpreter's variables are gone */
+	struct strlist conflicts;
+	struct strlist images; /* PNG files, in base64 */
+};
+
 struct result {
 	char id[SANDBOX_ID_LENGTH + 1];
 	struct timespec started_at;
@@ -25,6 +35,7 @@ struct result {
 	struct error error;
 	enum stage failed_stage;
 	bool is_warm;
+	struct session_result session;
 
 	struct stream_record out, err;
 	int output_lost_for; /* the errno of a failed write of raw output to the caller, or 0 */

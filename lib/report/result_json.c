@@ -109,6 +109,21 @@ cJSON *result_json_of_apply(const struct change_set *set, const struct strlist *
 	return root;
 }
 
+static void add_session_keys(const struct request *request, const struct session_result *session,
+                             cJSON *root) {
+	json_put(root, "conflicts", json_texts(&session->conflicts));
+	if (!request->session.repl)
+		return;
+	json_put(json_put(root, "repl", json_object()), "restarted",
+	         json_bool(session->repl_restarted));
+	cJSON *images = json_put(root, "images", json_array());
+	for (size_t i = 0; i < session->images.count; i++) {
+		cJSON *image = json_push(images, json_object());
+		json_put(image, "type", json_text("image/png"));
+		json_put(image, "base64", json_text(session->images.items[i]));
+	}
+}
+
 cJSON *result_json(const struct request *request, const struct result *result) {
 	const bool exited = result->status == STATUS_OK || result->status == STATUS_FAILED;
 	cJSON *root = json_object();
@@ -131,6 +146,8 @@ cJSON *result_json(const struct request *request, const struct result *result) {
 	json_put(root, "files", changes_json(&result->changes, &omitted_files));
 	json_put(root, "applied", request->applies ? json_bool(result->is_applied) : json_null());
 	json_put(root, "undo", request->applies ? json_bool(result->has_undo_record) : json_null());
+	if (result->session.name)
+		add_session_keys(request, &result->session, root);
 	json_put(root, "hints", json_texts(&result->hints));
 	cJSON *omitted = json_put(root, "omitted", json_object());
 	json_put(root, "error", result_json_error(&result->error));

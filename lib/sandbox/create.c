@@ -33,6 +33,7 @@ int create_make_cgroups(struct sandbox *sandbox, struct error *err) {
 	if (made < 0 || cgroup_caps_set(cgroup, &outer, err) < 0)
 		return -1;
 	cgroup_describe(cgroup, enforced);
+	enforced->is_session = sandbox->spec->store != NULL;
 	if (enforced->cpu != BY_WATCHDOG || report->limits.millicpus % 1000 == 0)
 		return 0;
 	error_set(err, ERROR_HOST, "a fraction of a CPU needs a cgroup: %s",
@@ -100,7 +101,7 @@ int create_check_mounts(const struct sandbox_spec *spec, const enum share_method
 int create_init(struct sandbox *sandbox, struct error *err) {
 	auto_close int gateway = take_fd(&sandbox->gateway.inits_end);
 	struct init_state init = {
-		.spec = sandbox->spec, .kvm = -1, .gateway = gateway, .listener = -1
+		.spec = sandbox->spec, .kvm = -1, .store = -1, .gateway = gateway, .listener = -1
 	};
 	auto_close int channel = -1;
 	if (cpus_choose(&sandbox->report.limits.millicpus, &init.view.cpus, err) < 0 ||
@@ -114,7 +115,8 @@ int create_init(struct sandbox *sandbox, struct error *err) {
 	init.view.has_cgroup2 = sandbox->cgroup.dir[CG_MEMORY] >= 0 && !sandbox->spec->runtime.path;
 	sandbox->notifier.emulator.cpus = init.view.cpus;
 	struct host_identity *identity = &sandbox->identity;
-	if (idmap_choose(identity, err) < 0) {
+	*identity = sandbox->spec->owner;
+	if (!sandbox->spec->store && idmap_choose(identity, err) < 0) {
 		sandbox->report.failed_stage = STAGE_IDENTITY;
 		return -1;
 	}
@@ -139,6 +141,9 @@ int create_give_identity(struct sandbox *sandbox, struct error *err) {
 	auto_free char *own = xasprintf("/proc/%d/ns/user", sandbox->init);
 	if ((sandbox->user_namespace = open(own, O_RDONLY | O_CLOEXEC)) < 0)
 		return error_host(err, "open the sandbox's user namespace");
+	auto_free char *pids = xasprintf("/proc/%d/ns/pid", sandbox->init);
+	if (sandbox->spec->store && stat(pids, &sandbox->pid_namespace) < 0)
+		return error_host(err, "look at the sandbox's PID namespace");
 	/* The host's OOM killer should pick the sandbox first. And if init inherited a caller's -1000,
 	 * reaching the memory cap would hang the program instead of killing it. */
 	auto_free char *score = xasprintf("/proc/%d/oom_score_adj", sandbox->init);
@@ -157,7 +162,7 @@ int create_order_build(struct sandbox *sandbox, struct error *err) {
 		.filter_mode = (enforced->memory == BY_WATCHDOG ? FILTER_WATCHDOG : 0U) |
 		               (enforced->cpu == BY_WATCHDOG ? FILTER_PINNED : 0U),
 		.limits_processes = enforced->pids == BY_RLIMIT,
-		.is_watched = enforced->why_no_cgroup.code != ERROR_NONE ||
+		.is_watched = sandbox->spec->store || enforced->why_no_cgroup.code != ERROR_NONE ||
 		              (enforced->memory == BY_CGROUP1 && sandbox->identity.is_callers),
 		.has_cgroup2 = enforced->memory == BY_CGROUP2,
 	};

@@ -16,7 +16,7 @@ static int check_strictness(const struct sandbox *sandbox, struct error *err) {
 }
 
 /* Changes and usage are counted from here. */
-static int prepare_first_command(struct sandbox *sandbox, struct error *err) {
+int sandbox_prepare_first_command(struct sandbox *sandbox, struct error *err) {
 	const struct sandbox_spec *spec = sandbox->spec;
 	if (sandbox->report.started_at != 0)
 		return 0;
@@ -70,7 +70,7 @@ int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct 
 	const bool has_terminal = sandbox->spec->has_terminal;
 	auto_buffer struct buffer bytes = { 0 };
 	close_handles_if_last(sandbox, command);
-	if (prepare_first_command(sandbox, err) < 0)
+	if (sandbox_prepare_first_command(sandbox, err) < 0)
 		return -1;
 	command_encode(command, &bytes);
 	auto_close int file = file_open_holding(bytes.data, bytes.size);
@@ -91,7 +91,7 @@ int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct 
 
 int sandbox_continue(struct sandbox *sandbox, const struct command *command, struct error *err) {
 	close_handles_if_last(sandbox, command);
-	if (prepare_first_command(sandbox, err) < 0)
+	if (sandbox_prepare_first_command(sandbox, err) < 0)
 		return -1;
 	return send_start(sandbox, &(struct message){ .kind = MESSAGE_CONTINUE }, command, NULL, err);
 }

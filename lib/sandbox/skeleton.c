@@ -118,6 +118,7 @@ static int add_own_files(int base, const struct sandbox_spec *spec, struct error
 			return error_host(err, "make the sandbox's %s", folders[i]);
 	for (const struct builtin_file *file = spec->skeleton; file->path; file++)
 		if ((spec->has_preloader || !text_starts_with(file->path, &LAYOUT_PRELOADER[1])) &&
+		    (spec->store || !text_starts_with(file->path, &LAYOUT_REPL[1])) &&
 		    file_create(base, file->path, file->text, strlen(file->text)) < 0)
 			return error_host(err, "write the sandbox's /%s", file->path);
 	for (size_t i = 0; i < COUNT_OF(links); i++)

@@ -38,6 +38,15 @@ struct sandbox {
 	struct fd_list handles; /* of enum handle_fd */
 	bool is_claimed;
 	int64_t next_answer; /* refused calls and packets get no answer until then */
+
+	/* Only for a session. */
+	struct stat pid_namespace;
+	bool has_processes;   /* as init last said, or a command has been forwarded since */
+	bool has_new_command; /* one was forwarded after the latest SYNC */
+	size_t unanswered_syncs;
+	int64_t next_sync;
+	int64_t watchdog_kills;
+	int64_t collected_kills, collected_forks; /* the counters at the latest serve_collect */
 };
 
 /* setup.c: the supervisor's side of init's set-up. */
@@ -46,3 +55,9 @@ int setup_sandbox(struct sandbox *sandbox, struct error *err);
 void sandbox_kill_init(struct sandbox *sandbox);
 /* wait.c: whether the deadline, a cap or a signal calls for the command's end. */
 bool sandbox_must_end(const struct sandbox *sandbox);
+/* wait.c: the result of a command that ended by itself. */
+struct command_result sandbox_result_of_exit(int status);
+/* exec.c: does nothing once a command has started. */
+int sandbox_prepare_first_command(struct sandbox *sandbox, struct error *err);
+/* answer.c: answers what is waiting on `fd`, which is the listener or an offline socket. */
+int sandbox_answer(struct sandbox *sandbox, int fd, struct error *err);

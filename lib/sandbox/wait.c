@@ -11,11 +11,6 @@
 
 /* How long to wait for EXITED after a kill. It carries the usage of what init reaped. */
 #define KILL_GRACE (500 * MILLISECOND)
-/* Answers to refused calls and packets are rate-limited, so that a flood slows the program instead
- * of using up a host CPU. After a burst allowance of 20 ms, each answer is followed by a pause of
- * 10 times its CPU time. */
-#define ANSWER_BURST (20 * MILLISECOND)
-enum { PAUSE_FACTOR = 10 };
 
 enum slot {
 	SLOT_CHANNEL,
@@ -106,26 +101,14 @@ static int wait_for_events(const struct sandbox *sandbox, struct pollfd *slots, 
 	return 0;
 }
 
-static int answer(struct sandbox *sandbox, int slot, struct error *err) {
-	const int64_t before = clock_cpu(), earliest = clock_now() - ANSWER_BURST;
-	int outcome = 0;
-	if (slot == SLOT_LISTENER)
-		outcome = notify_serve(&sandbox->notifier, &sandbox->report.denied, err);
-	else
-		offline_packets_serve(sandbox->offline_sockets[slot - SLOT_OFFLINE],
-		                      &sandbox->report.egress);
-	sandbox->next_answer =
-		MAX(sandbox->next_answer, earliest) + PAUSE_FACTOR * (clock_cpu() - before);
-	return outcome;
-}
-
 static int serve(struct sandbox *sandbox, const struct pollfd *slots, struct error *err) {
 	struct stdio *stdio = sandbox->process.stdio;
-	if ((slots[SLOT_LISTENER].revents & POLLIN) && answer(sandbox, SLOT_LISTENER, err) < 0)
+	if ((slots[SLOT_LISTENER].revents & POLLIN) &&
+	    sandbox_answer(sandbox, slots[SLOT_LISTENER].fd, err) < 0)
 		return -1;
 	for (int slot = SLOT_OFFLINE; slot < SLOT_COUNT; slot++)
 		if (slots[slot].revents)
-			answer(sandbox, slot, err);
+			sandbox_answer(sandbox, slots[slot].fd, err);
 	terminal_follow_size(&stdio->terminal);
 	if (slots[SLOT_STDIN].revents)
 		input_move(&stdio->input);
@@ -170,6 +153,13 @@ static void measure(struct sandbox *sandbox) {
 	add_guests_caps(&ending->guest, &sandbox->report);
 }
 
+struct command_result sandbox_result_of_exit(int status) {
+	if (WIFSIGNALED(status))
+		return (struct command_result){ .status = STATUS_SIGNALED, .signal = WTERMSIG(status) };
+	return (struct command_result){ .status = WEXITSTATUS(status) == 0 ? STATUS_OK : STATUS_FAILED,
+		                            .exit_code = WEXITSTATUS(status) };
+}
+
 /* The status depends only on what the kernel reports and what the supervisor did, never on the
  * program's output. */
 static struct command_result result_of(const struct process *process,
@@ -186,10 +176,7 @@ static struct command_result result_of(const struct process *process,
 		report->hit[LIMIT_TIMEOUT] = true;
 		return (struct command_result){ .status = STATUS_TIMEOUT };
 	}
-	if (WIFSIGNALED(status))
-		return (struct command_result){ .status = STATUS_SIGNALED, .signal = WTERMSIG(status) };
-	return (struct command_result){ .status = WEXITSTATUS(status) == 0 ? STATUS_OK : STATUS_FAILED,
-		                            .exit_code = WEXITSTATUS(status) };
+	return sandbox_result_of_exit(status);
 }
 
 int sandbox_wait(struct sandbox *sandbox, struct command_result *result, struct error *err) {

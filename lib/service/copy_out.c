@@ -62,7 +62,7 @@ int copy_out_begin(const struct request *request, struct worktree *host, struct 
 
 /* Inlines files in the order of the result's `files`, skipping any that exceeds the remaining
  * room. */
-static int inline_files(const struct request *request, struct change_set *set, struct error *err) {
+int copy_out_inline(const struct request *request, struct change_set *set, struct error *err) {
 	uint64_t room = request->inline_bytes;
 	size_t count = 0;
 	auto_free struct change **listed = changes_listed(set, &count);
@@ -166,7 +166,7 @@ int copy_out_changes(const struct request *request, struct sandbox *sandbox,
 	if (request->workspace)
 		hold_guard(set, request->workdir, &request->guarded, &request->named);
 	request_hold_changes(request, set, host);
-	if (request->inline_bytes > 0 && inline_files(request, set, err) < 0)
+	if (request->inline_bytes > 0 && copy_out_inline(request, set, err) < 0)
 		return -1;
 	if (!writes)
 		return 0;

@@ -16,3 +16,5 @@ int copy_out_begin(const struct request *request, struct worktree *host, struct 
 /* Fills in result->changes from a stopped sandbox, and writes them out. */
 int copy_out_changes(const struct request *request, struct sandbox *sandbox,
                      const struct worktree *host, struct result *result, struct error *err);
+/* Puts changed files into the set as base64, for --inline-files. */
+int copy_out_inline(const struct request *request, struct change_set *set, struct error *err);

@@ -67,7 +67,7 @@ static int run_commands(const struct run *run, struct error *err) {
 }
 
 /* A step that fails after the program has ended does not change the program's status. */
-static void note_late_failure(struct result *result, const struct error *err) {
+void run_note_late_failure(struct result *result, const struct error *err) {
 	if (result->error.code == ERROR_NONE)
 		result->error = *err;
 }
@@ -83,30 +83,30 @@ static void note_failure(const struct run *run, struct error *err) {
 	result_fail(result, err);
 }
 
-static void collect_streams(const struct run *run) {
-	struct result *result = run->result;
-	const struct input *input = &run->stdio->input;
+void run_collect_streams(const struct request *request, struct stdio *stdio,
+                         struct result *result) {
+	const struct input *input = &stdio->input;
 	struct error err;
-	result->stdin_sha256 = stdio_finish(run->stdio, result->deadline, &result->out, &result->err);
-	if (run->request->format != FORMAT_RAW)
+	result->stdin_sha256 = stdio_finish(stdio, result->deadline, &result->out, &result->err);
+	if (request->format != FORMAT_RAW)
 		result->hit[LIMIT_OUTPUT] = result->out.dropped + result->err.dropped > 0;
-	result->output_lost_for = run->stdio->outputs[1].lost_for ?: run->stdio->outputs[0].lost_for;
+	result->output_lost_for = stdio->outputs[1].lost_for ?: stdio->outputs[0].lost_for;
 	if (input->failed_for != 0) {
 		errno = input->failed_for;
 		error_errno(&err, ERROR_IO, "read standard input");
 		error_hint(&err, "the program saw its input end early; use -n for no input");
-		note_late_failure(result, &err);
+		run_note_late_failure(result, &err);
 	}
 	if (input->found_secret) {
 		error_set(&err, ERROR_USAGE, "the value of the secret %.100s is in standard input",
 		          input->found_secret->variable);
 		error_hint(&err, "the program saw its input end before it; it finds a stand-in in $%.100s",
 		           input->found_secret->variable);
-		note_late_failure(result, &err);
+		run_note_late_failure(result, &err);
 	}
 }
 
-static void add_hints(const struct request *request, struct result *result) {
+void run_add_hints(const struct request *request, struct result *result) {
 	const struct buffer *errors = result->err.dropped > 0 ? &result->err.tail : &result->err.head;
 	if (result->enforced.built)
 		git_setup_explain(request, buffer_text(errors), &result->file_hints);
@@ -134,15 +134,15 @@ static void finish(struct run *run, struct error *failure) {
 	if (failure)
 		note_failure(run, failure);
 	if (lost_gateway && has_run)
-		note_late_failure(result, &err);
-	collect_streams(run);
+		run_note_late_failure(result, &err);
+	run_collect_streams(run->request, run->stdio, result);
 	if (has_run && copy_out_changes(run->request, run->sandbox, &run->host, result, &err) < 0)
-		note_late_failure(result, &err);
+		run_note_late_failure(result, &err);
 	worktree_close(&result->changes.source);
 	worktree_close(&run->host);
-	add_hints(run->request, result);
+	run_add_hints(run->request, result);
 	if (log_run_end(&run->log, run->request, result, &err) < 0)
-		note_late_failure(result, &err);
+		run_note_late_failure(result, &err);
 	if (run->sandbox)
 		sandbox_destroy(run->sandbox);
 	spec_free(&run->spec);

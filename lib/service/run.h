@@ -12,3 +12,8 @@ void run_execute(const struct request *request, struct result *result);
  * It also calls stdio_finish on `stdio`. */
 void run_execute_in(struct sandbox *prestarted, struct stdio *stdio, const struct request *request,
                     struct result *result);
+
+/* The steps that a command in a session shares with a run. */
+void run_collect_streams(const struct request *request, struct stdio *stdio, struct result *result);
+void run_note_late_failure(struct result *result, const struct error *err);
+void run_add_hints(const struct request *request, struct result *result);

@@ -9,7 +9,9 @@ static const struct {
 	[CONTROL_PIDS] = { "pids", NULL, NULL },
 	[CONTROL_CPU] = { "cpu", NULL, NULL },
 	[CONTROL_CPU_TIME] = { "cpu_time", NULL, NULL },
-	[CONTROL_DISK] = { "disk", NULL, NULL },
+	[CONTROL_DISK] = { "disk",
+	                   "a session's files are on disk, where their size can only be sampled",
+	                   "leave --strict out, or run without a session" },
 	[CONTROL_SYSCALLS] = { "syscalls",
 	                       "another seccomp listener holds this process, as on WSL2, so refused "
 	                       "calls are denied but not recorded",
@@ -45,9 +47,11 @@ const char *enforcement_mechanism(const struct enforcement *enforced, enum contr
 	const size_t abi = (size_t)sandbox->landlock_abi;
 	if (control == CONTROL_PIDS && enforced->has_pid_rlimit)
 		return cap_names[BY_RLIMIT];
+	if (control == CONTROL_CPU_TIME && enforced->is_session)
+		return cap_names[BY_WATCHDOG];
 	switch (control) {
 	case CONTROL_DISK:
-		return "tmpfs";
+		return enforced->is_session ? cap_names[BY_WATCHDOG] : "tmpfs";
 	case CONTROL_SYSCALLS:
 		return enforced->records_syscalls ? "seccomp-notify" : "seccomp";
 	case CONTROL_CORE_DUMPS:
@@ -73,6 +77,7 @@ bool enforcement_is_weak(const struct enforcement *enforced, enum control contro
 		return true;
 	}
 	const bool is_weak[CONTROL_COUNT] = {
+		[CONTROL_DISK] = enforced->is_session,
 		[CONTROL_SYSCALLS] = !enforced->records_syscalls && !enforced->has_guest,
 		[CONTROL_CORE_DUMPS] = !enforced->sandbox.blocks_core_dumps,
 		[CONTROL_BASE] = enforced->sandbox.base_is_bound,

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "base/io/file.h"
@@ -26,7 +27,7 @@ bool idmap_has(const char *map, unsigned long id) {
 	}
 }
 
-int idmap_choose(struct host_identity *identity, struct error *err) {
+static int choose(unsigned number, struct host_identity *identity, struct error *err) {
 	*identity = (struct host_identity){ geteuid(), getegid(), true };
 	if (identity->uid == 0) {
 		auto_buffer struct buffer uids = { 0 }, gids = { 0 };
@@ -34,7 +35,7 @@ int idmap_choose(struct host_identity *identity, struct error *err) {
 		    file_load(AT_FDCWD, "/proc/self/gid_map", &gids) < 0)
 			return error_host(err, "read the caller's id maps");
 		/* A rootless container has only the first 65536 ids, or just one. */
-		const unsigned spare[] = { FIRST_SPARE_ID + (unsigned)getpid(), LAYOUT_NOBODY };
+		const unsigned spare[] = { FIRST_SPARE_ID + number, LAYOUT_NOBODY };
 		for (size_t i = 0; i < COUNT_OF(spare); i++) {
 			if (idmap_has(uids.data, spare[i]) && idmap_has(gids.data, spare[i])) {
 				*identity = (struct host_identity){ spare[i], spare[i], false };
@@ -52,6 +53,18 @@ int idmap_choose(struct host_identity *identity, struct error *err) {
 	error_set(err, ERROR_HOST,
 	          "the caller is the host's root, in a user namespace with no other id");
 	return error_hint(err, "run agentrun outside that namespace, or as an ordinary user");
+}
+
+int idmap_choose(struct host_identity *identity, struct error *err) {
+	return choose((unsigned)getpid(), identity, err);
+}
+
+int idmap_choose_lasting(struct host_identity *identity, struct error *err) {
+	enum { PID_LIMIT = 1 << 22, LASTING_IDS = 1 << 27 };
+	unsigned noise = 0;
+	if (getrandom(&noise, sizeof noise, GRND_INSECURE) < 0)
+		return error_host(err, "choose the session's user");
+	return choose(PID_LIMIT + noise % LASTING_IDS, identity, err);
 }
 
 int idmap_write(pid_t init, const struct host_identity *identity, struct error *err) {

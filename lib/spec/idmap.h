@@ -15,6 +15,8 @@ struct host_identity {
 };
 
 int idmap_choose(struct host_identity *identity, struct error *err);
+/* The same for files that outlast this process, whose pid another run may then get. */
+int idmap_choose_lasting(struct host_identity *identity, struct error *err);
 /* Writes the maps of the user namespace that `init` is in. */
 int idmap_write(pid_t init, const struct host_identity *identity, struct error *err);
 

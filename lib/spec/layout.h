@@ -11,8 +11,11 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 /* Outside the working directory, so not in `files`. */
 #define LAYOUT_COMPILED_PROGRAM "/run/main"
 #define LAYOUT_CODE "/run/code" /* where code goes when there is a workspace */
+/* The folders of the scratch space that a session keeps on disk. */
+#define LAYOUT_STORED "sandbox", "git", "home", "tmp", "vartmp"
 #define LAYOUT_PYTHON_MODULES "/etc/agentrun/python"
 #define LAYOUT_PRELOADER "/etc/agentrun/warm" /* only in a sandbox that preloads */
+#define LAYOUT_REPL "/etc/agentrun/repl"      /* only in a session */
 #define LAYOUT_ALL_ROOTS "/etc/agentrun/roots.pem"
 #define LAYOUT_ADDED_ROOTS "/etc/agentrun/added-roots.pem"
 #define LAYOUT_JAVA_ROOTS "/etc/agentrun/roots.jks"

@@ -15,6 +15,13 @@
  * after the command has ended. It may answer FAILED at any point, and then exits. It also exits
  * after the last command, or when the supervisor closes the channel.
  *
+ * In a session, commands run side by side. Each EXEC brings a socket pair for that command alone:
+ *
+ *     worker       (KILL)                    (DRAIN)
+ *     init                 EXITED or FAILED
+ *
+ * A hang-up there counts as KILL. On the main channel, init answers each SYNC with a SYNC.
+ *
  * With a network grant, init sends the gateway each LISTENER and then LINKED, over a second pair,
  * and is answered READY or FAILED. The supervisor sends the gateway STOP over a third. */
 #pragma once
@@ -46,6 +53,9 @@ enum message_kind {
 	MESSAGE_CONTINUE,
 	MESSAGE_KILL,
 	MESSAGE_EXITED,
+	MESSAGE_DRAIN, /* with the read ends of the output pipes */
+	MESSAGE_SYNC,
+	MESSAGE_ORDER,   /* between a session's worker and its supervisor, with a file */
 	MESSAGE_REBUILD, /* with the folder that holds `name` */
 	MESSAGE_REBUILT,
 	MESSAGE_FAILED,
@@ -60,8 +70,8 @@ enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_MOUNTS, READY_FI
 /* Only a prestarted sandbox sends the last two. */
 enum handle_fd { HANDLE_ROOT, HANDLE_SCRATCH_CONTROL, HANDLE_SCRATCH, HANDLE_COVERS, HANDLE_COUNT };
 /* The encoded command, and its three standard streams. Without those it gets init's own, which are
- * a pty or a guest's pipes. */
-enum exec_fd { EXEC_COMMAND, EXEC_STDIO, EXEC_FD_COUNT = EXEC_STDIO + 3 };
+ * a pty or a guest's pipes. In a session, the command's own socket follows them. */
+enum exec_fd { EXEC_COMMAND, EXEC_STDIO, EXEC_FD_COUNT = EXEC_STDIO + 3, EXEC_JOB = EXEC_FD_COUNT };
 
 enum listener_kind { LISTENER_TCP, LISTENER_DNS, LISTENER_PACKETS };
 enum roots_fd { ROOTS_ALL, ROOTS_ADDED, ROOTS_JAVA };
@@ -107,7 +117,13 @@ struct start {
 	int64_t deadline;
 	bool has_new_limits; /* the next two replace those that the sandbox was built with */
 	uint64_t cpu_time_ms, pids;
+	/* Only in a session, where init also enforces cpu_time_ms. */
+	uint64_t tag; /* see init/tags.h */
+	uint64_t max_file_bytes;
 };
+
+/* Why a session's init ended a command. */
+enum end_cause { END_EXITED, END_TIMEOUT, END_CPU_TIME, END_CANCELLED };
 
 /* What a virtual machine's kernel saw. The flags are not bool, since a guest may send any byte. */
 struct guest_caps {
@@ -121,6 +137,7 @@ struct ending {
 	int64_t cpu_time; /* of the processes that were waited for */
 	int64_t max_rss;
 	struct guest_caps guest;
+	enum end_cause cause;
 };
 
 struct failure {
@@ -135,7 +152,8 @@ struct message {
 		struct readiness ready;
 		enum share_method methods[GRANTS_MAX];
 		char name[NAME_MAX + 1];
-		uint8_t is_intact; /* whether a REBUILT folder still has all its files */
+		uint8_t is_intact;     /* whether a REBUILT folder still has all its files */
+		uint8_t has_processes; /* in the answer to SYNC: whether any besides init exists */
 		enum listener_kind listener;
 		struct start start;
 		int64_t deadline;

@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "spec/grants.h"
+#include "spec/idmap.h"
 #include "spec/limits.h"
 #include "spec/network.h"
 #include "spec/runtime.h"
@@ -62,6 +63,10 @@ struct sandbox_spec {
 	bool expects_git;            /* refresh the copy of the index, so that git starts quickly */
 	bool tracks_moves;           /* the changes may be applied, so renames must be recognised */
 	bool hashes_inputs;
+	/* Only for a session: the host folder that holds LAYOUT_STORED, and the owner of its files. The
+	 * session fills the workspace itself. */
+	const char *store;
+	struct host_identity owner;
 
 	const struct filter_set *filters;
 	struct syscall_lists *calls; /* to compile in init; NULL if `filters` has the code */

@@ -19,3 +19,8 @@ struct strlist wire_list(const struct buffer *bytes, char tag) {
 			strlist_add(&list, bytes->data + at + 1);
 	return list;
 }
+
+char *wire_text(const struct buffer *bytes, char tag) {
+	auto_strlist struct strlist list = wire_list(bytes, tag);
+	return list.count > 0 ? xstrdup(list.items[0]) : NULL;
+}

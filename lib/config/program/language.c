@@ -127,8 +127,11 @@ static char *name_source(const cJSON *row, const char *path) {
 /* The file's path from the top of the workspace, if it can run from there as it is; or NULL. */
 static char *find_in_workspace(const struct request *request, const char *name) {
 	const struct source *source = &request->source;
-	auto_free char *real = request->file ? realpath(request->file, NULL) : NULL;
-	if (!real || !path_is_within(request->workdir, real) ||
+	auto_free char *real =
+		source->path_in_session ? path_absolute(request->workdir, source->path_in_session)
+		: request->file && !request->session.is_started ? realpath(request->file, NULL)
+														: NULL;
+	if (!real || request->session.repl || !path_is_within(request->workdir, real) ||
 	    !text_equal(basename(request->file), name) || source->text.size != source->given_bytes)
 		return NULL;
 	const char *path = real + strlen(request->workdir) + 1;
@@ -138,31 +141,46 @@ static char *find_in_workspace(const struct request *request, const char *name) 
 static void place_source(struct request *request, const cJSON *row) {
 	struct source *source = &request->source;
 	auto_free char *name = name_source(row, request->file);
-	source->name = request->workspace ? find_in_workspace(request, name) : xstrdup(name);
-	source->place = !request->workspace ? SOURCE_IN_WORKDIR
-	                : source->name      ? SOURCE_IN_PLACE
-	                                    : SOURCE_APART;
+	const bool keeps_files = request->workspace || request->session.is_started;
+	source->name = keeps_files ? find_in_workspace(request, name) : xstrdup(name);
+	source->place = !keeps_files   ? SOURCE_IN_WORKDIR
+	                : source->name ? SOURCE_IN_PLACE
+	                               : SOURCE_APART;
 	/* Inline code is named given_main.py, not main.py, so that it does not shadow the workspace's
 	 * own module in `import main`. */
 	if (!source->name)
-		source->name = xasprintf(LAYOUT_CODE "/%s%s", request->file ? "" : "given_", name);
+		source->name = xasprintf("%s/%s%s", request->session.folder ?: LAYOUT_CODE,
+		                         request->file ? "" : "given_", name);
 }
 
-static void add_source_name(struct strlist *command, const char *name) {
+/* The code's path as the command must name it. The caller frees it. */
+static char *source_path(const struct request *request) {
+	const char *name = request->source.name;
+	const bool is_elsewhere =
+		request->start_dir && !text_equal(request->start_dir, request->workdir);
+	return is_elsewhere ? path_absolute(request->workdir, name) : xstrdup(name);
+}
+
+static void add_source_name(const struct request *request, struct strlist *command) {
+	auto_free char *name = source_path(request);
 	const bool reads_as_option = strchr("-+@", name[0]) != NULL;
 	strlist_adopt(command, xasprintf("%s%s", reads_as_option ? "./" : "", name));
 }
 
 /* Appends the words of a row's command from `first` on, with the placeholders filled in. */
-static void expand(const cJSON *words, int first, const char *name, struct strlist *command) {
+static void expand(const struct request *request, const cJSON *words, int first,
+                   struct strlist *command) {
+	auto_free char *name = source_path(request);
+	const char *folder = request->session.folder;
 	for (const cJSON *word = cJSON_GetArrayItem(words, first); word; word = word->next) {
 		if (text_equal(word->valuestring, "{file}"))
-			add_source_name(command, name);
+			add_source_name(request, command);
 		else if (text_equal(word->valuestring, "{path}"))
 			/* Prefixed with "./", for tools that take a bare name for a package. */
 			strlist_adopt(command, xasprintf("%s%s", *name == '/' ? "" : "./", name));
 		else if (text_equal(word->valuestring, "{program}"))
-			strlist_add(command, LAYOUT_COMPILED_PROGRAM);
+			strlist_adopt(command,
+			              folder ? xasprintf("%s/main", folder) : xstrdup(LAYOUT_COMPILED_PROGRAM));
 		else
 			strlist_add(command, word->valuestring);
 	}
@@ -191,7 +209,7 @@ static bool will_be_inside(const struct request *request, const char *command) {
 		if (text_equal(basename(request->tools.items[i]), command))
 			return true;
 	return is_inside(request, command) ||
-	       (!request->is_locked && !request->base &&
+	       (!request->is_locked && !request->session.is_started && !request->base &&
 	        shims_which(command, request->workdir, &found, &ignored) == 0 && found);
 }
 
@@ -207,8 +225,8 @@ static void plan_from_row(struct request *request, const cJSON *row) {
 	struct source *source = &request->source;
 	source->language = xstrdup(row->string);
 	place_source(request, row);
-	expand(json_member(row, "compile"), 0, source->name, &request->compile);
-	expand(run_command_of(request, row), 0, source->name, &request->argv);
+	expand(request, json_member(row, "compile"), 0, &request->compile);
+	expand(request, run_command_of(request, row), 0, &request->argv);
 }
 
 static void plan_from_shebang(struct request *request, const struct strlist *words) {
@@ -226,9 +244,9 @@ static void plan_from_shebang(struct request *request, const struct strlist *wor
 		if (!row || !text_equal(words->items[i], "--"))
 			strlist_add(&request->argv, words->items[i]);
 	if (row)
-		expand(json_member(row, "run"), 1, source->name, &request->argv);
+		expand(request, json_member(row, "run"), 1, &request->argv);
 	else
-		add_source_name(&request->argv, source->name);
+		add_source_name(request, &request->argv);
 }
 
 int language_plan(struct request *request, struct error *err) {

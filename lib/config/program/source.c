@@ -116,5 +116,6 @@ void source_free(struct source *source) {
 	buffer_free(&source->given);
 	free(source->language);
 	free(source->name);
+	free(source->path_in_session);
 	*source = (struct source){ 0 };
 }

@@ -16,12 +16,13 @@ enum source_place {
 };
 
 struct source {
-	struct buffer text;   /* without a byte-order mark or CRLF line ends */
-	struct buffer given;  /* the original bytes; empty if there was nothing to clean */
-	size_t given_bytes;   /* before cleaning */
-	struct digest sha256; /* before cleaning */
-	char *language;       /* NULL when a command runs instead */
-	char *name;           /* the path passed to the interpreter or compiler */
+	struct buffer text;    /* without a byte-order mark or CRLF line ends */
+	struct buffer given;   /* the original bytes; empty if there was nothing to clean */
+	size_t given_bytes;    /* before cleaning */
+	struct digest sha256;  /* before cleaning */
+	char *language;        /* NULL when a command runs instead */
+	char *name;            /* the path passed to the interpreter or compiler */
+	char *path_in_session; /* from the top of its workspace, if the code was read from there */
 	enum source_place place;
 	bool names_command; /* the interpreter comes from the #! line, so it is untrusted */
 };

@@ -236,6 +236,23 @@ static int grant_command(struct search *search, struct error *err) {
 	return 0;
 }
 
+/* A session's commands are not known at its start, so it gets each of the usual ones that the
+ * caller's PATH has. One that cannot be resolved is an error only when --tool names it. */
+static int grant_usual_commands(struct search *search, struct error *err) {
+	auto_strlist struct strlist names = { 0 };
+	policy_collect(&search->request->policy, "toolchains", "sessions", &names);
+	if (!text_equal(request_variable(search->request, "PATH"), LAYOUT_SYSTEM_PATH))
+		return 0;
+	for (size_t i = 0; i < names.count; i++) {
+		auto_free char *found = NULL;
+		if (grant_program(search, names.items[i], true, &found, err) < 0)
+			strlist_adopt(&search->request->warnings,
+			              xasprintf("The session has no %s of yours: %s; %s.", names.items[i],
+			                        err->message, err->hint));
+	}
+	return 0;
+}
+
 /* The folder's position on the caller's PATH. A folder found through a shim is not on PATH, and
  * sorts first. */
 static size_t rank_of(const char *bin) {
@@ -257,7 +274,9 @@ static int in_callers_order(const void *a, const void *b) {
 int toolchain_prepare(struct request *request, struct error *err) {
 	auto_free char *folder = request->workspace ? xstrdup(request->workdir) : realpath(".", NULL) ?: xstrdup("");
 	struct search search = { .request = request, .folder = folder };
-	int outcome = request->is_locked || request->base ? 0 : grant_command(&search, err);
+	int outcome = request->is_locked || request->base ? 0
+	              : request->session.is_started       ? grant_usual_commands(&search, err)
+	                                                  : grant_command(&search, err);
 	for (size_t i = 0; i < request->tools.count && outcome == 0; i++)
 		outcome = grant_tool(&search, request->tools.items[i], err);
 	if (search.bins.count > 0) {

@@ -61,8 +61,8 @@ bool git_setup_is_used(const struct request *request) {
 
 /* Running `git config` takes 2 ms, so it is skipped unless the run is likely to use git. */
 void git_setup_load_settings(struct request *request) {
-	if (request->workspace &&
-	    (has_dot_git(request->workdir) || request->is_shell || git_setup_is_used(request)))
+	if (request->workspace && (has_dot_git(request->workdir) || request->is_shell ||
+	                           request->session.is_started || git_setup_is_used(request)))
 		git_settings_load(request->workdir, &request->git);
 }
 

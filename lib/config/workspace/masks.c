@@ -36,6 +36,11 @@ int masks_prepare(struct request *request, struct error *err) {
 	for (size_t i = 0; i < request->hidden.count; i++) {
 		if (mask(request, request->hidden.items[i]) == 0)
 			continue;
+		if (request->session.is_started) { /* It was there at the start, and may come back. */
+			auto_free char *whole = path_absolute(request->workdir, request->hidden.items[i]);
+			masks_add(request, whole);
+			continue;
+		}
 		error_set(err, ERROR_USAGE, "--hide %.300s names nothing in the workspace",
 		          request->hidden.items[i]);
 		return error_hint(err, "give a path from the top of %.300s", request->workdir);
@@ -51,6 +56,13 @@ int masks_prepare(struct request *request, struct error *err) {
 	return 0;
 }
 
+void masks_update(struct request *request) {
+	auto_strlist struct strlist names = strlist_copy(&request->hidden);
+	credentials_find(&request->credentials, &names); /* The rules cover those that it misses. */
+	for (size_t i = 0; i < names.count; i++)
+		mask(request, names.items[i]);
+}
+
 int masks_hide_state(struct request *request, struct error *err) {
 	auto_free char *named = request->grants.count > 0 ? state_path() : NULL;
 	auto_free char *state = named ? file_resolve(named, NULL) : NULL;
@@ -58,7 +70,8 @@ int masks_hide_state(struct request *request, struct error *err) {
 		struct grant *grant = &request->grants.items[i];
 		const char *inside = grant->kind == GRANT_LINK ? NULL : path_beneath(grant->source, state);
 		if (path_is_within(state, grant->source) || (inside && grant->kind == GRANT_BASE)) {
-			error_set(err, ERROR_USAGE, "%.300s would show the files that agentrun keeps for undo",
+			error_set(err, ERROR_USAGE,
+			          "%.300s would show the files that agentrun keeps for undo and sessions",
 			          grant->source);
 			return error_hint(err, "copy what you need out of %.300s, or set XDG_STATE_HOME",
 			                  state);

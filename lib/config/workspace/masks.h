@@ -10,3 +10,5 @@ int masks_prepare(struct request *request, struct error *err);
 void masks_add(struct request *request, const char *real);
 /* Masks agentrun's state folder in every grant that contains it. Call once all grants are known. */
 int masks_hide_state(struct request *request, struct error *err);
+/* For a session: adds the credentials that have appeared since, and what they link to. */
+void masks_update(struct request *request);

@@ -157,7 +157,8 @@ static bool reaches_into(const char *command, const char *written) {
 static int check_commands(const struct request *request, struct error *err) {
 	auto_strlist struct strlist written = { 0 };
 	const struct strlist *minted = &request->network_options.commands;
-	if (request->is_locked && request->applies && request->workspace)
+	if (((request->is_locked && request->applies) || request->session.is_started) &&
+	    request->workspace)
 		strlist_add(&written, request->workdir);
 	if (request->is_locked && request->out_path)
 		strlist_adopt(&written, file_resolve(request->out_path, NULL));

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/io/beneath.h"
 #include "base/io/file.h"
 #include "base/path.h"
 #include "base/text/text.h"
@@ -103,12 +104,37 @@ static int check_needs_workspace(const struct request *request, struct error *er
 	return error_hint(err, "add -w DIR; without one, --out DIR copies new files out");
 }
 
+/* A session that starts in a folder of its image, such as /testbed, takes that as its workspace. */
+static int prepare_image_folder(struct request *request, struct error *err) {
+	auto_free char *path = path_absolute(LAYOUT_WORKDIR, request->cwd);
+	auto_close int root = open(request->base, O_PATH | O_CLOEXEC);
+	auto_close int folder = beneath_open(root, path + 1, O_PATH | O_DIRECTORY);
+	if (path_is_within(LAYOUT_WORKDIR, path) || path_is_within(LAYOUT_HOME, path) ||
+	    path_is_within("/tmp", path))
+		return 0;
+	if (folder < 0) {
+		error_errno(err, ERROR_USAGE, "open %s in the --rootfs", path);
+		return error_hint(err, "give -C the real path of a folder in it, with no link on the way");
+	}
+	request->workdir = xstrdup(path);
+	return check_place("-C", path, err);
+}
+
+void workspace_choose_start(struct request *request) {
+	free(request->start_dir);
+	request->start_dir = request->cwd ? path_absolute(request->workdir, request->cwd) : NULL;
+}
+
 int workspace_prepare(struct request *request, struct error *err) {
 	if (request->workspace ? prepare_folder(request, err) < 0
 	                       : check_needs_workspace(request, err) < 0)
 		return -1;
+	if (!request->workdir && request->session.is_started && request->base && request->cwd &&
+	    prepare_image_folder(request, err) < 0)
+		return -1;
 	if (!request->workdir)
 		request->workdir = xstrdup(LAYOUT_WORKDIR);
+	workspace_choose_start(request);
 	for (size_t i = 0; i < request->inputs.count; i++)
 		if (grant_path(request, GRANT_INPUT, request->inputs.items[i], err) < 0)
 			return -1;
@@ -147,4 +173,32 @@ int workspace_open_file(struct request *request, struct error *err) {
 	strlist_add(&request->owned, real);
 	request->file = request->owned.items[request->owned.count - 1];
 	return take_fd(&fd);
+}
+
+/* FILE's path from the top of the workspace, or NULL. The file need not exist on the host. */
+static char *relative_file(const struct request *request) {
+	auto_free char *here = realpath(".", NULL) ?: xstrdup("/");
+	auto_free char *whole = path_absolute(here, request->file);
+	auto_free char *as_given = request->workspace ? path_absolute("/", request->workspace) : NULL;
+	const char *path =
+		as_given ? path_beneath(request->workdir, whole) ?: path_beneath(as_given, whole) : NULL;
+	return path ? xstrdup(path) : NULL;
+}
+
+bool workspace_has_file(const struct request *request) {
+	auto_free char *path = relative_file(request);
+	return path != NULL;
+}
+
+int workspace_open_in_session(struct request *request, struct error *err) {
+	char *path = request->source.path_in_session = relative_file(request);
+	const struct open_how how = { .flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
+		                          .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS };
+	auto_close int fd =
+		(int)syscall(SYS_openat2, request->session.workspace, path, &how, sizeof how);
+	struct stat info;
+	if (fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode))
+		return take_fd(&fd);
+	error_set(err, ERROR_USAGE, "%.300s is no file of the session's workspace", request->file);
+	return error_hint(err, "check the path, which must not be masked or link out of the workspace");
 }

@@ -1,19 +1,16 @@
 #include "files/git/settings.h"
 
 #include <fnmatch.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "base/io/file.h"
 #include "base/path.h"
 #include "base/text/text.h"
+#include "files/git/host_git.h"
 #include "files/git/index.h"
 #include "files/git/worktree.h"
 
-enum { FILE_MAX_BYTES = 4 << 20, GIT_TIMEOUT_MS = 10000 };
+enum { FILE_MAX_BYTES = 4 << 20 };
 
 /* None of these can name a program or hold a secret. */
 static const char copied_keys[] =
@@ -36,51 +33,6 @@ struct setting {
 	/* not from the repository's own config, which git in the sandbox reads itself */
 	bool is_callers;
 };
-
-/* Times out after GIT_TIMEOUT_MS of silence: a repository's config can include a FIFO, on which git
- * would block forever. */
-static bool read_to_end(int fd, struct buffer *into) {
-	char chunk[8192];
-	while (into->size <= FILE_MAX_BYTES &&
-	       poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, GIT_TIMEOUT_MS) > 0) {
-		const ssize_t size = read(fd, chunk, sizeof chunk);
-		if (size <= 0)
-			return size == 0;
-		buffer_add(into, chunk, (size_t)size);
-	}
-	return false;
-}
-
-/* Runs git by absolute path, because the caller's PATH may include the workspace. `git config` runs
- * none of the repository's commands. */
-static bool list_config(const char *folder, struct buffer *listing) {
-	const char *git =
-		access("/usr/local/bin/git", X_OK) == 0 ? "/usr/local/bin/git" : "/usr/bin/git";
-	auto_strlist struct strlist argv = { 0 };
-	posix_spawn_file_actions_t actions;
-	int ends[2], status = -1;
-	pid_t child;
-	if (access(git, X_OK) < 0)
-		return true;
-	if (pipe2(ends, O_CLOEXEC) < 0)
-		return false;
-	strlist_split(&argv, "git -C", " ");
-	strlist_add(&argv, folder);
-	strlist_split(&argv, "config --list --show-scope -z", " ");
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-	const bool has_started = posix_spawn(&child, git, &actions, NULL, argv.items, environ) == 0;
-	posix_spawn_file_actions_destroy(&actions);
-	close(ends[1]);
-	if (has_started && !read_to_end(ends[0], listing))
-		kill(child, SIGKILL);
-	close(ends[0]);
-	if (has_started)
-		(void)TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-	return status == 0;
-}
 
 /* The listing has "SCOPE\0KEY\nVALUE\0" for each. The caller frees the array. */
 static struct setting *split_listing(struct buffer *listing, size_t *count) {
@@ -128,7 +80,7 @@ static void copy_file(const struct setting *settings, size_t count, const char *
 			named = settings[i].value;
 	auto_free char *path = path_from("/nonexistent", named);
 	auto_close int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (fd < 0 || !read_to_end(fd, into))
+	if (fd < 0 || file_read_all(fd, FILE_MAX_BYTES, into) < 0)
 		buffer_free(into);
 }
 
@@ -216,7 +168,8 @@ static void add_drivers(const char *folder, const struct setting *settings, size
 void git_settings_load(const char *folder, struct git_settings *into) {
 	auto_buffer struct buffer listing = { 0 };
 	size_t count = 0;
-	into->is_unread = !list_config(folder, &listing);
+	into->is_unread =
+		!host_git_run(folder, "config --list --show-scope -z", -1, FILE_MAX_BYTES, &listing);
 	auto_free struct setting *settings = listing.size > 0 ? split_listing(&listing, &count) : NULL;
 	for (size_t i = 0; i < count; i++)
 		if (settings[i].is_callers && text_has_word(copied_keys, " ", settings[i].key))

@@ -32,7 +32,8 @@ bool report_read(const struct buffer *bytes, struct message *message) {
 	*error = claimed.failure.error;
 	error_sanitize(error);
 	error->errnum = 0;
-	if (error->code != ERROR_NOT_FOUND && error->code != ERROR_NOT_EXECUTABLE)
+	if (error->code != ERROR_NOT_FOUND && error->code != ERROR_NOT_EXECUTABLE &&
+	    error->code != ERROR_USAGE)
 		error->code = ERROR_HOST;
 	return true;
 }

@@ -28,6 +28,9 @@ static const struct {
 int mounts_enter_stage(struct init_state *init, struct error *err) {
 	if (shares_open(init, err) < 0)
 		return -1;
+	if (init->spec->store && init->store < 0 &&
+	    (init->store = mount_api_clone(init->spec->store)) < 0)
+		return error_host(err, "open the session's files");
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return error_host(err, "make the mounts private");
 	if (place_new("tmpfs", STAGE, INERT, "mode=755", err) < 0)
@@ -39,6 +42,25 @@ int mounts_enter_stage(struct init_state *init, struct error *err) {
 	if (init->spec->is_prestarted && place_new("tmpfs", "covers", INERT, "mode=755", err) < 0)
 		return -1;
 	return take_fd(&stage);
+}
+
+/* The program is never shown the top of the store, so it cannot have replaced these folders. */
+static int mount_store(struct init_state *init, struct error *err) {
+	static const char *const stored[] = { LAYOUT_STORED };
+	auto_close int store = take_fd(&init->store);
+	if (mkdir("store", 0755) < 0 || mount_api_attach(store, AT_FDCWD, "store") < 0)
+		return error_host(err, "stage the session's files");
+	const struct mount_attr inert = { .attr_set = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV };
+	if (place_attributes("store", 0, inert, err) < 0)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(stored); i++) {
+		auto_free char *source = xasprintf("store/%s", stored[i]);
+		auto_free char *target = xasprintf("scratch/%s", stored[i]);
+		if (file_make_folder(AT_FDCWD, target) < 0 ||
+		    mount(source, target, NULL, MS_BIND, NULL) < 0)
+			return error_host(err, "mount the session's %s", stored[i]);
+	}
+	return 0;
 }
 
 int mounts_make_scratch(struct init_state *init, struct error *err) {
@@ -69,6 +91,8 @@ int mounts_make_scratch(struct init_state *init, struct error *err) {
 		if (mkdir(writable[i].folder, 0755) < 0 ||
 		    (writable[i].mode != 0755 && chmod(writable[i].folder, writable[i].mode) < 0))
 			return error_host(err, "make %s", writable[i].folder);
+	if (init->spec->store && mount_store(init, err) < 0)
+		return -1;
 	return shares_stage(init, err);
 }
 
@@ -103,7 +127,7 @@ static int cap_scratch(struct init_state *init, struct error *err) {
 	if (init->workdir < 0)
 		return error_host(err, "open the working directory");
 	auto_close int control = scratch_open_control("scratch", err);
-	if (control < 0 || scratch_cap(control, init->workdir, &init->limits, err) < 0)
+	if (control < 0 || scratch_cap(control, init->scratch, &init->limits, err) < 0)
 		return -1;
 	const char *root = init->spec->runtime.path ? RUNTIME_ROOT RUNTIME_GUEST_ROOT : "root";
 	const bool is_prestarted = init->spec->is_prestarted;
@@ -121,9 +145,9 @@ static int mount_writable(struct init_state *init, struct error *err) {
 		    place_bind(writable[i].folder, "root", writable[i].target, err) < 0)
 			return -1;
 	if (!init->spec->has_workspace &&
-	    place_bind("scratch/sandbox", "root", LAYOUT_WORKDIR, err) < 0)
+	    place_bind("scratch/sandbox", "root", init->spec->workdir, err) < 0)
 		return -1;
-	init->scratch = open("root/tmp", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	init->scratch = open("root/dev/shm", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	return init->scratch < 0 ? error_host(err, "open the scratch space") : 0;
 }
 

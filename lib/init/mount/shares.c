@@ -10,7 +10,9 @@
 
 struct share_folder shares_folder(const struct grants *grants, size_t index) {
 	struct share_folder folder = { "sandbox" };
-	if (grants->items[index].kind != GRANT_WORKSPACE)
+	if (grants->items[index].kind == GRANT_GIT)
+		folder = (struct share_folder){ "git" };
+	else if (grants->items[index].kind != GRANT_WORKSPACE)
 		snprintf(folder.name, sizeof folder.name, "share%u", (unsigned char)index);
 	return folder;
 }

@@ -82,16 +82,25 @@ int64_t cgroup_v1_memory_held(const struct cgroup *cgroup) {
 	return anonymous < 0 || files < 0 ? 0 : anonymous + files;
 }
 
+int64_t cgroup_memory_kills(const struct cgroup *cgroup) {
+	return counter(cgroup, CG_MEMORY, cgroup->is_v2 ? "memory.events" : "memory.oom_control",
+	               "oom_kill ");
+}
+
+int64_t cgroup_refused_forks(const struct cgroup *cgroup) {
+	return counter(cgroup, CG_PIDS, "pids.events", "max ");
+}
+
 bool cgroup_killed_for_memory(const struct cgroup *cgroup, const struct limits *limits) {
 	if (cgroup->is_v2)
-		return counter(cgroup, CG_MEMORY, "memory.events", "oom_kill ") > 0 &&
+		return cgroup_memory_kills(cgroup) > 0 &&
 		       counter(cgroup, CG_MEMORY, "memory.events", "oom ") > 0;
-	return counter(cgroup, CG_MEMORY, "memory.oom_control", "oom_kill ") > 0 &&
+	return cgroup_memory_kills(cgroup) > 0 &&
 	       cgroup_memory_peak(cgroup) + LARGEST_KILLING_CHARGE >= (int64_t)limits->memory;
 }
 
 bool cgroup_refused_a_fork(const struct cgroup *cgroup, const struct limits *limits) {
-	if (counter(cgroup, CG_PIDS, "pids.events", "max ") <= 0)
+	if (cgroup_refused_forks(cgroup) <= 0)
 		return false;
 	const int64_t peak = counter(cgroup, CG_PIDS, "pids.peak", ""); /* since Linux 6.1 */
 	return peak == NOT_MEASURED || peak >= (int64_t)limits->pids + INIT_TASKS;

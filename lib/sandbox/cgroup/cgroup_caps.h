@@ -16,3 +16,6 @@ int64_t cgroup_v1_memory_held(const struct cgroup *cgroup);
 /* Both are true only if the run's own limit was the cause, not the host's or an ancestor's. */
 bool cgroup_killed_for_memory(const struct cgroup *cgroup, const struct limits *limits);
 bool cgroup_refused_a_fork(const struct cgroup *cgroup, const struct limits *limits);
+/* How often each has happened so far, for any reason; or NOT_MEASURED. */
+int64_t cgroup_memory_kills(const struct cgroup *cgroup);
+int64_t cgroup_refused_forks(const struct cgroup *cgroup);

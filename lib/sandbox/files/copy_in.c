@@ -52,7 +52,7 @@ static int copy_in_share(struct copying *work, size_t index, struct error *err) 
 	const struct grant *grant = &grants->items[index];
 	const enum share_method method = work->report->methods[index];
 	struct baseline *baseline = baseline_of(work, grant);
-	if (grant->kind == GRANT_BASE)
+	if (grant->kind == GRANT_BASE || (baseline && work->spec->store))
 		return 0;
 	if (method != SHARE_COPY && method != SHARE_OVERLAY && method != SHARE_FILE_COPY)
 		return 0;
@@ -173,7 +173,7 @@ static int copy_in(struct copying *work, struct error *err) {
 		if (copy_in_share(work, i, err) < 0)
 			return -1;
 	follow_copies(work);
-	if (work->spec->has_workspace && place_git_index(work, err) < 0)
+	if (work->spec->has_workspace && !work->spec->store && place_git_index(work, err) < 0)
 		return -1;
 	for (const struct grant *grant = grants->items; grant < grants->items + grants->count;
 	     grant++) {

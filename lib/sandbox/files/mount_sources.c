@@ -166,6 +166,15 @@ int mount_sources_open(struct init_state *init, const struct host_identity *iden
 	const size_t count = init->spec->grants.count;
 	auto_buffer struct buffer mountinfo = { 0 };
 	memset(init->trees, -1, sizeof init->trees);
+	/* Only the caller can enter the folders above the store. */
+	if (init->spec->store && !identity->is_callers &&
+	    ((init->store = mount_api_clone(init->spec->store)) < 0 ||
+	     mount_api_set(init->store, "", AT_EMPTY_PATH,
+	                   (struct mount_attr){ .propagation = MS_PRIVATE }) < 0)) {
+		error_host(err, "open the session's files");
+		return error_hint(err,
+		                  "as root, a session needs CAP_SYS_ADMIN; or run it as an ordinary user");
+	}
 	const size_t stored = init->spec->base_is_image ? 1 : 0; /* Nothing is mounted in an image. */
 	if (count > stored && file_load(AT_FDCWD, "/proc/self/mountinfo", &mountinfo) < 0)
 		return error_host(err, "read /proc/self/mountinfo");
@@ -179,6 +188,7 @@ int mount_sources_open(struct init_state *init, const struct host_identity *iden
 
 void mount_sources_close(struct init_state *init) {
 	drop_fd(&init->kvm);
+	drop_fd(&init->store);
 	for (size_t i = 0; i < init->spec->grants.count; i++)
 		drop_fd(&init->trees[i]);
 }

@@ -1,6 +1,7 @@
 #include "sandbox/io/output.h"
 
 #include <stdbool.h>
+#include <sys/ioctl.h>
 
 #include "base/io/stream.h"
 
@@ -56,12 +57,29 @@ void output_move(struct output *output) {
 		give_up_on_sink(output);
 }
 
+static void flush(struct output *output, int64_t deadline) {
+	if (has_unsent(output) && stream_write_all(output->sink, output->chunk + output->sent,
+	                                           output->size - output->sent, deadline) < 0)
+		give_up_on_sink(output);
+	output->sent = output->size;
+}
+
+/* A pty counts only its first 4K, so this reads a chunk more than the count says. */
+int output_release(struct output *output, int64_t deadline) {
+	int waiting = 0;
+	ioctl(output->pipe, FIONREAD, &waiting);
+	flush(output, deadline);
+	for (int64_t left = (int64_t)waiting + CHUNK_SIZE; left > 0 && take_chunk(output);) {
+		left -= (int64_t)output->size;
+		flush(output, deadline);
+	}
+	return take_fd(&output->pipe);
+}
+
 void output_finish(struct output *output, int64_t deadline, struct stream_record *record) {
-	do {
-		if (has_unsent(output) && stream_write_all(output->sink, output->chunk + output->sent,
-		                                           output->size - output->sent, deadline) < 0)
-			give_up_on_sink(output);
-	} while (take_chunk(output));
+	do
+		flush(output, deadline);
+	while (take_chunk(output));
 	drop_fd(&output->pipe);
 	free(output->chunk);
 	output->chunk = NULL;

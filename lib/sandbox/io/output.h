@@ -21,3 +21,6 @@ struct pollfd output_interest(const struct output *output);
 void output_move(struct output *output);
 /* Drains the pipe and fills in `record`. Call it once every writer has exited. */
 void output_finish(struct output *output, int64_t deadline, struct stream_record *record);
+/* Takes what has been written so far, although writers may remain. Gives up the pipe, and returns
+ * it; or -1 if it has ended. */
+int output_release(struct output *output, int64_t deadline);

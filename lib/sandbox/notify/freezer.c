@@ -13,6 +13,7 @@
 #include "base/io/file.h"
 #include "base/path.h"
 #include "base/text/text.h"
+#include "sandbox/usage/processes.h"
 
 #define TIMEOUT (2 * SECOND)
 enum { RETRY_US = 200 };
@@ -23,6 +24,7 @@ struct tracer {
 	pid_t init, caller;
 	struct stat namespace; /* the sandbox's PID namespace */
 	const char *folder;
+	int proc; /* the namespace's own, or -1 */
 	int64_t deadline;
 };
 
@@ -114,10 +116,7 @@ static enum progress check_folders(const struct tracer *tracer, int process) {
 
 /* A process that forks and exits can escape one scan, so two scans in a row must find everything
  * stopped. */
-static bool stop_all(struct tracer *tracer) {
-	auto_free char *path = xasprintf("/proc/%d/ns/pid", tracer->caller);
-	if (stat(path, &tracer->namespace) < 0)
-		return false;
+static bool stop_all(const struct tracer *tracer) {
 	for (int stopped_passes = 0; stopped_passes < 2;) {
 		const enum progress progress = for_each_process(tracer, stop_threads);
 		if (progress == PROGRESS_FAILED || clock_now() > tracer->deadline)
@@ -126,28 +125,28 @@ static bool stop_all(struct tracer *tracer) {
 		if (progress == PROGRESS_RUNNING)
 			usleep(RETRY_US);
 	}
-	return for_each_process(tracer, check_folders) == PROGRESS_STOPPED;
+	return tracer->folder ? for_each_process(tracer, check_folders) == PROGRESS_STOPPED
+	                      : processes_are_stopped(tracer->proc);
 }
 
 /* The tracer never calls wait, so a signal that stopped a thread is still delivered after the
  * tracer exits. */
-static _Noreturn void trace(struct tracer *tracer, int supervisor) {
+static _Noreturn void trace(const struct tracer *tracer, int supervisor) {
 	char byte = 0;
-	if (file_close_all_but(&supervisor, 1) == 0 && stop_all(tracer) &&
+	if (file_close_all_but((int[]){ supervisor, tracer->proc }, 2) == 0 && stop_all(tracer) &&
 	    write(supervisor, &byte, 1) == 1)
 		(void)TEMP_FAILURE_RETRY(read(supervisor, &byte, 1));
 	_exit(EXIT_SUCCESS);
 }
 
-bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char *folder) {
-	struct tracer tracer = { init, caller, .folder = folder, .deadline = clock_now() + TIMEOUT };
+static bool start(struct freezer *freezer, const struct tracer *tracer) {
 	int ends[2];
 	char byte;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return false;
 	const pid_t child = fork();
 	if (child == 0)
-		trace(&tracer, ends[1]);
+		trace(tracer, ends[1]);
 	close(ends[1]);
 	if (child < 0) {
 		close(ends[0]);
@@ -158,6 +157,19 @@ bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char
 		return true;
 	freezer_end(freezer);
 	return false;
+}
+
+bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char *folder) {
+	struct tracer tracer = { init, caller, .folder = folder, .proc = -1,
+		                     .deadline = clock_now() + TIMEOUT };
+	auto_free char *path = xasprintf("/proc/%d/ns/pid", caller);
+	return stat(path, &tracer.namespace) == 0 && start(freezer, &tracer);
+}
+
+bool freezer_start_all(struct freezer *freezer, pid_t init, const struct stat *namespace,
+                       int proc) {
+	return start(freezer, &(struct tracer){ init, .namespace = *namespace, .proc = proc,
+	                                        .deadline = clock_now() + TIMEOUT });
 }
 
 void freezer_end(struct freezer *freezer) {

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 struct freezer {
@@ -17,4 +18,7 @@ struct freezer {
  * Returns false, with nothing stopped, if a thread does not stop within 2 s, or if a process has
  * its working directory or an open folder within `folder`, a path inside the sandbox. */
 bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char *folder);
+/* Stops every thread of the PID namespace except `init`. `proc` is that namespace's own /proc,
+ * which shows whether a process was missed. */
+bool freezer_start_all(struct freezer *freezer, pid_t init, const struct stat *namespace, int proc);
 void freezer_end(struct freezer *freezer);

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/io/file.h"
+#include "base/proc.h"
 #include "base/text/text.h"
 
 /* Gets a descriptor of /proc/PID, and returns -1 with errno set if it cannot read there. */
@@ -155,16 +156,10 @@ int processes_memory(int proc, dev_t scratch, bool exact, struct processes_memor
 }
 
 static int add_cpu_ticks(int process, bool is_init, void *context) {
-	enum { STATE = 3, UTIME = 14, CUTIME = 16, CSTIME = 17 }; /* as proc(5) numbers them */
-	auto_buffer struct buffer stat = { 0 };
-	if (file_load(process, "stat", &stat) < 0)
-		return -1;
-	/* The comm field can hold spaces and parentheses. */
-	const char *next = strrchr(stat.data, ')');
-	for (int field = STATE; field <= CSTIME && next && (next = strchr(next + 1, ' ')); field++)
-		if (field >= (is_init ? CUTIME : UTIME))
-			*(int64_t *)context += strtoll(next, NULL, 10);
-	return 0;
+	const int64_t ticks =
+		proc_stat_sum(process, "stat", is_init ? PROC_CUTIME : PROC_UTIME, PROC_CSTIME);
+	*(int64_t *)context += MAX(ticks, 0);
+	return ticks < 0 ? -1 : 0;
 }
 
 int processes_cpu_time(int proc, int64_t *sum, struct error *err) {
@@ -207,4 +202,94 @@ int processes_open_file(int proc, const char *target) {
 	struct file_search search = { target, -1 };
 	for_each_process(proc, find_open_file, &search);
 	return search.found;
+}
+
+struct largest {
+	int process;
+	int64_t bytes;
+	bool is_dying; /* some process has SIGKILL pending, so memory is about to be freed */
+};
+
+static int note_largest(int process, bool is_init, void *context) {
+	struct largest *largest = context;
+	struct processes_memory held = { 0 };
+	auto_buffer struct buffer status = { 0 };
+	if (is_init || add_memory(process, false, &(struct memory_scan){ .sum = &held }) < 0 ||
+	    file_load(process, "status", &status) < 0)
+		return 0;
+	const int64_t bytes = held.private_bytes + held.shared_bytes + held.pipes * PIPE_BUF;
+	const char *pending = strstr(status.data, "\nShdPnd:");
+	largest->is_dying |= bytes > 0 && pending &&
+	                     (strtoull(pending + strlen("\nShdPnd:"), NULL, 16) & 1U << (SIGKILL - 1));
+	if (bytes > largest->bytes) {
+		drop_fd(&largest->process);
+		largest->process = fcntl(process, F_DUPFD_CLOEXEC, 0);
+		largest->bytes = bytes;
+	}
+	return 0;
+}
+
+bool processes_kill_largest(int proc) {
+	struct largest largest = { .process = -1 };
+	for_each_process(proc, note_largest, &largest);
+	auto_close int victim = largest.process;
+	return !largest.is_dying && syscall(SYS_pidfd_send_signal, victim, SIGKILL, NULL, 0) == 0;
+}
+
+static int count_process(int process, bool is_init, void *context) {
+	(void)process;
+	*(size_t *)context += !is_init;
+	return 0;
+}
+
+size_t processes_count(int proc) {
+	size_t count = 0;
+	for_each_process(proc, count_process, &count);
+	return count;
+}
+
+/* Fails for a process that is running or asleep. One in a ptrace stop, or a zombie, is neither. */
+static int check_stopped(int process, bool is_init, void *context) {
+	auto_buffer struct buffer status = { 0 };
+	(void)context;
+	if (file_load(process, "status", &status) < 0)
+		return -1;
+	errno = EBUSY;
+	return !is_init && (strstr(status.data, "\nState:\tR") || strstr(status.data, "\nState:\tS"))
+	           ? -1
+	           : 0;
+}
+
+bool processes_are_stopped(int proc) {
+	return for_each_process(proc, check_stopped, NULL) == 0;
+}
+
+struct deleted_scan {
+	dev_t device;
+	int64_t bytes;
+	void *seen; /* a tsearch tree of inode numbers */
+};
+
+static int add_deleted_files(int process, bool is_init, void *context) {
+	struct deleted_scan *scan = context;
+	auto_closedir DIR *fds = is_init ? NULL : file_open_folder(process, "fd");
+	for (const struct dirent *entry; fds && (entry = file_next_entry(fds));) {
+		struct stat info;
+		if (fstatat(dirfd(fds), entry->d_name, &info, 0) < 0 || info.st_nlink > 0 ||
+		    info.st_dev != scan->device)
+			continue;
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): the number is the key */
+		const void *inode = (const void *)info.st_ino;
+		if (!tfind(inode, &scan->seen, compare_inodes))
+			scan->bytes += info.st_blocks * S_BLKSIZE;
+		xcheck(tsearch(inode, &scan->seen, compare_inodes));
+	}
+	return 0;
+}
+
+int64_t processes_deleted_bytes(int proc, dev_t device) {
+	struct deleted_scan scan = { .device = device };
+	for_each_process(proc, add_deleted_files, &scan);
+	tdestroy(scan.seen, keep);
+	return scan.bytes;
 }

@@ -27,3 +27,11 @@ int processes_cpu_time(int proc, int64_t *sum, struct error *err);
 int processes_open_file(int proc, const char *target);
 /* Sends SIGKILL to every process except init, in pid order. */
 void processes_kill(int proc);
+/* Kills the process that holds the most memory, unless one is dying already. Returns whether it
+ * did. */
+bool processes_kill_largest(int proc);
+/* Init is left out of these three. */
+size_t processes_count(int proc);
+bool processes_are_stopped(int proc);
+/* The space taken on `device` by files that are deleted but still open. */
+int64_t processes_deleted_bytes(int proc, dev_t device);

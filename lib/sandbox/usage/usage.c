@@ -56,6 +56,8 @@ static int sample_files(struct usage_sampler *sampler, struct error *err) {
 
 static void sample_cgroups(struct usage_sampler *sampler) {
 	struct sandbox_report *report = sampler->report;
+	if (sampler->spec->store) /* A session counts each kill, and init measures CPU time. */
+		return;
 	report->hit[LIMIT_MEMORY] |= cgroup_killed_for_memory(sampler->cgroup, &report->limits);
 	const int64_t cpu = cgroup_cpu_time(sampler->cgroup);
 	if (cpu != NOT_MEASURED)
@@ -161,10 +163,14 @@ int usage_sample(struct usage_sampler *sampler, struct error *err) {
 	return 0;
 }
 
-void usage_finish(struct usage_sampler *sampler) {
-	struct sandbox_report *report = sampler->report;
+void usage_check_scratch(struct usage_sampler *sampler) {
 	struct error unreported; /* What cannot be measured now stays as last sampled. */
 	sample_files(sampler, &unreported);
+}
+
+void usage_finish(struct usage_sampler *sampler) {
+	struct sandbox_report *report = sampler->report;
+	usage_check_scratch(sampler);
 	sample_cgroups(sampler);
 	check_cpu_time(report);
 	report->hit[LIMIT_PIDS] |= cgroup_refused_a_fork(sampler->cgroup, &report->limits);

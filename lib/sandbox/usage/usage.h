@@ -21,5 +21,7 @@ struct usage_sampler {
  * sandbox in which something has already run, whose CPU time is not counted either. */
 int usage_start(struct usage_sampler *sampler, bool has_processes, struct error *err);
 int usage_sample(struct usage_sampler *sampler, struct error *err);
+/* Samples only the scratch space. */
+void usage_check_scratch(struct usage_sampler *sampler);
 /* Takes a last sample, once a command's processes are dead. */
 void usage_finish(struct usage_sampler *sampler);

@@ -1,0 +1,41 @@
+/* serve.h: looks after a session's sandbox, whether or not a command is running.
+ * Runs in: a session's supervisor. Its workers run the commands: see sandbox/job.h. */
+#pragma once
+
+#include <poll.h>
+
+#include "net/offline_packets.h"
+#include "sandbox/sandbox.h"
+
+enum { SERVE_SLOTS = 2 + OFFLINE_SOCKETS };
+
+/* Call it once, after sandbox_create. */
+int serve_start(struct sandbox *sandbox, struct error *err);
+/* Fills in what to poll for. Returns the time by which serve_events must be called. */
+int64_t serve_interest(const struct sandbox *sandbox, struct pollfd slots[SERVE_SLOTS]);
+/* Answers refused calls and packets, and enforces the caps. Fails if the sandbox is lost. */
+int serve_events(struct sandbox *sandbox, const struct pollfd slots[SERVE_SLOTS],
+                 struct error *err);
+/* Passes a worker's EXEC on to init. */
+int serve_forward(struct sandbox *sandbox, const struct message *exec, const struct fd_list *fds,
+                  struct error *err);
+/* Moves the refused calls, network attempts and cap hits since the previous call into `into`. */
+int serve_collect(struct sandbox *sandbox, struct sandbox_report *into, struct error *err);
+
+/* How many processes the memory cap has killed so far. */
+int64_t serve_memory_kills(const struct sandbox *sandbox);
+/* False once every process has been seen to have ended. */
+bool serve_is_busy(const struct sandbox *sandbox);
+size_t serve_count_processes(const struct sandbox *sandbox);
+/* The size of the files on `device` that are deleted, but that a process keeps open. */
+int64_t serve_deleted_bytes(const struct sandbox *sandbox, dev_t device);
+/* Kills every process but init, because the session has reached `limit`. */
+void serve_kill_all(struct sandbox *sandbox, enum limit limit);
+pid_t serve_init_pid(const struct sandbox *sandbox);
+
+/* Stops every process until serve_thaw, so that no file changes. Call no serve_forward between. */
+int serve_freeze(struct sandbox *sandbox, struct error *err);
+void serve_thaw(struct sandbox *sandbox);
+
+/* For a worker: the one descriptor of the sandbox that sandbox/job.h needs. */
+int serve_root(const struct sandbox *sandbox);
