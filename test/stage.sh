@@ -4,7 +4,7 @@
 set -eu
 build=$1 folder=$2
 mkdir -p "$folder/wrapped"
-cp "$build/agentrun" "$build/test/probe" "$build/test/hog" \
+cp "$build/agentrun" "$build/agentrun-shell" "$build/test/probe" "$build/test/hog" \
 	"$build/test/pretend" "$build/test/sabotage" "$folder"
 cp -r "$(dirname "$0")/workloads" "$(dirname "$0")/pytest.sh" "$(dirname "$0")/e2e/pytest.ini" \
 	"$(dirname "$0")/e2e/shuffle.pl" "$(dirname "$0")"/e2e/*.py "$(dirname "$0")"/e2e/*.mjs "$folder"
@@ -15,7 +15,7 @@ cat >"$folder/wrapped/agentrun" <<'END'
 #!/bin/sh
 case ${1-} in
 run | shell | batch | mcp | policy | doctor) first=$1 && shift && set -- "$first" $AGENTRUN_TEST_OPTIONS "$@" ;;
-apply | undo | image | keygen | verify | completion) ;;
+session | -s | apply | undo | image | keygen | verify | completion) ;;
 *) set -- $AGENTRUN_TEST_OPTIONS "$@" ;;
 esac
 exec "$AGENTRUN_TEST_BIN/agentrun" "$@"

@@ -4,10 +4,11 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("host", "network", "processes", "runs", "sandbox")
+pytest.register_assert_rewrite("host", "network", "processes", "runs", "sandbox", "session")
 
 from host import HAS_LISTENER, IS_EMULATED, Host, setting  # noqa: E402
 from sandbox import BACKENDS, MODES, Sandbox  # noqa: E402
+from session import Session  # noqa: E402
 from sleepers import Marker  # noqa: E402
 
 
@@ -53,6 +54,12 @@ def one_shot(request, host):
 def sandbox(request, one_shot):
     """Runs with each back end, in each mode."""
     return Sandbox(one_shot.host, one_shot.backend, request.param)
+
+
+@pytest.fixture
+def session(one_shot):
+    """A session that is not started yet, with each back end. It is ended after the test."""
+    return Session(one_shot.host, backend=one_shot.backend)
 
 
 @pytest.fixture

@@ -113,6 +113,7 @@ class Run:
 class Host:
     """A home folder, a state folder and a workspace, `ws`."""
 
+    made = []  # in the present test
     started = []  # by every Host of the present test
 
     def __init__(self, top):
@@ -125,6 +126,8 @@ class Host:
             "AGENTRUN_TEST_BIN": setting("BIN"),
             "AGENTRUN_TEST_OPTIONS": setting("OPTIONS"),
         }
+        self.sessions = set()  # the names of those that end_started must end
+        Host.made.append(self)
         self.state = self.home / ".local/state/agentrun"
         self.home.joinpath(".gitconfig").write_text(
             "[user]\nname = Test Person\nemail = person@example.test\n"
@@ -144,6 +147,11 @@ class Host:
     def end_started():
         while Host.started:
             kill_tree(Host.started.pop())
+        while Host.made:
+            host = Host.made.pop()
+            for name in host.sessions:
+                words = [helper("agentrun"), "session", "end", name, "--force"]
+                subprocess.run(words, env=host.env, capture_output=True, timeout=TIMEOUT)
 
     @staticmethod
     def finish(process):

@@ -6,6 +6,7 @@ A mode is a way of asking agentrun for a run. A new row in MODES gets all of tes
 import base64
 import dataclasses
 import json
+import shlex
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +14,13 @@ from pathlib import Path
 from host import Host, helper, setting
 
 BACKENDS = setting("BACKENDS").split() or ["namespace"]
+
+
+def backend_options(backend):
+    if backend == "namespace":
+        return []
+    kernel = ["--kernel", setting("KERNEL")] if backend == "vm" else []
+    return ["--isolation", backend, *kernel, "-t", "2m"]
 
 
 def as_arguments(request, options, save):
@@ -37,6 +45,7 @@ class Mode:
     options: tuple = ()
     exits_as_program: bool = False
     is_warm: bool = False
+    is_session: bool = False
 
 
 ONE_SHOT = Mode("run", as_arguments, exits_as_program=True)
@@ -44,6 +53,7 @@ MODES = [
     ONE_SHOT,
     Mode("batch", as_batch),
     Mode("warm", as_batch, options=("--warm", "1"), is_warm=True),
+    Mode("session", as_arguments, ("-p", "default"), exits_as_program=True, is_session=True),
 ]
 
 
@@ -69,13 +79,6 @@ class Sandbox:
     def on(self, host):
         return dataclasses.replace(self, host=host)
 
-    @property
-    def backend_options(self):
-        if self.backend == "namespace":
-            return []
-        kernel = ["--kernel", setting("KERNEL")] if self.backend == "vm" else []
-        return ["--isolation", self.backend, *kernel, "-t", "2m"]
-
     def exit_for(self, status):
         """What agentrun exits with in this mode, where a one-shot run exits with `status`."""
         return status if self.mode.exits_as_program else 0
@@ -90,12 +93,29 @@ class Sandbox:
         """Takes a command, or the keys of a batch request. finish() gives the result."""
         if argv:
             request["argv"] = [str(word) for word in argv]
-        options = [*setting("OPTIONS").split(), *self.backend_options, *self.mode.options]
+        options = [*setting("OPTIONS").split(), *backend_options(self.backend), *self.mode.options]
+        if self.mode.is_session:
+            return self.start_in_session(request, [*options, *self.options])
         words = self.mode.encode(request, [*options, *self.options], self.save)
         return self.host.start(*self.wrapper, helper("agentrun"), *words)
 
+    def start_in_session(self, request, options):
+        """Each program gets a session of its own, which finish() ends."""
+        name = f"s{len(self.host.sessions)}"
+        self.host.sessions.add(name)
+        start = shlex.join([helper("agentrun"), "session", "start", name, *map(str, options)])
+        script = f'said=$({start} </dev/null) || {{ printf "%s\\n" "$said"; exit 125; }}; exec "$@"'
+        words = as_arguments(request, ["-s", name], self.save)
+        command = "bash", "-c", script, "bash", helper("agentrun"), *words
+        process = self.host.start(*self.wrapper, *command)
+        process.session = name
+        return process
+
     def finish(self, process):
         run = self.host.finish(process)
+        if self.mode.is_session and run.status != "error":
+            assert run.audit["session"]["name"] == process.session, run
+            assert self.host.agentrun("session", "end", process.session, "--force").exit == 0
         if run.json and run.status != "error":
             assert run.audit["isolation"] == self.backend, run
             assert run.audit["warm"] == self.mode.is_warm, run
