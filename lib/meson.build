@@ -210,6 +210,7 @@ core_library = static_library(
     'seccomp/deny_rules.c',
     'seccomp/filter.c',
     'seccomp/filter_compile.c',
+    'seccomp/no_prealloc.c',
     'seccomp/syscalls.c',
     'service/batch_reader.c',
     'service/copy_out.c',

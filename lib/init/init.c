@@ -17,6 +17,7 @@
 #include <stdlib.h>
 
 #include "init/jobs.h"
+#include "seccomp/no_prealloc.h"
 
 /* Init is a fork of the supervisor, so it starts with the caller's variables in its memory. */
 static void wipe_environment(const struct sandbox_spec *spec) {
@@ -150,6 +151,8 @@ static int load_filter(struct init_state *init, struct error *err) {
 		return -1;
 	if (init->spec->runtime.path)
 		return runtime_start(init, &set.by_mode[twin], err);
+	if (init->spec->store && no_prealloc_load(err) < 0)
+		return -1;
 	return filter_load(set.by_mode, mode, &init->listener, err);
 }
 

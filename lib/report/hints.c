@@ -101,6 +101,10 @@ static void add_stderr_hints(struct result *result) {
 	    stderr_contains(result, "No space left"))
 		strlist_add(&result->hints,
 		            "The program reports a full disk; if that is so, raise --disk or --inodes.");
+	if (result->session.name && !result->hit[LIMIT_DISK] &&
+	    (stderr_contains(result, "File too large") || stderr_contains(result, "fallocate")))
+		strlist_add(&result->hints, "In a session no file can be larger than --disk, and "
+		                            "fallocate(2) cannot reserve space.");
 	if (!result->hit[LIMIT_PIDS] &&
 	    (result->enforced.pids == BY_RLIMIT || result->enforced.has_pid_rlimit) &&
 	    (stderr_contains(result, "temporarily unavailable") ||

@@ -138,11 +138,14 @@ static bool stop_processes(struct sandbox *sandbox) {
 	                         sandbox->sampler.proc);
 }
 
-void serve_kill_all(struct sandbox *sandbox, enum limit limit) {
+void serve_kill_all(struct sandbox *sandbox) {
 	/* A process can fork between being listed and being killed, so they are stopped first. */
 	stop_processes(sandbox);
 	processes_kill(sandbox->sampler.proc);
 	serve_thaw(sandbox);
+}
+
+void serve_note_hit(struct sandbox *sandbox, enum limit limit) {
 	sandbox->report.hit[limit] = true;
 }
 

@@ -29,8 +29,10 @@ bool serve_is_busy(const struct sandbox *sandbox);
 size_t serve_count_processes(const struct sandbox *sandbox);
 /* The size of the files on `device` that are deleted, but that a process keeps open. */
 int64_t serve_deleted_bytes(const struct sandbox *sandbox, dev_t device);
-/* Kills every process but init, because the session has reached `limit`. */
-void serve_kill_all(struct sandbox *sandbox, enum limit limit);
+/* Kills every process but init. */
+void serve_kill_all(struct sandbox *sandbox);
+/* For a cap that the caller keeps itself. */
+void serve_note_hit(struct sandbox *sandbox, enum limit limit);
 pid_t serve_init_pid(const struct sandbox *sandbox);
 
 /* Stops every process until serve_thaw, so that no file changes. Call no serve_forward between. */

@@ -103,19 +103,27 @@ class Sandbox:
         """Each program gets a session of its own, which finish() ends."""
         name = f"s{len(self.host.sessions)}"
         self.host.sessions.add(name)
+        # `pretend` may be another user, who needs a state folder of its own.
+        is_other_user = self.wrapper[:1] in [("pretend",), (helper("pretend"),)]
+        wrapper = self.wrapper
+        if is_other_user:
+            state = Path(tempfile.mkdtemp(dir=self.host.top))
+            state.chmod(0o777)
+            wrapper = "env", f"XDG_STATE_HOME={state}", *wrapper
         start = shlex.join([helper("agentrun"), "session", "start", name, *map(str, options)])
         script = f'said=$({start} </dev/null) || {{ printf "%s\\n" "$said"; exit 125; }}; exec "$@"'
         words = as_arguments(request, ["-s", name], self.save)
         command = "bash", "-c", script, "bash", helper("agentrun"), *words
-        process = self.host.start(*self.wrapper, *command)
-        process.session = name
+        process = self.host.start(*wrapper, *command)
+        process.session, process.ends_under = name, wrapper if is_other_user else ()
         return process
 
     def finish(self, process):
         run = self.host.finish(process)
         if self.mode.is_session and run.status != "error":
             assert run.audit["session"]["name"] == process.session, run
-            assert self.host.agentrun("session", "end", process.session, "--force").exit == 0
+            end = helper("agentrun"), "session", "end", process.session, "--force"
+            assert self.host.command(*process.ends_under, *end).exit == 0
         if run.json and run.status != "error":
             assert run.audit["isolation"] == self.backend, run
             assert run.audit["warm"] == self.mode.is_warm, run

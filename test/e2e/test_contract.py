@@ -17,6 +17,7 @@ import pytest
 from host import HAS_CGROUPS, IS_EMULATED, SHORT_TIMEOUT, helper, setting
 from network import egress, world
 from runs import wait_for
+from sandbox import backend_options
 
 __all__ = ["world"]
 
@@ -163,7 +164,7 @@ def test_webassembly_gets_only_the_working_directory(one_shot):
     host = one_shot.host
     host.write("in", "given\n")
     host.env["PATH"] += ":" + setting("WASM")
-    options = " ".join(one_shot.backend_options)
+    options = " ".join(backend_options(one_shot.backend))
     module = helper("wasi.wasm")
     run = host.try_sh(f"echo typed | agentrun {options} -t 2m --in in -e X=set {module} --word")
     assert (run.exit, run.stdout) == (3, "--word set typed given closed\n"), run
@@ -525,7 +526,10 @@ def test_the_disk_is_capped_everywhere(sandbox):
         for f in f /tmp/f /dev/f /dev/net/f; do
             head -c 3M /dev/zero 2>&- >$f || echo full
         done""")
-    assert run.stdout == "1\n" + "full\n" * 4
+    if sandbox.mode.is_session:  # Its files are sampled, so it is killed at some point past the cap.
+        assert run.stdout.startswith("1\nfull\n") and ("1\n" + "full\n" * 4).startswith(run.stdout)
+    else:
+        assert run.stdout == "1\n" + "full\n" * 4
     assert "disk" in run.limits_hit
 
 
@@ -543,12 +547,17 @@ def test_pids_counts_the_programs_processes_alone(sandbox, request):
 def test_disk_leaves_out_set_up_and_the_code(sandbox):
     run = sandbox.with_options("--disk", "1M").sh("head -c 2M /dev/zero >f 2>/dev/null; wc -c <f")
     run.assert_ok("1048576\n")
-    assert run.usage["disk_bytes"] == 1048576
+    assert run.usage["disk_bytes"] == (None if sandbox.mode.is_session else 1048576)
 
 
 def test_inodes_leave_out_set_up_and_the_code(sandbox):
-    run = sandbox.with_options("--inodes", "5").sh("touch 1 2 3 4 5 6 7 2>/dev/null; echo ?")
-    run.assert_ok("1 2 3 4 5\n")
+    capped = sandbox.with_options("--inodes", "5")
+    if sandbox.mode.is_session:  # Its files are sampled, so it is killed once it is past the cap.
+        capped.sh("touch 1 2 3 4 5; sleep .3; echo ?").assert_ok("1 2 3 4 5\n")
+        run = capped.sh("touch 1 2 3 4 5 6 7; sleep 20")
+        assert (run.signal, run.limits_hit) == ("SIGKILL", ["inodes"])
+    else:
+        capped.sh("touch 1 2 3 4 5 6 7 2>/dev/null; echo ?").assert_ok("1 2 3 4 5\n")
 
 
 @measures_the_program
@@ -586,7 +595,7 @@ def test_pages_that_forks_share_count_once(sandbox):
 
 MAP_A_FILE_AND = """
 import mmap, time
-f = open('/tmp/f', 'w+b')
+f = open('/dev/shm/f', 'w+b')
 f.truncate(40 << 20)
 maps = [mmap.mmap(fd, 40 << 20) for fd in (f.fileno(), {})]
 for m in maps:

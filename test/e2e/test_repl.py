@@ -174,8 +174,9 @@ def test_simultaneous_calls_take_turns_in_one_interpreter(repl, language, code):
 
 
 def test_a_value_that_is_an_image_comes_back(repl):
-    run = repl("python", "class Image:\n    def _repr_png_(self): return b'\\x89PNG'\nImage()")
-    assert run.images == [{"type": "image/png", "base64": base64.b64encode(b"\x89PNG").decode()}]
+    png = b"\x89PNG\r\n\x1a\n"
+    run = repl("python", f"class Image:\n    def _repr_png_(self): return {png}\nImage()")
+    assert run.images == [{"type": "image/png", "base64": base64.b64encode(png).decode()}]
     repl("python", "import sys; 'matplotlib' in sys.modules").assert_ok("False\n")
 
 

@@ -57,6 +57,36 @@ bool index_digest(const struct mirror *mirror, enum side side, const char *path,
 	return true;
 }
 
+static bool tracks(const struct mirror *mirror, const struct watched_index *watched,
+                   const char *path) {
+	auto_git_index struct git_index index = { 0 };
+	const char *inside = *watched->folder != '\0' ? path_beneath(watched->folder, path) : path;
+	const bool is_read = inside && read_index(&mirror->config->host, watched->path, &index);
+	for (struct git_entry entry = { 0 }; is_read && git_index_next(&index, &entry);)
+		if (text_equal(entry.path, inside))
+			return true;
+	return false;
+}
+
+bool index_has_restored(const struct mirror *mirror, struct node *node) {
+	const struct mirror_config *config = mirror->config;
+	const struct version *copy = &node->now[SIDE_COPY];
+	struct index_watch watch = { 0 };
+	struct stat info;
+	bool is_tracked = false;
+	if (!S_ISREG(copy->mode) || !path_is_within_any(config->masks, node->path) ||
+	    worktree_stat(&config->host, node->path, &info) < 0 || !S_ISREG(info.st_mode) ||
+	    ((info.st_mode ^ copy->mode) & S_IXUSR) || version_hash(mirror, node, SIDE_COPY) < 0)
+		return false;
+	index_watch_start(&watch, &config->host, config->masks);
+	for (size_t i = 0; i < watch.count && !is_tracked; i++)
+		is_tracked = tracks(mirror, &watch.items[i], node->path);
+	index_watch_free(&watch);
+	struct file_state wanted = version_state(copy);
+	wanted.mode = file_state_of(&info).mode;
+	return is_tracked && contents_match(config->host.top, node->path, &info, &wanted) == 1;
+}
+
 int index_prepare(const struct mirror *mirror, const char *path, int fd, const struct stat *info) {
 	const struct mirror_config *config = mirror->config;
 	auto_git_index struct git_index index = { 0 };

@@ -195,6 +195,10 @@ void mirror_note_applied(struct mirror *mirror, const struct change_set *set) {
 		struct node *node = change->held ? NULL : node_find(mirror, change->path);
 		if (!node)
 			continue;
+		if (node_is_masked(mirror, node->path)) {
+			sync_accept_copy(mirror, node);
+			continue;
+		}
 		/* The host may have changed the file again already, so the next sync compares it. */
 		sync_agree(mirror, node, SIDE_COPY);
 		node->agreed[SIDE_HOST] = STAMP_UNKNOWN;
@@ -211,10 +215,7 @@ void mirror_note_applied(struct mirror *mirror, const struct change_set *set) {
 void mirror_accept_pending(struct mirror *mirror) {
 	for (struct node *node, *next = LIST_FIRST(&mirror->changed); (node = next);) {
 		next = LIST_NEXT(node, changed_link);
-		version_hash(mirror, node, SIDE_COPY);
-		sync_agree(mirror, node, SIDE_COPY);
-		node->agreed[SIDE_HOST] = node->now[SIDE_HOST].stamp; /* No hash could stand for it. */
-		agreements_note(mirror, node);
+		sync_accept_copy(mirror, node);
 	}
 }
 

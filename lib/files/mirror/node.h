@@ -100,6 +100,9 @@ void observe_note(struct mirror *mirror, struct node *node, enum side side,
 /* sync.c: records that both sides are as they should be, with `from` as the base. */
 void sync_agree(struct mirror *mirror, struct node *node, enum side from);
 
+/* The same for a file that the copy keeps although the host lacks it, or has it masked. */
+void sync_accept_copy(struct mirror *mirror, struct node *node);
+
 /* pull.c. These return 1 when done, 0 if the copy is in the way, and -1 with errno set. */
 int pull_remove(struct mirror *mirror, struct node *node);
 int pull_write(struct mirror *mirror, struct node *node);
@@ -109,6 +112,9 @@ void pull_times(struct mirror *mirror, struct node *node);
  * index marks it as "assume unchanged", and that mark is no difference between the sides. */
 bool index_digest(const struct mirror *mirror, enum side side, const char *path,
                   struct digest *digest);
+/* Whether the copy has a masked file that git tracks, with just the contents that the host has.
+ * `git stash` and `git reset --hard` write such a file, which is no change. */
+bool index_has_restored(const struct mirror *mirror, struct node *node);
 /* Rewrites the host's index, which has been copied to `fd`, for use in the copy. */
 int index_prepare(const struct mirror *mirror, const char *path, int fd, const struct stat *info);
 /* Gives the change at `path` the bytes that the host should get, and adds a held deletion for each

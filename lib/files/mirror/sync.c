@@ -59,6 +59,13 @@ void sync_agree(struct mirror *mirror, struct node *node, enum side from) {
 	agreements_note(mirror, node);
 }
 
+void sync_accept_copy(struct mirror *mirror, struct node *node) {
+	version_hash(mirror, node, SIDE_COPY);
+	sync_agree(mirror, node, SIDE_COPY);
+	node->agreed[SIDE_HOST] = node->now[SIDE_HOST].stamp; /* No hash could stand for it. */
+	agreements_note(mirror, node);
+}
+
 static bool sides_match(const struct mirror *mirror, struct node *node) {
 	const struct version *host = &node->now[SIDE_HOST], *copy = &node->now[SIDE_COPY];
 	if (host->mode == copy->mode && (host->size == copy->size || gitdir_is_index(node->path)))
@@ -103,6 +110,8 @@ static enum verdict judge(struct mirror *mirror, struct node *node) {
 	const bool host_has_changed = is_disposable || has_changed(mirror, node, SIDE_HOST);
 	if (!has_changed(mirror, node, SIDE_COPY))
 		return host_has_changed ? VERDICT_PULL : VERDICT_AGREED;
+	if (index_has_restored(mirror, node))
+		return sync_accept_copy(mirror, node), VERDICT_AGREED;
 	if (!host_has_changed)
 		return hash_base(mirror, node), VERDICT_PENDING;
 	const bool are_folders =

@@ -121,11 +121,16 @@ static int take_count(struct disk_meter *meter, struct error *err) {
 	                       meter->volume_at_walk.inodes > meter->volume.inodes;
 	meter->volume = meter->volume_at_walk;
 	meter->walk_ended = clock_now();
-	if (now->bytes >= cap->bytes &&
-	    (now->bytes > before.bytes || (now->bytes >= uncountable.bytes && has_grown)))
-		serve_kill_all(meter->sandbox, LIMIT_DISK);
-	else if (now->inodes > cap->inodes && now->inodes > before.inodes)
-		serve_kill_all(meter->sandbox, LIMIT_INODES);
+	const bool is_uncountable = now->bytes >= uncountable.bytes;
+	const bool has_more_bytes = is_uncountable ? has_grown : now->bytes > before.bytes;
+	const bool has_more_inodes = now->inodes > before.inodes;
+	if (now->bytes >= cap->bytes)
+		serve_note_hit(meter->sandbox, LIMIT_DISK);
+	if (now->inodes >= cap->inodes && !is_uncountable)
+		serve_note_hit(meter->sandbox, LIMIT_INODES);
+	if ((now->bytes > cap->bytes && has_more_bytes) ||
+	    (now->inodes > cap->inodes && has_more_inodes))
+		serve_kill_all(meter->sandbox);
 	return 0;
 }
 

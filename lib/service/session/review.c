@@ -72,6 +72,21 @@ static char *how_to_choose(const struct session *session) {
 		name, name);
 }
 
+/* A one-shot run's hint names options, and only --trust can be added to a session. */
+static int explain_held(const struct session *session, struct error *err) {
+	const struct error cause = *err;
+	const char *name = session->store->name, *options = strstr(cause.hint, "--trust");
+	if (options && !strstr(cause.hint, "--show"))
+		return error_hint(err,
+		                  "the changes stay in the session; once you have read what is held, run "
+		                  "agentrun session apply %s %.300s",
+		                  name, options);
+	return error_hint(err,
+	                  "the changes stay in the session; take that git command back there, or with "
+	                  "agentrun session revert %s PATH, and run it on the host",
+	                  name);
+}
+
 static int write_to_host(struct session *session, const struct order *order, struct change_set *set,
                          struct answer *answer) {
 	const struct request *request = &session->request;
@@ -95,7 +110,9 @@ static int write_to_host(struct session *session, const struct order *order, str
 			return error_hint(err, "%s", choices);
 		}
 	}
-	if (hold_check(set, apply.target, session->ran_git, err) < 0 || apply_changes(&apply, err) < 0)
+	if (hold_check(set, apply.target, session->ran_git, err) < 0)
+		return explain_held(session, err);
+	if (apply_changes(&apply, err) < 0)
 		return -1;
 	mirror_note_applied(session->mirror, set);
 	answer->is_applied = true;
@@ -142,11 +159,6 @@ static int apply_after_command(struct session *session, const struct order *orde
 	answer->is_applied = !session->apply_is_due;
 	if (answer->is_applied || apply(session, order, pending, answer) == 0)
 		return 0;
-	if (err->code == ERROR_HELD) {
-		const struct error cause = *err;
-		error_hint(err, "the changes stay in the session; with agentrun session apply %s, %.300s",
-		           session->store->name, cause.hint);
-	}
 	if (has_news)
 		return -1;
 	strlist_adopt(&answer->hints, xasprintf("Earlier changes are still not applied: %s; %s.",
@@ -177,7 +189,7 @@ static int finish_command(struct session *session, const struct order *order,
                           struct answer *answer) {
 	struct error lost;
 	if (order->is_stuck)
-		serve_kill_all(session->sandbox, LIMIT_TIMEOUT);
+		serve_kill_all(session->sandbox);
 	add_all(&answer->hints, &session->hints);
 	strlist_free(&session->hints);
 	session->is_restarted = false;
