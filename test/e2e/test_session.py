@@ -117,10 +117,14 @@ def test_a_store_of_the_first_format_opens(host):
         (store / name).write_text((store / name).read_text().replace("/WORKSPACE", str(host.ws)))
     for name in ("git", "tmp", "vartmp"):  # git keeps no empty folder.
         (store / "files" / name).mkdir()
-    host.sh("echo same >same; echo old >edited; echo old >deleted; echo newer >pulled")
-    patch = Session(host, "old").manage("diff", "--json")
+    host.sh("echo same >same; echo old >edited; echo old >deleted; echo older >pulled")
+    if os.geteuid() == 0:
+        host.sh(f"chown -R 1900000000:1900000000 {store}/files")
+    session = Session(host, "old")
+    host.sessions.add("old")
+    patch = session.manage("diff", "--json")
     assert patch.changes == ["added file added", "deleted file deleted", "modified file edited"]
-    session = Session(host, "new").start("--from", "old")
+    host.write("pulled", "newer\n")
     session.sh("cat pulled edited ~/note").assert_ok("newer\nnew\nkept\n")
     assert session.manage("apply").exit == 0
     assert host.files() == {
@@ -186,11 +190,11 @@ def test_the_end_of_a_command_takes_its_own_processes_only(session, how):
         assert (run.status, run.exit) == wanted[how]
 
     def left():
-        return session.output("cat /proc/[0-9]*/cmdline 2>&- | tr '\\0' '\\n' | grep -x '90.' || :")
+        return session.output("cat /proc/[0-9]*/cmdline 2>&- | tr '\\0' '\\n' | grep -x '90[0-9]' || :")
 
-    assert wait_for(lambda: left() == "901\n", "its processes to end") if how == "death" else (
-        left() == "901\n"
-    )
+    if how == "death":
+        wait_for(lambda: left() == "901\n", "its processes to end")
+    assert left() == "901\n"
 
 
 def test_usage_is_the_commands_own(session):

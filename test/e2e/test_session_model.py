@@ -4,6 +4,7 @@ Whatever happens, no version that one side still holds is lost to the other's, a
 host changed reaches the session, and settling the conflicts leaves the two sides the same.
 """
 
+import contextlib
 import os
 import random
 import signal
@@ -48,6 +49,23 @@ def files(tree):
     return {path: entry for path, entry in tree.items() if not entry[0].startswith("d")}
 
 
+@contextlib.contextmanager
+def stopped(session):
+    session.manage("stop")
+    yield
+
+
+@contextlib.contextmanager
+def paused(session):
+    """The supervisor then meets all of the host's edits at once, and not one by one."""
+    supervisor = session.supervisor
+    os.kill(supervisor, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.kill(supervisor, signal.SIGCONT)
+
+
 def assert_three_way(base, host, copy, session):
     """`host` and `copy` are the files that each side had before they met."""
     assert files(snapshot(session.host.ws)) == host
@@ -68,10 +86,9 @@ def test_edits_on_both_sides_meet(host, seed, record_property):
     for _ in range(8):
         base = files(snapshot(host.ws))
         session.sh(edits.script())
-        if edits.random.random() < 0.25:
-            session.manage("stop")
-        host.try_sh(edits.script())
-        sides = files(snapshot(host.ws)), files(snapshot(session.copy))
+        with stopped(session) if edits.random.random() < 0.25 else paused(session):
+            host.try_sh(edits.script())
+            sides = files(snapshot(host.ws)), files(snapshot(session.copy))
         conflicts = session.sh("true").conflicts
         assert_three_way(base, *sides, session)
 
