@@ -125,6 +125,7 @@ These keys have no corresponding option:
 	  new directory that contains it is held.
 	- *toolchains.parts*: the parts of a toolchain's directory that are mounted.
 	- *toolchains.proofs*: paths whose presence identifies a directory as a toolchain.
+	- *toolchains.sessions*: the commands whose toolchains a session brings from your *PATH*.
 
 # THE LOCK
 
@@ -133,7 +134,7 @@ harness can therefore approve the prefix *agentrun -p /etc/team.json --locked* o
 agent write the rest of the command. The harness must ensure that the rest contains only arguments
 and no shell syntax. The following are allowed after *--locked*:
 
-- A command, code, *-l*, and the program's arguments.
+- A command, code, *-l*, *-C*, and the program's arguments.
 - A source _FILE_ that the program could read in the workspace anyway.
 - *-e* _NAME_=_VALUE_, but not *-e* _NAME_.
 - Caps that are no higher than before the lock, *-n* and *--strict*.

@@ -131,6 +131,14 @@ total size of their holes reaches *--disk*.
 	*undo* says whether *agentrun undo* can revert them. *undo* is false if nothing changed.
 	Without *--apply*, both are *null* and the workspace is never written.
 
+*conflicts*
+	Only in a session: the paths that both the host and the session have changed.
+	*agentrun-sessions*(7) says how the other keys differ there.
+
+*repl*, *images*
+	Only with *--repl*. *repl.restarted* is true if the interpreter's variables were lost.
+	*images* has *{"type", "base64"}* for each figure.
+
 # USAGE
 
 These are the keys of *usage*.
@@ -175,6 +183,12 @@ These are the keys of *audit*.
 
 *locked*
 	Whether the run was locked: see *agentrun-policy*(5).
+
+*session*
+	*null*, or *{"name", "id", "command", "restarted"}*. *command* counts from 1.
+
+*cwd*
+	The folder in which the program started.
 
 *warm*, *preload*
 	Whether the sandbox was started before the request arrived, and which modules it had
@@ -252,7 +266,7 @@ These are the keys of *audit*.
 |  pids
 :  cgroup2, cgroup1 or rlimit
 |  disk
-:  tmpfs
+:  tmpfs, or watchdog in a session
 |  syscalls
 :  seccomp-notify; or seccomp, in which case refused calls are not listed in *denied*
 |  core_dumps

@@ -33,7 +33,7 @@ kernel. It guarantees that a run is:
 . *Ephemeral.* However *agentrun* ends, it leaves no process or mount behind. The only files left
   are those that you asked for and the undo record of an apply. The kernel may take a moment longer
   to free mounts that nothing can reach any more. SIGKILL can leave an empty cgroup, which the next
-  run removes.
+  run removes. A session, which you must ask for by name, lasts until it is ended.
 . *Fast* enough that there is no reason to reuse a sandbox: see *agentrun-performance*(7).
 . *Truthful.* If a protection cannot be set up, the run fails. The only fallbacks are those in
   *agentrun-hosts*(7), and the result names any that were used.
@@ -98,6 +98,11 @@ Under *batch* and *mcp*, one scheduler gives each request to a *worker*, which i
 supervisor. Workers are forked from a copy of the server that was made before any request was read,
 so no init holds another request or result.
 
+A session's supervisor outlives its callers, and serves only its own user, on a socket that no
+sandbox can see. A *client* hands it its words and streams, and it forks a worker that runs that one
+command. Init then runs commands side by side. The supervisor reads the session's files while hostile
+processes may be changing them, so it pauses those for an apply.
+
 ## Source
 
 Options become a request. A request becomes a _struct sandbox\_spec_ and one or two commands.
@@ -113,7 +118,7 @@ A folder of _lib_ may include only the folders above it in this table. *./dev li
 |  seccomp
 :  the filter and its tables
 |  files, image
-:  change sets, held files, apply and undo; root file systems
+:  change sets, held files, apply, undo and a session's copy; root file systems
 |  net
 :  the network namespaces, and the gateway
 |  init
@@ -127,7 +132,7 @@ A folder of _lib_ may include only the folders above it in this table. *./dev li
 |  report, audit
 :  the result as JSON or text; the audit log and its keys
 |  service
-:  a one-shot run, warm sandboxes and the scheduler
+:  a one-shot run, warm sandboxes, the scheduler and sessions
 
 _cmd_ parses arguments and prints. _policies_ and _rootfs_ are built into the binary.
 
@@ -147,7 +152,8 @@ _cmd_ parses arguments and prints. _policies_ and _rootfs_ are built into the bi
 	Init calls *pivot_root*(2) into an overlay, whose read-only lower layer holds the sandbox's
 	own directories and _/etc_ files. _/usr_ is mounted through a separate overlay, so its
 	sockets are not connected to the host's and locks on its files are private to the run. Every
-	write goes to one tmpfs, which has a size limit and an inode limit.
+	write goes to one tmpfs, which has a size limit and an inode limit. In a session, the kept
+	folders are on the host's disk instead, which exposes more of that file system's code.
 
 *Network*
 	Without a grant, outgoing packets are routed back to the loopback interface, where the

@@ -10,6 +10,7 @@ agentrun - run untrusted code once in a throwaway sandbox
 *agentrun* [*run*] [_OPTIONS_] _FILE_ [_ARG_...]++
 *agentrun* [*run*] [_OPTIONS_] *-l* _LANG_ [*-c* _CODE_]++
 *agentrun shell* [_OPTIONS_]++
+*agentrun session* *start*|*list*|*diff*|*apply*|*revert*|*stop*|*end* ...++
 *agentrun batch* [_OPTIONS_] [_FILE_]++
 *agentrun mcp* [_OPTIONS_]++
 *agentrun apply* [*--dry-run*] [*-p* _POLICY_] [*--trust* _GLOB_]... [*--no-undo*] _FILE_ _DIR_++
@@ -63,6 +64,9 @@ with *#* or ends with a CR, it converts each CR to LF.
 	which files changed. It restores your terminal's settings however the shell ends, but
 	programs in the sandbox can write anything to the screen.
 
+*session*
+	Keeps files and processes from one command to the next. See *agentrun-sessions*(7).
+
 *apply*
 	Applies a change set that *--save* wrote to the directory _DIR_. It prints a JSON object
 	with the keys *schema*, *status*, *files*, *applied*, *undo*, *hints*, *omitted* and
@@ -115,6 +119,10 @@ These options can be repeated, and their values accumulate: *-e*, *--in*, *--ro*
 
 *-c*, *--code* _CODE_
 	The code to run.
+
+*-C*, *--cwd* _DIR_
+	Starts the program in _DIR_, as seen inside the sandbox. A relative _DIR_ starts at the
+	workspace, or at _/sandbox_. The paths in *files* still start there.
 
 ## Caps
 
@@ -303,6 +311,20 @@ For a compiled language, the compiler runs under the same caps, and what it uses
 
 *-h*, *--help*; *-V*, *--version*
 	Print a summary of the options, or the version.
+
+## Sessions
+
+*agentrun-sessions*(7) has the details. A policy cannot set these options.
+
+*-s*, *--session* _NAME_
+	Runs in that session, in place of a new sandbox.
+
+*--repl*
+	Runs Python or Node code in the session's interpreter, which keeps its variables.
+
+*--idle* _T_, *--from* _OTHER_
+	For *session start*: how long the session may be unused before its processes are stopped, and a
+	session whose files and options it begins with.
 
 ## For batch
 
@@ -495,5 +517,5 @@ agentrun -p debug -- strace -c ls
 
 *agentrun-examples*(7), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-log*(5),
 *agentrun-changes*(5), *agentrun-undo*(5), *agentrun-files*(7), *agentrun-network*(7),
-*agentrun-batch*(7), *agentrun-mcp*(7), *agentrun-security*(7), *agentrun-images*(7),
-*agentrun-isolation*(7), *agentrun-hosts*(7), *agentrun-performance*(7)
+*agentrun-sessions*(7), *agentrun-batch*(7), *agentrun-mcp*(7), *agentrun-security*(7),
+*agentrun-images*(7), *agentrun-isolation*(7), *agentrun-hosts*(7), *agentrun-performance*(7)

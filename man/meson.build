@@ -20,6 +20,7 @@ foreach page : [
   'agentrun-network.7',
   'agentrun-performance.7',
   'agentrun-security.7',
+  'agentrun-sessions.7',
 ]
   custom_target(
     input: page + '.scd',

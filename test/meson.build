@@ -6,7 +6,7 @@ executable(
 )
 executable(
   'measure',
-  files('bench/bench.c', 'bench/measure.c', 'bench/peers.c'),
+  files('bench/bench.c', 'bench/measure.c', 'bench/peers.c', 'bench/sessions.c'),
   c_args: '-DWORKLOADS="@0@"'.format(meson.current_source_dir() / 'workloads'),
   dependencies: core,
 )

@@ -60,6 +60,7 @@ static int unpack_layers(struct import *import, int folder, struct layout *layou
 	import->image->digest = layout->id;
 	import->image->bytes = work.bytes;
 	import->image->env = strlist_copy(&layout->env);
+	import->image->workdir = layout->workdir ? xstrdup(layout->workdir) : NULL;
 	return unpack_finish(&work, err);
 }
 

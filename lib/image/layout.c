@@ -80,6 +80,8 @@ static int read_config(int folder, const char *path, struct layout *layout, stru
 		error_set(err, ERROR_HOST, "the image is not for Linux");
 		return error_hint(err, "get the image for linux/" OWN_CPU);
 	}
+	const char *workdir = json_string(json_member(json_member(config, "config"), "WorkingDir"));
+	layout->workdir = workdir && *workdir == '/' ? xstrdup(workdir) : NULL;
 	const cJSON *variables = json_member(json_member(config, "config"), "Env"), *item;
 	const cJSON *digests = json_member(json_member(config, "rootfs"), "diff_ids");
 	cJSON_ArrayForEach(item, variables)
@@ -167,6 +169,7 @@ int layout_read(int folder, struct layout *layout, struct error *err) {
 
 void layout_free(struct layout *layout) {
 	strlist_free(&layout->env);
+	free(layout->workdir);
 	strlist_free(&layout->layers);
 	strlist_free(&layout->plain_digests);
 }

@@ -8,6 +8,7 @@
 
 struct layout {
 	struct digest id;      /* the digest of its configuration, like Docker's image id */
+	char *workdir;         /* absolute, or NULL */
 	struct strlist env;    /* NAME=VALUE */
 	struct strlist layers; /* paths in the folder, lowest first */
 	struct strlist plain_digests;

@@ -87,6 +87,8 @@ static int read_record(struct image *image, struct error *err) {
 	}
 	snprintf(image->digest.hex, sizeof image->digest.hex, "%s", digest);
 	image->bytes = (uint64_t)bytes;
+	const char *workdir = json_string(json_member(record, "workdir"));
+	image->workdir = workdir ? xstrdup(workdir) : NULL;
 	cJSON_ArrayForEach(item, env)
 		if (json_string(item) && strchr(item->valuestring, '='))
 			strlist_add(&image->env, item->valuestring);
@@ -152,6 +154,7 @@ void image_free(struct image *image) {
 	free(image->name);
 	free(image->root);
 	strlist_free(&image->env);
+	free(image->workdir);
 	drop_fd(&image->lock);
 	*image = IMAGE_INIT;
 }
@@ -191,6 +194,7 @@ int store_publish(const struct draft *draft, const struct image *image, struct e
 	json_put(record, "version", json_count(VERSION));
 	json_put(record, "sha256", json_text(image->digest.hex));
 	json_put(record, "bytes", json_count(image->bytes));
+	json_put(record, "workdir", json_text(image->workdir));
 	json_put(record, "env", json_texts(&image->env));
 	auto_free char *text = json_print(record, true);
 	if (file_create(draft->folder, RECORD, text, strlen(text)) == 0 && syncfs(draft->folder) == 0 &&

@@ -12,6 +12,7 @@ struct image {
 	struct digest digest;
 	uint64_t bytes;
 	struct strlist env;
+	char *workdir; /* absolute, or NULL */
 	int lock;
 };
 

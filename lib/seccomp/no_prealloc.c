@@ -6,9 +6,6 @@
 #include "base/io/file.h"
 #include "seccomp/filter.h"
 
-/* FS_IOC_RESVSP and its kin, which every file system with fallocate(2) takes, have this type. */
-enum { IOCTL_TYPE_MASK = 0xff00, IOCTL_TYPE_XFS = 'X' << 8 };
-
 /* seccomp_load fails once filter_compile has told libseccomp not to probe the kernel. Returns
  * -errno, as libseccomp does. */
 static int load(scmp_filter_ctx filter) {
@@ -31,7 +28,7 @@ int no_prealloc_load(struct error *err) {
 	const int outcome =
 		seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW)
 		?: seccomp_rule_add(filter, refusal, SCMP_SYS(fallocate), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, FALLOC_FL_PUNCH_HOLE, 0))
-		?: seccomp_rule_add(filter, refusal, SCMP_SYS(ioctl), 1, SCMP_A1(SCMP_CMP_MASKED_EQ, IOCTL_TYPE_MASK, IOCTL_TYPE_XFS))
+		
 		?: load(filter);
 	seccomp_release(filter);
 	errno = -outcome;

@@ -5,6 +5,6 @@
 
 #include "base/error.h"
 
-/* From now on such calls fail with EOPNOTSUPP, as on a file system that lacks them.
+/* From now on fallocate(2) can only punch holes, and otherwise fails with EOPNOTSUPP.
  * posix_fallocate(3) then writes the blocks instead. */
 int no_prealloc_load(struct error *err);

@@ -256,7 +256,7 @@ int main(int argc, char **argv) {
 		{ "start", measure_start }, { "kinds", measure_kinds }, { "steady", measure_steady },
 		{ "batch", measure_batch }, { "warm", measure_warm },   { "memory", memory },
 		{ "timeouts", timeouts },   { "share", fair_share },    { "workspaces", workspaces },
-		{ "network", network },     { "log", audit_log },
+		{ "network", network },     { "log", audit_log },       { "sessions", measure_sessions },
 	};
 	if (argc < 2)
 		die("usage: bench AGENTRUN [PART]; it");

@@ -5,6 +5,9 @@
 #include "base/io/file.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define BWRAP \
+	"bwrap --unshare-all --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib " \
+	"--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp"
 #define MIB (1024.0 * 1024)
 enum { WARM_UP = 30, STARTS = 500, TRIALS = 15 };
 
@@ -26,7 +29,11 @@ void report(const char *what, double figure, const char *unit);
 void judge(const char *what, double figure, const char *unit, double most);
 void judge_least(const char *what, double figure, const char *unit, double least);
 
+/* sessions.c */
+void measure_sessions(void);
+
 /* peers.c */
+const char *const *words_of(const char *command);
 void measure_start(void);
 void measure_kinds(void);
 void measure_steady(void);

@@ -12,9 +12,6 @@
 #include "base/strlist.h"
 #include "measure.h"
 
-#define BWRAP \
-	"bwrap --unshare-all --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib " \
-	"--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp"
 #define SCRIPT(text, ...) WORDS("sh", "-c", text, __VA_ARGS__)
 enum { PAUSE_US = 5000, SLOW_STARTS = 31, BATCH_TRIALS = 5 };
 
@@ -24,7 +21,7 @@ static double time_start(const char *const *argv) {
 	return time_command(argv, 0);
 }
 
-static const char *const *words_of(const char *command) {
+const char *const *words_of(const char *command) {
 	struct strlist words = { 0 };
 	strlist_split(&words, command, " ");
 	return (const char *const *)words.items;

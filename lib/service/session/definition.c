@@ -24,6 +24,9 @@ int definition_from_request(const struct request *request, struct session_defini
 	/* Two spellings of one folder are the same option. */
 	char *workspace = request->workspace ? realpath(request->workspace, NULL) : NULL;
 	settled.workspace = workspace ?: request->workspace;
+	if (!request->workspace && !request->cwd && settled.image.workdir &&
+	    !text_equal(settled.image.workdir, "/"))
+		settled.cwd = settled.image.workdir;
 	auto_json cJSON *options = settings_to_policy(&settled);
 	*definition = (struct session_definition){
 		.options = json_print(options, true),
