@@ -96,6 +96,15 @@ static void add_files(struct summary *summary, const struct change_set *set) {
 		add_line(summary, "%" PRIu64 " more files changed", rest);
 }
 
+/* Only a reader that is sent images gets the figures beside this text. */
+static void add_figures(struct summary *summary, const struct request *request, size_t count) {
+	if (count > 0)
+		add_line(summary, "returned %zu %s%s", count, count == 1 ? "figure" : "figures",
+		         request->inlines_only_images
+		             ? ""
+		             : ", which text cannot show; use -f json or --result");
+}
+
 /* The delimiters' tag is a hash of the output, so the program cannot print a matching delimiter. */
 static struct digest mark_for(const struct result *result) {
 	auto_free char *seed =
@@ -109,6 +118,7 @@ void result_text(const struct request *request, const struct result *result, str
 	add_stream(&summary, "stdout", &result->out);
 	add_stream(&summary, "stderr", &result->err);
 	add_files(&summary, &result->changes);
+	add_figures(&summary, request, result->session.images.count);
 	if (result->error.code != ERROR_NONE) {
 		auto_buffer struct buffer message = { 0 }; /* It may quote the program's words. */
 		escape_json(&message, result->error.message, strlen(result->error.message));
