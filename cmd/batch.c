@@ -103,7 +103,7 @@ static void hide_progress(void *context) {
 }
 
 static const struct transport_ops transport = {
-	.service = { whole_message, add_result },
+	.service = { .find_request = whole_message, .answer = add_result },
 	.max_unsent = 64 << 10,
 	/* Reading ahead lets tenants take turns; these two bound the memory that it needs. */
 	.max_waiting = 1024,

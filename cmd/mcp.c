@@ -2,37 +2,46 @@
  * output. The command line is trusted, and no call can widen what it allows. */
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/cancel.h"
+#include "base/clock.h"
 #include "base/io/stream.h"
 #include "base/text/lines.h"
 #include "base/text/text.h"
 #include "commands.h"
 #include "config/cmdline.h"
+#include "config/settings.h"
+#include "mcp_content.h"
+#include "mcp_describe.h"
 #include "mcp_protocol.h"
+#include "mcp_session.h"
 #include "mcp_tools.h"
 #include "print.h"
 #include "server.h"
+#include "session.h"
 
 enum { RUNNING_MAX = 16, CALLS_MAX = 1024, BACKLOG_MAX = 128 << 20 };
+enum { PROGRESS_BACKLOG_MAX = 64 << 10 };
+#define PROGRESS_INTERVAL (2 * SECOND)
 
 /* The context of a job: what is needed to answer its tools/call message. */
 struct call {
 	size_t message_size;
 	bool is_modern;
-	char id[]; /* as JSON */
+	int64_t accepted_at, progress_at; /* the second is INT64_MAX if there is no token */
+	const char *progress_token;       /* as JSON, stored after `id` */
+	char id[];                        /* as JSON */
 };
 
 struct server {
 	struct request request;
+	struct transport_ops transport;
 	struct scheduler scheduler;
-	char *tools;
+	struct mcp_session session;
+	struct buffer tools;
 	struct lines lines;
 };
-
-static const cJSON *find_arguments(const cJSON *message) {
-	return json_member(json_member(message, "params"), "arguments");
-}
 
 static void answer(const struct mcp_message *message, const char *content, bool is_error,
                    struct buffer *out) {
@@ -78,20 +87,28 @@ static bool has_room_for_call(const struct server *server) {
 static void answer_error(struct server *server, const struct mcp_message *message,
                          const struct error *cause) {
 	auto_buffer struct buffer content = { 0 };
-	auto_result struct result result;
-	result_start(&result);
-	result.error = *cause;
-	mcp_tools_answer(&server->request, &result, &content);
+	mcp_content_error(&server->request, cause, &content);
 	answer(message, content.data, true, &server->scheduler.outbox);
+}
+
+static struct call *new_call(const struct mcp_message *message, size_t message_size) {
+	const char *token = message->progress_token ?: "";
+	const size_t id_size = strlen(message->id) + 1, token_size = strlen(token) + 1;
+	const int64_t now = clock_now();
+	struct call *call = xrealloc(NULL, 1, sizeof *call + id_size + token_size);
+	*call = (struct call){ .message_size = message_size,
+		                   .is_modern = message->is_modern,
+		                   .accepted_at = now,
+		                   .progress_at = *token ? now + PROGRESS_INTERVAL : INT64_MAX };
+	memcpy(call->id, message->id, id_size);
+	call->progress_token = memcpy(call->id + id_size, token, token_size);
+	return call;
 }
 
 static void add_call(struct server *server, const struct mcp_message *message) {
 	const char *id = json_string(json_member(message->root, "id")) ?: message->id;
-	const size_t id_size = strlen(message->id) + 1;
-	struct call *call = xrealloc(NULL, 1, sizeof *call + id_size);
-	*call = (struct call){ server->lines.line.size, message->is_modern };
-	memcpy(call->id, message->id, id_size);
-	struct queued_job job = { .job.message = server->lines.line, .context = call };
+	struct queued_job job = { .job.message = server->lines.line,
+		                      .context = new_call(message, server->lines.line.size) };
 	server->lines.line = (struct buffer){ 0 };
 	if (strlen(id) <= REQUEST_ID_MAX)
 		snprintf(job.job.label.request_id, sizeof job.job.label.request_id, "%s", id);
@@ -100,13 +117,17 @@ static void add_call(struct server *server, const struct mcp_message *message) {
 
 static void accept_call(struct server *server, const struct mcp_message *message) {
 	struct buffer *out = &server->scheduler.outbox;
+	const bool has_session = server->request.session.name != NULL;
+	const struct mcp_tool *tool = mcp_tools_find(message->tool, has_session);
 	struct error cause;
-	if (find_call(server, message->id))
+	if (!tool)
+		mcp_refuse(message->id, MCP_INVALID_PARAMS, "Unknown tool; tools/list names them", out);
+	else if (find_call(server, message->id))
 		mcp_refuse(message->id, MCP_INVALID_REQUEST, "A call with that id is under way", out);
 	else if (!has_room_for_call(server))
 		mcp_refuse(message->id, MCP_INTERNAL_ERROR, "Too many calls are waiting; try again later",
 		           out);
-	else if (mcp_tools_check(message->tool, message->arguments, &cause) < 0)
+	else if (mcp_tools_check(tool, message->arguments, &cause) < 0)
 		answer_error(server, message, &cause);
 	else
 		add_call(server, message);
@@ -120,7 +141,7 @@ static void handle_line(struct server *server) {
 		mcp_refuse(NULL, MCP_INVALID_REQUEST, "The message is over the limit of 32 MiB", out);
 	if (lines_is_blank(line))
 		return;
-	const enum mcp_action action = mcp_receive(line, server->tools, &message, out);
+	const enum mcp_action action = mcp_receive(line, server->tools.data, &message, out);
 	if (action == MCP_CALL)
 		accept_call(server, &message);
 	else if (action == MCP_CANCEL && find_call(server, message.id))
@@ -146,14 +167,38 @@ static int read_input(void *context, struct error *err) {
 	return 0;
 }
 
+/* Progress is the seconds since the call came. A job leaves the queue when its answer enters the
+ * outbox, so none can follow the answer. Returns when the next is due. */
+static int64_t send_progress(struct scheduler *scheduler) {
+	const int64_t now = clock_now();
+	int64_t next_due = INT64_MAX;
+	const struct queued_job *job;
+	TAILQ_FOREACH(job, &scheduler->queue.all, all_link) {
+		struct call *call = job->context;
+		if (scheduler->outbox.size - scheduler->sent > PROGRESS_BACKLOG_MAX)
+			break; /* The loop comes back here when the client reads. */
+		if (job->is_cancelled)
+			continue;
+		if (call->progress_at <= now) {
+			mcp_notify_progress(call->progress_token,
+			                    (uint64_t)((now - call->accepted_at) / SECOND),
+			                    job->state == JOB_WAITING ? "Waiting for other calls" : "Running",
+			                    &scheduler->outbox);
+			call->progress_at = now + PROGRESS_INTERVAL;
+		}
+		next_due = MIN(next_due, call->progress_at);
+	}
+	return next_due;
+}
+
 static int64_t report(void *context) {
 	struct server *server = context;
 	server_report_warm_error(&server->scheduler.pool);
-	return INT64_MAX;
+	return send_progress(&server->scheduler);
 }
 
 static const struct transport_ops transport = {
-	.service = { find_arguments, mcp_tools_answer },
+	.service = { .find_request = mcp_tools_arguments, .answer = mcp_content_answer },
 	.max_unsent = BACKLOG_MAX,
 	/* A full queue refuses calls but goes on reading, since the client may cancel one. */
 	.max_waiting = SIZE_MAX,
@@ -175,37 +220,60 @@ static int serve(struct server *server) {
 	return EXIT_AGENTRUN_ERROR;
 }
 
-static int open_server(struct server *server, struct error *err) {
-	if (server_check_options(&server->request, "language code stdin save inline-files result",
-	                         err) < 0)
+static int describe_runs(struct server *server, struct error *err) {
+	const struct session_options *session = &server->request.session;
+	auto_request struct request trial = request_copy(&server->request);
+	if (session->from || session->idle_ms) {
+		error_set(err, ERROR_USAGE, "--%s needs a session", session->from ? "from" : "idle");
+		return error_hint(err, "add --session, with or without a NAME");
+	}
+	if (settings_for_trial(&trial, err) < 0)
 		return -1;
-	mcp_tools_configure(&server->request);
-	auto_json cJSON *tools = mcp_tools_describe(&server->request, err);
-	if (!tools)
+	mcp_describe(&trial, NULL, &server->tools);
+	return 0;
+}
+
+static int open_server(struct server *server, struct cmdline_session wanted, struct error *err) {
+	struct request *request = &server->request;
+	if (server_check_options(request, "language code stdin save inline-files result", err) < 0 ||
+	    (wanted.is_given
+	         ? mcp_session_open(&server->session, request, wanted.is_alone, &server->tools, err)
+	         : describe_runs(server, err)) < 0)
 		return -1;
-	server->tools = json_print(tools, false);
+	/* Only now, so that a session has the same options as one from `session start`. */
+	mcp_content_configure(request);
+	server->transport.service.forward = wanted.is_given ? mcp_session_forward : NULL;
 	server->scheduler.max_jobs = RUNNING_MAX;
-	return scheduler_start(&server->scheduler, &server->request, err);
+	return scheduler_start(&server->scheduler, request, err);
 }
 
 int command_mcp(char *const *words) {
-	struct server server = { .request = REQUEST_INIT, .lines.limit = JOB_MESSAGE_MAX };
+	struct server server = { .request = REQUEST_INIT,
+		                     .transport = transport,
+		                     .session = MCP_SESSION_INIT,
+		                     .lines.limit = JOB_MESSAGE_MAX };
+	const struct cmdline_session wanted = cmdline_find_mcp_session(words);
 	enum cmdline_action action;
 	struct error err;
 	int status = EXIT_AGENTRUN_ERROR;
-	scheduler_init(&server.scheduler, &transport, &server);
+	scheduler_init(&server.scheduler, &server.transport, &server);
 	server.request.service.name = "mcp";
+	server.request.default_policy = wanted.is_given ? SESSION_POLICY : NULL;
 	const int outcome = cmdline_parse_options(words, &server.request, &action, &err);
 	if (action != CMDLINE_RUN) {
 		status = action == CMDLINE_HELP ? command_help() : command_version();
-	} else if (outcome < 0 || open_server(&server, &err) < 0) {
+	} else if (outcome < 0 || open_server(&server, wanted, &err) < 0) {
 		print_error(&err);
 	} else {
 		status = serve(&server);
 	}
 	scheduler_free(&server.scheduler);
+	if (mcp_session_close(&server.session, &err) < 0) {
+		print_error(&err);
+		status = status ?: EXIT_AGENTRUN_ERROR;
+	}
 	buffer_free(&server.lines.line);
-	free(server.tools);
+	buffer_free(&server.tools);
 	request_free(&server.request);
 	return status;
 }

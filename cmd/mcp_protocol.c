@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/text/text.h"
-#include "mcp_tools.h"
 
 #define META "io.modelcontextprotocol/"
 #define MODERN "2026-07-28"
@@ -11,14 +10,30 @@
 #define LEGACY LATEST_LEGACY " 2025-06-18 2025-03-26 2024-11-05"
 #define LARGEST_EXACT_INTEGER 9007199254740992.0
 
+static void add_line(const cJSON *root, struct buffer *out) {
+	auto_free char *text = json_print(root, false);
+	buffer_add_text(out, text);
+	buffer_add_text(out, "\n");
+}
+
 static void reply(const char *id, const char *key, cJSON *value, struct buffer *out) {
 	auto_json cJSON *root = json_object();
 	json_put(root, "jsonrpc", json_text("2.0"));
 	json_put(root, "id", json_raw(id ?: "null"));
 	json_put(root, key, value);
-	auto_free char *text = json_print(root, false);
-	buffer_add_text(out, text);
-	buffer_add_text(out, "\n");
+	add_line(root, out);
+}
+
+void mcp_notify_progress(const char *token, uint64_t progress, const char *text,
+                         struct buffer *out) {
+	auto_json cJSON *root = json_object();
+	json_put(root, "jsonrpc", json_text("2.0"));
+	json_put(root, "method", json_text("notifications/progress"));
+	cJSON *params = json_put(root, "params", json_object());
+	json_put(params, "progressToken", json_raw(token));
+	json_put(params, "progress", json_count(progress));
+	json_put(params, "message", json_text(text));
+	add_line(root, out);
 }
 
 static cJSON *error_object(enum mcp_code code, const char *text) {
@@ -138,9 +153,8 @@ static enum mcp_action handle_request(struct mcp_message *message, const char *m
 	if (text_equal(method, "tools/call")) {
 		message->tool = json_string(json_member(params, "name"));
 		message->arguments = json_member(params, "arguments");
-		if (!message->tool || !mcp_tools_has(message->tool))
-			return refuse(message, MCP_INVALID_PARAMS,
-			              "Unknown tool; there are run_code and run_command", out);
+		message->progress_token =
+			id_to_json(json_member(json_member(params, "_meta"), "progressToken"));
 		if (message->arguments && !cJSON_IsObject(message->arguments))
 			return refuse(message, MCP_INVALID_PARAMS, "arguments must be an object", out);
 		return MCP_CALL;
@@ -183,5 +197,6 @@ enum mcp_action mcp_receive(const struct buffer *line, const char *tools,
 void mcp_message_free(struct mcp_message *message) {
 	cJSON_Delete(message->root);
 	free(message->id);
+	free(message->progress_token);
 	*message = (struct mcp_message){ 0 };
 }

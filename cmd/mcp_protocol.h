@@ -22,8 +22,9 @@ struct mcp_message {
 	cJSON *root;
 	char *id; /* as JSON; for MCP_CANCEL, the id of the call to cancel */
 	bool is_modern;
-	const char *tool;
+	const char *tool; /* NULL if the call names none */
 	const cJSON *arguments;
+	char *progress_token; /* as JSON; NULL if the client wants no progress */
 };
 
 /* `tools` is the JSON array for tools/list. The caller frees `message` in any case. */
@@ -33,4 +34,7 @@ enum mcp_action mcp_receive(const struct buffer *line, const char *tools,
 void mcp_answer(const struct mcp_message *message, cJSON *result, struct buffer *out);
 /* `id` is NULL if it is not known. */
 void mcp_refuse(const char *id, enum mcp_code code, const char *text, struct buffer *out);
+/* `progress` must be higher than in the token's previous notification. */
+void mcp_notify_progress(const char *token, uint64_t progress, const char *text,
+                         struct buffer *out);
 void mcp_message_free(struct mcp_message *message);

@@ -1,17 +1,32 @@
-/* mcp_tools.h: the tools run_code and run_command. A model writes the arguments of a call, so they
- * are not trusted. */
+/* mcp_tools.h: the table of tools. A model writes the arguments of a call, so they are not
+ * trusted. */
 #pragma once
 
-#include "config/request.h"
-#include "report/result.h"
+#include "base/error.h"
+#include "base/text/json.h"
 
-bool mcp_tools_has(const char *name);
-/* Sets the output options that every call needs in the command line's request. */
-void mcp_tools_configure(struct request *request);
-/* The array for tools/list; NULL if no run could be made with these options. */
-cJSON *mcp_tools_describe(const struct request *original, struct error *err);
-/* Checks that the tool's required arguments are present. `arguments` may be NULL. */
-int mcp_tools_check(const char *name, const cJSON *arguments, struct error *err);
-/* Appends the array that is a call's `content`. */
-void mcp_tools_answer(const struct request *request, const struct result *result,
-                      struct buffer *answer);
+enum mcp_tool_kind {
+	TOOL_RUN_CODE,
+	TOOL_RUN_COMMAND,
+	TOOL_READ,
+	TOOL_WRITE,
+	TOOL_LIST,
+	TOOL_COUNT
+};
+
+struct mcp_tool {
+	enum mcp_tool_kind kind;
+	const char *name, *purpose;
+	const char *required, *optional; /* argument names, separated by spaces */
+	bool is_for_files;               /* only a session has it */
+};
+
+extern const struct mcp_tool mcp_tools[TOOL_COUNT];
+
+/* NULL if this server has no such tool. `name` may be NULL. */
+const struct mcp_tool *mcp_tools_find(const char *name, bool has_session);
+/* The arguments in a tools/call message, or NULL. */
+const cJSON *mcp_tools_arguments(const cJSON *message);
+bool mcp_tools_takes(const struct mcp_tool *tool, const char *argument);
+/* Checks the names of the arguments. `arguments` may be NULL. */
+int mcp_tools_check(const struct mcp_tool *tool, const cJSON *arguments, struct error *err);

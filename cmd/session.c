@@ -10,6 +10,7 @@
 #include "commands.h"
 #include "config/cmdline.h"
 #include "config/options.h"
+#include "mcp_session.h"
 #include "print.h"
 
 #include "service/session/client.h"
@@ -278,6 +279,8 @@ int command_session(char *const *words) {
 static int serve_call(struct session *session, char *const *words) {
 	if (text_has_word("run shell", " ", words[0]))
 		return command_run_in(session, words + 1, text_equal(words[0], "shell"));
+	if (text_has_word(MCP_VERB_CALL " " MCP_VERB_TOOLS, " ", words[0]))
+		return mcp_session_serve(session, words);
 	return session_review(session, words[0], words + 1);
 }
 

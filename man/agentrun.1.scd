@@ -11,7 +11,7 @@ agentrun - run untrusted code once in a throwaway sandbox
 *agentrun* [*run*] [_OPTIONS_] *-l* _LANG_ [*-c* _CODE_]++
 *agentrun shell* [_OPTIONS_]++
 *agentrun batch* [_OPTIONS_] [_FILE_]++
-*agentrun mcp* [_OPTIONS_]++
+*agentrun mcp* [*--session* [_NAME_]] [_OPTIONS_]++
 *agentrun apply* [*--dry-run*] [*-p* _POLICY_] [*--trust* _GLOB_]... [*--no-undo*] _FILE_ _DIR_++
 *agentrun undo* [*--list*] [_DIR_]++
 *agentrun image* *import* [*--max-size* _SIZE_] _NAME_ _FILE_ | *list* | *remove* _NAME_++

@@ -15,6 +15,7 @@ struct parser {
 	char *const *next;
 	struct setting *settings;
 	size_t count;
+	bool is_mcp; /* --session may then have no NAME */
 	enum cmdline_action action;
 	struct error first_fault;
 };
@@ -42,7 +43,9 @@ static int take_setting(struct parser *parser, const struct option_row *option,
 		error_set(err, ERROR_USAGE, "--%s takes no value", option->name);
 		return error_hint(err, "write --%s alone", option->name);
 	}
-	if (option->value_name && !attached) {
+	const bool is_nameless = parser->is_mcp && text_equal(option->name, "session") &&
+	                         (!*parser->next || **parser->next == '-');
+	if (option->value_name && !attached && !is_nameless) {
 		if (!*parser->next || text_equal(*parser->next, "--")) {
 			error_set(err, ERROR_USAGE, "--%s needs a value", option->name);
 			return error_hint(err, "write --%s %s", option->name, option->value_name);
@@ -218,7 +221,8 @@ static int take_requests_path(char *const *words, struct request *request, struc
 static int parse(char *const *words, struct request *request, enum cmdline_action *action,
                  int (*take_rest)(char *const *, struct request *, struct error *),
                  struct error *err) {
-	struct parser parser = { .next = words };
+	struct parser parser = { .next = words,
+		                     .is_mcp = text_equal(request->service.name ?: "", "mcp") };
 	take_options(&parser);
 	apply_settings(&parser, request);
 	free(parser.settings);
@@ -244,6 +248,14 @@ const char *cmdline_find_session(char *const *words) {
 			name = parser.settings[i].value;
 	free(parser.settings);
 	return parser.action == CMDLINE_RUN ? name : NULL;
+}
+
+struct cmdline_session cmdline_find_mcp_session(char *const *words) {
+	struct parser parser = { .next = words, .is_mcp = true };
+	take_options(&parser);
+	const struct cmdline_session found = { is_given(&parser, "session"), parser.count == 1 };
+	free(parser.settings);
+	return found;
 }
 
 int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_action *action,

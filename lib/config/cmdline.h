@@ -12,6 +12,14 @@ int cmdline_parse(char *const *words, struct request *request, enum cmdline_acti
                   struct error *err);
 /* The value of the first -s before --locked, or NULL. It loads no policy, and so is quick. */
 const char *cmdline_find_session(char *const *words);
+
+struct cmdline_session {
+	bool is_given;
+	bool is_alone; /* there is no other option */
+};
+
+/* Looks for --session among the options of mcp, where it may have no NAME. */
+struct cmdline_session cmdline_find_mcp_session(char *const *words);
 /* Like cmdline_parse, for a subcommand that has nothing to run. */
 int cmdline_parse_options(char *const *words, struct request *request, enum cmdline_action *action,
                           struct error *err);

@@ -161,9 +161,12 @@ static int set_lock(const struct option_row *option, struct request *request, co
 	return 0;
 }
 
-/* The client has already gone to the session that -s names, so this only checks for a second. */
+/* The client has already gone to the session that -s names, so this only checks for a second.
+ * `value` is NULL for mcp's private session. */
 static int set_session(const struct option_row *option, struct request *request, const char *value,
                        struct error *err) {
+	if (!value)
+		return set_text(option, request, NULL, err);
 	if (!request->session.is_started || text_equal(value, request->session.name))
 		return set_word(option, request, value, err);
 	error_set(err, ERROR_USAGE, "a command can run in only one session");
@@ -305,13 +308,13 @@ const struct option_row option_rows[] = {
 	  WORD(audit_key), .path = PATH_FILE },
 
 	{ "Sessions", "session", 's', "NAME", "run in that session",
-	  INTO(OPTION_TEXT, set_session, session.name), ONLY_FOR("run"), .is_per_command = true },
+	  INTO(OPTION_TEXT, set_session, session.name), ONLY_FOR("run mcp"), .is_per_command = true },
 	{ NULL, "repl", 0, NULL, "in its interpreter, which keeps its variables",
 	  SWITCH(session.repl), .lock = LOCK_FREE, ONLY_FOR("run"), .is_per_command = true },
 	{ NULL, "idle", 0, "T", "for session start: stop after this long unused (30m)",
-	  QUANTITY(session.idle_ms, UNIT_MILLISECONDS, 100, YEAR_MS), ONLY_FOR("session") },
+	  QUANTITY(session.idle_ms, UNIT_MILLISECONDS, 100, YEAR_MS), ONLY_FOR("session mcp") },
 	{ NULL, "from", 0, "OTHER", "for session start: copy its files and options",
-	  WORD(session.from), ONLY_FOR("session") },
+	  WORD(session.from), ONLY_FOR("session mcp") },
 
 	{ "For batch", "jobs", 'j', "N", "requests at once; one for each CPU if not given",
 	  QUANTITY(service.jobs, UNIT_COUNT, 1, 4096), ONLY_FOR("batch") },
@@ -385,6 +388,14 @@ static enum option_lock lock_of(const struct option_row *option, const struct re
 	return is_free ? LOCK_FREE : option->lock;
 }
 
+static int refuse_subcommand(const struct option_row *option, struct error *err) {
+	const char *names = option->commands;
+	error_set(err, ERROR_USAGE, "--%s is an option of agentrun %.*s%s%s", option->name,
+	          (int)strcspn(names, " "), names, text_starts_with(names, "session") ? " start" : "",
+	          text_ends_with(names, " mcp") ? " and agentrun mcp" : "");
+	return error_hint(err, "leave it out, or put that subcommand first");
+}
+
 int option_apply(const struct option_row *option, struct request *request, const char *value,
                  struct error *err) {
 	const enum option_lock lock = lock_of(option, request);
@@ -396,13 +407,8 @@ int option_apply(const struct option_row *option, struct request *request, const
 	}
 	if (lock == LOCK_REFUSED)
 		return refuse_past_lock(option, "is not allowed", err);
-	if (option->commands && !text_has_word(option->commands, " ", request->service.name ?: "run")) {
-		error_set(err, ERROR_USAGE, "--%s is an option of agentrun %s", option->name,
-		          strchr(option->commands, ' ')             ? "batch and agentrun mcp"
-		          : text_equal(option->commands, "session") ? "session start"
-		                                                    : option->commands);
-		return error_hint(err, "leave it out, or put that subcommand first");
-	}
+	if (option->commands && !text_has_word(option->commands, " ", request->service.name ?: "run"))
+		return refuse_subcommand(option, err);
 	if (lock == LOCK_LITERAL && !strchr(value, '='))
 		return refuse_past_lock(option, "needs NAME=VALUE", err);
 	if (lock == LOCK_IF_UNSET && *(const char *const *)value_of(option, request))

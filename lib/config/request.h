@@ -29,6 +29,7 @@ struct service_options {
 /* What makes a request a session's. All of it is zero for a one-shot run. */
 struct session_options {
 	const char *name;
+	const char *id; /* in a server, of the session that it serves */
 	const char *from;
 	uint64_t idle_ms;
 	bool repl;

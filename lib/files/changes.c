@@ -118,13 +118,17 @@ struct change **changes_listed(const struct change_set *set, size_t *count) {
 	return listed;
 }
 
-bool changes_has_image_name(const struct change *change) {
+bool changes_is_image_name(const char *path) {
 	static const char *const endings[] = { ".png", ".jpg", ".jpeg" };
-	const char *dot = strrchr(change->path, '.');
+	const char *dot = strrchr(path, '.');
 	for (size_t i = 0; dot && i < COUNT_OF(endings); i++)
 		if (strcasecmp(dot, endings[i]) == 0)
-			return S_ISREG(change->after.mode);
+			return true;
 	return false;
+}
+
+bool changes_has_image_name(const struct change *change) {
+	return S_ISREG(change->after.mode) && changes_is_image_name(change->path);
 }
 
 void changes_free(struct change_set *set) {

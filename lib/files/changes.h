@@ -92,6 +92,7 @@ size_t changes_end_of(const struct change_set *set, size_t index);
 struct change **changes_listed(const struct change_set *set, size_t *count);
 /* Whether the change leaves a regular file whose name ends in .png, .jpg or .jpeg. */
 bool changes_has_image_name(const struct change *change);
+bool changes_is_image_name(const char *path);
 void changes_free(struct change_set *set);
 
 #define CHANGE_SET_INIT ((struct change_set){ .source = WORKTREE_INIT })

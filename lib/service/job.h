@@ -29,6 +29,9 @@ struct service {
 	const cJSON *(*find_request)(const cJSON *message);
 	void (*answer)(const struct request *request, const struct result *result,
 	               struct buffer *answer);
+	/* If it is set, a worker makes no sandbox. This has a session run the job instead, appends the
+	 * answer, and returns the exit status. */
+	int (*forward)(const struct request *request, const struct job *job, struct buffer *answer);
 };
 
 /* Fills in the ids that the request lacks. `label` must outlive the request. */

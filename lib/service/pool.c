@@ -213,6 +213,8 @@ int pool_start(struct pool *pool, struct request *request, const struct service 
 	char *answers = realpath("/proc/self/fd/1", NULL);
 	if ((options->answers_path = answers))
 		strlist_adopt(&request->owned, answers);
+	if (service->forward) /* The session has checked the options, and has its own cgroup. */
+		return spawner_start(&pool->spawner, worker_main, request, service, err);
 	if (request_preloads(request) && options->warm == 0)
 		options->warm = 1;
 	if (check_descriptors(options, err) < 0 || check_options(request, &pool->warm_error, err) < 0 ||

@@ -13,21 +13,28 @@ static void receive(int server, void *bytes, size_t size) {
 		_exit(EXIT_AGENTRUN_ERROR);
 }
 
-/* `header` is static because the request keeps pointers into its label until the next job. */
-static int read_job(int server, const struct service *service, struct request *request,
-                    struct error *err) {
-	static struct job_header header;
-	const enum format format = request->format;
-	size_t fault_at;
+static struct job receive_job(int server) {
+	struct job_header header;
 	receive(server, &header, sizeof header);
-	auto_buffer struct buffer text = { xrealloc(NULL, header.size + 1, 1), header.size,
-		                               header.size + 1 };
+	const struct buffer text = { xrealloc(NULL, header.size + 1, 1), header.size, header.size + 1 };
 	receive(server, text.data, text.size);
 	text.data[text.size] = '\0';
+	return (struct job){ header.label, text };
+}
+
+/* `label` is static because the request keeps pointers into it until the next job. */
+static int read_job(int server, const struct service *service, struct request *request,
+                    struct error *err) {
+	static struct label label;
+	const enum format format = request->format;
+	size_t fault_at;
+	const struct job job = receive_job(server);
+	auto_buffer struct buffer text = job.message;
+	label = job.label;
 	auto_json cJSON *message = json_read(&text, JSON_MESSAGE, &fault_at, err);
 	int outcome =
 		message ? settings_from_request(request, service->find_request(message), err) : -1;
-	job_label(request, &header.label);
+	job_label(request, &label);
 	if (outcome == 0 && request->format != format) {
 		error_set(err, ERROR_USAGE, "a request cannot choose the format of its answer");
 		outcome = error_hint(err, "leave \"format\" out");
@@ -58,6 +65,16 @@ static _Noreturn void work_cold(int server, struct request *request,
 	else
 		result_fail(&result, &err);
 	answer(server, service, request, &result);
+}
+
+static _Noreturn void forward(int server, const struct request *request,
+                              const struct service *service) {
+	const struct job job = receive_job(server);
+	struct buffer text = { 0 };
+	const struct result_summary summary = { .exit_status = service->forward(request, &job, &text) };
+	const bool is_sent = file_write_all(server, (const char *)&summary, sizeof summary) == 0 &&
+	                     file_write_all(server, text.data, text.size) == 0;
+	_exit(is_sent ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR);
 }
 
 static void send_status(int server, struct worker_status status) {
@@ -91,6 +108,8 @@ static _Noreturn void work_warm(int server, const struct request *original,
 }
 
 void worker_main(int server, bool is_warm, struct request *request, const struct service *service) {
+	if (service->forward)
+		forward(server, request, service);
 	if (is_warm)
 		work_warm(server, request, service);
 	work_cold(server, request, service);
