@@ -18,6 +18,7 @@
 #   BIN         the folder that stage.sh filled
 #   RESULTS     a file that every JSON result is appended to
 #   MCP_SDK     a folder that has the official MCP client in its node_modules
+#   CARGO       the caller's cargo, if it has one
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 build=$(cd "$1" && pwd)
@@ -35,6 +36,9 @@ if [ -d "$build/mcp/node_modules" ]; then
 	chmod -R a+rX "$AGENTRUN_TEST_MCP_SDK"
 fi
 [ ! -e "$build/parallel" ] || cp "$build/parallel/usr/bin/parallel" "$AGENTRUN_TEST_BIN"
+# rustup's stand-in would look for its toolchains in a test's empty home.
+AGENTRUN_TEST_CARGO=$(rustup which cargo 2>/dev/null || command -v cargo || true)
+export AGENTRUN_TEST_CARGO
 cd /
 
 # What agentrun must use is worked out from the host, by the rules in agentrun-hosts(7).
