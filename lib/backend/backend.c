@@ -24,6 +24,11 @@ int backend_refuse(const struct runtime *runtime, const char *option, const char
 	return error_hint(err, "%s", fix);
 }
 
+int backend_refuse_terminal(const struct runtime *runtime, struct error *err) {
+	return backend_refuse(runtime, "agentrun shell",
+	                      "run commands with -l bash, or use --isolation namespace", err);
+}
+
 int backend_find_runtime(struct runtime *runtime, const char *command, const char *package,
                          struct error *err) {
 	auto_strlist struct strlist folders = { 0 };
@@ -50,8 +55,7 @@ int backend_prepare(const struct backend_options *options, struct runtime *runti
 	if (!backend->prepare)
 		return 0;
 	if (options->has_terminal)
-		return backend_refuse(runtime, "agentrun shell",
-		                      "run commands with -l bash, or use --isolation namespace", err);
+		return backend_refuse_terminal(runtime, err);
 	return backend->prepare(options, runtime, err);
 }
 

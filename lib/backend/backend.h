@@ -38,6 +38,8 @@ int backend_prepare(const struct backend_options *options, struct runtime *runti
                     struct error *err);
 /* The caps on everything that init starts, for a program whose own caps are `limits`. */
 struct limits backend_outer_limits(const struct runtime *runtime, struct limits limits);
+/* A guest cannot give a command a terminal. Returns -1. */
+int backend_refuse_terminal(const struct runtime *runtime, struct error *err);
 
 /* The rest is for the back ends themselves. */
 extern const struct backend backend_gvisor, backend_vm;

@@ -25,7 +25,7 @@ static int prepare(const struct backend_options *options, struct runtime *runtim
 	(void)options;
 	runtime->mechanism = "gvisor";
 	runtime->memory_file = "/memfd:runsc-memory";
-	runtime->nests = runtime->has_pid_rlimit = true;
+	runtime->nests = runtime->traces = runtime->has_pid_rlimit = true;
 	return backend_find_runtime(runtime, "runsc", "runsc", err);
 }
 
@@ -76,8 +76,11 @@ static char *config_text(void) {
  * kernel's sockets. */
 static void add_command(const struct sandbox_spec *spec, struct buffer *plan) {
 	auto_strlist struct strlist words = { 0 };
+	strlist_split(&words, "/runsc --rootless --ignore-cgroups --root=/tmp", " ");
+	/* A session's supervisor reads and writes the files too, so gVisor must not cache them. */
 	strlist_split(&words,
-	              "/runsc --rootless --ignore-cgroups --root=/tmp --file-access-mounts=exclusive",
+	              spec->store ? "--file-access=shared --file-access-mounts=shared"
+	                          : "--file-access-mounts=exclusive",
 	              " ");
 	strlist_add(&words, network_is_granted(&spec->network) ? "--network=host" : "--network=none");
 	strlist_split(&words, "--overlay2=none run --bundle=/ sandbox", " ");

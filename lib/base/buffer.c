@@ -41,6 +41,13 @@ void buffer_cut(struct buffer *buffer, size_t size) {
 	buffer->data[size] = '\0';
 }
 
+void buffer_drop_start(struct buffer *buffer, size_t size) {
+	if (size == 0)
+		return;
+	memmove(buffer->data, buffer->data + size, buffer->size - size);
+	buffer_cut(buffer, buffer->size - size);
+}
+
 const char *buffer_text(const struct buffer *buffer) {
 	return buffer->data ? buffer->data : "";
 }

@@ -16,6 +16,8 @@ void buffer_add_text(struct buffer *buffer, const char *text);
 printf_like(2) void buffer_printf(struct buffer *buffer, const char *format, ...);
 /* Shortens the buffer to `size` bytes. */
 void buffer_cut(struct buffer *buffer, size_t size);
+/* Removes the first `size` bytes, which it must have. */
+void buffer_drop_start(struct buffer *buffer, size_t size);
 /* The contents as a string; never NULL. */
 const char *buffer_text(const struct buffer *buffer);
 void buffer_free(struct buffer *buffer);

@@ -115,8 +115,6 @@ static int report_exit(const struct command_server *server, struct job *job, int
 		message.ending.cpu_time = MAX(commands_cpu_time(&used) - job->cpu_before, -1);
 		message.ending.max_rss = used.ru_maxrss * 1024;
 	}
-	if (server->add_guest_caps)
-		server->add_guest_caps(&message.ending);
 	return channel_send(server->channel, &message, NULL, err);
 }
 

@@ -12,8 +12,6 @@
 struct command_server {
 	int channel;
 	bool limits_processes; /* by RLIMIT_NPROC */
-	/* Adds the guest kernel's cap counters to each EXITED message. May be NULL. */
-	void (*add_guest_caps)(struct ending *ending);
 };
 
 /* Returns 0 after the last command, or when the supervisor has closed the channel. */

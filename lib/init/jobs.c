@@ -57,8 +57,8 @@ static void start_job(struct job_table *table, const struct start *start, struct
 static int answer_sync(int channel, struct error *err) {
 	const bool is_alone =
 		waitid(P_ALL, 0, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT) < 0 && errno == ECHILD;
-	return channel_send(channel, &(struct message){ MESSAGE_SYNC, .has_processes = !is_alone },
-	                    NULL, err);
+	return channel_send(
+		channel, &(struct message){ MESSAGE_SYNC, .census.has_processes = !is_alone }, NULL, err);
 }
 
 static int handle_supervisor(struct job_table *table, struct error *err) {
@@ -141,13 +141,11 @@ static int64_t cpu_time_of(const struct job *job) {
 	return MAX(job->reaped_cpu + tags_cpu_time(job->start.tag), 0);
 }
 
-static void report_exit(const struct job_table *table, struct job *job) {
+static void report_exit(struct job *job) {
 	struct message message = { MESSAGE_EXITED, .ending = job->ending };
 	message.ending.cpu_time = cpu_time_of(job);
 	if (job->pid > 0)
 		message.ending.wait_status = SIGKILL;
-	if (table->server->add_guest_caps)
-		table->server->add_guest_caps(&message.ending);
 	channel_send(job->channel, &message, NULL, &(struct error){ 0 }); /* Its caller may be gone. */
 	job->state = JOB_REPORTED;
 }
@@ -161,10 +159,10 @@ static void check_caps(struct job *job, int64_t now) {
 		end_job(job, END_CPU_TIME);
 }
 
-static void advance(const struct job_table *table, struct job *job) {
+static void advance(struct job *job) {
 	const int64_t now = clock_now();
 	if (job->state < JOB_KILLED && job->pid == 0)
-		report_exit(table, job);
+		report_exit(job);
 	if (job->state == JOB_RUNNING && now >= job->next_check)
 		check_caps(job, now);
 	if (job->state == JOB_INTERRUPTED && now >= job->state_ends)
@@ -173,7 +171,7 @@ static void advance(const struct job_table *table, struct job *job) {
 		return;
 	job->next_check = now + KILL_INTERVAL;
 	if ((tags_kill(job->start.tag) == 0 && job->pid == 0) || now >= job->state_ends)
-		report_exit(table, job);
+		report_exit(job);
 }
 
 /* Returns when a job next needs a look. */
@@ -181,7 +179,7 @@ static int64_t advance_all(struct job_table *table) {
 	int64_t wake = INT64_MAX;
 	for (size_t i = table->count; i-- > 0;) {
 		struct job *job = &table->jobs[i];
-		advance(table, job);
+		advance(job);
 		if (job->state != JOB_REPORTED)
 			wake = MIN(wake, job->next_check);
 		else if (job->channel < 0)

@@ -7,13 +7,25 @@
 #include "base/io/file.h"
 #include "base/proc.h"
 
+static unsigned resource = RLIMIT_LOCKS;
+static uint64_t offset; /* added to each tag */
+
+/* Programs such as sort(1) size their buffers by RLIMIT_RSS, so there a tag must be huge. */
+void tags_choose_limit(void) {
+	struct rlimit limit;
+	if (getrlimit(resource, &limit) == 0 && setrlimit(resource, &limit) == 0)
+		return;
+	resource = RLIMIT_RSS;
+	offset = UINT64_C(1) << 60;
+}
+
 int tags_set(uint64_t tag) {
-	return setrlimit(RLIMIT_LOCKS, &(struct rlimit){ tag, tag });
+	return setrlimit(resource, &(struct rlimit){ offset + tag, offset + tag });
 }
 
 uint64_t tags_get(pid_t process) {
 	struct rlimit limit;
-	return prlimit(process, RLIMIT_LOCKS, NULL, &limit) == 0 ? limit.rlim_max : 0;
+	return prlimit(process, resource, NULL, &limit) == 0 ? limit.rlim_max - offset : 0;
 }
 
 /* The next process in /proc that has the tag, or 0. */

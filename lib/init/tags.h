@@ -10,6 +10,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* For a guest's init. gVisor refuses to set RLIMIT_LOCKS, so the equally unused RLIMIT_RSS stands
+ * in. */
+void tags_choose_limit(void);
 /* Tags the calling process. Returns -1 with errno set. Safe to call after vfork. */
 int tags_set(uint64_t tag);
 /* The tag of a process, even of a zombie; or 0 if it is gone. */

@@ -8,6 +8,7 @@
 #include <sys/statfs.h>
 #include <sys/wait.h>
 
+#include "backend/backend.h"
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/io/beneath.h"
@@ -46,6 +47,8 @@ static int start(struct sandbox_job *job, const struct command *command, int64_t
                  struct error *err) {
 	const struct stdio *stdio = job->stdio;
 	const bool has_terminal = command->flags & COMMAND_TERMINAL;
+	if (has_terminal && job->sandbox->spec->runtime.path)
+		return backend_refuse_terminal(&job->sandbox->spec->runtime, err);
 	auto_close int slave = has_terminal ? open_terminal(job, err) : -1;
 	if (has_terminal ? slave < 0 : stdio_open_pipes(job->stdio, &job->sandbox->identity, err) < 0)
 		return -1;
@@ -161,6 +164,7 @@ int job_run(struct sandbox_job *job, const struct command *command, struct comma
 	usage->wall = MAX(usage->wall, 0) + clock_now() - began;
 	usage->cpu = MAX(usage->cpu, 0) + MIN(MAX(ending.cpu_time, 0), INT64_MAX / 4);
 	usage->max_rss = MAX(usage->max_rss, ending.max_rss);
+	sandbox_add_guests_hits(&ending.guest, job->hit);
 	job->was_killed = ending.wait_status == SIGKILL;
 	*result = ending.guest.memory && ending.wait_status != 0 && ending.cause == END_EXITED
 	              ? (struct command_result){ .status = STATUS_MEMORY_LIMIT }

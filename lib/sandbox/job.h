@@ -15,8 +15,9 @@ struct sandbox_job {
 
 	int channel;        /* to init; start it as -1 */
 	struct usage usage; /* of all commands that were run through this job; start it as USAGE_INIT */
-	bool is_stuck;      /* init did not end the command in time */
-	bool was_killed;    /* by SIGKILL, from any sender */
+	bool hit[LIMIT_COUNT]; /* the caps that a guest's kernel saw reached meanwhile */
+	bool is_stuck;         /* init did not end the command in time */
+	bool was_killed;       /* by SIGKILL, from any sender */
 };
 
 /* Makes a folder inside, and writes `file` into it unless that is NULL. */

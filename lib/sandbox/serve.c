@@ -44,14 +44,36 @@ static int send_sync(struct sandbox *sandbox, struct error *err) {
 	return channel_send(sandbox->channel, &sync, NULL, err) < 0 ? refuse_lost(err) : 0;
 }
 
-static int receive_sync(struct sandbox *sandbox, struct error *err) {
+static int handle_init(struct sandbox *sandbox, struct error *err) {
 	struct message message;
-	if (channel_receive(sandbox->channel, &message, NULL, err) < 0 ||
-	    message.kind != MESSAGE_SYNC || sandbox->unanswered_syncs == 0)
+	if (channel_receive(sandbox->channel, &message, NULL, err) < 0)
 		return refuse_lost(err);
+	if (message.kind == MESSAGE_GUEST_LOST) {
+		sandbox->has_lost_guest = true;
+		return 0;
+	}
+	if (message.kind != MESSAGE_SYNC || sandbox->unanswered_syncs == 0)
+		return refuse_lost(err);
+	sandbox->guests_processes = message.census.in_guest;
 	if (--sandbox->unanswered_syncs == 0)
-		sandbox->has_processes = message.has_processes || sandbox->has_new_command;
+		sandbox->has_processes = message.census.has_processes || sandbox->has_new_command;
 	return 0;
+}
+
+static bool has_guest(const struct sandbox *sandbox) {
+	return sandbox->spec->runtime.path != NULL;
+}
+
+/* Init then reports each command that was running as killed. */
+static void kill_runtime(struct sandbox *sandbox) {
+	sandbox->has_lost_guest = true;
+	processes_kill(sandbox->sampler.proc);
+}
+
+/* A runtime cannot be relied on once it has lost any of its processes. */
+static void check_runtime(struct sandbox *sandbox) {
+	if (has_guest(sandbox) && !sandbox->has_lost_guest && serve_memory_kills(sandbox) > 0)
+		kill_runtime(sandbox);
 }
 
 /* Where no cgroup does it, the watchdog does as the kernel would, and kills the largest process.
@@ -61,14 +83,16 @@ static int sample(struct sandbox *sandbox, struct error *err) {
 	*is_over = false;
 	if (usage_sample(&sandbox->sampler, err) < 0)
 		return -1;
-	sandbox->watchdog_kills += *is_over && processes_kill_largest(sandbox->sampler.proc);
+	sandbox->watchdog_kills +=
+		*is_over && !sandbox->has_lost_guest && processes_kill_largest(sandbox->sampler.proc);
+	check_runtime(sandbox);
 	const bool is_due = sandbox->unanswered_syncs == 0 && clock_now() >= sandbox->next_sync;
 	return is_due ? send_sync(sandbox, err) : 0;
 }
 
 int serve_events(struct sandbox *sandbox, const struct pollfd slots[SERVE_SLOTS],
                  struct error *err) {
-	if (slots[SLOT_CHANNEL].revents && receive_sync(sandbox, err) < 0)
+	if (slots[SLOT_CHANNEL].revents && handle_init(sandbox, err) < 0)
 		return -1;
 	if ((slots[SLOT_LISTENER].revents & POLLIN) &&
 	    sandbox_answer(sandbox, sandbox->notifier.listener, err) < 0)
@@ -100,6 +124,7 @@ int serve_collect(struct sandbox *sandbox, struct sandbox_report *into, struct e
 		for (int n = 0; n < PACKETS_PER_COLLECT &&
 		                offline_packets_serve(sandbox->offline_sockets[i], &report->egress);)
 			n++;
+	check_runtime(sandbox);
 	usage_check_scratch(&sandbox->sampler);
 	report->hit[LIMIT_MEMORY] = has_risen(serve_memory_kills(sandbox), &sandbox->collected_kills);
 	report->hit[LIMIT_PIDS] |=
@@ -125,8 +150,8 @@ bool serve_is_busy(const struct sandbox *sandbox) {
 	return sandbox->has_processes;
 }
 
-size_t serve_count_processes(const struct sandbox *sandbox) {
-	return processes_count(sandbox->sampler.proc);
+bool serve_has_lost_guest(const struct sandbox *sandbox) {
+	return sandbox->has_lost_guest;
 }
 
 int64_t serve_deleted_bytes(const struct sandbox *sandbox, dev_t device) {
@@ -135,15 +160,19 @@ int64_t serve_deleted_bytes(const struct sandbox *sandbox, dev_t device) {
 
 static bool stop_processes(struct sandbox *sandbox) {
 	return freezer_start_all(&sandbox->notifier.freezer, sandbox->init, &sandbox->pid_namespace,
-	                         sandbox->sampler.proc);
+	                         sandbox->sampler.proc, &sandbox->spec->runtime);
 }
 
 void serve_kill_all(struct sandbox *sandbox, enum limit limit) {
+	sandbox->report.hit[limit] = true;
+	if (has_guest(sandbox)) {
+		kill_runtime(sandbox);
+		return;
+	}
 	/* A process can fork between being listed and being killed, so they are stopped first. */
 	stop_processes(sandbox);
 	processes_kill(sandbox->sampler.proc);
 	serve_thaw(sandbox);
-	sandbox->report.hit[limit] = true;
 }
 
 pid_t serve_init_pid(const struct sandbox *sandbox) {
@@ -158,10 +187,16 @@ static int sync_with_init(struct sandbox *sandbox, struct error *err) {
 	while (sandbox->unanswered_syncs > 0) {
 		if (cancel_poll(&(struct pollfd){ sandbox->channel, POLLIN, 0 }, 1, deadline) <= 0)
 			return error_set(err, ERROR_HOST, "the session's init does not answer");
-		if (receive_sync(sandbox, err) < 0)
+		if (handle_init(sandbox, err) < 0)
 			return -1;
 	}
 	return 0;
+}
+
+size_t serve_count_processes(struct sandbox *sandbox) {
+	if (!has_guest(sandbox))
+		return processes_count(sandbox->sampler.proc);
+	return sync_with_init(sandbox, &(struct error){ 0 }) < 0 ? 0 : sandbox->guests_processes;
 }
 
 int serve_freeze(struct sandbox *sandbox, struct error *err) {

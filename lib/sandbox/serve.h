@@ -26,10 +26,14 @@ int serve_collect(struct sandbox *sandbox, struct sandbox_report *into, struct e
 int64_t serve_memory_kills(const struct sandbox *sandbox);
 /* False once every process has been seen to have ended. */
 bool serve_is_busy(const struct sandbox *sandbox);
-size_t serve_count_processes(const struct sandbox *sandbox);
+/* Whether the runtime has died or been killed. Results can still be finished, but no command can
+ * start. */
+bool serve_has_lost_guest(const struct sandbox *sandbox);
+/* With a guest, this is its own count, which may be a second old. */
+size_t serve_count_processes(struct sandbox *sandbox);
 /* The size of the files on `device` that are deleted, but that a process keeps open. */
 int64_t serve_deleted_bytes(const struct sandbox *sandbox, dev_t device);
-/* Kills every process but init, because the session has reached `limit`. */
+/* Kills every process but init, even a runtime, because the session has reached `limit`. */
 void serve_kill_all(struct sandbox *sandbox, enum limit limit);
 pid_t serve_init_pid(const struct sandbox *sandbox);
 

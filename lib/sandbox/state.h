@@ -43,6 +43,8 @@ struct sandbox {
 	struct stat pid_namespace;
 	bool has_processes;   /* as init last said, or a command has been forwarded since */
 	bool has_new_command; /* one was forwarded after the latest SYNC */
+	bool has_lost_guest;
+	uint32_t guests_processes; /* as init last said */
 	size_t unanswered_syncs;
 	int64_t next_sync;
 	int64_t watchdog_kills;
@@ -57,6 +59,8 @@ void sandbox_kill_init(struct sandbox *sandbox);
 bool sandbox_must_end(const struct sandbox *sandbox);
 /* wait.c: the result of a command that ended by itself. */
 struct command_result sandbox_result_of_exit(int status);
+/* wait.c: adds the caps that a guest's kernel saw reached. */
+void sandbox_add_guests_hits(const struct guest_caps *guest, bool hit[LIMIT_COUNT]);
 /* exec.c: does nothing once a command has started. */
 int sandbox_prepare_first_command(struct sandbox *sandbox, struct error *err);
 /* answer.c: answers what is waiting on `fd`, which is the listener or an offline socket. */

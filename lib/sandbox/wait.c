@@ -132,13 +132,11 @@ static int run_loop(struct sandbox *sandbox, struct error *err) {
 	}
 }
 
-static void add_guests_caps(const struct guest_caps *guest, struct sandbox_report *report) {
-	report->hit[LIMIT_MEMORY] |= guest->memory != 0;
-	report->hit[LIMIT_PIDS] |= guest->pids != 0;
-	report->hit[LIMIT_DISK] |= guest->disk != 0;
-	report->hit[LIMIT_INODES] |= guest->inodes != 0;
-	if (guest->memory_peak > 0)
-		report->usage.memory_peak = guest->memory_peak;
+void sandbox_add_guests_hits(const struct guest_caps *guest, bool hit[LIMIT_COUNT]) {
+	hit[LIMIT_MEMORY] |= guest->memory != 0;
+	hit[LIMIT_PIDS] |= guest->pids != 0;
+	hit[LIMIT_DISK] |= guest->disk != 0;
+	hit[LIMIT_INODES] |= guest->inodes != 0;
 }
 
 static void measure(struct sandbox *sandbox) {
@@ -150,7 +148,9 @@ static void measure(struct sandbox *sandbox) {
 	usage->max_rss = MAX(usage->max_rss, ending->max_rss);
 	usage->cpu = MAX(usage->cpu, ending->cpu_time); /* A cgroup's count replaces this. */
 	usage_finish(&sandbox->sampler);
-	add_guests_caps(&ending->guest, &sandbox->report);
+	sandbox_add_guests_hits(&ending->guest, sandbox->report.hit);
+	if (ending->guest.memory_peak > 0)
+		usage->memory_peak = ending->guest.memory_peak;
 }
 
 struct command_result sandbox_result_of_exit(int status) {

@@ -20,7 +20,8 @@
  *     worker       (KILL)                    (DRAIN)
  *     init                 EXITED or FAILED
  *
- * A hang-up there counts as KILL. On the main channel, init answers each SYNC with a SYNC.
+ * A hang-up there counts as KILL. On the main channel, init answers each SYNC with a SYNC. It sends
+ * GUEST_LOST there, unasked, if the session's runtime has died. It then refuses every EXEC.
  *
  * With a network grant, init sends the gateway each LISTENER and then LINKED, over a second pair,
  * and is answered READY or FAILED. The supervisor sends the gateway STOP over a third. */
@@ -55,6 +56,7 @@ enum message_kind {
 	MESSAGE_EXITED,
 	MESSAGE_DRAIN, /* with the read ends of the output pipes */
 	MESSAGE_SYNC,
+	MESSAGE_GUEST_LOST,
 	MESSAGE_ORDER,   /* between a session's worker and its supervisor, with a file */
 	MESSAGE_REBUILD, /* with the folder that holds `name` */
 	MESSAGE_REBUILT,
@@ -70,7 +72,7 @@ enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_MOUNTS, READY_FI
 /* Only a prestarted sandbox sends the last two. */
 enum handle_fd { HANDLE_ROOT, HANDLE_SCRATCH_CONTROL, HANDLE_SCRATCH, HANDLE_COVERS, HANDLE_COUNT };
 /* The encoded command, and its three standard streams. Without those it gets init's own, which are
- * a pty or a guest's pipes. In a session, the command's own socket follows them. */
+ * a pty. In a session, the command's own socket follows them. */
 enum exec_fd { EXEC_COMMAND, EXEC_STDIO, EXEC_FD_COUNT = EXEC_STDIO + 3, EXEC_JOB = EXEC_FD_COUNT };
 
 enum listener_kind { LISTENER_TCP, LISTENER_DNS, LISTENER_PACKETS };
@@ -140,6 +142,12 @@ struct ending {
 	enum end_cause cause;
 };
 
+/* The answer to SYNC. */
+struct census {
+	uint8_t has_processes; /* whether any besides init exists */
+	uint32_t in_guest;     /* how many a guest claims to have besides its own init */
+};
+
 struct failure {
 	enum stage stage;
 	struct error error;
@@ -152,8 +160,8 @@ struct message {
 		struct readiness ready;
 		enum share_method methods[GRANTS_MAX];
 		char name[NAME_MAX + 1];
-		uint8_t is_intact;     /* whether a REBUILT folder still has all its files */
-		uint8_t has_processes; /* in the answer to SYNC: whether any besides init exists */
+		uint8_t is_intact; /* whether a REBUILT folder still has all its files */
+		struct census census;
 		enum listener_kind listener;
 		struct start start;
 		int64_t deadline;

@@ -34,12 +34,12 @@ Test(guest, only_what_an_honest_one_could_say_is_taken) {
 }
 
 Test(guest, a_frame_past_the_limit_is_refused_unread) {
-	auto_buffer struct buffer bytes = { 0 };
-	enum frame_kind kind;
+	struct frame frame = { 0 };
 	int ends[2];
-	cr_assert(pipe(ends) == 0 && link_send(ends[1], FRAME_STDOUT, "1234", 4) == 0 &&
-	          link_send(ends[1], FRAME_STDOUT, "12345", 5) == 0);
-	cr_assert(link_receive(ends[0], &kind, &bytes, 4) == 0 && kind == FRAME_STDOUT &&
-	          bytes.size == 4);
-	cr_assert(link_receive(ends[0], &kind, &bytes, 4) < 0 && errno == EPROTO);
+	cr_assert(pipe(ends) == 0 && link_send(ends[1], FRAME_STDOUT, 1, "1234", 4) == 0 &&
+	          link_send(ends[1], FRAME_STDOUT, 1, "12345", 5) == 0);
+	cr_assert(link_receive(ends[0], &frame, 4) == 0 && frame.kind == FRAME_STDOUT &&
+	          frame.bytes.size == 4);
+	cr_assert(link_receive(ends[0], &frame, 4) < 0 && errno == EPROTO);
+	buffer_free(&frame.bytes);
 }

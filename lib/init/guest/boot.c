@@ -193,12 +193,18 @@ int boot_machine(const struct guest_setup *setup, const struct buffer *words, st
 	return set_caps(&setup->limits, err);
 }
 
-void boot_note_caps(struct ending *ending) {
+struct boot_counters boot_read_counters(void) {
+	return (struct boot_counters){ file_field(AT_FDCWD, CGROUP "/memory.events", "oom_kill "),
+		                           file_field(AT_FDCWD, CGROUP "/pids.events", "max ") };
+}
+
+void boot_note_caps(const struct boot_counters *before, struct ending *ending) {
+	const struct boot_counters now = boot_read_counters();
 	struct statfs space;
 	const bool is_measured = statfs(temporary[0], &space) == 0;
 	ending->guest = (struct guest_caps){
-		.memory = file_field(AT_FDCWD, CGROUP "/memory.events", "oom_kill ") > 0,
-		.pids = file_field(AT_FDCWD, CGROUP "/pids.events", "max ") > 0,
+		.memory = now.memory_kills > before->memory_kills,
+		.pids = now.refused_forks > before->refused_forks,
 		.disk = is_measured && space.f_bfree == 0,
 		.inodes = is_measured && space.f_ffree == 0,
 		.memory_peak = file_field(AT_FDCWD, CGROUP "/memory.peak", ""),

@@ -8,5 +8,12 @@
 int boot_open_link(struct error *err);
 /* Mounts the root and moves into it, sets the caps, and starts the network. */
 int boot_machine(const struct guest_setup *setup, const struct buffer *words, struct error *err);
-/* Fills in ending->guest: the caps that were hit, and the peak memory. Needs no privilege. */
-void boot_note_caps(struct ending *ending);
+
+struct boot_counters {
+	int64_t memory_kills, refused_forks;
+};
+
+/* These two need no privilege. */
+struct boot_counters boot_read_counters(void);
+/* Fills in ending->guest: the caps that were hit since `before`, and the peak memory. */
+void boot_note_caps(const struct boot_counters *before, struct ending *ending);

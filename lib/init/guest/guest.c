@@ -9,8 +9,10 @@
 #include "init/commands.h"
 #include "init/guest/boot.h"
 #include "init/guest/relay.h"
+#include "init/jobs.h"
 #include "init/privileges.h"
 #include "init/rlimits.h"
+#include "init/tags.h"
 #include "seccomp/filter.h"
 #include "spec/layout.h"
 #include "spec/wire.h"
@@ -19,19 +21,19 @@ struct guest {
 	bool is_machine;
 	int link;
 	struct guest_setup setup;
-	struct buffer filter, words;
+	struct frame filter, words;
 	const char *workdir;
 	int channel; /* to the relay, which stands in for the supervisor */
 };
 
 static int read_setup(struct guest *guest, struct error *err) {
-	auto_buffer struct buffer bytes = { 0 };
-	enum frame_kind kind;
-	if (link_send(guest->link, FRAME_HELLO, NULL, 0) < 0 ||
-	    link_receive(guest->link, &kind, &bytes, SIZE_MAX) < 0 ||
-	    !link_unpack(&bytes, &guest->setup, sizeof guest->setup) ||
-	    link_receive(guest->link, &kind, &guest->filter, SIZE_MAX) < 0 ||
-	    link_receive(guest->link, &kind, &guest->words, SIZE_MAX) < 0)
+	struct frame setup = { 0 };
+	const bool has_setup = link_send(guest->link, FRAME_HELLO, 0, NULL, 0) == 0 &&
+	                       link_receive(guest->link, &setup, SIZE_MAX) == 0 &&
+	                       link_unpack(&setup.bytes, &guest->setup, sizeof guest->setup);
+	buffer_free(&setup.bytes);
+	if (!has_setup || link_receive(guest->link, &guest->filter, SIZE_MAX) < 0 ||
+	    link_receive(guest->link, &guest->words, SIZE_MAX) < 0)
 		return error_host(err, "read the guest's set-up");
 	return 0;
 }
@@ -82,21 +84,24 @@ static int set_up(struct guest *guest, struct error *err) {
 	umask(022);
 	guest->link = guest->is_machine ? boot_open_link(err) : fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3);
 	if (guest->link < 0 || read_setup(guest, err) < 0 ||
-	    (guest->is_machine ? boot_machine(&guest->setup, &guest->words, err) : take_users_id(err)) <
-	        0)
+	    (guest->is_machine ? boot_machine(&guest->setup, &guest->words.bytes, err)
+	                       : take_users_id(err)) < 0)
 		return -1;
 	const struct limits *limits = &guest->setup.limits;
 	const uint64_t pids = guest->is_machine ? 0 : limits->pids + 1; /* The relay is a thread. */
 	if (rlimits_set_resources(limits->cpu_time_ms, pids, true, err) < 0 ||
 	    privileges_leave_guests_root(guest->is_machine, err) < 0)
 		return -1;
-	guest->workdir = wire_list(&guest->words, WORD_WORKDIR).items[0];
+	guest->workdir = wire_list(&guest->words.bytes, WORD_WORKDIR).items[0];
 	if (chdir(guest->workdir) < 0)
 		return error_host(err, "enter %s in the guest", guest->workdir);
 	setsid();
 	if (!guest->is_machine)
 		catch_all_signals();
-	return (guest->channel = relay_start(guest->link, err)) < 0 ? -1 : 0;
+	if (guest->setup.is_session)
+		tags_choose_limit();
+	guest->channel = relay_start(guest->link, guest->setup.is_session, guest->is_machine, err);
+	return guest->channel < 0 ? -1 : 0;
 }
 
 void guest_main(const char *kind) {
@@ -109,12 +114,11 @@ void guest_main(const char *kind) {
 	const struct command_server server = {
 		.channel = guest.channel,
 		.limits_processes = !guest.is_machine,
-		.add_guest_caps = guest.is_machine ? boot_note_caps : NULL,
 	};
 	struct message message = { .kind = MESSAGE_READY };
-	if (load_filter(&guest.filter, &err) < 0 ||
+	if (load_filter(&guest.filter.bytes, &err) < 0 ||
 	    channel_send(guest.channel, &message, NULL, &err) < 0 ||
-	    commands_serve(&server, &err) < 0) {
+	    (guest.setup.is_session ? jobs_serve : commands_serve)(&server, &err) < 0) {
 		message = (struct message){ MESSAGE_FAILED, .failure.error = err };
 		channel_send(guest.channel, &message, NULL, &err);
 	}

@@ -7,12 +7,18 @@
 
 struct header {
 	uint32_t kind, size;
+	uint64_t job;
 };
 
-int link_send(int link, enum frame_kind kind, const void *bytes, size_t size) {
+void link_add(struct buffer *queue, enum frame_kind kind, uint64_t job, const void *bytes,
+              size_t size) {
+	buffer_add(queue, &(struct header){ kind, (uint32_t)size, job }, sizeof(struct header));
+	buffer_add(queue, size > 0 ? bytes : "", size);
+}
+
+int link_send(int link, enum frame_kind kind, uint64_t job, const void *bytes, size_t size) {
 	auto_buffer struct buffer frame = { 0 };
-	buffer_add(&frame, &(struct header){ kind, (uint32_t)size }, sizeof(struct header));
-	buffer_add(&frame, size > 0 ? bytes : "", size);
+	link_add(&frame, kind, job, bytes, size);
 	return file_write_all(link, frame.data, frame.size);
 }
 
@@ -31,13 +37,32 @@ static int read_exactly(int link, struct buffer *bytes, size_t size) {
 	return 0;
 }
 
-int link_receive(int link, enum frame_kind *kind, struct buffer *bytes, size_t limit) {
+int link_receive(int link, struct frame *frame, size_t limit) {
+	struct buffer *bytes = &frame->bytes;
 	struct header header;
 	if (read_exactly(link, bytes, sizeof header) < 0 || !link_unpack(bytes, &header, sizeof header))
 		return -1;
 	errno = EPROTO;
-	*kind = header.kind;
+	frame->kind = header.kind;
+	frame->job = header.job;
 	return header.size > limit ? -1 : read_exactly(link, bytes, header.size);
+}
+
+int link_take(const struct buffer *received, size_t *at, struct frame *frame) {
+	const size_t left = received->size - *at;
+	struct header header;
+	if (left < sizeof header)
+		return 0;
+	memcpy(&header, received->data + *at, sizeof header);
+	if (header.size > LINK_CHUNK)
+		return -1;
+	if (header.size > left - sizeof header)
+		return 0;
+	*frame = (struct frame){ header.kind,
+		                     header.job,
+		                     { .data = received->data + *at + sizeof header, header.size } };
+	*at += sizeof header + header.size;
+	return 1;
 }
 
 bool link_unpack(const struct buffer *bytes, void *record, size_t size) {

@@ -1,10 +1,14 @@
 /* link.h: the frames between the sandbox's init and a guest's, on one byte stream.
  * Runs in: both. Whatever comes from the guest is hostile, as its program may have taken it over.
  *
- *     outer         SETUP FILTER WORDS       COMMAND EXEC     INPUT              CLOSE
- *     guest   HELLO                    READY                        TAKEN OUTPUT        EXITED
+ *     outer         SETUP FILTER WORDS       COMMAND EXEC INPUT              WRITTEN (KILL)
+ *     guest   HELLO                    READY                    TAKEN STDOUT                EXITED
  *
- * READY, EXEC and EXITED are messages of spec/protocol.h, each sent in a FRAME_MESSAGE. */
+ * READY, EXEC, KILL and EXITED are messages of spec/protocol.h, each sent in a FRAME_MESSAGE.
+ *
+ * Each command is a job with streams of its own. Its frames carry its number, which counts up from
+ * 1, and either side ignores those of a job that it has finished with. Each stream waits for its
+ * own acknowledgements, so one that is stalled holds up no other. */
 #pragma once
 
 #include <time.h>
@@ -12,7 +16,11 @@
 #include "base/buffer.h"
 #include "spec/limits.h"
 
-enum { LINK_CHUNK = 65536 }; /* the most that a guest sends in a frame */
+enum {
+	LINK_CHUNK = 65536,           /* the most that a guest sends in a frame */
+	LINK_WINDOW = 2 * LINK_CHUNK, /* output pauses once this much is not acknowledged */
+	LINK_PIPE_MAX = 1 << 20,      /* before a report, a pipe's contents are sent all the same */
+};
 
 enum frame_kind {
 	FRAME_HELLO, /* empty; sent first so that the time in SETUP is taken after the boot */
@@ -25,7 +33,20 @@ enum frame_kind {
 	FRAME_TAKEN, /* a uint32_t: how many bytes of the last INPUT the program has read */
 	FRAME_STDOUT,
 	FRAME_STDERR,
-	FRAME_CLOSE, /* a uint32_t: FRAME_STDOUT or FRAME_STDERR, whose reader has gone */
+	FRAME_WRITTEN,   /* a struct output_progress for each of those two */
+	FRAME_HANG_UP,   /* empty: the job's caller has gone */
+	FRAME_PROCESSES, /* a uint32_t, for no job: how many a session's guest has besides its init */
+};
+
+struct frame {
+	enum frame_kind kind;
+	uint64_t job; /* 0 for none */
+	struct buffer bytes;
+};
+
+struct output_progress {
+	uint32_t written; /* since the previous FRAME_WRITTEN */
+	uint32_t has_lost_reader;
 };
 
 enum word_kind {
@@ -37,10 +58,20 @@ struct guest_setup {
 	struct limits limits;
 	struct timespec now;
 	bool has_network;
+	bool is_session;
 };
 
-/* Both block, and return -1 with errno set: to EPIPE at the link's end, or EPROTO past `limit`. */
-int link_send(int link, enum frame_kind kind, const void *bytes, size_t size);
-int link_receive(int link, enum frame_kind *kind, struct buffer *bytes, size_t limit);
+/* Both block, and return -1 with errno set: to EPIPE at the link's end, or EPROTO past `limit`. The
+ * caller frees frame->bytes. */
+int link_send(int link, enum frame_kind kind, uint64_t job, const void *bytes, size_t size);
+int link_receive(int link, struct frame *frame, size_t limit);
+
+/* These two are for a side that must not block. */
+void link_add(struct buffer *queue, enum frame_kind kind, uint64_t job, const void *bytes,
+              size_t size);
+/* Takes the frame at offset *at, and moves *at past it. frame->bytes points into `received`.
+ * Returns 1, or 0 if the frame is not whole yet, or -1 if it is larger than LINK_CHUNK. */
+int link_take(const struct buffer *received, size_t *at, struct frame *frame);
+
 /* Copies a frame that must have exactly this size. */
 bool link_unpack(const struct buffer *bytes, void *record, size_t size);

@@ -1,142 +1,194 @@
 #include "init/guest/relay.h"
 
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
-#include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "base/io/file.h"
-#include "init/guest/link.h"
-#include "spec/protocol.h"
+#include "init/guest/boot.h"
+#include "init/guest/relay_streams.h"
 
-enum slot { SLOT_STDIN, SLOT_STDOUT, SLOT_STDERR, SLOT_LINK, SLOT_CHANNEL, SLOT_COUNT };
-enum { LONGEST_WAIT_MS = 32 };
+#define COUNT_INTERVAL SECOND
+
+enum slot { SLOT_LINK, SLOT_CHANNEL, SLOT_JOBS };
+enum { SLOT_REPORT = RELAY_STREAM_SLOTS, SLOTS_PER_JOB };
+
+struct job {
+	int channel;                 /* in a session, the command's own socket; otherwise -1 */
+	struct boot_counters before; /* zero outside a session, where they count the whole run */
+	struct relay_streams streams;
+};
 
 static struct {
-	int fds[SLOT_COUNT];
-	struct fd_list command;
-	struct buffer input; /* the chunk that has yet to be acknowledged */
-	size_t offered;      /* how many of its bytes have been written to the stdin pipe */
+	int link, channel;
+	bool is_session, is_machine;
+	struct buffer command; /* for the next EXEC */
+	struct job *jobs;
+	size_t count;
+	int64_t next_count; /* of the processes; INT64_MAX while there are none */
 } relay;
 
-/* Exits silently if the link is broken: the outer init notices, and reports the failure. */
-static void send_frame(enum frame_kind kind, const void *bytes, size_t size) {
-	if (link_send(relay.fds[SLOT_LINK], kind, bytes, size) < 0)
-		_exit(EXIT_FAILURE);
+static void remove_job(struct job *job) {
+	relay_streams_close(&job->streams);
+	drop_fd(&job->channel);
+	*job = relay.jobs[--relay.count];
 }
 
-static size_t count_unread(void) {
-	int unread = 0;
-	ioctl(STDIN_FILENO, FIONREAD, &unread);
-	return MIN((size_t)unread, relay.offered);
+static void count_processes(void) {
+	auto_closedir DIR *proc = file_open_folder(AT_FDCWD, "/proc");
+	uint32_t count = 0;
+	for (const struct dirent *entry; proc && (entry = file_next_entry(proc));)
+		count += strtol(entry->d_name, NULL, 10) > 1;
+	relay_streams_send(relay.link, FRAME_PROCESSES, 0, &count, sizeof count);
+	relay.next_count = count + relay.count > 0 ? clock_now() + COUNT_INTERVAL : INT64_MAX;
 }
 
-static void acknowledge(void) {
-	const uint32_t taken = (uint32_t)(relay.offered - count_unread());
-	if (relay.input.size > 0)
-		send_frame(FRAME_TAKEN, &taken, sizeof taken);
-	buffer_cut(&relay.input, 0);
-	relay.offered = 0;
+/* Init discards what background processes write from here on. */
+static void hand_over_output(struct job *job) {
+	auto_fd_list struct fd_list pipes = { 0 };
+	for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++)
+		if (job->streams.pipes[fd] >= 0)
+			pipes.fds[pipes.count++] = take_fd(&job->streams.pipes[fd]);
+	channel_send(job->channel, &(struct message){ .kind = MESSAGE_DRAIN }, &pipes,
+	             &(struct error){ 0 });
 }
 
-/* Writes pending input to the stdin pipe. Returns true if all of it is written but some is still
- * unread. poll(2) cannot wait for a pipe to empty, so the caller must then retry on a timer. */
-static bool move_input(void) {
-	const size_t left = relay.input.size - relay.offered;
-	const ssize_t size =
-		left > 0 ? write(relay.fds[SLOT_STDIN], relay.input.data + relay.offered, left) : 0;
-	relay.offered += size > 0 ? (size_t)size : 0;
-	if (relay.input.size == 0 || relay.offered < relay.input.size)
-		return false;
-	if (count_unread() == 0)
-		acknowledge();
-	return relay.input.size > 0;
+/* The program's output is sent first, so that it arrives before the report. */
+static void report(struct job *job, struct message *message) {
+	relay_streams_flush(&job->streams);
+	if (relay.is_machine && message->kind == MESSAGE_EXITED)
+		boot_note_caps(&job->before, &message->ending);
+	if (relay.is_session) {
+		hand_over_output(job);
+		count_processes();
+	}
+	relay_streams_send(relay.link, FRAME_MESSAGE, job->streams.job, message, sizeof *message);
+	if (message->kind != MESSAGE_STOPPED)
+		remove_job(job);
 }
 
-static bool move_output(enum slot slot) {
-	char chunk[LINK_CHUNK];
-	const ssize_t size = read(relay.fds[slot], chunk, sizeof chunk);
-	if (size > 0)
-		send_frame(slot == SLOT_STDOUT ? FRAME_STDOUT : FRAME_STDERR, chunk, (size_t)size);
-	return size > 0;
-}
-
-/* Forwards one of init's messages. The program's output is drained first, so that it arrives before
- * the message. */
-static void handle_init(void) {
+/* `job` is NULL for a message that is about no command. */
+static void handle_init(int channel, struct job *job) {
 	struct message message;
-	if (fd_list_receive(relay.fds[SLOT_CHANNEL], &message, sizeof message, NULL) < 0)
+	if (fd_list_receive(channel, &message, sizeof message, NULL) < 0)
 		_exit(EXIT_FAILURE);
-	while (move_output(SLOT_STDOUT) || move_output(SLOT_STDERR))
-		;
-	if (message.kind == MESSAGE_EXITED)
-		acknowledge();
-	send_frame(FRAME_MESSAGE, &message, sizeof message);
+	if (job)
+		report(job, &message);
+	else
+		relay_streams_send(relay.link, FRAME_MESSAGE, 0, &message, sizeof message);
 }
 
-static void handle_link(void) {
-	auto_buffer struct buffer bytes = { 0 };
-	enum frame_kind kind;
-	uint32_t unwanted;
-	if (link_receive(relay.fds[SLOT_LINK], &kind, &bytes, SIZE_MAX) < 0)
-		_exit(EXIT_FAILURE);
-	if (kind == FRAME_COMMAND) {
-		relay.command = (struct fd_list){ { file_open_holding(bytes.data, bytes.size) }, 1 };
-	} else if (kind == FRAME_MESSAGE) {
-		if (fd_list_send(relay.fds[SLOT_CHANNEL], bytes.data, bytes.size, &relay.command) < 0)
-			_exit(EXIT_FAILURE);
-		fd_list_close(&relay.command);
-	} else if (kind == FRAME_INPUT && bytes.size > 0) {
-		buffer_add(&relay.input, bytes.data, bytes.size);
-	} else if (kind == FRAME_INPUT) {
-		drop_fd(&relay.fds[SLOT_STDIN]);
-	} else if (link_unpack(&bytes, &unwanted, sizeof unwanted)) {
-		drop_fd(&relay.fds[unwanted == FRAME_STDOUT ? SLOT_STDOUT : SLOT_STDERR]);
+static int open_channel(struct job *job, struct fd_list *fds) {
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+	job->channel = ends[0];
+	fds->fds[fds->count++] = ends[1];
+	return 0;
+}
+
+static void start_job(uint64_t number, const struct message *exec) {
+	auto_fd_list struct fd_list fds = {
+		{ file_open_holding(relay.command.data, relay.command.size) }, 1
+	};
+	relay.jobs = xrealloc(relay.jobs, relay.count + 1, sizeof *relay.jobs);
+	struct job *job = &relay.jobs[relay.count++];
+	*job = (struct job){ .channel = -1 };
+	if (relay.is_session && relay.is_machine)
+		job->before = boot_read_counters();
+	if (relay.is_session)
+		relay.next_count = MIN(relay.next_count, clock_now() + COUNT_INTERVAL);
+	if (relay_streams_open(&job->streams, relay.link, number, &fds) < 0 ||
+	    (relay.is_session && open_channel(job, &fds) < 0) ||
+	    fd_list_send(relay.channel, exec, sizeof *exec, &fds) < 0) {
+		struct message failure = { .kind = MESSAGE_FAILED };
+		error_host(&failure.failure.error, "make the command's pipes in the guest");
+		report(job, &failure);
 	}
 }
 
+static void handle_frame(struct job *job, const struct frame *frame) {
+	if (frame->kind == FRAME_HANG_UP)
+		remove_job(job);
+	else if (frame->kind == FRAME_MESSAGE)
+		fd_list_send(relay.is_session ? job->channel : relay.channel, frame->bytes.data,
+		             frame->bytes.size, NULL);
+	else
+		relay_streams_take(&job->streams, frame);
+}
+
+static void handle_link(void) {
+	struct frame frame = { 0 };
+	struct message message;
+	if (link_receive(relay.link, &frame, SIZE_MAX) < 0)
+		_exit(EXIT_FAILURE);
+	if (frame.kind == FRAME_COMMAND) {
+		buffer_free(&relay.command);
+		relay.command = frame.bytes;
+		return;
+	}
+	if (frame.kind == FRAME_MESSAGE && link_unpack(&frame.bytes, &message, sizeof message) &&
+	    message.kind == MESSAGE_EXEC)
+		start_job(frame.job, &message);
+	else
+		for (size_t i = relay.count; i-- > 0;)
+			if (relay.jobs[i].streams.job == frame.job)
+				handle_frame(&relay.jobs[i], &frame);
+	buffer_free(&frame.bytes);
+}
+
+static void wait_for_events(struct pollfd *slots) {
+	int64_t wake = relay.next_count;
+	slots[SLOT_LINK] = (struct pollfd){ relay.link, POLLIN, 0 };
+	slots[SLOT_CHANNEL] = (struct pollfd){ relay.channel, POLLIN, 0 };
+	for (size_t i = 0; i < relay.count; i++) {
+		const struct job *job = &relay.jobs[i];
+		struct pollfd *own = slots + SLOT_JOBS + i * SLOTS_PER_JOB;
+		relay_streams_prepare(&job->streams, own);
+		own[SLOT_REPORT] = (struct pollfd){ job->channel, POLLIN, 0 };
+		if (job->streams.wait_ms >= 0)
+			wake = MIN(wake, clock_now() + job->streams.wait_ms * MILLISECOND);
+	}
+	const struct timespec left = clock_until(wake);
+	ppoll(slots, SLOT_JOBS + relay.count * SLOTS_PER_JOB, wake == INT64_MAX ? NULL : &left, NULL);
+}
+
 static void *run_relay(void *unused) {
-	for (int wait_ms = -1;;) {
-		struct pollfd slots[SLOT_COUNT];
-		for (int i = 0; i < SLOT_COUNT; i++)
-			slots[i] = (struct pollfd){ relay.fds[i], POLLIN, 0 };
-		slots[SLOT_STDIN] =
-			(struct pollfd){ relay.offered < relay.input.size ? relay.fds[SLOT_STDIN] : -1, POLLOUT,
-			                 0 };
-		poll(slots, SLOT_COUNT, wait_ms);
-		for (enum slot slot = SLOT_STDOUT; slot <= SLOT_STDERR; slot++)
-			if (slots[slot].revents)
-				move_output(slot);
+	for (;;) {
+		auto_free struct pollfd *slots =
+			xrealloc(NULL, SLOT_JOBS + relay.count * SLOTS_PER_JOB, sizeof *slots);
+		wait_for_events(slots);
+		for (size_t i = relay.count; i-- > 0;) {
+			const struct pollfd *own = slots + SLOT_JOBS + i * SLOTS_PER_JOB;
+			relay_streams_move(&relay.jobs[i].streams, own);
+			if (own[SLOT_REPORT].revents)
+				handle_init(relay.jobs[i].channel, &relay.jobs[i]);
+		}
+		if (slots[SLOT_CHANNEL].revents)
+			handle_init(relay.channel, !relay.is_session && relay.count > 0 ? relay.jobs : NULL);
 		if (slots[SLOT_LINK].revents)
 			handle_link();
-		if (slots[SLOT_CHANNEL].revents)
-			handle_init();
-		/* Back off while the program leaves its input unread. */
-		wait_ms = move_input() ? MIN(MAX(2 * wait_ms, 1), LONGEST_WAIT_MS) : -1;
+		if (clock_now() >= relay.next_count)
+			count_processes();
 	}
 	return unused;
 }
 
-int relay_start(int link, struct error *err) {
+int relay_start(int link, bool is_session, bool is_machine, struct error *err) {
 	int ends[2];
-	relay.fds[SLOT_LINK] = link;
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-		const int inner = fd == STDIN_FILENO ? 0 : 1;
-		if (pipe2(ends, O_CLOEXEC) < 0 || dup2(ends[inner], fd) < 0 ||
-		    fcntl(ends[!inner], F_SETFL, O_NONBLOCK) < 0)
-			return error_host(err, "make the guest's pipes");
-		close(ends[inner]);
-		relay.fds[fd] = ends[!inner];
-	}
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_host(err, "make the guest's channel");
-	relay.fds[SLOT_CHANNEL] = ends[0];
+	relay.link = link;
+	relay.channel = ends[0];
+	relay.is_session = is_session;
+	relay.is_machine = is_machine;
+	relay.next_count = INT64_MAX;
 	sigset_t all;
 	pthread_t thread;
-	/* The thread inherits a mask that blocks every signal. commands_serve unblocks them in the main
-	 * thread. */
+	/* The thread inherits a mask that blocks every signal. commands_watch_children unblocks them in
+	 * the main thread. */
 	sigfillset(&all);
 	if (sigprocmask(SIG_SETMASK, &all, NULL) < 0 ||
 	    (errno = pthread_create(&thread, NULL, run_relay, NULL)) != 0)

@@ -1,9 +1,11 @@
-/* relay.h: the thread that relays the guest init's messages and the program's streams over the
- * link. Runs in: the guest. */
+/* relay.h: the thread that stands in for the supervisor and its workers. It carries the guest
+ * init's messages and each command's streams over the link. Runs in: the guest. */
 #pragma once
+
+#include <stdbool.h>
 
 #include "base/error.h"
 
-/* Replaces the standard streams with pipes and starts the thread. Returns init's end of a channel
- * that carries the messages of spec/protocol.h. */
-int relay_start(int link, struct error *err);
+/* Starts the thread. Returns init's end of a channel that carries the messages of
+ * spec/protocol.h. */
+int relay_start(int link, bool is_session, bool is_machine, struct error *err);

@@ -14,9 +14,11 @@ static bool read_ending(const struct ending *claimed, struct ending *ending) {
 		.cpu_time = bounded_count(claimed->cpu_time),
 		.max_rss = bounded_count(claimed->max_rss),
 		.guest = claimed->guest,
+		.cause = claimed->cause,
 	};
 	ending->guest.memory_peak = bounded_count(claimed->guest.memory_peak);
-	return WIFEXITED(status) || (WIFSIGNALED(status) && WTERMSIG(status) < NSIG);
+	return (unsigned)claimed->cause <= END_CANCELLED &&
+	       (WIFEXITED(status) || (WIFSIGNALED(status) && WTERMSIG(status) < NSIG));
 }
 
 bool report_read(const struct buffer *bytes, struct message *message) {

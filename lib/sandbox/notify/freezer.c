@@ -2,8 +2,10 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <linux/nsfs.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -25,6 +27,7 @@ struct tracer {
 	struct stat namespace; /* the sandbox's PID namespace */
 	const char *folder;
 	int proc; /* the namespace's own, or -1 */
+	const struct runtime *runtime;
 	int64_t deadline;
 };
 
@@ -34,7 +37,19 @@ static enum progress worse(enum progress a, enum progress b) {
 	return a == PROGRESS_FAILED || b == PROGRESS_STOPPED ? a : b;
 }
 
-/* Scans the host's /proc, because ptrace needs pids in the tracer's own namespace. */
+static bool is_inside(const struct tracer *tracer, int process) {
+	auto_close int namespace = openat(process, "ns/pid", O_RDONLY | O_CLOEXEC);
+	for (struct stat info; namespace >= 0 && fstat(namespace, &info) == 0;) {
+		if (file_is_same(&info, &tracer->namespace))
+			return true;
+		auto_close int child = take_fd(&namespace);
+		namespace = tracer->runtime->nests ? ioctl(child, NS_GET_PARENT) : -1;
+	}
+	return false;
+}
+
+/* Scans the host's /proc, because ptrace needs pids in the tracer's own namespace. A runtime that
+ * traces would fail to attach to a process that is seized, so its older processes stop first. */
 static enum progress for_each_process(const struct tracer *tracer, process_visitor *visit) {
 	auto_closedir DIR *proc = file_open_folder(AT_FDCWD, "/proc");
 	enum progress all = proc ? PROGRESS_STOPPED : PROGRESS_FAILED;
@@ -43,11 +58,11 @@ static enum progress for_each_process(const struct tracer *tracer, process_visit
 		    strtol(entry->d_name, NULL, 10) == tracer->init)
 			continue;
 		auto_close int process = openat(dirfd(proc), entry->d_name, O_PATH | O_CLOEXEC);
-		struct stat namespace;
-		if (process >= 0 && fstatat(process, "ns/pid", &namespace, 0) == 0 &&
-		    file_is_same(&namespace, &tracer->namespace))
+		if (process >= 0 && is_inside(tracer, process))
 			all = clock_now() > tracer->deadline ? PROGRESS_FAILED
 			                                     : worse(all, visit(tracer, process));
+		if (all == PROGRESS_RUNNING && tracer->runtime->traces)
+			break;
 	}
 	return all;
 }
@@ -63,7 +78,15 @@ static bool waits_in_vfork(int threads, const char *name) {
 	return call == SYS_clone;
 }
 
-static enum progress stop_thread(int threads, const char *name, pid_t thread) {
+/* A thread can have only one tracer. SIGSTOP leaves it waiting for that one, which is stopped too,
+ * and which discards the signal when it goes on. */
+static enum progress stop_traced_thread(const struct buffer *status, pid_t thread) {
+	syscall(SYS_tgkill, (pid_t)text_field(status->data, "Tgid:"), thread, SIGSTOP);
+	return PROGRESS_RUNNING;
+}
+
+static enum progress stop_thread(const struct tracer *tracer, int threads, const char *name,
+                                 pid_t thread) {
 	/* With these, a child created just before the stop is attached too, and stops before it
 	 * runs. */
 	const long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
@@ -79,8 +102,10 @@ static enum progress stop_thread(int threads, const char *name, pid_t thread) {
 	if (traced_by == getpid())
 		return letter == 't' || (letter == 'D' && waits_in_vfork(threads, name)) ? PROGRESS_STOPPED
 		                                                                         : PROGRESS_RUNNING;
+	if (tracer->runtime->traces && (letter == 't' || letter == 'T'))
+		return PROGRESS_STOPPED;
 	if (traced_by != 0)
-		return PROGRESS_FAILED;
+		return tracer->runtime->traces ? stop_traced_thread(&status, thread) : PROGRESS_FAILED;
 	/* PTRACE_SEIZE also fails on a thread that is exiting, so keep retrying until the deadline. */
 	if (ptrace(PTRACE_SEIZE, thread, 0, options) == 0)
 		ptrace(PTRACE_INTERRUPT, thread, 0, 0);
@@ -93,7 +118,7 @@ static enum progress stop_threads(const struct tracer *tracer, int process) {
 	for (const struct dirent *entry; threads && (entry = file_next_entry(threads));) {
 		const pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
 		if (thread != tracer->caller)
-			all = worse(all, stop_thread(dirfd(threads), entry->d_name, thread));
+			all = worse(all, stop_thread(tracer, dirfd(threads), entry->d_name, thread));
 	}
 	return all;
 }
@@ -160,16 +185,21 @@ static bool start(struct freezer *freezer, const struct tracer *tracer) {
 }
 
 bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char *folder) {
-	struct tracer tracer = { init, caller, .folder = folder, .proc = -1,
+	struct tracer tracer = { init,
+		                     caller,
+		                     .folder = folder,
+		                     .proc = -1,
+		                     .runtime = &(struct runtime){ 0 },
 		                     .deadline = clock_now() + TIMEOUT };
 	auto_free char *path = xasprintf("/proc/%d/ns/pid", caller);
 	return stat(path, &tracer.namespace) == 0 && start(freezer, &tracer);
 }
 
-bool freezer_start_all(struct freezer *freezer, pid_t init, const struct stat *namespace,
-                       int proc) {
-	return start(freezer, &(struct tracer){ init, .namespace = *namespace, .proc = proc,
-	                                        .deadline = clock_now() + TIMEOUT });
+bool freezer_start_all(struct freezer *freezer, pid_t init, const struct stat *namespace, int proc,
+                       const struct runtime *runtime) {
+	return start(freezer,
+	             &(struct tracer){ init, .namespace = *namespace, .proc = proc, .runtime = runtime,
+	                               .deadline = clock_now() + TIMEOUT });
 }
 
 void freezer_end(struct freezer *freezer) {

@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
+#include "spec/runtime.h"
+
 struct freezer {
 	pid_t tracer; /* 0 when nothing is stopped */
 	int socket;
@@ -19,6 +21,7 @@ struct freezer {
  * its working directory or an open folder within `folder`, a path inside the sandbox. */
 bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char *folder);
 /* Stops every thread of the PID namespace except `init`. `proc` is that namespace's own /proc,
- * which shows whether a process was missed. */
-bool freezer_start_all(struct freezer *freezer, pid_t init, const struct stat *namespace, int proc);
+ * which shows whether a process was missed. A runtime's nested namespaces are included. */
+bool freezer_start_all(struct freezer *freezer, pid_t init, const struct stat *namespace, int proc,
+                       const struct runtime *runtime);
 void freezer_end(struct freezer *freezer);

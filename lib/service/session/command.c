@@ -199,6 +199,7 @@ void session_command_execute(struct session *session, struct result *result) {
 		result_fail(result, &err);
 	job.usage.setup = result->usage.setup;
 	result->usage = job.usage;
+	memcpy(result->hit, job.hit, sizeof result->hit);
 	job_release_streams(&job, result->deadline);
 	run_collect_streams(request, &stdio, result);
 	if (request->session.repl)

@@ -13,7 +13,7 @@ enum { IMAGES_MAX = 10, IMAGE_BYTES = 3 << 20 }; /* MCP clients limit a message 
 
 static const struct interpreter {
 	const char *language, *client;
-	const char *name; /* of its socket in /run, and of the store's note that it was started */
+	const char *name; /* of the file in /run, and the store's, that note that it was started */
 } interpreters[] = {
 	{ "python", LAYOUT_REPL "/repl.py", "repl-python" },
 	{ "node", LAYOUT_REPL "/repl.js", "repl-node" },
@@ -87,7 +87,7 @@ void repl_finish(const struct session *session, bool was_killed, struct result *
 	size_t room = IMAGE_BYTES;
 	if (was_killed)
 		unlinkat(run, name, 0);
-	/* The note goes with the socket, so that one loss is reported once. */
+	/* The note goes with the one in /run, so that one loss is reported once. */
 	if (exists_inside(session, "/run", name))
 		file_make_empty(session->store->folder, name);
 	else

@@ -189,6 +189,9 @@ static int finish_command(struct session *session, const struct order *order,
 		outcome = -1;
 	}
 	answer->memory_kills = serve_memory_kills(session->sandbox);
+	if (serve_has_lost_guest(session->sandbox))
+		strlist_add(&answer->hints, "The session's guest has ended, and all its processes with it. "
+		                            "Its files are kept, and the next command starts it again.");
 	return outcome;
 }
 

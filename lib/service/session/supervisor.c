@@ -104,7 +104,7 @@ static bool handle_client(struct supervisor *supervisor, struct call *call) {
 	handed.umask = message.value & ACCESSPERMS;
 	/* Unanswered, the client starts another supervisor, which opens the new folder. */
 	supervisor->must_stop |= message.kind == CONTROL_STOP || !session_is_in_place(session);
-	if (supervisor->must_stop)
+	if (supervisor->must_stop || serve_has_lost_guest(session->sandbox))
 		return false;
 	if (message.version != CONTROL_VERSION || fds.count != CALL_FD_COUNT) {
 		reply(call->socket, CONTROL_DONE, serve_count_processes(session->sandbox));
@@ -189,6 +189,14 @@ static int wait_for_events(const struct supervisor *supervisor, struct pollfd *s
 	                   is_busy ? MIN(wake, session->disk.next_sample) : wake);
 }
 
+/* Without its guest, the session stays only until the commands that were running have results. */
+static bool is_spent(const struct supervisor *supervisor) {
+	for (size_t i = 0; i < supervisor->call_count; i++)
+		if (supervisor->calls[i].worker)
+			return false;
+	return serve_has_lost_guest(supervisor->session.sandbox);
+}
+
 static int serve_once(struct supervisor *supervisor, struct error *err) {
 	struct session *session = &supervisor->session;
 	struct pollfd slots[SLOT_CALLS + CALLS_MAX];
@@ -206,7 +214,9 @@ static int serve_once(struct supervisor *supervisor, struct error *err) {
 	serve_calls(supervisor, slots + SLOT_CALLS, supervisor->call_count);
 	if (slots[SLOT_CONTROL].revents)
 		accept_client(supervisor);
-	return supervisor->must_stop || clock_now() >= idle_deadline(supervisor) ? -1 : 0;
+	return supervisor->must_stop || is_spent(supervisor) || clock_now() >= idle_deadline(supervisor)
+	           ? -1
+	           : 0;
 }
 
 int supervisor_main(const char *name, session_handler *handle) {

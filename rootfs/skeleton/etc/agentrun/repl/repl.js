@@ -32,6 +32,12 @@ const INTERRUPT_INTERVAL_MS = 250;
 
 const ignore = () => {};
 
+/**
+ * The socket is abstract, and a plain file marks it: a guest cannot make one on the host.
+ * @param {string} socketPath
+ */
+const addressOf = (socketPath) => `\0${socketPath}.socket`;
+
 // The client
 
 /** @param {string} socketPath @param {string} codePath @returns {Promise<number>} */
@@ -80,7 +86,7 @@ function tryLock(socketPath) {
 
 /** @param {string} socketPath @returns {Promise<net.Socket | null>} */
 function tryConnect(socketPath) {
-  const connection = net.connect(socketPath);
+  const connection = net.connect(addressOf(socketPath));
   return once(connection, "connect").then(() => connection, () => null);
 }
 
@@ -118,7 +124,8 @@ function serve(socketPath) {
     });
     hangUp.then(() => queue).then(() => connection.end());
   });
-  server.listen(socketPath);
+  fs.writeFileSync(socketPath, "");
+  server.listen(addressOf(socketPath));
 }
 
 /**

@@ -37,6 +37,11 @@ CO_COROUTINE = 0x80  # As in inspect, which is slow to import.
 CALL_PREFIX = "<call-"
 
 
+def address_of(socket_path: str) -> str:
+    """The socket is abstract, and a plain file marks it: a guest cannot make one on the host."""
+    return f"\0{socket_path}.socket"
+
+
 # The client
 
 
@@ -61,11 +66,11 @@ def run_client(socket_path: str, code_path: str) -> int:
 
 def connect(socket_path: str, folder: str) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
-    if connection.connect_ex(socket_path) != 0:
+    if connection.connect_ex(address_of(socket_path)) != 0:
         if os.path.exists(socket_path):
             report_restart(socket_path, folder)
         start_interpreter(socket_path)
-        connection.connect(socket_path)
+        connection.connect(address_of(socket_path))
     return connection
 
 
@@ -119,7 +124,8 @@ class Interpreter:
         self.main = sys.modules["__main__"] = ModuleType("__main__")
         self.main.__builtins__ = sys.modules["builtins"]
         self.listener = self.connection = socket.socket(socket.AF_UNIX)
-        self.listener.bind(socket_path)
+        self.listener.bind(address_of(socket_path))
+        open(socket_path, "w").close()
         self.listener.listen()
         self.null_fds = [os.open(os.devnull, os.O_RDWR)] * 3
         os.register_at_fork(after_in_child=self.close_sockets)
