@@ -163,8 +163,7 @@ static bool stop_processes(struct sandbox *sandbox) {
 	                         sandbox->sampler.proc, &sandbox->spec->runtime);
 }
 
-void serve_kill_all(struct sandbox *sandbox, enum limit limit) {
-	sandbox->report.hit[limit] = true;
+void serve_kill_all(struct sandbox *sandbox) {
 	if (has_guest(sandbox)) {
 		kill_runtime(sandbox);
 		return;
@@ -173,6 +172,10 @@ void serve_kill_all(struct sandbox *sandbox, enum limit limit) {
 	stop_processes(sandbox);
 	processes_kill(sandbox->sampler.proc);
 	serve_thaw(sandbox);
+}
+
+void serve_note_hit(struct sandbox *sandbox, enum limit limit) {
+	sandbox->report.hit[limit] = true;
 }
 
 pid_t serve_init_pid(const struct sandbox *sandbox) {
