@@ -1,6 +1,6 @@
 #!/bin/sh
-# kinds.sh BUILD KIND [PYTEST_ARGUMENT...]: runs test_contract.py with one kind of isolation:
-# namespace, gvisor or vm. Root runs it as an ordinary user too, but only a part of it in the slow
+# kinds.sh BUILD KIND [PYTEST_ARGUMENT...]: runs test_contract.py and the tests of sessions with one
+# kind of isolation: namespace, gvisor or vm. Root runs it as an ordinary user too, but only a part of it in the slow
 # virtual machine.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
@@ -40,4 +40,4 @@ else
 	provide_wasm
 fi
 echo "== --isolation $kind"
-AGENTRUN_TEST_BACKENDS=$kind "$here/run.sh" "$build" test_contract.py "$@"
+AGENTRUN_TEST_BACKENDS=$kind "$here/run.sh" "$build" test_contract.py test_session.py test_session_guest.py "$@"

@@ -136,6 +136,12 @@ static void add_command(const struct sandbox_spec *spec, const struct limits *li
 	                                 MIN((limits->millicpus + 999) / 1000, CPUS_MAX));
 	strlist_add(&words, spec->runtime.path);
 	strlist_split(&words, machine, " ");
+	if (spec->store)
+		strlist_split(
+			&words,
+			"-fsdev local,id=uncached,security_model=none,multidevs=remap,path=" RUNTIME_GUEST_ROOT
+			" -device virtio-9p-device,fsdev=uncached,mount_tag=" GUEST_UNCACHED_TAG,
+			" ");
 	strlist_split(&words, size, " ");
 	/* With a thread for each emulated CPU, QEMU 7.2 now and then goes on running code that the
 	 * kernel has patched, and the boot never ends. */

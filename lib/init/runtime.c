@@ -76,9 +76,12 @@ static int send_setup(const struct init_state *init, const struct filter *filter
 		                         .is_session = spec->store != NULL };
 	auto_buffer struct buffer words = { 0 }, frames = { 0 };
 	wire_add(&words, WORD_WORKDIR, spec->workdir);
-	for (size_t i = 0; i < spec->grants.count; i++)
-		if (!path_is_within(spec->workdir, spec->grants.items[i].target))
-			wire_add(&words, WORD_MOUNT, spec->grants.items[i].target);
+	for (size_t i = 0; i < spec->grants.count; i++) {
+		const struct grant *grant = &spec->grants.items[i];
+		if (!path_is_within(spec->workdir, grant->target))
+			wire_add(&words, spec->store && grant->kind == GRANT_GIT ? WORD_SHARED : WORD_MOUNT,
+			         grant->target);
+	}
 	clock_gettime(CLOCK_REALTIME, &setup.now);
 	link_add(&frames, FRAME_SETUP, 0, &setup, sizeof setup);
 	link_add(&frames, FRAME_FILTER, 0, filter->code, filter->length * sizeof *filter->code);

@@ -23,7 +23,9 @@ enum { PORT_TIMEOUT_MS = 10000, INITS_THREADS = 2, ETHERNET_INDEX = 2 };
 
 /* These go on a tmpfs, because on 9p an open file is lost when it is unlinked, and programs do that
  * with temporary files. */
-static const char *const temporary[] = { "/tmp", "/var/tmp", "/dev/shm", LAYOUT_HOME };
+static const char *const temporary[] = { "/dev/shm", "/tmp", "/var/tmp", LAYOUT_HOME };
+/* A session keeps all but the first of those on the host's disk, and puts code into /run. */
+static const char *const sessions_folders[] = { "/tmp", "/var/tmp", LAYOUT_HOME, "/run" };
 
 static int mount_new(const char *type, const char *source, const char *target, const char *options,
                      struct error *err) {
@@ -74,9 +76,9 @@ static int mount_devices(struct error *err) {
 	return 0;
 }
 
-/* Mounts a grant again after the tmpfs on /tmp or another temporary folder has covered it. */
-static int uncover(const char *path) {
-	auto_free char *source = xasprintf("/host%s", path), *target = xasprintf("/new%s", path);
+/* Mounts `path` again from `root`, as for a grant that the tmpfs on /tmp has covered. */
+static int uncover(const char *root, const char *path) {
+	auto_free char *source = xasprintf("%s%s", root, path), *target = xasprintf("/new%s", path);
 	auto_free char *link = beneath_read_link(AT_FDCWD, source),
 				   *folder = path_absolute(target, "..");
 	struct stat info;
@@ -89,13 +91,15 @@ static int uncover(const char *path) {
 	return mount(source, target, NULL, MS_BIND, NULL);
 }
 
-static int mount_temporary(const struct limits *limits, const struct strlist *grants,
+static int mount_temporary(const struct guest_setup *setup, const struct strlist *grants,
                            struct error *err) {
+	const struct limits *limits = &setup->limits;
+	const size_t count = setup->is_session ? 1 : COUNT_OF(temporary);
 	auto_free char *caps = xasprintf("size=%" PRIu64 ",nr_inodes=%" PRIu64, limits->disk,
-	                                 limits->inodes + COUNT_OF(temporary) + 1 + grants->count);
+	                                 limits->inodes + count + 1 + grants->count);
 	if (mount_new("tmpfs", "tmpfs", "/scratch", caps, err) < 0)
 		return -1;
-	for (size_t i = 0; i < COUNT_OF(temporary); i++) {
+	for (size_t i = 0; i < count; i++) {
 		auto_free char *source = xasprintf("/scratch/%zu", i),
 					   *target = xasprintf("/new%s", temporary[i]);
 		if (mkdir(source, 0) < 0 || chown(source, LAYOUT_ID, LAYOUT_ID) < 0 ||
@@ -104,14 +108,30 @@ static int mount_temporary(const struct limits *limits, const struct strlist *gr
 			return error_host(err, "mount %s in the guest", temporary[i]);
 		for (size_t grant = 0; grant < grants->count; grant++)
 			if (path_is_within(temporary[i], grants->items[grant]) &&
-			    uncover(grants->items[grant]) < 0)
+			    uncover("/host", grants->items[grant]) < 0)
 				return error_host(err, "mount %s in the guest", grants->items[grant]);
 	}
 	return 0;
 }
 
+/* The root is cached, which makes /usr fast but would hide what the supervisor writes. */
+static int mount_shared(const struct buffer *words, struct error *err) {
+	auto_strlist struct strlist folders = wire_list(words, WORD_SHARED);
+	for (size_t i = 0; i < COUNT_OF(sessions_folders); i++)
+		strlist_add(&folders, sessions_folders[i]);
+	if (mount_new("9p", GUEST_UNCACHED_TAG, "/uncached", OVER_9P "mmap", err) < 0)
+		return -1;
+	if (file_make_folder(AT_FDCWD, "/uncached/run") < 0)
+		return error_host(err, "make /run in the guest");
+	for (size_t i = 0; i < folders.count; i++)
+		if (uncover("/uncached", folders.items[i]) < 0)
+			return error_host(err, "mount %s in the guest", folders.items[i]);
+	return 0;
+}
+
 /* Writes to the working directory go straight through, so they are there however the run ends. */
-static int mount_all(const struct limits *limits, const struct buffer *words, struct error *err) {
+static int mount_all(const struct guest_setup *setup, const struct buffer *words,
+                     struct error *err) {
 	auto_strlist struct strlist grants = wire_list(words, WORD_MOUNT),
 								workdir = wire_list(words, WORD_WORKDIR);
 	if (mount_new("9p", GUEST_ROOT_TAG, "/host", OVER_9P "loose", err) < 0)
@@ -121,7 +141,8 @@ static int mount_all(const struct limits *limits, const struct buffer *words, st
 	if (mount(NULL, "/host", NULL, MS_REMOUNT | MS_SYNCHRONOUS | MS_NOSUID, NULL) < 0 ||
 	    mkdir("/new", 0755) < 0 || mount("/host", "/new", NULL, MS_BIND, NULL) < 0)
 		return error_host(err, "mount the guest's root");
-	if (mount_devices(err) < 0 || mount_temporary(limits, &grants, err) < 0)
+	if (mount_devices(err) < 0 || mount_temporary(setup, &grants, err) < 0 ||
+	    (setup->is_session && mount_shared(words, err) < 0))
 		return -1;
 	if (mount_new("proc", "proc", "/new/proc", "hidepid=ptraceable", err) < 0)
 		return -1;
@@ -135,15 +156,17 @@ static int mount_all(const struct limits *limits, const struct buffer *words, st
 	return mount_new("devpts", "devpts", "/dev/pts", LAYOUT_PTYS, err);
 }
 
-/* Init joins the cgroup too, which is safe because the OOM killer never picks PID 1. Overcommit is
- * on so that an allocation larger than the guest's RAM reaches the memory cap, as it would on a
- * larger host, instead of failing with ENOMEM. */
-static int set_caps(const struct limits *limits, struct error *err) {
+/* Init joins the cgroup too, which is safe because the OOM killer never picks PID 1. In a session
+ * it kills one process, and otherwise all. Overcommit is on so that an allocation larger than the
+ * guest's RAM reaches the memory cap, as it would on a larger host, instead of failing with ENOMEM.
+ */
+static int set_caps(const struct guest_setup *setup, struct error *err) {
+	const struct limits *limits = &setup->limits;
 	if (file_control(AT_FDCWD, "/proc/sys/vm/overcommit_memory", "1") < 0 ||
 	    file_control(AT_FDCWD, CGROUP "/cgroup.subtree_control", "+memory +pids") < 0 ||
 	    mkdir(CGROUP "/run", 0755) < 0 ||
 	    file_control(AT_FDCWD, CGROUP "/run/memory.max", "%" PRIu64, limits->memory) < 0 ||
-	    file_control(AT_FDCWD, CGROUP "/run/memory.oom.group", "1") < 0 ||
+	    file_control(AT_FDCWD, CGROUP "/run/memory.oom.group", "%d", !setup->is_session) < 0 ||
 	    file_control(AT_FDCWD, CGROUP "/run/pids.max", "%" PRIu64, limits->pids + INITS_THREADS) <
 	        0 ||
 	    file_control(AT_FDCWD, CGROUP "/run/cgroup.procs", "0") < 0)
@@ -187,10 +210,10 @@ static int set_clock(struct timespec now, struct error *err) {
 }
 
 int boot_machine(const struct guest_setup *setup, const struct buffer *words, struct error *err) {
-	if (set_clock(setup->now, err) < 0 || mount_all(&setup->limits, words, err) < 0 ||
+	if (set_clock(setup->now, err) < 0 || mount_all(setup, words, err) < 0 ||
 	    start_network(setup->has_network, err) < 0)
 		return -1;
-	return set_caps(&setup->limits, err);
+	return set_caps(setup, err);
 }
 
 struct boot_counters boot_read_counters(void) {

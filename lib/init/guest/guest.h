@@ -8,5 +8,6 @@
 #define GUEST_MODULES "/modules"     /* in the format that kernel_load produces */
 #define GUEST_ROOT_TAG "root"
 #define GUEST_WORKDIR_TAG "work"
+#define GUEST_UNCACHED_TAG "uncached" /* in a session, the root once more */
 
 _Noreturn void guest_main(const char *kind);

@@ -51,7 +51,8 @@ struct output_progress {
 
 enum word_kind {
 	WORD_WORKDIR = 'w',
-	WORD_MOUNT = 'm', /* a grant's mount point */
+	WORD_MOUNT = 'm',  /* a grant's mount point */
+	WORD_SHARED = 's', /* in a session, a folder that the supervisor reads or writes too */
 };
 
 struct guest_setup {
