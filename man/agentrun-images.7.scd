@@ -37,7 +37,8 @@ owner. File modes apply in both cases.
 
 Commands are looked up on the image's *PATH*. The image's environment variables replace *agentrun*'s
 built-in defaults, but not a value that you changed with *-e* or a policy file. The image's user,
-*HOME*, working directory and entry point are ignored. *--tool* is refused.
+*HOME* and entry point are ignored, and only a session uses its working directory.
+*--tool* is refused.
 
 In the result, *audit.rootfs* is *host*, the directory's path, or _NAME_*@sha256:*_HEX_. _HEX_ is
 the digest of the image's configuration, which is the same as Docker's image id. For a plain tarball
@@ -85,7 +86,8 @@ _datascience.sh_
 
 Each image is stored in _$XDG_DATA_HOME/agentrun/images/NAME/_, by default under _~/.local/share_.
 That directory contains _root/_ and _image.json_. The keys of _image.json_ are *version*, which is
-1, *sha256*, *bytes* and *env*. *agentrun* refuses an image with a later version.
+1, *sha256*, *bytes*, *env* and the optional *workdir*.
+*agentrun* refuses an image with a later version.
 
 A directory whose name starts with _.draft-_ is an import in progress. If that import was killed,
 the next import removes the directory.

@@ -136,12 +136,13 @@ them. For each path, *agentrun* remembers the last state that both sides agreed 
   moments while processes run, so file watchers see it. Masked files never are, even if they appear
   later.
 - What only the session has changed is pending until it is applied. The session's processes are
-  paused during an apply.
+  paused during an apply, and during any comparison that takes over 50 ms.
 - What both have changed is a conflict. Each side keeps its version, and an apply that includes the
   path writes nothing. Choose with *session apply --force* or *session revert*.
 
 With *--apply*, a command whose changes cannot be applied has an *error* and exits with 125. The
-changes stay in the session, and each later command tries again.
+changes stay in the session, and each later command tries again. A held file blocks an apply only
+once git has staged or stashed it.
 
 Changes are found with inotify. On a network file system, or past the host's limit on watches, both
 trees are scanned for each command instead. A write through a hard link from outside the workspace

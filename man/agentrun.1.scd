@@ -10,7 +10,7 @@ agentrun - run untrusted code once in a throwaway sandbox
 *agentrun* [*run*] [_OPTIONS_] _FILE_ [_ARG_...]++
 *agentrun* [*run*] [_OPTIONS_] *-l* _LANG_ [*-c* _CODE_]++
 *agentrun shell* [_OPTIONS_]++
-*agentrun session* *start*|*list*|*diff*|*apply*|*revert*|*stop*|*end* ...++
+*agentrun session* *start*|*list*|*diff*|*apply*|*revert*|*stop*|*end* ... [*--force*]++
 *agentrun batch* [_OPTIONS_] [_FILE_]++
 *agentrun mcp* [*--session* [_NAME_]] [_OPTIONS_]++
 *agentrun apply* [*--dry-run*] [*-p* _POLICY_] [*--trust* _GLOB_]... [*--no-undo*] _FILE_ _DIR_++

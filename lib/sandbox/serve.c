@@ -11,6 +11,7 @@
 
 #define SYNC_TIMEOUT (10 * SECOND)
 #define SYNC_INTERVAL SECOND
+#define UNWATCHED_MAX (50 * MILLISECOND)
 
 enum slot { SLOT_CHANNEL, SLOT_LISTENER, SLOT_OFFLINE };
 
@@ -106,6 +107,7 @@ int serve_events(struct sandbox *sandbox, const struct pollfd slots[SERVE_SLOTS]
 
 int serve_forward(struct sandbox *sandbox, const struct message *exec, const struct fd_list *fds,
                   struct error *err) {
+	serve_thaw(sandbox); /* The new command would escape it, so a later delay needs a new one. */
 	sandbox->has_processes = sandbox->has_new_command = true;
 	return channel_send(sandbox->channel, exec, fds, err) < 0 ? refuse_lost(err) : 0;
 }
@@ -158,9 +160,15 @@ int64_t serve_deleted_bytes(const struct sandbox *sandbox, dev_t device) {
 	return processes_deleted_bytes(sandbox->sampler.proc, device);
 }
 
-static bool stop_processes(struct sandbox *sandbox) {
+static bool stop_processes(struct sandbox *sandbox, int64_t delay) {
+	serve_thaw(sandbox);
 	return freezer_start_all(&sandbox->notifier.freezer, sandbox->init, &sandbox->pid_namespace,
-	                         sandbox->sampler.proc, &sandbox->spec->runtime);
+	                         sandbox->sampler.proc, &sandbox->spec->runtime, delay);
+}
+
+void serve_expect_delay(struct sandbox *sandbox) {
+	if (sandbox->has_processes && sandbox->notifier.freezer.tracer == 0)
+		stop_processes(sandbox, UNWATCHED_MAX);
 }
 
 void serve_kill_all(struct sandbox *sandbox) {
@@ -169,7 +177,7 @@ void serve_kill_all(struct sandbox *sandbox) {
 		return;
 	}
 	/* A process can fork between being listed and being killed, so they are stopped first. */
-	stop_processes(sandbox);
+	stop_processes(sandbox, 0);
 	processes_kill(sandbox->sampler.proc);
 	serve_thaw(sandbox);
 }
@@ -185,12 +193,16 @@ pid_t serve_init_pid(const struct sandbox *sandbox) {
 /* Once init has answered, every command that was forwarded has started, and so can be stopped. */
 static int sync_with_init(struct sandbox *sandbox, struct error *err) {
 	const int64_t deadline = clock_now() + SYNC_TIMEOUT;
+	serve_thaw(sandbox); /* A guest's init is stopped with its runtime. */
 	if (send_sync(sandbox, err) < 0)
 		return -1;
 	while (sandbox->unanswered_syncs > 0) {
-		if (cancel_poll(&(struct pollfd){ sandbox->channel, POLLIN, 0 }, 1, deadline) <= 0)
+		const int64_t wake =
+			MIN(deadline, MAX(sandbox->sampler.next_sample, clock_now() + MILLISECOND));
+		const int ready = cancel_poll(&(struct pollfd){ sandbox->channel, POLLIN, 0 }, 1, wake);
+		if (ready < 0 || clock_now() >= deadline)
 			return error_set(err, ERROR_HOST, "the session's init does not answer");
-		if (handle_init(sandbox, err) < 0)
+		if ((ready > 0 ? handle_init : sample)(sandbox, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -205,7 +217,7 @@ size_t serve_count_processes(struct sandbox *sandbox) {
 int serve_freeze(struct sandbox *sandbox, struct error *err) {
 	if (sync_with_init(sandbox, err) < 0)
 		return -1;
-	if (!sandbox->has_processes || stop_processes(sandbox))
+	if (!sandbox->has_processes || stop_processes(sandbox, 0))
 		return 0;
 	error_set(err, ERROR_HOST, "the session's processes cannot be paused, so nothing was written");
 	return error_hint(err,

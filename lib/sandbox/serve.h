@@ -39,8 +39,11 @@ void serve_kill_all(struct sandbox *sandbox);
 void serve_note_hit(struct sandbox *sandbox, enum limit limit);
 pid_t serve_init_pid(const struct sandbox *sandbox);
 
-/* Stops every process until serve_thaw, so that no file changes. Call no serve_forward between. */
+/* Stops every process until serve_thaw, so that no file changes. */
 int serve_freeze(struct sandbox *sandbox, struct error *err);
+/* Call it before work that may be slow. No cap is sampled meanwhile, so unless serve_thaw comes
+ * within 50 ms, every process is stopped until it does. */
+void serve_expect_delay(struct sandbox *sandbox);
 void serve_thaw(struct sandbox *sandbox);
 
 /* For a worker: the one descriptor of the sandbox that sandbox/job.h needs. */

@@ -213,6 +213,18 @@ def test_one_kill_for_memory_does_not_end_the_session(session, marker):
     assert not after.audit["session"]["restarted"] and marker.sleepers()
 
 
+@shares_the_kernel
+def test_processes_are_paused_while_the_supervisor_is_too_busy_to_watch_them(session, marker):
+    session.start().output(f"sleep {marker} &")
+    sleeper = marker.wait_for_sleeper()
+    assert processes.status(sleeper)["State"].startswith("S")
+    slow = "for i in $(seq 12); do truncate -s 30M $i; done"  # Each is hashed.
+    process = session.host.start(*session.words("--", "sh", "-c", slow))
+    wait_for(lambda: processes.status(sleeper)["State"].startswith("t"), "a pause", seconds=30)
+    assert session.host.finish(process).status == "ok"
+    wait_for(lambda: processes.status(sleeper)["State"].startswith("S"), "it to go on")
+
+
 def test_a_command_that_is_running_is_told_of_a_stop(session):
     session.start()
     process = session.host.start(*session.words("--", "sh", "-c", ": >/tmp/ready; sleep 99"))

@@ -86,6 +86,7 @@ def test_an_apply_is_whole_while_a_background_process_writes(session):
     for number in range(3):
         assert session.sh(f"echo {number} >f").applied
         assert session.host.files()["f"] == f"{number}\n"
+        assert session.manage("diff").exit == 0
 
 
 @pytest.mark.parametrize("keep", ["session", "host"])
@@ -230,6 +231,19 @@ def test_commits_pass_both_ways_and_a_masked_file_stays_tracked(session, is_link
         "topic\n1\n"
     )
     assert session.sh("git rm -q --cached .env; git commit -qm drop").error_code == "held"
+
+
+def test_a_held_edit_blocks_only_the_commit_that_has_it(session):
+    host = session.host
+    host.sh(f"echo 1 | tee f >.editorconfig; {COMMIT_ALL}")
+    session.start("-w", ".", "--apply").output("echo 2 >.editorconfig")
+    session.manage("stop")
+    assert session.sh("echo 2 >f; git commit -qm two f").applied
+    refused = session.sh("git commit -qam three")
+    assert refused.error_code == "held" and host.sh("git log --format=%s") == "two\none\n"
+    assert "session apply s --trust .editorconfig" in refused.error["hint"]
+    assert session.manage("apply", "--trust", ".editorconfig").exit == 0
+    assert host.sh("git status --short; git log -1 --format=%s") == "three\n"
 
 
 def test_a_hook_works_inside_and_never_reaches_the_host(session):

@@ -130,16 +130,27 @@ static bool is_cache(const struct reader *name) {
 	return name->next[0] >= 'A' && name->next[0] <= 'Z' && memcmp(name->next, "REUC", 4) != 0;
 }
 
+static void hash_entry(struct hasher *hasher, const struct git_index *index,
+                       const struct git_entry *entry) {
+	const char *start = index->bytes.data + entry->start;
+	hasher_add(hasher, start + MODE_AT, 4);
+	hasher_add(hasher, start + STAT_SIZE, entry->name_at - entry->start - STAT_SIZE);
+	hasher_add(hasher, entry->path, strlen(entry->path) + 1);
+}
+
+struct digest git_index_entry_digest(const struct git_index *index, const struct git_entry *entry) {
+	struct hasher hasher;
+	hasher_start(&hasher);
+	hash_entry(&hasher, index, entry);
+	return hasher_finish(&hasher);
+}
+
 struct digest git_index_digest(const struct git_index *index) {
 	struct git_entry entry = { 0 };
 	struct hasher hasher;
 	hasher_start(&hasher);
-	while (git_index_next(index, &entry)) {
-		const char *start = index->bytes.data + entry.start;
-		hasher_add(&hasher, start + MODE_AT, 4);
-		hasher_add(&hasher, start + STAT_SIZE, entry.name_at - entry.start - STAT_SIZE);
-		hasher_add(&hasher, entry.path, strlen(entry.path) + 1);
-	}
+	while (git_index_next(index, &entry))
+		hash_entry(&hasher, index, &entry);
 	struct reader in = rest_of(index, entry.end ?: HEADER_SIZE), name, body;
 	while (take_extension(&in, &name, &body))
 		if (!is_cache(&name))

@@ -34,6 +34,7 @@ must_check bool git_index_read_part(int fd, off_t offset, off_t size, struct git
 must_check bool git_index_next(const struct git_index *index, struct git_entry *entry);
 /* A hash of what is staged. It ignores the cached file times, which `git status` rewrites. */
 struct digest git_index_digest(const struct git_index *index);
+struct digest git_index_entry_digest(const struct git_index *index, const struct git_entry *entry);
 /* As `git update-index --assume-unchanged` does, but in memory. */
 void git_index_assume_unchanged(struct git_index *index, const struct git_entry *entry, bool on);
 /* Whether the entry's cached times, size and inode are the file's. */

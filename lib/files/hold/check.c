@@ -17,6 +17,8 @@ struct check {
 	bool ran_git;
 	bool *is_needed; /* for each change: it is held, and a repository is inconsistent without it */
 	bool has_unread_index;
+	/* Only where held changes are kept: for each, what the host's index has staged at its path. */
+	struct digest *staged;
 };
 
 /* Whether any data in the .git folder at `git` changes, held or not. */
@@ -100,6 +102,15 @@ static void find_stashed(const struct check *check, const char *folder, const ch
 	}
 }
 
+/* It is called for the host's index and then for the new one. A kept file that both stage alike is
+ * an unstaged edit, which the repository is whole without. */
+static void note_tracked(const struct check *check, size_t position, struct digest entry) {
+	struct digest *earlier = check->staged ? &check->staged[position] : NULL;
+	check->is_needed[position] = !earlier || !text_equal(earlier->hex, entry.hex);
+	if (earlier)
+		*earlier = entry;
+}
+
 /* Marks the held files that the index tracks. If it cannot be read, all held files in `folder`
  * count as tracked. */
 static void find_tracked(struct check *check, const char *folder, struct span index_bytes) {
@@ -117,7 +128,8 @@ static void find_tracked(struct check *check, const char *folder, struct span in
 		auto_free char *path = path_join(folder, entry.path);
 		const struct change *change = changes_find(set, path);
 		if (change && change->held)
-			check->is_needed[change - set->items] = true;
+			note_tracked(check, (size_t)(change - set->items),
+			             git_index_entry_digest(&index, &entry));
 	}
 }
 
@@ -131,12 +143,7 @@ static char *find_index(const struct check *check, const char *folder) {
 }
 
 /* A file is tracked if the index has it before the run or after it. */
-static void check_repository(struct check *check, const char *folder) {
-	auto_free char *index = find_index(check, folder);
-	auto_free char *git = index ? xcheck(strndup(index, gitdir_length(index))) : NULL;
-	if (!git || !(check->ran_git || changes_data(check, git)))
-		return;
-	find_stashed(check, folder, git);
+static void compare_indexes(struct check *check, const char *folder, const char *index) {
 	struct stat info;
 	const bool is_absent = worktree_stat(check->host, index, &info) == 0 && info.st_mode == 0;
 	auto_close int old = worktree_open_file(check->host, index, O_RDONLY);
@@ -149,6 +156,21 @@ static void check_repository(struct check *check, const char *folder) {
 	changes_open(check->set, change, &new, &(struct error){ 0 });
 	find_tracked(check, folder, new);
 	drop_fd(&new.fd);
+}
+
+static void check_repository(struct check *check, const char *folder) {
+	auto_free char *index = find_index(check, folder);
+	auto_free char *git = index ? xcheck(strndup(index, gitdir_length(index))) : NULL;
+	if (!git || !((check->ran_git && !check->staged) || changes_data(check, git)))
+		return;
+	auto_free char *stashes = path_join(git, STASH_LIST);
+	struct check own = *check;
+	/* A stash moves unstaged edits too. */
+	own.staged = changes_find(check->set, stashes) ? NULL : check->staged;
+	if (!own.staged || changes_find(check->set, index))
+		compare_indexes(&own, folder, index);
+	check->has_unread_index = own.has_unread_index;
+	find_stashed(check, folder, git);
 }
 
 /* Checks each folder above a held file once, in case it is the top of a repository. */
@@ -230,10 +252,10 @@ static int refuse_repository(const struct check *check, struct error *err) {
 	                  bytes > OPTIONS_MAX_BYTES ? " and a --trust for each other held path" : "");
 }
 
-int hold_check(const struct change_set *set, const struct worktree *target, bool ran_git,
-               struct error *err) {
+static int check_set(const struct change_set *set, const struct worktree *target, bool ran_git,
+                     struct digest *staged, struct error *err) {
 	auto_free bool *is_needed = xcheck(calloc(set->count + 1, sizeof *is_needed));
-	struct check check = { set, target, ran_git, is_needed, false };
+	struct check check = { set, target, ran_git, is_needed, false, staged };
 	const struct change *unknown = moves_find_unknown(set);
 	if (unknown) {
 		auto_free char *option = option_for(unknown, true);
@@ -247,4 +269,15 @@ int hold_check(const struct change_set *set, const struct worktree *target, bool
 	find_held_data(&check);
 	find_held_tracked_files(&check);
 	return refuse_repository(&check, err);
+}
+
+int hold_check(const struct change_set *set, const struct worktree *target, bool ran_git,
+               struct error *err) {
+	return check_set(set, target, ran_git, NULL, err);
+}
+
+int hold_check_kept(const struct change_set *set, const struct worktree *target,
+                    struct error *err) {
+	auto_free struct digest *staged = xcheck(calloc(set->count + 1, sizeof *staged));
+	return check_set(set, target, true, staged, err);
 }

@@ -22,6 +22,9 @@ void hold_judge(struct change_set *set, const struct worktree *target,
  * could lose a moved file. `ran_git` is for git commands that change only the tracked files. */
 int hold_check(const struct change_set *set, const struct worktree *target, bool ran_git,
                struct error *err);
+/* The same for a session, which keeps its held changes. A held file then blocks the apply only once
+ * git has staged or stashed it, or else one such edit would block every later commit. */
+int hold_check_kept(const struct change_set *set, const struct worktree *target, struct error *err);
 
 /* The word for the result's `held`; NULL for HOLD_NONE. */
 const char *hold_name(enum hold hold);

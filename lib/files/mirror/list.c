@@ -76,6 +76,8 @@ int mirror_list_news(struct mirror *mirror, size_t hashed, struct change_set *se
 	if (open_source(mirror, set, err) < 0)
 		return -1;
 	mirror->may_have_news = false;
+	if (!LIST_EMPTY(&mirror->changed))
+		node_expect_delay(mirror);
 	LIST_FOREACH(node, &mirror->changed, changed_link)
 		if (is_news(mirror, node))
 			add(mirror, node, node->reported ?: &node->base, set);
@@ -141,10 +143,10 @@ static int check_whole(const struct mirror *mirror, struct error *err) {
 	if (mirror->unreadable_count == 0 && !mirror->has_long_path)
 		return 0;
 	error_set(err, ERROR_IO, "the session's workspace has %s, so its changes cannot all be listed",
-	          mirror->has_long_path ? "a path of 4096 bytes or more"
+	          mirror->has_long_path ? "a path of 4096 bytes or more, or 256M of paths"
 	                                : "a folder that cannot be read");
 	return error_hint(err, mirror->has_long_path
-	                           ? "nothing was written; shorten or remove it"
+	                           ? "nothing was written; shorten or remove them"
 	                           : "nothing was written; run chmod -R u+rX . in the session");
 }
 
@@ -167,6 +169,7 @@ static void drop_duplicates(struct change_set *set) {
 int mirror_list_pending(struct mirror *mirror, bool for_writing, struct change_set *set,
                         struct error *err) {
 	struct node *node;
+	node_expect_delay(mirror);
 	if ((for_writing && check_whole(mirror, err) < 0) || open_source(mirror, set, err) < 0)
 		return -1;
 	LIST_FOREACH(node, &mirror->changed, changed_link)

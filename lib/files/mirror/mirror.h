@@ -21,6 +21,8 @@ struct mirror_config {
 	const struct strlist *skipped;              /* paths that are ignored on both sides */
 	/* Called after the host has changed and before the copy does. It may add to `masks`. */
 	void (*update_masks)(void *context);
+	/* Called before work whose length the program can choose. Both may be NULL. */
+	void (*expect_delay)(void *context);
 	void *context;
 	bool watches;    /* use inotify, so that a sync need not scan both trees */
 	bool lost_power; /* recent writes to the copy may be lost, so they are not trusted */

@@ -29,6 +29,7 @@ static struct node *add(struct mirror *mirror, struct node *parent, const char *
 		LIST_INSERT_HEAD(&parent->children, node, sibling);
 	xcheck(tsearch(node, &mirror->nodes, by_path));
 	mirror->node_count++;
+	mirror->path_bytes += length;
 	return node;
 }
 
@@ -86,6 +87,7 @@ void node_prune(struct mirror *mirror, struct node *node) {
 		LIST_REMOVE(node, sibling);
 		tdelete(node, &mirror->nodes, by_path);
 		mirror->node_count--;
+		mirror->path_bytes -= strlen(node->path);
 		node_free(node);
 	}
 }
@@ -102,6 +104,11 @@ bool node_is_masked(const struct mirror *mirror, const char *path) {
 	const struct mirror_config *config = mirror->config;
 	return path_is_within_any(config->masks, path) ||
 	       (config->credentials && credentials_cover(config->credentials, path));
+}
+
+void node_expect_delay(const struct mirror *mirror) {
+	if (mirror->config->expect_delay)
+		mirror->config->expect_delay(mirror->config->context);
 }
 
 void nodes_free(struct mirror *mirror) {

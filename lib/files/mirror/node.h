@@ -43,7 +43,7 @@ struct node {
 struct mirror {
 	const struct mirror_config *config;
 	void *nodes; /* a tsearch tree */
-	size_t node_count;
+	size_t node_count, path_bytes;
 	struct node *top, *repository; /* the second is NULL unless it is a linked worktree */
 	struct node **dirty;           /* whose state has to be worked out again */
 	size_t dirty_count;
@@ -73,6 +73,7 @@ bool node_differs(const struct node *node, enum side side);
 const struct worktree *node_tree(const struct mirror *mirror, enum side side);
 /* Whether the host's `path` must not reach the copy. */
 bool node_is_masked(const struct mirror *mirror, const char *path);
+void node_expect_delay(const struct mirror *mirror);
 void nodes_free(struct mirror *mirror);
 
 /* version.c */

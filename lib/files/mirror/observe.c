@@ -9,6 +9,8 @@
 #include "files/mirror/node.h"
 #include "files/walk.h"
 
+enum { PATH_BYTES_MAX = 256 << 20 }; /* of all nodes together */
+
 struct scan {
 	struct mirror *mirror;
 	enum side side;
@@ -67,6 +69,16 @@ static bool enter_folder(const struct scan *scan, struct node *node, int parent,
 	return is_open;
 }
 
+/* Returns NULL for a new path of the copy once there is no room, since the program chooses those.
+ */
+static struct node *node_for(struct mirror *mirror, enum side side, const char *path) {
+	if (side == SIDE_HOST || mirror->path_bytes < PATH_BYTES_MAX)
+		return node_get(mirror, path);
+	struct node *node = node_find(mirror, path);
+	mirror->has_long_path |= !node;
+	return node;
+}
+
 static enum walk_step visit(void *context, const struct walk_entry *entry, struct error *err) {
 	const struct scan *scan = context;
 	auto_free char *path = xasprintf("%s%s", scan->prefix, entry->path);
@@ -76,7 +88,9 @@ static enum walk_step visit(void *context, const struct walk_entry *entry, struc
 	                         text_starts_with(path, scan->mirror->repository->path);
 	if (is_shadowed || is_left_out(scan->mirror, scan->side, path, entry->info.st_mode))
 		return WALK_SKIP;
-	struct node *node = node_get(scan->mirror, path);
+	struct node *node = node_for(scan->mirror, scan->side, path);
+	if (!node)
+		return WALK_SKIP;
 	node->seen_in = scan->mirror->scan_number;
 	observe_note(scan->mirror, node, scan->side, &entry->info);
 	return S_ISDIR(entry->info.st_mode) && enter_folder(scan, node, entry->folder, entry->name)
@@ -119,7 +133,7 @@ static int observe_path(struct mirror *mirror, enum side side, const char *path,
 		return errno == EACCES ? 0 : error_errno(err, ERROR_IO, "look at %s", path);
 	if (is_left_out(mirror, side, path, info.st_mode))
 		info = (struct stat){ 0 };
-	struct node *node = info.st_mode != 0 ? node_get(mirror, path) : node_find(mirror, path);
+	struct node *node = info.st_mode != 0 ? node_for(mirror, side, path) : node_find(mirror, path);
 	if (!node)
 		return 0;
 	observe_note(mirror, node, side, &info);
@@ -138,7 +152,10 @@ int observe_changes(struct mirror *mirror, enum side side, bool scans, struct er
 	/* No event says that a long path is gone, or that the top can be read again. */
 	const bool needs_scan =
 		side == SIDE_COPY && (mirror->has_long_path || mirror->top->is_unreadable);
-	if (!watch_read(&mirror->watches[side], &paths) || scans || needs_scan)
+	scans |= !watch_read(&mirror->watches[side], &paths) || needs_scan;
+	if (scans || paths.count > 0)
+		node_expect_delay(mirror);
+	if (scans)
 		return scan_all(mirror, side, err);
 	if (paths.count > 0)
 		qsort(paths.items, paths.count, sizeof *paths.items, path_order);

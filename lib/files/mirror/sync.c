@@ -241,6 +241,7 @@ int mirror_sync(struct mirror *mirror, bool scans, struct strlist *hints, struct
 	mirror->needs_scan = false;
 	if (mirror->dirty_count == 0)
 		return agreements_flush(mirror, err);
+	node_expect_delay(mirror);
 	reconcile(mirror, hints);
 	const bool had_pending_history = mirror->has_pending_history;
 	mirror->has_pending_history = has_pending_history(mirror);

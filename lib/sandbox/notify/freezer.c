@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <limits.h>
 #include <linux/nsfs.h>
+#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -28,6 +29,7 @@ struct tracer {
 	const char *folder;
 	int proc; /* the namespace's own, or -1 */
 	const struct runtime *runtime;
+	int64_t delay; /* how long to wait before stopping anything */
 	int64_t deadline;
 };
 
@@ -158,8 +160,12 @@ static bool stop_all(const struct tracer *tracer) {
  * tracer exits. */
 static _Noreturn void trace(const struct tracer *tracer, int supervisor) {
 	char byte = 0;
-	if (file_close_all_but((int[]){ supervisor, tracer->proc }, 2) == 0 && stop_all(tracer) &&
-	    write(supervisor, &byte, 1) == 1)
+	if (file_close_all_but((int[]){ supervisor, tracer->proc }, 2) < 0 ||
+	    poll(&(struct pollfd){ supervisor, POLLIN, 0 }, 1, (int)(tracer->delay / MILLISECOND)) > 0)
+		_exit(EXIT_SUCCESS);
+	const bool is_stopped = stop_all(tracer);
+	/* With a delay, nobody waits for the answer, and stopping some is better than none. */
+	if (tracer->delay > 0 || (is_stopped && write(supervisor, &byte, 1) == 1))
 		(void)TEMP_FAILURE_RETRY(read(supervisor, &byte, 1));
 	_exit(EXIT_SUCCESS);
 }
@@ -178,7 +184,7 @@ static bool start(struct freezer *freezer, const struct tracer *tracer) {
 		return false;
 	}
 	*freezer = (struct freezer){ child, ends[0] };
-	if (TEMP_FAILURE_RETRY(read(freezer->socket, &byte, 1)) == 1)
+	if (tracer->delay > 0 || TEMP_FAILURE_RETRY(read(freezer->socket, &byte, 1)) == 1)
 		return true;
 	freezer_end(freezer);
 	return false;
@@ -196,10 +202,10 @@ bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char
 }
 
 bool freezer_start_all(struct freezer *freezer, pid_t init, const struct stat *namespace, int proc,
-                       const struct runtime *runtime) {
+                       const struct runtime *runtime, int64_t delay) {
 	return start(freezer,
 	             &(struct tracer){ init, .namespace = *namespace, .proc = proc, .runtime = runtime,
-	                               .deadline = clock_now() + TIMEOUT });
+	                               .delay = delay, .deadline = clock_now() + delay + TIMEOUT });
 }
 
 void freezer_end(struct freezer *freezer) {

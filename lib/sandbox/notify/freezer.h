@@ -21,7 +21,8 @@ struct freezer {
  * its working directory or an open folder within `folder`, a path inside the sandbox. */
 bool freezer_start(struct freezer *freezer, pid_t init, pid_t caller, const char *folder);
 /* Stops every thread of the PID namespace except `init`. `proc` is that namespace's own /proc,
- * which shows whether a process was missed. A runtime's nested namespaces are included. */
+ * which shows whether a process was missed. A runtime's nested namespaces are included. With
+ * a `delay`, it returns at once, and the threads stop only if freezer_end has not come by then. */
 bool freezer_start_all(struct freezer *freezer, pid_t init, const struct stat *namespace, int proc,
-                       const struct runtime *runtime);
+                       const struct runtime *runtime, int64_t delay);
 void freezer_end(struct freezer *freezer);

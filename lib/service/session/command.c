@@ -8,7 +8,6 @@
 #include "base/io/beneath.h"
 #include "base/io/remove.h"
 #include "config/spec.h"
-#include "config/workspace/git_setup.h"
 #include "config/workspace/protected_paths.h"
 #include "sandbox/job.h"
 #include "sandbox/serve.h"
@@ -141,9 +140,7 @@ static void take_answer(const struct session *session, struct answer *answer,
 static void collect_changes(struct session *session, const struct sandbox_job *job,
                             struct result *result) {
 	struct request *request = &session->request;
-	auto_order struct order order = { ORDER_FINISH,
-		                              .ran_git = request->is_shell || git_setup_is_used(request),
-		                              .is_stuck = job->is_stuck };
+	auto_order struct order order = { ORDER_FINISH, .is_stuck = job->is_stuck };
 	struct answer answer = ANSWER_INIT;
 	if (request->applies) {
 		const size_t known = request->guarded.count;

@@ -136,6 +136,7 @@ static int take_count(struct disk_meter *meter, struct error *err) {
 
 static int count_now(struct disk_meter *meter, struct error *err) {
 	end_walk(meter);
+	serve_expect_delay(meter->sandbox);
 	return start_walk(meter, err) < 0 ? -1 : take_count(meter, err);
 }
 

@@ -15,7 +15,6 @@ enum order_kind {
 
 struct order {
 	enum order_kind kind;
-	bool ran_git;           /* the command mentions git */
 	bool is_stuck;          /* its processes could not be ended, so all must be */
 	bool forces;            /* in a conflict, the session's version wins */
 	struct strlist paths;   /* from the top of the workspace; empty for all */

@@ -110,7 +110,7 @@ static int write_to_host(struct session *session, const struct order *order, str
 			return error_hint(err, "%s", choices);
 		}
 	}
-	if (hold_check(set, apply.target, session->ran_git, err) < 0)
+	if (hold_check_kept(set, apply.target, err) < 0)
 		return explain_held(session, err);
 	if (apply_changes(&apply, err) < 0)
 		return -1;
@@ -118,7 +118,7 @@ static int write_to_host(struct session *session, const struct order *order, str
 	answer->is_applied = true;
 	answer->has_undo_record = apply.has_record;
 	if (order->paths.count == 0)
-		session->apply_is_due = session->ran_git = false;
+		session->apply_is_due = false;
 	return mirror_sync(session->mirror, false, &answer->hints, err);
 }
 
@@ -174,7 +174,6 @@ static int list_news(struct session *session, const struct order *order, struct 
 	    mirror_list_news(session->mirror, RESULT_LIST_MAX, news, err) < 0)
 		return -1;
 	session->apply_is_due |= news->count > 0;
-	session->ran_git |= news->count > 0 && order->ran_git;
 	const int outcome =
 		session->request.applies ? apply_after_command(session, order, &pending, answer) : 0;
 	if (news->count > 0 && pending.count == 0)
@@ -207,7 +206,11 @@ static int finish_command(struct session *session, const struct order *order,
 	return outcome;
 }
 
+/* A file that is being written could not be hashed. If nothing can be paused, the list is still
+ * safe to make. */
 static int list_named(struct session *session, const struct order *order, struct answer *answer) {
+	if (session->sandbox)
+		serve_freeze(session->sandbox, &answer->error);
 	if (mirror_sync(session->mirror, true, &answer->hints, &answer->error) < 0 ||
 	    list_pending(session, order, order->kind == ORDER_DIFF, &answer->changes, &answer->error) <
 	        0)

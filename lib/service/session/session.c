@@ -18,7 +18,11 @@ static const struct grant *find_grant(const struct request *request, enum grant_
 }
 
 static void update_masks(void *context) {
-	masks_update(context);
+	masks_update(&((struct session *)context)->request);
+}
+
+static void expect_delay(void *context) {
+	serve_expect_delay(((struct session *)context)->sandbox);
 }
 
 /* A path that another grant is mounted on belongs to neither side. Replacing it from outside would
@@ -72,7 +76,8 @@ static int open_mirror(struct session *session, const struct session_state *stat
 	files->skipped = &session->skipped;
 	files->credentials = request->workspace ? &request->credentials : NULL;
 	files->update_masks = request->workspace ? update_masks : NULL;
-	files->context = request;
+	files->expect_delay = session->sandbox ? expect_delay : NULL;
+	files->context = session;
 	files->watches = session->sandbox != NULL;
 	files->lost_power = state->has_rebooted;
 	request->session.workspace = files->copy.top;
@@ -128,7 +133,6 @@ int session_open(struct session *session, struct session_store *store, bool runs
 		.request = REQUEST_INIT,
 		.files = { .host = WORKTREE_INIT, .copy = WORKTREE_INIT },
 		.apply_is_due = true,
-		.ran_git = state.is_filled, /* An earlier command may have. */
 		.disk = DISK_METER_INIT,
 		.supervisor = -1,
 	};

@@ -24,7 +24,6 @@ struct session {
 	struct mirror *mirror;
 	struct strlist hints; /* for the next result */
 	bool apply_is_due;    /* changes may be waiting that no apply has taken */
-	bool ran_git;         /* since the last apply */
 
 	/* The rest is only for a session that runs. */
 	struct sandbox_spec spec;

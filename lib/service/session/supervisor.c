@@ -200,6 +200,7 @@ static bool is_spent(const struct supervisor *supervisor) {
 static int serve_once(struct supervisor *supervisor, struct error *err) {
 	struct session *session = &supervisor->session;
 	struct pollfd slots[SLOT_CALLS + CALLS_MAX];
+	serve_thaw(session->sandbox);
 	if (wait_for_events(supervisor, slots) < 0 || serve_events(session->sandbox, slots, err) < 0)
 		return -1;
 	const bool has_count = slots[SLOT_DISK].revents != 0;
