@@ -109,6 +109,26 @@ Network grants for names and IPv4 addresses work. The guest has no IPv6 and has 
 *agentrun* refuses *--host-port* and grants of IPv6 addresses. To reach such an address, pin a name
 to it with *--resolve* and grant the name.
 
+# SESSIONS
+
+A session (see *agentrun-sessions*(7)) keeps one guest for all its commands. It differs from a
+session under *namespace* in these ways:
+
+- Every command sees the host's edits, but *inotify*(7) in the guest does not report them. Tell a
+  file watcher to poll.
+- Under *vm*, the guest's kernel kills one process at the memory cap, and the session goes on.
+  Under *gvisor* that cap ends the whole guest. So does the disk cap under both, and a command that
+  the guest has not ended 10 seconds after its timeout. The result says so, the files are kept, and
+  the next command starts a new guest.
+- The guest itself measures and enforces *--cpu-time*, and counts the processes for *session list*.
+- The host samples an idle session too, because the runtime is always running.
+- Under *gvisor*, files are not cached, so programs that open many start more slowly. *ulimit -m*
+  cannot be raised, because that limit marks each command's processes.
+- Under *vm*, _/tmp_, _/var/tmp_ and *HOME* are shared over 9p, with the limits described above.
+  *TMPDIR* therefore defaults to _/dev/shm_, which is in the guest's memory and does not outlast it.
+  Writes through *mmap*(2) reach the host only after *msync*(2) or *munmap*(2), and the guest may
+  not see later changes to *--ro* paths.
+
 # WEBASSEMBLY
 
 *agentrun program.wasm* runs a WASI module of up to 16 MiB with *wasmtime*, or with *wasmer* if

@@ -40,4 +40,5 @@ else
 	provide_wasm
 fi
 echo "== --isolation $kind"
-AGENTRUN_TEST_BACKENDS=$kind "$here/run.sh" "$build" test_contract.py test_session.py test_session_guest.py "$@"
+AGENTRUN_TEST_BACKENDS=$kind "$here/run.sh" "$build" test_contract.py test_session.py \
+	test_session_files.py test_session_guest.py "$@"

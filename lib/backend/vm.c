@@ -79,6 +79,7 @@ static int prepare(const struct backend_options *options, struct runtime *runtim
 		                  "install the package qemu-system-x86, and put it first on your PATH");
 	}
 	runtime->has_cgroups = true;
+	runtime->sessions_tmpdir = "/dev/shm"; /* On 9p, an open file is lost when it is unlinked. */
 	runtime->kernel = options->kernel ? xstrdup(options->kernel) : kernel_find(err);
 	if (!runtime->kernel || kernel_check(runtime->kernel, modules_for(network), err) < 0)
 		return -1;

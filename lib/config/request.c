@@ -173,6 +173,9 @@ static int prepare_backend(struct request *request, struct error *err) {
 	 */
 	if (request->runtime.path && request->workspace && request->workspace_mode == WORKSPACE_AUTO)
 		request->workspace_mode = WORKSPACE_COPY;
+	const char *tmpdir = request->runtime.sessions_tmpdir;
+	if (tmpdir && request->session.name && *request_variable(request, "TMPDIR") == '\0')
+		request_set_variable(request, xasprintf("TMPDIR=%s", tmpdir));
 	return 0;
 }
 

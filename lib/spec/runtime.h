@@ -16,8 +16,10 @@ struct runtime {
 	const char *mechanism; /* for the result's audit.enforced.kernel */
 	const char
 		*memory_file; /* the name in /proc of a file that holds the guest's memory, or NULL */
-	bool nests;       /* it makes namespaces and mounts of its own */
-	bool traces;      /* it may hold its own processes with ptrace */
+	const char
+		*sessions_tmpdir; /* where temporary files work better than in a session's /tmp, or NULL */
+	bool nests;           /* it makes namespaces and mounts of its own */
+	bool traces;          /* it may hold its own processes with ptrace */
 	bool uses_kvm;
 	bool has_cgroups;    /* the guest's kernel enforces the caps, so the filter need not help */
 	bool has_pid_rlimit; /* the guest enforces the process cap with RLIMIT_NPROC */

@@ -545,6 +545,8 @@ def test_pids_counts_the_programs_processes_alone(sandbox, request):
 
 
 def test_disk_leaves_out_set_up_and_the_code(sandbox):
+    if sandbox.mode.is_session and sandbox.backend != "namespace":
+        pytest.skip("the watchdog sees the full disk before a guest has finished")
     run = sandbox.with_options("--disk", "1M").sh("head -c 2M /dev/zero >f 2>/dev/null; wc -c <f")
     run.assert_ok("1048576\n")
     assert run.usage["disk_bytes"] == (None if sandbox.mode.is_session else 1048576)

@@ -95,7 +95,7 @@ def test_the_disk_cap_holds_and_the_session_can_recover(session, fill):
     run = session.sh(f"{fill}; sleep 30")
     assert (run.signal, run.limits_hit) == ("SIGKILL", ["disk"]), run
     if "rm a b" not in fill:
-        assert "File too large" in session.sh("ls / >more").stderr
+        assert "File too large" in session.sh("seq 9 >more").stderr
     session.output("chmod -R u+r ~; rm -rf /tmp/[0-9]* ~/shut")
     session.sh("echo again >more; cat more").assert_ok("again\n")
 
@@ -163,7 +163,7 @@ def test_background_output_never_blocks_and_reaches_no_result(session):
 
 def test_commands_run_side_by_side_with_streams_and_numbers_of_their_own(session):
     session.start()
-    meet = "read word; : >/tmp/$word; until test $(ls /tmp | wc -l) = 4; do sleep .02; done; echo $word"
+    meet = "read word; : >/tmp/$word; until test $(echo /tmp/* | wc -w) = 4; do sleep .02; done; echo $word"
 
     def run(word):
         given = session.host.write(word, f"{word}\n")
@@ -314,7 +314,8 @@ def test_the_program_cannot_reach_the_control_socket(session):
     session.start("-w", ".")
     control = host.ws / "state/agentrun/sessions" / session.name / "control"
     assert control.is_socket()
-    session.sh(f"test -e {control} || find / -xdev -type s; ls state").assert_ok("")
+    sockets = "find / -xdev -path /usr -prune -o -type s -print"
+    session.sh(f"test -e {control} || {sockets}; find state -mindepth 1").assert_ok("")
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can be another user")

@@ -20,7 +20,7 @@ def test_a_stalled_reader_holds_up_no_other_command_and_not_its_own_timeout(sess
 
 def test_all_output_and_input_pass_however_slow_the_reader(session):
     session.start()
-    copy = f"agentrun -s {session.name} -f raw --max-output 9M -- cat"
+    copy = f"agentrun -s {session.name} -f raw -- cat"
     piped = session.host.sh(f"seq 300000 | {copy} | {{ sleep 1; cksum; }}")
     assert piped == session.host.sh("seq 300000 | cksum")
 
@@ -41,28 +41,33 @@ def test_files_are_coherent_while_a_process_holds_them_open(session):
     assert session.output("cat f new; echo *") == "longer than before\nnew\ne f log new\n"
 
 
+# The child makes no system call, so pausing the runtime's kernel alone would not stop it.
 WRITE_FOR_EVER = """
-import mmap, os
-with open("written", "wb", buffering=0) as written, open("mapped", "w+b") as file:
+import itertools, mmap, os, time
+with open("mapped", "w+b") as file, open("written", "wb") as written:
     file.truncate(8)
-    mapped, count = mmap.mmap(file.fileno(), 8), 0
-    while True:
-        count += 1
-        mapped[:] = count.to_bytes(8, "big")
-        if count % 10000 == 1:
-            os.pwrite(written.fileno(), mapped[:], 0)
+    mapped, is_child = mmap.mmap(file.fileno(), 8), os.fork() == 0
+    for count in itertools.count():
+        if is_child:
+            mapped[:] = count.to_bytes(8, "big")
+        else:
+            os.utime("mapped")
+            os.pwrite(written.fileno(), count.to_bytes(8, "big"), 0)
+            time.sleep(0.001)
 """
 
 
 def test_an_apply_pauses_the_guest_and_lets_it_go_on(session):
-    host = session.host
-    host.write("write.py", WRITE_FOR_EVER)
+    """An apply fails if a file changes between being hashed and being copied."""
+    session.host.write("write.py", WRITE_FOR_EVER)
     session.start("-w", ".").output("python3 write.py & until test -s written; do sleep .1; done")
+    written = session.copy / "written"
     for _ in range(5):
+        for _ in range(2):
+            before = written.read_bytes()
+            wait_for(lambda old=before: written.read_bytes() != old, "more writes")
         run = session.manage("apply")
         assert run.exit == 0, run
-        applied = (host.ws / "written").read_bytes()
-        wait_for(lambda old=applied: (session.copy / "written").read_bytes() != old, "more writes")
     assert session.sh("true").audit["session"]["restarted"] is False
 
 

@@ -14,6 +14,7 @@
 #include "init/rlimits.h"
 #include "init/tags.h"
 #include "seccomp/filter.h"
+#include "seccomp/no_prealloc.h"
 #include "spec/layout.h"
 #include "spec/wire.h"
 
@@ -116,7 +117,8 @@ void guest_main(const char *kind) {
 		.limits_processes = !guest.is_machine,
 	};
 	struct message message = { .kind = MESSAGE_READY };
-	if (load_filter(&guest.filter.bytes, &err) < 0 ||
+	if ((guest.setup.is_session && no_prealloc_load(&err) < 0) ||
+	    load_filter(&guest.filter.bytes, &err) < 0 ||
 	    channel_send(guest.channel, &message, NULL, &err) < 0 ||
 	    (guest.setup.is_session ? jobs_serve : commands_serve)(&server, &err) < 0) {
 		message = (struct message){ MESSAGE_FAILED, .failure.error = err };
