@@ -1,6 +1,7 @@
 """What a session must do over a guest's one link, and when its runtime is killed."""
 
 import pytest
+from host import helper
 from runs import output, wait_for
 
 pytestmark = pytest.mark.backends("gvisor", "vm", reason="it is about a guest")
@@ -136,6 +137,6 @@ def test_an_unlinked_temporary_file_can_be_used(session):
 
 def test_a_shell_is_refused(session):
     session.start()
-    script = f"agentrun shell -s {session.name}"
+    script = f"{helper('agentrun')} shell -s {session.name}"
     run = session.host.command("script", "-qec", script, "/dev/null")
     assert "cannot honour agentrun shell" in run.printed

@@ -80,7 +80,9 @@ static bool write_output(struct proxy_streams *streams, int index) {
 	const size_t done = size < 0 ? output->waiting.size : (size_t)size;
 	buffer_drop_start(&output->waiting, done);
 	streams->progress[index].written += (uint32_t)done;
-	streams->has_progress = true;
+	/* Each frame costs the guest several system calls, so small writes are acknowledged together.
+	 */
+	streams->has_progress |= size < 0 || streams->progress[index].written >= LINK_CHUNK;
 	return output->waiting.size == 0;
 }
 

@@ -22,7 +22,7 @@ struct proxy_streams {
 	size_t offered; /* bytes of input sent to the guest and not yet acknowledged */
 	struct proxy_output outputs[2];
 	struct output_progress progress[2];
-	bool has_progress; /* that the guest has not been told of */
+	bool has_progress; /* that the guest should be told of */
 };
 
 /* Takes over the three pipes. */
