@@ -190,8 +190,10 @@ static int stop(char *const *words) {
 	auto_session_store struct session_store store = SESSION_STORE_INIT;
 	const char *name = NULL;
 	struct error err;
-	const char *stray = cmdline_scan(
-		words, (struct cmdline_arg[]){ { "NAME", .value = &name }, { 0 } }, DASHES_AFTER_SEPARATOR);
+	const struct cmdline_arg args[] = { { "--json", .flag = &(bool){ false } },
+		                                { "NAME", .value = &name },
+		                                { 0 } };
+	const char *stray = cmdline_scan(words, args, DASHES_AFTER_SEPARATOR);
 	if (stray || !name
 	        ? refuse_word("stop", stray, "NAME", &err) < 0
 	        : session_store_open(name, &store, &err) < 0 || client_stop(&store, &err) < 0)
@@ -240,6 +242,7 @@ static int end(char *const *words) {
 	bool forces = false;
 	struct error err;
 	const struct cmdline_arg args[] = { { "--force", .flag = &forces },
+		                                { "--json", .flag = &(bool){ false } },
 		                                { "NAME", .value = &name },
 		                                { 0 } };
 	const char *stray = cmdline_scan(words, args, DASHES_AFTER_SEPARATOR);

@@ -6,6 +6,7 @@
 #include "config/cmdline.h"
 #include "config/options.h"
 #include "config/workspace/protected_paths.h"
+#include "files/git/gitdir.h"
 #include "files/git/ignored.h"
 #include "patch.h"
 #include "print.h"
@@ -115,21 +116,31 @@ static int check_nothing_is_lost(struct session *session, const struct order *or
                                  struct answer *answer) {
 	struct change_set *set = &answer->changes;
 	auto_free bool *keep = ignored_find(&session->files.host, set);
-	for (size_t i = 0; i < set->count; i++)
-		keep[i] = !keep[i] && (!set->items[i].held || set->items[i].held == HOLD_GIT) &&
-		          !S_ISDIR(set->items[i].after.mode);
+	auto_free char *held_edit = NULL;
+	for (size_t i = 0; i < set->count; i++) {
+		const struct change *change = &set->items[i];
+		const bool counts =
+			!keep[i] && !S_ISDIR(change->after.mode) && !gitdir_is_object(change->path);
+		keep[i] = counts && (!change->held || change->held == HOLD_GIT);
+		if (counts && !keep[i] && change->kind == CHANGE_MODIFIED && !held_edit)
+			held_edit = xasprintf("Held edits are dropped, such as that to %.300s.", change->path);
+	}
 	changes_filter(set, keep);
-	if (answer->error.code == ERROR_NONE && set->count == 0)
+	if (answer->error.code == ERROR_NONE && set->count == 0) {
+		if (held_edit && session->supervisor < 0) /* This is the last look. */
+			print_notice(held_edit);
 		return EXIT_SUCCESS;
+	}
 	if (answer->error.code == ERROR_NONE)
 		error_set(&answer->error, ERROR_CONFLICT,
 		          "the session has %zu %s not applied, such as %.200s", set->count,
 		          set->count == 1 ? "change that is" : "changes that are",
 		          set->items[set->count - 1].path);
 	error_hint(&answer->error,
-	           "keep its changes with agentrun session apply %s, or drop them with agentrun "
+	           "keep its changes with agentrun session %s %s, or drop them with agentrun "
 	           "session end %s --force",
-	           session->store->name, session->store->name);
+	           session->request.workspace ? "apply" : "diff", session->store->name,
+	           session->store->name);
 	return print_answer(order, answer, NULL);
 }
 

@@ -59,7 +59,8 @@ a dash. A _PATH_ starts at the top of the workspace. All of these print JSON, ex
 	session's version win a conflict; *agentrun undo* brings the host's back.
 
 *agentrun session revert* _NAME_ _PATH_...
-	Discards the session's changes to the paths, and takes the host's version.
+	Discards the session's changes to the paths, and takes the host's version. git's own data can
+	only be reverted whole, by naming _.git_; the session's commits can still be found by their ids.
 
 *agentrun session stop* _NAME_
 	Ends the session's processes, and keeps its files.
@@ -134,15 +135,21 @@ them. For each path, *agentrun* remembers the last state that both sides agreed 
 
 - What only the host has changed is written into the copy before the next command, and within
   moments while processes run, so file watchers see it. Masked files never are, even if they appear
-  later.
+  later, nor are an editor's backups of them. A file that would seem older than the one it
+  replaces gets the current time, so that *make* rebuilds.
 - What only the session has changed is pending until it is applied. The session's processes are
   paused during an apply, and during any comparison that takes over 50 ms.
 - What both have changed is a conflict. Each side keeps its version, and an apply that includes the
   path writes nothing. Choose with *session apply --force* or *session revert*.
 
 With *--apply*, a command whose changes cannot be applied has an *error* and exits with 125. The
-changes stay in the session, and each later command tries again. A held file blocks an apply only
-once git has staged or stashed it.
+changes stay in the session, and each later command tries again. That happens at the caps of *--disk*
+and *--inodes*, and when git's data depends on something held: a staged or stashed edit to a held
+file, or a new worktree or submodule. An apply takes all pending changes, so it can include a file
+that another command is still writing; the rest of it follows with the next apply.
+
+git's HEAD, index and current branch count as one path. If both sides have committed or staged, the
+session keeps its own, and the hint gives the *git rebase* that joins the two.
 
 Changes are found with inotify. On a network file system, or past the host's limit on watches, both
 trees are scanned for each command instead. A write through a hard link from outside the workspace

@@ -338,3 +338,90 @@ def test_a_repository_in_an_image_keeps_its_edits(host):
     assert "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-old\n+new\n" in session.manage("diff").printed
     assert session.manage("apply").error_code == "usage"
     assert (root / "testbed/f").read_text() == "old\n"
+
+
+def test_commits_on_both_sides_are_joined_as_the_hint_says(session):
+    host = session.host
+    host.sh(f"echo 1 | tee a >b; {COMMIT_ALL}")
+    session.start("-w", ".").output("echo mine >a; git commit -qam mine")
+    host.sh("echo yours >b; git commit -qam yours")
+    hint = session.manage("apply").error["hint"]
+    assert "diverged" in hint
+    session.output(re.search(r"git rebase --autostash \w+", hint)[0])
+    assert session.manage("apply", "--force", ".git").exit == 0
+    assert session.manage("apply").exit == 0
+    assert host.sh("git status --short; git log --format=%s; cat a b") == (
+        "mine\nyours\none\nmine\nyours\n"
+    )
+
+
+def test_a_hosts_commit_is_not_pulled_under_the_sessions_older_index(session):
+    host = session.host
+    host.sh(f"echo 1 | tee a >b; {COMMIT_ALL}")
+    session.start("-w", ".").output("echo mine >a; git add a")
+    host.sh("echo yours >b; git commit -qam yours")
+    assert session.output("git diff --cached --name-only") == "a\n"
+    assert session.manage("revert", ".git").conflicts == []
+    assert session.output("git status --short; git log -1 --format=%s") == " M a\nyours\n"
+
+
+def test_gits_data_is_reverted_only_when_named_whole(session):
+    session.host.sh(f"echo 1 >f; {COMMIT_ALL}")
+    session.start("-w", ".").output(": >.git/hooks/x; git commit -q --allow-empty -m two")
+    commit = session.output("git rev-parse HEAD").strip()
+    assert session.manage("revert", ".git/hooks/x").changes == ["added file .git/hooks/x (dot_path)"]
+    assert session.manage("revert", ".git/refs").error_code == "usage"
+    assert session.output("git log --format=%s") == "two\none\n"
+    assert session.manage("revert", ".git").exit == 0
+    assert session.output(f"git log --format=%s; git log -1 --format=%s {commit}") == "one\ntwo\n"
+    assert session.manage("end").exit == 0
+
+
+def test_naming_only_git_does_not_bring_a_held_file_into_a_commit(session):
+    host = session.host
+    host.sh(f"echo 1 >.editorconfig; {COMMIT_ALL}")
+    session.start("-w", ".").output("echo 2 >.editorconfig; git commit -qam two")
+    assert session.manage("apply", ".git").error_code == "held"
+    assert host.sh("git log --format=%s") == "one\n"
+
+
+def test_older_contents_reach_make_as_newer(session):
+    host = session.host
+    host.sh("echo 1 >source; echo 1 >other; touch -d 2010-01-01 source other")
+    session.start("-w", ".").output("echo 2 >other; touch -d '1 minute ago' /tmp/built")
+    host.sh("echo 0 >source; touch -d 2001-01-01 source")
+    session.manage("revert", "other")
+    assert session.output("find source other -newer /tmp/built") == "source\nother\n"
+    assert session.manage("diff", "--json").changes == []
+
+
+def test_an_editors_copies_of_a_masked_file_are_masked(session):
+    session.host.write(".env", "secret\n")
+    session.start("-w", ".")
+    session.host.sh("echo secret | tee .env~ ..env.swp '#.env#' .env.bak; echo shown >notes~")
+    assert session.output("grep -r . .") == "./notes~:shown\n"
+
+
+def test_nothing_is_applied_while_the_session_is_at_its_disk_cap(session):
+    session.start("-w", ".", "--apply", "--disk", "4M")
+    run = session.sh("echo 1 >small; head -c 9M /dev/zero >big")
+    assert (run.exit, run.applied, session.host.files()) == (125, False, {})
+    assert session.sh("rm big").applied and session.host.files() == {"small": "1\n"}
+
+
+def test_a_workspace_that_is_gone_leaves_a_way_to_the_files(session):
+    host = session.host
+    host.sh("mkdir w")
+    session.start("-w", "w").output("echo work >f")
+    host.sh("mv w moved")
+    for run in (session.sh("true"), session.manage("diff"), session.manage("end")):
+        assert run.exit == 125 and str(session.copy) in run.error["hint"]
+    host.sh("mv moved w")
+    assert session.output("cat f") == "work\n"
+
+
+def test_a_command_starts_above_the_callers_folder_if_the_session_removed_it(session):
+    host = session.host
+    host.sh("mkdir -p a/b/c")
+    session.start("-w", ".").output("rm -r a/b")
+    assert session.sh("pwd", cwd=host.ws / "a/b/c").stdout == f"{host.ws}/a\n"

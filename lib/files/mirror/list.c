@@ -222,14 +222,35 @@ void mirror_accept_pending(struct mirror *mirror) {
 	}
 }
 
-void mirror_revert(struct mirror *mirror, const struct change_set *set) {
-	for (const struct change *change = set->items; change < set->items + set->count; change++) {
+/* git's objects stay, so that a commit can still be found by its id. A path that could not be
+ * reverted gets its stamp back, or else later work there would be overwritten. */
+int mirror_revert(struct mirror *mirror, const struct change_set *set, struct strlist *hints,
+                  struct error *err) {
+	auto_free uint64_t *stamps = xrealloc(NULL, set->count, sizeof *stamps);
+	for (size_t i = 0; i < set->count; i++) {
+		const struct change *change = &set->items[i];
 		struct node *node = node_find(mirror, change->path);
-		if (node) {
+		stamps[i] = node ? node->agreed[SIDE_COPY] : STAMP_UNKNOWN;
+		if (node && !(change->kind == CHANGE_ADDED && gitdir_is_object(change->path))) {
 			node->agreed[SIDE_COPY] = STAMP_DISPOSABLE;
 			node_mark_dirty(mirror, node);
 		}
 	}
+	int outcome = mirror_sync(mirror, false, hints, err);
+	for (size_t i = 0; i < set->count; i++) {
+		struct node *node = node_find(mirror, set->items[i].path);
+		if (!node || node->agreed[SIDE_COPY] != STAMP_DISPOSABLE)
+			continue;
+		node->agreed[SIDE_COPY] = stamps[i];
+		agreements_note(mirror, node);
+		node_mark_dirty(mirror, node);
+		error_set(err, ERROR_CONFLICT, "%.300s could not be reverted", node->path);
+		outcome = error_hint(
+			err, "something else of the session's is in the way; revert the folder above it too");
+	}
+	if (outcome < 0)
+		mirror_sync(mirror, false, hints, &(struct error){ 0 });
+	return outcome;
 }
 
 bool mirror_is_unchanged(const struct mirror *mirror, const char *path, const struct stat *info) {

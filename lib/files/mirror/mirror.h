@@ -55,8 +55,9 @@ bool mirror_list_conflicts(struct mirror *mirror, size_t most, struct strlist *p
 void mirror_note_applied(struct mirror *mirror, const struct change_set *set);
 /* Agrees on each pending change as it is, with no apply. It is for --in files and mount points. */
 void mirror_accept_pending(struct mirror *mirror);
-/* Gives up the copy's version of each change, so that the next sync brings the host's. */
-void mirror_revert(struct mirror *mirror, const struct change_set *set);
+/* Gives up the copy's version of each change, and brings the host's. */
+int mirror_revert(struct mirror *mirror, const struct change_set *set, struct strlist *hints,
+                  struct error *err);
 /* Whether the copy's `path`, whose lstat is `info`, is as both sides agreed. */
 bool mirror_is_unchanged(const struct mirror *mirror, const char *path, const struct stat *info);
 /* For a mirror that was opened on a duplicate of `original` and of its manifest. The duplicate's

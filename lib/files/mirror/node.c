@@ -100,10 +100,30 @@ const struct worktree *node_tree(const struct mirror *mirror, enum side side) {
 	return side == SIDE_HOST ? &mirror->config->host : &mirror->config->copy;
 }
 
-bool node_is_masked(const struct mirror *mirror, const char *path) {
-	const struct mirror_config *config = mirror->config;
+static bool is_named(const struct mirror_config *config, const char *path) {
 	return path_is_within_any(config->masks, path) ||
 	       (config->credentials && credentials_cover(config->credentials, path));
+}
+
+/* An editor that saves a masked file makes copies of it beside it. */
+bool node_is_masked(const struct mirror *mirror, const char *path) {
+	static const struct {
+		const char *before, *after;
+	} copies[] = { { "", "~" },    { "#", "#" },    { ".", ".sw" },
+		           { "", ".sw" },  { "", ".bak" },  { "", ".orig" },
+		           { "", ".tmp" }, { ".", ".tmp" }, { "", "___jb_" } };
+	const char *name = basename(path);
+	for (size_t i = 0; i < COUNT_OF(copies); i++) {
+		const char *own = name + strlen(copies[i].before);
+		const char *end = text_starts_with(name, copies[i].before) && *own != '\0'
+		                      ? strstr(own + 1, copies[i].after)
+		                      : NULL;
+		auto_free char *original =
+			end ? xasprintf("%.*s%.*s", (int)(name - path), path, (int)(end - own), own) : NULL;
+		if (original && is_named(mirror->config, original))
+			return true;
+	}
+	return is_named(mirror->config, path);
 }
 
 void node_expect_delay(const struct mirror *mirror) {

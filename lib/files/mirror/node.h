@@ -16,6 +16,15 @@ enum {
 	STAMP_ABSENT,
 };
 
+/* What a sync makes of a path. */
+enum decision {
+	DECISION_AGREED,
+	DECISION_PULL,
+	DECISION_PENDING,
+	DECISION_CONFLICT,
+	DECISION_FAILED
+};
+
 /* What one side has at a path. */
 struct version {
 	uint64_t stamp;
@@ -103,6 +112,10 @@ void sync_agree(struct mirror *mirror, struct node *node, enum side from);
 
 /* The same for a file that the copy keeps although the host lacks it, or has it masked. */
 void sync_accept_copy(struct mirror *mirror, struct node *node);
+
+/* diverged.c: turns pulls into conflicts where git's state has changed on both sides. */
+void diverged_hold_back(const struct mirror *mirror, struct node *const *nodes,
+                        enum decision *decisions, size_t count);
 
 /* pull.c. These return 1 when done, 0 if the copy is in the way, and -1 with errno set. */
 int pull_remove(struct mirror *mirror, struct node *node);

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
+#include <time.h>
 
 #include "base/io/beneath.h"
 #include "files/git/gitdir.h"
@@ -114,6 +115,21 @@ static int stage_file(const struct mirror *mirror, const struct node *node, int 
 	return fchmod(fd, info->st_mode & ACCESSPERMS);
 }
 
+/* make rebuilds only from a file that is newer than its output, so new contents must not arrive
+ * with an older time than what they replace. git needs its own files' times as they are. */
+static bool would_seem_older(const struct mirror *mirror, const struct node *node,
+                             const struct stat *original) {
+	struct stat old;
+	if (gitdir_length(node->path) > 0)
+		return false;
+	return node->agreed[SIDE_COPY] == STAMP_DISPOSABLE ||
+	       (node->now[SIDE_COPY].mode != 0 &&
+	        worktree_stat(&mirror->config->copy, node->path, &old) == 0 &&
+	        (original->st_mtim.tv_sec != old.st_mtim.tv_sec
+	             ? original->st_mtim.tv_sec < old.st_mtim.tv_sec
+	             : original->st_mtim.tv_nsec < old.st_mtim.tv_nsec));
+}
+
 /* Copies the host's file or link into the store. A racy one is hashed, since its stamp is of no
  * use. */
 static int stage(struct mirror *mirror, struct node *node, struct stat *info) {
@@ -132,9 +148,12 @@ static int stage(struct mirror *mirror, struct node *node, struct stat *info) {
 		return -1;
 	}
 	struct file_state state = file_state_of(info);
+	const bool is_retimed = would_seem_older(mirror, node, info);
+	if (is_retimed)
+		clock_gettime(CLOCK_REALTIME_COARSE, &info->st_mtim);
 	if (gitdir_is_index(node->path))
 		version_hash(mirror, node, SIDE_HOST);
-	else if (host->is_racy && contents_hash(store, staged_name, &state) == 0)
+	else if ((host->is_racy || is_retimed) && contents_hash(store, staged_name, &state) == 0)
 		version_set_hash(host, &state);
 	return give_to_owner(mirror, store, staged_name) < 0 ? -1
 	                                                     : copy_times(store, staged_name, info);

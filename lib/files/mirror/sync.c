@@ -7,12 +7,10 @@
 #include "files/git/gitdir.h"
 #include "files/mirror/node.h"
 
-enum verdict { VERDICT_AGREED, VERDICT_PULL, VERDICT_PENDING, VERDICT_CONFLICT, VERDICT_FAILED };
-
 struct pass {
 	struct mirror *mirror;
 	struct node **nodes; /* in the order of their paths */
-	enum verdict *verdicts;
+	enum decision *decisions;
 	size_t count;
 	size_t failures;
 	char *first_failure;
@@ -95,32 +93,32 @@ static void hash_base(struct mirror *mirror, struct node *node) {
 	}
 }
 
-static enum verdict judge(struct mirror *mirror, struct node *node) {
+static enum decision decide(struct mirror *mirror, struct node *node) {
 	if (node->now[SIDE_HOST].mode != 0 && node_is_masked(mirror, node->path))
 		version_clear(&node->now[SIDE_HOST]);
 	const bool is_disposable = node->agreed[SIDE_COPY] == STAMP_DISPOSABLE;
 	if (!node_differs(node, SIDE_HOST) && !node_differs(node, SIDE_COPY) && !is_disposable)
-		return VERDICT_AGREED;
+		return DECISION_AGREED;
 	if (sides_match(mirror, node)) {
 		if (!node_differs(node, SIDE_COPY) && !gitdir_is_index(node->path))
 			pull_times(mirror, node); /* The host's file was touched, perhaps for make's sake. */
 		sync_agree(mirror, node, SIDE_HOST);
-		return VERDICT_AGREED;
+		return DECISION_AGREED;
 	}
 	const bool host_has_changed = is_disposable || has_changed(mirror, node, SIDE_HOST);
 	if (!has_changed(mirror, node, SIDE_COPY))
-		return host_has_changed ? VERDICT_PULL : VERDICT_AGREED;
+		return host_has_changed ? DECISION_PULL : DECISION_AGREED;
 	if (index_has_restored(mirror, node))
-		return sync_accept_copy(mirror, node), VERDICT_AGREED;
+		return sync_accept_copy(mirror, node), DECISION_AGREED;
 	if (!host_has_changed)
-		return hash_base(mirror, node), VERDICT_PENDING;
+		return hash_base(mirror, node), DECISION_PENDING;
 	const bool are_folders =
 		S_ISDIR(node->now[SIDE_HOST].mode) && S_ISDIR(node->now[SIDE_COPY].mode);
-	return are_folders ? VERDICT_PULL : VERDICT_CONFLICT;
+	return are_folders ? DECISION_PULL : DECISION_CONFLICT;
 }
 
 /* Takes the outcome of pull_remove or pull_write. */
-static void note_outcome(struct pass *pass, size_t index, int outcome, enum verdict done) {
+static void note_outcome(struct pass *pass, size_t index, int outcome, enum decision done) {
 	/* A host file that has changed again meanwhile is tried again, and is no failure. */
 	if (outcome < 0 && errno != ESTALE && pass->failures++ == 0) {
 		const int errnum = errno;
@@ -130,10 +128,10 @@ static void note_outcome(struct pass *pass, size_t index, int outcome, enum verd
 		errno = errnum;
 	}
 	/* What the caller may not read is left out, until it changes. */
-	pass->verdicts[index] = outcome > 0       ? done
-	                        : outcome == 0    ? VERDICT_CONFLICT
-	                        : errno == EACCES ? VERDICT_AGREED
-	                                          : VERDICT_FAILED;
+	pass->decisions[index] = outcome > 0       ? done
+	                         : outcome == 0    ? DECISION_CONFLICT
+	                         : errno == EACCES ? DECISION_AGREED
+	                                           : DECISION_FAILED;
 }
 
 /* Backwards, so that a folder is emptied before it is removed. */
@@ -141,15 +139,15 @@ static void remove_old(struct pass *pass) {
 	for (size_t i = pass->count; i-- > 0;) {
 		struct node *node = pass->nodes[i];
 		const mode_t host = node->now[SIDE_HOST].mode, copy = node->now[SIDE_COPY].mode;
-		if (pass->verdicts[i] != VERDICT_PULL ||
+		if (pass->decisions[i] != DECISION_PULL ||
 		    (host != 0 && (copy == 0 || S_ISDIR(host) == S_ISDIR(copy))))
 			continue;
 		const int outcome = copy == 0 ? 1 : pull_remove(pass->mirror, node);
 		const bool keeps_folder = outcome == 0 && host == 0 && S_ISDIR(copy);
 		note_outcome(pass, i, keeps_folder ? 1 : outcome,
-		             keeps_folder ? VERDICT_PENDING
-		             : host == 0  ? VERDICT_AGREED
-		                          : VERDICT_PULL);
+		             keeps_folder ? DECISION_PENDING
+		             : host == 0  ? DECISION_AGREED
+		                          : DECISION_PULL);
 		if (keeps_folder || (outcome > 0 && host == 0))
 			sync_agree(pass->mirror, node, SIDE_HOST);
 		if (keeps_folder) { /* It holds files of the session's own, so it now counts as added. */
@@ -162,8 +160,8 @@ static void remove_old(struct pass *pass) {
 /* A git index comes after the files, because it caches their inodes. */
 static void write_new(struct pass *pass, bool indexes) {
 	for (size_t i = 0; i < pass->count; i++)
-		if (pass->verdicts[i] == VERDICT_PULL && gitdir_is_index(pass->nodes[i]->path) == indexes)
-			note_outcome(pass, i, pull_write(pass->mirror, pass->nodes[i]), VERDICT_AGREED);
+		if (pass->decisions[i] == DECISION_PULL && gitdir_is_index(pass->nodes[i]->path) == indexes)
+			note_outcome(pass, i, pull_write(pass->mirror, pass->nodes[i]), DECISION_AGREED);
 }
 
 /* A conflict or a failure stays dirty, since a change to another path may settle it. Children go
@@ -174,14 +172,14 @@ static void settle(const struct pass *pass) {
 		struct node *node = pass->nodes[i];
 		/* A folder that the copy had removed may have been put back, for a file in it. */
 		const bool is_restored =
-			pass->verdicts[i] == VERDICT_PENDING && !node_differs(node, SIDE_COPY);
-		const enum verdict verdict = is_restored ? VERDICT_AGREED : pass->verdicts[i];
-		mirror->has_new_conflict |= verdict == VERDICT_CONFLICT && !node->is_conflict;
-		node->is_conflict = verdict == VERDICT_CONFLICT;
-		node->is_pending = verdict == VERDICT_PENDING || verdict == VERDICT_CONFLICT;
+			pass->decisions[i] == DECISION_PENDING && !node_differs(node, SIDE_COPY);
+		const enum decision decision = is_restored ? DECISION_AGREED : pass->decisions[i];
+		mirror->has_new_conflict |= decision == DECISION_CONFLICT && !node->is_conflict;
+		node->is_conflict = decision == DECISION_CONFLICT;
+		node->is_pending = decision == DECISION_PENDING || decision == DECISION_CONFLICT;
 		node->is_dirty = false;
 		node_relist(mirror, node);
-		if (verdict == VERDICT_CONFLICT || verdict == VERDICT_FAILED)
+		if (decision == DECISION_CONFLICT || decision == DECISION_FAILED)
 			node_mark_dirty(mirror, node);
 		node_prune(mirror, node);
 	}
@@ -193,13 +191,14 @@ static int by_path(const void *a, const void *b) {
 
 static void reconcile(struct mirror *mirror, struct strlist *hints) {
 	auto_free struct node **nodes = mirror->dirty;
-	auto_free enum verdict *verdicts = xrealloc(NULL, mirror->dirty_count, sizeof *verdicts);
-	struct pass pass = { mirror, nodes, verdicts, .count = mirror->dirty_count };
+	auto_free enum decision *decisions = xrealloc(NULL, mirror->dirty_count, sizeof *decisions);
+	struct pass pass = { mirror, nodes, decisions, .count = mirror->dirty_count };
 	mirror->dirty = NULL;
 	mirror->dirty_count = 0;
 	qsort(nodes, pass.count, sizeof(struct node *), by_path);
 	for (size_t i = 0; i < pass.count; i++)
-		verdicts[i] = judge(mirror, nodes[i]);
+		decisions[i] = decide(mirror, nodes[i]);
+	diverged_hold_back(mirror, nodes, decisions, pass.count);
 	remove_old(&pass);
 	write_new(&pass, false);
 	write_new(&pass, true);
@@ -226,6 +225,25 @@ static bool has_pending_history(const struct mirror *mirror) {
 	return false;
 }
 
+static void mark_subtree(struct mirror *mirror, struct node *node) {
+	struct node *child;
+	node_mark_dirty(mirror, node);
+	LIST_FOREACH(child, &node->children, sibling)
+		mark_subtree(mirror, child);
+}
+
+/* A file that is in the copy already can become masked, as the target of a new link .env does. */
+static void update_masks(struct mirror *mirror) {
+	const struct mirror_config *config = mirror->config;
+	const size_t known = config->masks->count;
+	config->update_masks(config->context);
+	for (size_t i = known; i < config->masks->count; i++) {
+		struct node *node = node_find(mirror, config->masks->items[i]);
+		if (node)
+			mark_subtree(mirror, node);
+	}
+}
+
 int mirror_sync(struct mirror *mirror, bool scans, struct strlist *hints, struct error *err) {
 	const struct mirror_config *config = mirror->config;
 	const int64_t began = clock_read(CLOCK_REALTIME);
@@ -235,7 +253,7 @@ int mirror_sync(struct mirror *mirror, bool scans, struct strlist *hints, struct
 	if (observe_changes(mirror, SIDE_HOST, scans, err) < 0)
 		return -1;
 	if (config->update_masks && (scans || mirror->dirty_count > dirty_before))
-		config->update_masks(config->context);
+		update_masks(mirror);
 	if (observe_changes(mirror, SIDE_COPY, scans, err) < 0)
 		return -1;
 	mirror->needs_scan = false;

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/io/beneath.h"
 #include "base/io/remove.h"
+#include "base/text/text.h"
 #include "config/spec.h"
 #include "config/workspace/protected_paths.h"
 #include "sandbox/job.h"
@@ -34,8 +35,15 @@ void session_command_begin(struct session *session, struct result *result) {
 void session_command_follow_caller(struct session *session) {
 	struct request *request = &session->request;
 	auto_free char *here = request->workspace ? realpath(".", NULL) : NULL;
-	if (here && path_is_within(request->workdir, here))
-		request->cwd = keep(request, xstrdup(here));
+	if (!here || !path_is_within(request->workdir, here))
+		return;
+	struct stat info;
+	/* The session may have removed or masked the caller's folder. */
+	while (!text_equal(here, request->workdir) &&
+	       (worktree_stat(&session->files.copy, path_beneath(request->workdir, here), &info) < 0 ||
+	        !S_ISDIR(info.st_mode)))
+		*strrchr(here, '/') = '\0';
+	request->cwd = keep(request, xstrdup(here));
 }
 
 int session_command_prepare(struct session *session, struct error *err) {

@@ -178,8 +178,18 @@ int disk_sample(struct disk_meter *meter, bool has_result, struct error *err) {
 	return has_changed && now >= meter->walk_ended + pause ? start_walk(meter, err) : 0;
 }
 
-int disk_check(struct disk_meter *meter, struct error *err) {
-	return may_be_over(meter, volume_usage(meter)) ? count_now(meter, err) : 0;
+int disk_check(struct disk_meter *meter, const struct change_set *news, struct error *err) {
+	struct disk_usage grown = meter->volume;
+	grown.inodes += (int64_t)news->count;
+	for (size_t i = 0; i < news->count && !may_be_over(meter, grown); i++)
+		grown.bytes += MIN((int64_t)news->items[i].after.size, meter->cap.bytes);
+	return may_be_over(meter, grown) || may_be_over(meter, volume_usage(meter))
+	           ? count_now(meter, err)
+	           : 0;
+}
+
+bool disk_is_full(const struct disk_meter *meter) {
+	return meter->counted.bytes >= meter->cap.bytes || meter->counted.inodes > meter->cap.inodes;
 }
 
 uint64_t disk_file_limit(const struct disk_meter *meter) {

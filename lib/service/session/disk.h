@@ -32,8 +32,10 @@ int disk_start(struct disk_meter *meter, int store, struct sandbox *sandbox,
 /* Call it at `next_sample` while processes run, and when `result` is readable. If the files have
  * grown past a cap, it kills every process. */
 int disk_sample(struct disk_meter *meter, bool has_result, struct error *err);
-/* After a command: if a cap may have been reached or left, waits for a count. */
-int disk_check(struct disk_meter *meter, struct error *err);
+/* After a command: if a cap may have been reached or left, waits for a count. The sizes in
+ * `news` are a second estimate, which other programs' removals do not lower. */
+int disk_check(struct disk_meter *meter, const struct change_set *news, struct error *err);
+bool disk_is_full(const struct disk_meter *meter);
 /* The size that one file may have: 0 while the session is over its cap. */
 uint64_t disk_file_limit(const struct disk_meter *meter);
 void disk_stop(struct disk_meter *meter);

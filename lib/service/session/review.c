@@ -5,9 +5,10 @@
 
 #include "base/text/escape.h"
 #include "files/apply/apply.h"
-#include "files/git/gitdir.h"
 #include "files/hold/hold.h"
 #include "sandbox/serve.h"
+#include "service/session/advice.h"
+#include "service/session/selection.h"
 #include "service/session/session.h"
 
 enum { CONFLICTS_LISTED = 100 };
@@ -33,60 +34,6 @@ static int list_pending(struct session *session, const struct order *order, bool
 	return 0;
 }
 
-/* A repository's data goes whole, so naming any of it names all of it. */
-static bool is_named(const struct change *change, const char *path) {
-	const size_t git = gitdir_length(path);
-	const bool is_in_same_git =
-		git > 0 && git == gitdir_length(change->path) && strncmp(path, change->path, git) == 0;
-	return *path == '\0' || path_is_within(path, change->path) || is_in_same_git;
-}
-
-/* A new folder that leads to a named path is kept too, but does not count as a match. */
-static int keep_named(const struct order *order, struct change_set *set, struct error *err) {
-	const struct strlist *paths = &order->paths;
-	auto_free bool *keep = xcheck(calloc(set->count + 1, sizeof *keep));
-	for (size_t named = 0; named < paths->count; named++) {
-		bool has_match = false;
-		for (size_t i = 0; i < set->count; i++) {
-			const struct change *change = &set->items[i];
-			const bool matches = is_named(change, paths->items[named]);
-			has_match |= matches;
-			keep[i] |= matches || (order->kind == ORDER_APPLY && S_ISDIR(change->after.mode) &&
-			                       path_is_within(change->path, paths->items[named]));
-		}
-		if (!has_match && order->kind != ORDER_DIFF && *paths->items[named] != '\0') {
-			error_set(err, ERROR_USAGE, "the session has no change to %.300s", paths->items[named]);
-			return error_hint(err, "agentrun session diff lists its changes");
-		}
-	}
-	if (paths->count > 0)
-		changes_filter(set, keep);
-	return 0;
-}
-
-static char *how_to_choose(const struct session *session) {
-	const char *name = session->store->name;
-	return xasprintf(
-		"both versions are kept; take the session's with agentrun session apply %s --force "
-		"PATH, or the host's with agentrun session revert %s PATH",
-		name, name);
-}
-
-/* A one-shot run's hint names options, and only --trust can be added to a session. */
-static int explain_held(const struct session *session, struct error *err) {
-	const struct error cause = *err;
-	const char *name = session->store->name, *options = strstr(cause.hint, "--trust");
-	if (options && !strstr(cause.hint, "--show"))
-		return error_hint(err,
-		                  "the changes stay in the session; once you have read what is held, run "
-		                  "agentrun session apply %s %.300s",
-		                  name, options);
-	return error_hint(err,
-	                  "the changes stay in the session; take that git command back there, or with "
-	                  "agentrun session revert %s PATH, and run it on the host",
-	                  name);
-}
-
 static int write_to_host(struct session *session, const struct order *order, struct change_set *set,
                          struct answer *answer) {
 	const struct request *request = &session->request;
@@ -103,7 +50,7 @@ static int write_to_host(struct session *session, const struct order *order, str
 		struct change *change = &set->items[i];
 		change->raced &= !order->forces;
 		if (change->raced && !change->held && !S_ISDIR(change->before.mode)) {
-			auto_free char *choices = how_to_choose(session);
+			auto_free char *choices = advice_for_conflict(session, change->path);
 			error_set(err, ERROR_CONFLICT,
 			          "%.300s has changed on the host and in the session, so nothing was written",
 			          change->path);
@@ -111,7 +58,7 @@ static int write_to_host(struct session *session, const struct order *order, str
 		}
 	}
 	if (hold_check_kept(set, apply.target, err) < 0)
-		return explain_held(session, err);
+		return advice_for_held(session, err);
 	if (apply_changes(&apply, err) < 0)
 		return -1;
 	mirror_note_applied(session->mirror, set);
@@ -120,6 +67,15 @@ static int write_to_host(struct session *session, const struct order *order, str
 	if (order->paths.count == 0)
 		session->apply_is_due = false;
 	return mirror_sync(session->mirror, false, &answer->hints, err);
+}
+
+/* git's data may hold a copy of a held file, whether or not that file is named too. */
+static int select_for_apply(const struct session *session, const struct order *order,
+                            struct change_set *set, struct answer *answer) {
+	if (selection_names_git(order) &&
+	    hold_check_kept(set, &session->files.host, &answer->error) < 0)
+		return advice_for_held(session, &answer->error);
+	return selection_keep(order, &session->files.host, set, answer);
 }
 
 /* The hold rules read files that the apply then reads again, so nothing may change in between. */
@@ -134,7 +90,8 @@ static int apply(struct session *session, const struct order *order, struct chan
 		return -1;
 	const bool is_done =
 		mirror_sync(session->mirror, order->kind == ORDER_APPLY, &answer->hints, err) == 0 &&
-		list_pending(session, order, true, set, err) == 0 && keep_named(order, set, err) == 0 &&
+		list_pending(session, order, true, set, err) == 0 &&
+		select_for_apply(session, order, set, answer) == 0 &&
 		write_to_host(session, order, set, answer) == 0;
 	if (session->sandbox)
 		serve_thaw(session->sandbox);
@@ -157,8 +114,14 @@ static int apply_after_command(struct session *session, const struct order *orde
 	const bool has_news = answer->changes.count > 0;
 	struct error *err = &answer->error;
 	answer->is_applied = !session->apply_is_due;
-	if (answer->is_applied || apply(session, order, pending, answer) == 0)
+	if (answer->is_applied)
 		return 0;
+	if (disk_is_full(&session->disk)) {
+		error_set(err, ERROR_IO, "the session is at its cap on files, so some may be cut short");
+		error_hint(err, "remove files in the session, and the rest is applied");
+	} else if (apply(session, order, pending, answer) == 0) {
+		return 0;
+	}
 	if (has_news)
 		return -1;
 	strlist_adopt(&answer->hints, xasprintf("Earlier changes are still not applied: %s; %s.",
@@ -166,14 +129,17 @@ static int apply_after_command(struct session *session, const struct order *orde
 	return 0;
 }
 
-static int list_news(struct session *session, const struct order *order, struct answer *answer) {
+static int list_news(struct session *session, struct answer *answer) {
+	if (mirror_sync(session->mirror, false, &answer->hints, &answer->error) < 0 ||
+	    mirror_list_news(session->mirror, RESULT_LIST_MAX, &answer->changes, &answer->error) < 0)
+		return -1;
+	session->apply_is_due |= answer->changes.count > 0;
+	return 0;
+}
+
+static int settle_news(struct session *session, const struct order *order, struct answer *answer) {
 	auto_changes struct change_set pending = CHANGE_SET_INIT;
 	struct change_set *news = &answer->changes;
-	struct error *err = &answer->error;
-	if (mirror_sync(session->mirror, false, &answer->hints, err) < 0 ||
-	    mirror_list_news(session->mirror, RESULT_LIST_MAX, news, err) < 0)
-		return -1;
-	session->apply_is_due |= news->count > 0;
 	const int outcome =
 		session->request.applies ? apply_after_command(session, order, &pending, answer) : 0;
 	if (news->count > 0 && pending.count == 0)
@@ -192,9 +158,11 @@ static int finish_command(struct session *session, const struct order *order,
 	add_all(&answer->hints, &session->hints);
 	strlist_free(&session->hints);
 	session->is_restarted = false;
-	int outcome = list_news(session, order, answer);
-	if (disk_check(&session->disk, &lost) < 0 ||
-	    serve_collect(session->sandbox, &answer->report, &lost) < 0) {
+	int outcome = list_news(session, answer);
+	const int counted = disk_check(&session->disk, &answer->changes, &lost);
+	if (outcome == 0)
+		outcome = settle_news(session, order, answer);
+	if (counted < 0 || serve_collect(session->sandbox, &answer->report, &lost) < 0) {
 		answer->error = outcome < 0 ? answer->error : lost;
 		session->must_restart = true;
 		outcome = -1;
@@ -215,7 +183,7 @@ static int list_named(struct session *session, const struct order *order, struct
 	    list_pending(session, order, order->kind == ORDER_DIFF, &answer->changes, &answer->error) <
 	        0)
 		return -1;
-	return keep_named(order, &answer->changes, &answer->error);
+	return selection_keep(order, &session->files.host, &answer->changes, answer);
 }
 
 static int carry_out(struct session *session, const struct order *order, struct answer *answer) {
@@ -230,8 +198,7 @@ static int carry_out(struct session *session, const struct order *order, struct 
 		return -1;
 	if (order->kind == ORDER_DIFF)
 		return 0;
-	mirror_revert(session->mirror, &answer->changes);
-	return mirror_sync(session->mirror, false, &answer->hints, &answer->error);
+	return mirror_revert(session->mirror, &answer->changes, &answer->hints, &answer->error);
 }
 
 static void add_conflicts(struct session *session, struct answer *answer) {
@@ -239,7 +206,7 @@ static void add_conflicts(struct session *session, struct answer *answer) {
 	if (!mirror_list_conflicts(session->mirror, CONFLICTS_LISTED, paths) ||
 	    answer->error.code == ERROR_CONFLICT)
 		return;
-	auto_free char *choices = how_to_choose(session);
+	auto_free char *choices = advice_for_conflict(session, paths->items[0]);
 	auto_buffer struct buffer name = { 0 };
 	escape_json(&name, paths->items[0], strnlen(paths->items[0], 200));
 	strlist_adopt(&answer->hints,

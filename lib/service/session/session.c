@@ -112,7 +112,7 @@ static int begin_serving(struct session *session, const struct session_state *st
 		mirror_accept_pending(session->mirror);
 	session->commands = state->commands;
 	session->is_restarted = state->has_run;
-	for (size_t i = 0; i < session->request.warnings.count; i++)
+	for (size_t i = 0; !state->has_run && i < session->request.warnings.count; i++)
 		strlist_add(&session->hints, session->request.warnings.items[i]);
 	/* This sync takes the events of the first one's own writes, so that no command waits for them.
 	 */
@@ -122,6 +122,17 @@ static int begin_serving(struct session *session, const struct session_state *st
 		return -1;
 	return session_store_write_state(session->store, session->commands,
 	                                 serve_init_pid(session->sandbox), err);
+}
+
+static int check_workspace(const struct session *session, struct error *err) {
+	const char *workspace = session->definition.workspace;
+	if (!workspace || access(workspace, F_OK) == 0)
+		return 0;
+	error_errno(err, ERROR_IO, "find the session's workspace %.300s", workspace);
+	return error_hint(err,
+	                  "put it back; or take your work from %.300s/files/sandbox, and run agentrun "
+	                  "session end %s --force",
+	                  session->store->path, session->store->name);
 }
 
 /* The sandbox comes first, so that init, which is a fork, holds no list of the host's files. */
@@ -137,6 +148,7 @@ int session_open(struct session *session, struct session_store *store, bool runs
 		.supervisor = -1,
 	};
 	if (definition_read(store, &session->definition, err) < 0 ||
+	    check_workspace(session, err) < 0 ||
 	    session_store_owner(store, &session->files.owner, err) < 0)
 		return -1;
 	if (runs)

@@ -58,8 +58,8 @@ static int refuse_unknown(const char *name, struct error *err) {
 	auto_free char *known = strlist_join(&names, ", ");
 	error_set(err, ERROR_USAGE, "there is no session named %s", name);
 	err->errnum = ENOENT;
-	return error_hint(err, "start it with agentrun session start %s; %s%.300s", name,
-	                  names.count > 0 ? "the known ones are " : "there is none yet", known);
+	return error_hint(err, "%s%.300s; agentrun session start %s makes a new one",
+	                  names.count > 0 ? "the known ones are " : "there is none yet", known, name);
 }
 
 int session_store_open(const char *name, struct session_store *store, struct error *err) {
