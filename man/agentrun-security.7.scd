@@ -100,8 +100,8 @@ so no init holds another request or result.
 
 A session's supervisor outlives its callers, and serves only its own user, on a socket that no
 sandbox can see. A *client* hands it its words and streams, and it forks a worker that runs that one
-command. Init then runs commands side by side. The supervisor reads the session's files while hostile
-processes may be changing them, so it pauses those for an apply.
+command. Init then runs commands side by side. The supervisor reads the session's files while
+hostile processes may be changing them, so it pauses those for an apply.
 
 ## Source
 

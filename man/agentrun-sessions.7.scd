@@ -75,8 +75,8 @@ The options of the start are a lock. A command can give only its code, *-C*, *-e
 *-n*, *--stdin*, *-f*, *--result*, *--inline-files*, *--request-id*, *--repl*, and a *-t*,
 *--cpu-time* or *--max-output* no higher than the start's. After *--locked*, at the start or in the
 command, it cannot name files of the host for _FILE_, *--stdin* or *--result* either. A harness can
-therefore approve the prefix *agentrun -s* _NAME_ *--locked*. The policy is stored whole at the start,
-so later edits to a policy file change nothing.
+therefore approve the prefix *agentrun -s* _NAME_ *--locked*. The policy is stored whole at the
+start, so later edits to a policy file change nothing.
 
 Without *-C*, a command starts in the caller's folder if that is in the workspace, and otherwise at
 the start's *-C* or the top of the workspace. Shell variables and *cd* do not carry over.
@@ -125,8 +125,8 @@ The workspace, *HOME*, _/tmp_ and _/var/tmp_ are kept. They survive *stop*, idle
 supervisor and a reboot, and the next command starts the sandbox again. What is written elsewhere
 counts as memory, and lasts until the session stops.
 
-The values of secrets and of *-e* _NAME_ are never stored, so the command that restarts a session must
-have those variables. A secret's placeholder changes at each restart.
+The values of secrets and of *-e* _NAME_ are never stored, so the command that restarts a session
+must have those variables. A secret's placeholder changes at each restart.
 
 ## The host and the session
 
@@ -143,10 +143,10 @@ them. For each path, *agentrun* remembers the last state that both sides agreed 
   path writes nothing. Choose with *session apply --force* or *session revert*.
 
 With *--apply*, a command whose changes cannot be applied has an *error* and exits with 125. The
-changes stay in the session, and each later command tries again. That happens at the caps of *--disk*
-and *--inodes*, and when git's data depends on something held: a staged or stashed edit to a held
-file, or a new worktree or submodule. An apply takes all pending changes, so it can include a file
-that another command is still writing; the rest of it follows with the next apply.
+changes stay in the session, and each later command tries again. That happens at the caps of
+*--disk* and *--inodes*, and when git's data depends on something held: a staged or stashed edit to
+a held file, or a new worktree or submodule. An apply takes all pending changes, so it can include a
+file that another command is still writing; the rest of it follows with the next apply.
 
 git's HEAD, index and current branch count as one path. If both sides have committed or staged, the
 session keeps its own, and the hint gives the *git rebase* that joins the two.
@@ -171,8 +171,8 @@ agentrun session diff bug > fix.patch
 
 # INTERPRETERS
 
-With *--repl*, Python or Node code runs in an interpreter that keeps its variables, and the value of a
-last expression is printed. Top-level *await* works.
+With *--repl*, Python or Node code runs in an interpreter that keeps its variables, and the value of
+a last expression is printed. Top-level *await* works.
 
 ```
 agentrun -s fix --repl -l python -c 'x = 6'
@@ -214,16 +214,16 @@ _policy.json_
 
 _files_
 	The kept folders: _sandbox_ (the workspace), _git_ (a linked worktree's repository), _home_,
-	_tmp_ and _vartmp_. Their contents are hostile. For root, they belong to a user id that is chosen
-	at random for the session.
+	_tmp_ and _vartmp_. Their contents are hostile. For root, they belong to a user id that is
+	chosen at random for the session.
 
 _manifest_
 	The agreed states, as records that end with NUL. A later record for a path replaces an earlier
 	one, and a broken end is ignored. A record has these fields, separated by spaces: the host's and
 	the copy's stamp; the copy's file id; the agreed state; the stamp and the state that were last
 	reported; and the path. A state is "_MODE SIZE HASH_", as in *agentrun-changes*(5). A stamp is a
-	hash of a file's inode, times, size and mode, in hexadecimal; or 0 for unknown, 1 for a file that
-	may be overwritten, and 2 for none. "@_TIME_" says when git's refs last agreed.
+	hash of a file's inode, times, size and mode, in hexadecimal; or 0 for unknown, 1 for a file
+	that may be overwritten, and 2 for none. "@_TIME_" says when git's refs last agreed.
 
 _state_
 	The number of commands, and the boot and the process of the latest sandbox.

@@ -10,6 +10,7 @@ failed=0
 # a file's permissions.
 AGENTRUN_TEST_AS_USER="test_contract.py test_exhaustion.py test_filter.py test_hosts.py \
 	test_files.py test_workspace.py test_out.py test_undo.py test_grants.py \
+	test_session.py test_session_files.py \
 	-k 'not sizes_itself and not a_fault_at_any_step'" "$here/run.sh" "$1" || failed=1
 
 AGENTRUN_TEST_LISTENER=1 "$here/run.sh" "$1" test_filter.py test_hosts.py || failed=1

@@ -526,7 +526,7 @@ def test_the_disk_is_capped_everywhere(sandbox):
         for f in f /tmp/f /dev/f /dev/net/f; do
             head -c 3M /dev/zero 2>&- >$f || echo full
         done""")
-    if sandbox.mode.is_session:  # Its files are sampled, so it is killed at some point past the cap.
+    if sandbox.mode.is_session:  # Its files are sampled, so it is killed somewhere past the cap.
         assert run.stdout.startswith("1\nfull\n") and ("1\n" + "full\n" * 4).startswith(run.stdout)
     else:
         assert run.stdout == "1\n" + "full\n" * 4

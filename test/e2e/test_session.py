@@ -74,7 +74,7 @@ def test_after_a_reboot_a_file_that_lost_its_contents_is_not_applied(session):
 
 def test_files_are_not_memory(session):
     session.start("-m", "64M" if session.backend == "namespace" else "128M")
-    run = session.sh("for f in ~/a /tmp/b c; do yes | head -c 50M >$f; done; cat ~/a /tmp/b c | wc -c")
+    run = session.sh("yes | head -c 50M | tee ~/a /tmp/b >c; cat ~/a /tmp/b c | wc -c")
     run.assert_ok(f"{150 << 20}\n")
     assert run.enforced["disk"] == "watchdog"
 
@@ -163,7 +163,8 @@ def test_background_output_never_blocks_and_reaches_no_result(session):
 
 def test_commands_run_side_by_side_with_streams_and_numbers_of_their_own(session):
     session.start()
-    meet = "read word; : >/tmp/$word; until test $(echo /tmp/* | wc -w) = 4; do sleep .02; done; echo $word"
+    meet = """read word; : >/tmp/$word
+        until test $(echo /tmp/* | wc -w) = 4; do sleep .02; done; echo $word"""
 
     def run(word):
         given = session.host.write(word, f"{word}\n")
@@ -186,11 +187,14 @@ def test_the_end_of_a_command_takes_its_own_processes_only(session, how):
         process.send_signal(signal.SIGTERM if how == "cancel" else signal.SIGKILL)
     run = session.host.finish(process)
     if how != "death":
-        wanted = {"timeout": ("timeout", 124), "cpu": ("cpu_limit", 124), "cancel": ("cancelled", 143)}
+        wanted = {
+            "timeout": ("timeout", 124), "cpu": ("cpu_limit", 124), "cancel": ("cancelled", 143),
+        }
         assert (run.status, run.exit) == wanted[how]
 
     def left():
-        return session.output("cat /proc/[0-9]*/cmdline 2>&- | tr '\\0' '\\n' | grep -x '90[0-9]' || :")
+        words = "cat /proc/[0-9]*/cmdline 2>&- | tr '\\0' '\\n'"
+        return session.output(f"{words} | grep -x '90[0-9]' || :")
 
     if how == "death":
         wait_for(lambda: left() == "901\n", "its processes to end")
@@ -270,7 +274,8 @@ def test_no_command_can_widen_a_session(host, options):
 
 def test_a_locked_caller_cannot_name_a_session(session):
     session.start()
-    assert session.host.agentrun("--locked", "-s", session.name, "--", "true").error_code == "locked"
+    locked_first = session.host.agentrun("--locked", "-s", session.name, "--", "true")
+    assert locked_first.error_code == "locked"
 
 
 def test_an_edited_policy_file_does_not_widen_a_restarted_session(session):
@@ -342,7 +347,8 @@ def test_another_user_is_not_served_even_if_the_socket_is_open_to_all(host):
             peer.send(struct.pack("III", 1, 2, 0)); print(len(peer.recv(99)))
         except OSError:
             print(0)"""
-    assert "Permission denied" in host.command("python3", "-c", ask, session.store, 65534).complained
+    stranger = host.command("python3", "-c", ask, session.store, 65534)
+    assert "Permission denied" in stranger.complained
     host.sh(f"chmod 777 {session.store} {session.store}/control")
     assert host.command("python3", "-c", ask, session.store, 65534).printed == "0\n"
     assert host.command("python3", "-c", ask, session.store, 0).printed == "12\n"
@@ -389,7 +395,8 @@ def test_a_command_starts_where_it_is_told_or_where_its_caller_is(session):
     session.start("-w", ".")
     assert output(session.sh("pwd", cwd=host.ws / "sub")) == f"{host.ws}/sub\n"
     assert output(session.sh("pwd; cd sub", cwd=host.top)) == f"{host.ws}\n"
-    assert output(session.sh("pwd", "-C", "sub/inner", cwd=host.ws / "sub")) == f"{host.ws}/sub/inner\n"
+    named = session.sh("pwd", "-C", "sub/inner", cwd=host.ws / "sub")
+    assert output(named) == f"{host.ws}/sub/inner\n"
     assert session.output("pwd", "-C", "/tmp") == "/tmp\n"
     assert session.sh("pwd", "-C", "absent").error_code == "usage"
 

@@ -250,7 +250,8 @@ def test_a_hook_works_inside_and_never_reaches_the_host(session):
     host = session.host
     host.sh(f"echo 1 >f; {COMMIT_ALL}")
     session.start("-w", ".", "--apply")
-    session.output("printf '#!/bin/sh\\necho hooked' >.git/hooks/pre-commit; chmod +x .git/hooks/*t")
+    session.output("printf '#!/bin/sh\\necho hooked' >.git/hooks/pre-commit")
+    session.output("chmod +x .git/hooks/pre-commit")
     run = session.sh("git commit -q --allow-empty -m two")
     assert (run.stderr, run.applied) == ("hooked\n", True)
     assert not (host.ws / ".git/hooks/pre-commit").exists()
@@ -272,7 +273,8 @@ def test_the_diff_is_a_patch_that_git_applies_and_that_is_safe_to_show(session, 
     host = session.host
     host.sh(rf"echo 1 | tee text gone tool >kind; printf '\0old' | tee blob >old.bin; {COMMIT_ALL}")
     session.start("-w", ".").output(EVERY_KIND)
-    wanted = host.sh(f"cd {session.copy}; find . -path ./.git -prune -o -type f -print0 | sort -z | xargs -0 cksum")
+    checksums = "find . -path ./.git -prune -o -type f -print0 | sort -z | xargs -0 cksum"
+    wanted = host.sh(f"cd {session.copy}; {checksums}")
     session.output(r"printf 'evil\033[2J\n' >.envrc; git add text")
     if is_stopped:
         session.manage("stop")
@@ -280,7 +282,7 @@ def test_the_diff_is_a_patch_that_git_applies_and_that_is_safe_to_show(session, 
     patch = (host.top / "patch").read_bytes()
     assert not re.search(rb"[^\n\t -~]", patch.replace(b"\r\n", b"\n"))
     assert b"# held (dot_path): .envrc\n" in patch and b"#   +evil" in patch
-    assert host.sh("find . -path ./.git -prune -o -type f -print0 | sort -z | xargs -0 cksum") == wanted
+    assert host.sh(checksums) == wanted
     assert host.sh("readlink kind link; test -x tool") == "text\ntext\n"
 
 
@@ -299,7 +301,7 @@ def test_apply_takes_some_paths_and_held_ones_only_with_trust(session):
 def test_end_refuses_to_lose_work_but_not_held_or_ignored_files(session, marker):
     host = session.host
     host.sh(f"echo 'build/' >.gitignore; {COMMIT_ALL}")
-    session.start("-w", ".").output(f"mkdir build; : >build/o; : >.cache; : >work; sleep {marker} &")
+    session.start("-w", ".").output(f"mkdir build; touch build/o .cache work; sleep {marker} &")
     assert "# ignored: build (2 changes)" in session.manage("diff").printed
     refused = session.manage("end")
     assert (refused.exit, refused.changes) == (125, ["added file work"])
@@ -312,7 +314,8 @@ def test_end_refuses_to_lose_work_but_not_held_or_ignored_files(session, marker)
 def test_from_starts_attempts_from_one_state(session):
     host = session.host
     host.sh("echo 1 >a; echo 1 >b; touch -d 2001-01-01 a b")
-    session.start("-w", ".", "-e", "A=set").output("mkdir .venv; echo tool >.venv/t; echo 2 >a; : >~/h")
+    session.start("-w", ".", "-e", "A=set")
+    session.output("mkdir .venv; echo tool >.venv/t; echo 2 >a; : >~/h")
     session.manage("stop")
     host.sh("echo 3 >b")
     first, second = (session.named(name).start("--from", session.name) for name in "xy")
@@ -369,7 +372,7 @@ def test_gits_data_is_reverted_only_when_named_whole(session):
     session.host.sh(f"echo 1 >f; {COMMIT_ALL}")
     session.start("-w", ".").output(": >.git/hooks/x; git commit -q --allow-empty -m two")
     commit = session.output("git rev-parse HEAD").strip()
-    assert session.manage("revert", ".git/hooks/x").changes == ["added file .git/hooks/x (dot_path)"]
+    assert list(session.manage("revert", ".git/hooks/x").held) == [".git/hooks/x"]
     assert session.manage("revert", ".git/refs").error_code == "usage"
     assert session.output("git log --format=%s") == "two\none\n"
     assert session.manage("revert", ".git").exit == 0

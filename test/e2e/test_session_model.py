@@ -42,7 +42,8 @@ class Edits:
         ])
 
     def script(self):
-        return "".join(f"{{ {self.one()}; }} 2>&-\n" for _ in range(self.random.randint(1, 3))) + ":"
+        count = self.random.randint(1, 3)
+        return "".join(f"{{ {self.one()}; }} 2>&-\n" for _ in range(count)) + ":"
 
 
 def files(tree):
@@ -154,5 +155,5 @@ def test_many_commands_leave_memory_and_descriptors_flat(host):
 
     early, late = after(1000 if IS_LONG else 10), after(9000 if IS_LONG else 40)
     assert late[1] <= early[1] + 2 and late[2] == early[2]  # A count of the disk may be under way.
-    assert all(end - start < 512 for start, end in zip(early[0], late[0], strict=True)), (early, late)
+    assert max(end - start for start, end in zip(early[0], late[0], strict=True)) < 512
     assert (session.store / "manifest").stat().st_size < 4 << 20

@@ -18,8 +18,8 @@ struct pass {
 
 int mirror_open(const struct mirror_config *config, struct mirror **opened, struct error *err) {
 	struct mirror *mirror = *opened = xrealloc(NULL, 1, sizeof *mirror);
-	*mirror = (struct mirror){ config, .watches = { { -1 }, { -1 } }, .needs_scan = true,
-		                       .may_have_news = true, .manifest = -1 };
+	*mirror = (struct mirror){ config, .watches = { { .fd = -1 }, { .fd = -1 } },
+		                       .needs_scan = true, .may_have_news = true, .manifest = -1 };
 	for (enum side side = 0; side < SIDE_COUNT && config->watches; side++)
 		watch_start(&mirror->watches[side]);
 	mirror->top = node_get(mirror, "");

@@ -39,7 +39,7 @@ static int copy_in_overlay(const struct copying *work, size_t index, struct erro
 		return error_host(err, "open the masks of %s", grant->source);
 	if (mask_layer_fill(layer, work->spec, grant, err) < 0)
 		return -1;
-	if (grant->kind != GRANT_WORKSPACE)
+	if (!baseline || grant->kind != GRANT_WORKSPACE)
 		return 0;
 	auto_free char *merged = xasprintf("../%s", shares_overlay_folder(index).name);
 	work->files->masks.top = take_fd(&layer);

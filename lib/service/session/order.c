@@ -46,7 +46,8 @@ static int load_file(int file, struct buffer *bytes, struct error *err) {
 		if (info.st_size > 0 && file_read_exactly(file, bytes->data, (size_t)info.st_size, 0) == 0)
 			return 0;
 	}
-	return error_host(err, "read a message between the session's processes");
+	error_host(err, "read a message between the session's processes");
+	return -1;
 }
 
 int order_read(int file, struct order *order, struct error *err) {
