@@ -163,6 +163,8 @@ Test(lock, refuses_every_option_but_these) {
 		{ "net-rate", "50M", "51M" },
 		{ "net-max", "2G", "3G" },
 		{ "env", "A=1", "PATH" },
+		{ "cwd", "src" },
+		{ "repl", "" },
 		{ "no-stdin", "" },
 		{ "strict", "" },
 		{ "locked", "" },

@@ -111,7 +111,7 @@ static void note_unseen(const struct scan *scan, const struct node *folder) {
 static int scan_below(struct mirror *mirror, enum side side, struct node *node, struct error *err) {
 	const char *start = node->path;
 	const int top = worktree_locate(node_tree(mirror, side), &start);
-	struct scan scan = { mirror, side, start == node->path ? "" : ".git" };
+	struct scan scan = { mirror, side, start == node->path ? "" : ".git/" };
 	struct walk walk = { .top = top, .is_live = true, .visit = visit, .context = &scan };
 	const bool is_folder = top >= 0 && (!node->parent || S_ISDIR(node->now[side].mode));
 	mirror->scan_number++;
