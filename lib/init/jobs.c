@@ -54,11 +54,13 @@ static void start_job(struct job_table *table, const struct start *start, struct
 }
 
 /* Every process descends from init, so this cannot miss one, as a scan of /proc could. */
+static bool is_alone(void) {
+	return waitid(P_ALL, 0, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT) < 0 && errno == ECHILD;
+}
+
 static int answer_sync(int channel, struct error *err) {
-	const bool is_alone =
-		waitid(P_ALL, 0, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT) < 0 && errno == ECHILD;
 	return channel_send(
-		channel, &(struct message){ MESSAGE_SYNC, .census.has_processes = !is_alone }, NULL, err);
+		channel, &(struct message){ MESSAGE_SYNC, .census.has_processes = !is_alone() }, NULL, err);
 }
 
 static int handle_supervisor(struct job_table *table, struct error *err) {
@@ -138,7 +140,7 @@ static void reap_children(const struct job_table *table) {
 }
 
 static int64_t cpu_time_of(const struct job *job) {
-	return MAX(job->reaped_cpu + tags_cpu_time(job->start.tag), 0);
+	return MAX(job->reaped_cpu + (is_alone() ? 0 : tags_cpu_time(job->start.tag)), 0);
 }
 
 static void report_exit(struct job *job) {
