@@ -89,6 +89,8 @@ def test_files_are_not_memory(session):
     ids=["plain", "unlistable", "deleted"],
 )
 def test_the_disk_cap_holds_and_the_session_can_recover(session, fill):
+    if session.backend == "vm" and "shut" in fill:
+        pytest.skip("over 9p, no file can be made in a folder that cannot be listed")
     session.host.write("large", "x" * (20 << 20))  # The host's own files do not count.
     session.start("-w", ".", "--disk", "8M")
     assert session.sh("yes | head -c 4M >small; sleep .1; rm small").limits_hit == []
