@@ -152,11 +152,15 @@ git's HEAD, index and current branch count as one path. If both sides have commi
 session keeps its own, and the hint gives the *git rebase* that joins the two.
 
 Changes are found with inotify. On a network file system, or past the host's limit on watches, both
-trees are scanned for each command instead. A write through a hard link from outside the workspace
-is seen only by the full scan of a restart, *diff*, *apply*, *revert* or *end*.
+trees are scanned for each command instead. A write through a hard link from outside the workspace,
+or through a mapping that is still open, is seen only by the full scan of a restart, *diff*,
+*apply*, *revert* or *end*.
 
 After a reboot, a file that differs from what the last result reported counts as a conflict, because
 a power cut may have damaged it.
+
+Under gVisor and in a VM, file watchers must poll, and a few other things differ: see
+*agentrun-isolation*(7).
 
 ## An image's repository
 

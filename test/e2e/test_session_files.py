@@ -428,3 +428,31 @@ def test_a_command_starts_above_the_callers_folder_if_the_session_removed_it(ses
     host.sh("mkdir -p a/b/c")
     session.start("-w", ".").output("rm -r a/b")
     assert session.sh("pwd", cwd=host.ws / "a/b/c").stdout == f"{host.ws}/a\n"
+
+
+MAPPER = """
+import mmap, os, time
+with open("db", "r+b") as file:
+    shared = mmap.mmap(file.fileno(), 1)
+for digit in "123":
+    shared[0] = ord(digit)
+    time.sleep(0.1)
+    open(f"/tmp/wrote{digit}", "w").close()
+    while not os.path.exists(f"/tmp/go{digit}"):
+        time.sleep(0.01)
+"""
+
+
+@pytest.mark.backends("namespace", reason="a guest keeps a mapping's writes in its own memory")
+def test_writes_through_a_lasting_mapping_are_applied(session):
+    host = session.host
+    host.write("db", "0")
+    host.write("mapper.py", MAPPER)
+    session.start("-w", ".").output("python3 mapper.py &")
+    for digit in "123":
+        session.output(f"until test -e /tmp/wrote{digit}; do sleep .01; done")
+        if digit == "1":
+            assert "+1" in session.manage("diff").printed
+        else:
+            assert session.manage("apply").exit == 0 and host.files()["db"] == digit
+        session.output(f": >/tmp/go{digit}")

@@ -100,6 +100,11 @@ static int hash_both(const struct mirror *mirror, struct node *node, struct chan
                      struct error *err) {
 	const char *path = node->path;
 	const int host = worktree_locate(&mirror->config->host, &path);
+	struct version *own = &node->now[SIDE_COPY];
+	if (own->is_racy) {
+		free(own->hashed);
+		own->hashed = NULL;
+	}
 	if (version_hash(mirror, node, SIDE_COPY) < 0) {
 		error_errno(err, ERROR_IO, "read the session's %s", node->path);
 		return error_hint(err, "nothing was written; make it readable with chmod, or remove it");

@@ -31,7 +31,7 @@ struct version {
 	int64_t size;
 	struct file_state *hashed; /* NULL until the contents are needed */
 	mode_t mode;               /* 0 if there is nothing */
-	bool is_racy;              /* it is so new that another write could leave its stamp the same */
+	bool is_racy;              /* another write could leave its stamp the same */
 };
 
 struct node {

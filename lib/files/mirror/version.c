@@ -1,6 +1,7 @@
 /* version.c: what one side has at a path, and how two such versions compare. */
 #include <endian.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sodium/crypto_shorthash.h>
 #include <string.h>
 
@@ -68,6 +69,15 @@ static bool has_bytes(const struct version *version) {
 	return S_ISREG(version->mode) || S_ISLNK(version->mode);
 }
 
+/* A write through a shared mapping need not change the file's times. The kernel refuses a read
+ * lease while such a mapping exists. SIGURG is ignored, in case a writer breaks the lease
+ * meanwhile. */
+static bool is_open_for_writing(const struct worktree *tree, const char *path) {
+	auto_close int fd = worktree_open_file(tree, path, O_RDONLY);
+	return fd >= 0 && fcntl(fd, F_SETSIG, SIGURG) == 0 && fcntl(fd, F_SETLEASE, F_RDLCK) < 0 &&
+	       errno == EAGAIN;
+}
+
 int version_hash(const struct mirror *mirror, struct node *node, enum side side) {
 	struct version *version = &node->now[side];
 	const char *path = node->path;
@@ -80,6 +90,8 @@ int version_hash(const struct mirror *mirror, struct node *node, enum side side)
 	errno = ESTALE;
 	if (version_of(&info).stamp != version->stamp)
 		return -1;
+	if (side == SIDE_COPY && S_ISREG(version->mode) && !version->is_racy)
+		version->is_racy = is_open_for_writing(&mirror->config->copy, path);
 	const int top = worktree_locate(node_tree(mirror, side), &path);
 	if (gitdir_is_index(node->path) && index_digest(mirror, side, node->path, &state.sha256))
 		state.method = HASH_GIT_INDEX;
