@@ -89,12 +89,7 @@ static bool relay(const struct sandbox_job *job, int64_t wake, const sigset_t *s
 	const struct timespec left = clock_until(wake);
 	if (ppoll(slots, SLOT_COUNT, &left, signals) < 0)
 		return false;
-	terminal_follow_size(&stdio->terminal);
-	if (slots[SLOT_STDIN].revents)
-		input_move(&stdio->input);
-	for (int i = 0; i < 2; i++)
-		if (slots[SLOT_STDOUT + i].revents)
-			output_move(&stdio->outputs[i]);
+	stdio_move(stdio, &slots[SLOT_STDIN]);
 	return slots[SLOT_INIT].revents != 0;
 }
 

@@ -109,12 +109,7 @@ static int serve(struct sandbox *sandbox, const struct pollfd *slots, struct err
 	for (int slot = SLOT_OFFLINE; slot < SLOT_COUNT; slot++)
 		if (slots[slot].revents)
 			sandbox_answer(sandbox, slots[slot].fd, err);
-	terminal_follow_size(&stdio->terminal);
-	if (slots[SLOT_STDIN].revents)
-		input_move(&stdio->input);
-	for (int i = 0; i < 2; i++)
-		if (slots[SLOT_STDOUT + i].revents)
-			output_move(&stdio->outputs[i]);
+	stdio_move(stdio, &slots[SLOT_STDIN]);
 	return slots[SLOT_CHANNEL].revents ? handle_init(sandbox, err) : 0;
 }
 

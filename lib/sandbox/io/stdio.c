@@ -43,6 +43,15 @@ int stdio_open_terminal(struct stdio *stdio, int pty, struct error *err) {
 	return terminal_take(&stdio->terminal, pty, err);
 }
 
+void stdio_move(struct stdio *stdio, const struct pollfd slots[3]) {
+	terminal_follow_size(&stdio->terminal);
+	if (slots[STDIN_FILENO].revents)
+		input_move(&stdio->input);
+	for (size_t i = 0; i < COUNT_OF(stdio->outputs); i++)
+		if (slots[STDOUT_FILENO + i].revents)
+			output_move(&stdio->outputs[i]);
+}
+
 struct digest stdio_finish(struct stdio *stdio, int64_t deadline, struct stream_record *out,
                            struct stream_record *errors) {
 	const struct digest taken = input_finish(&stdio->input);

@@ -22,6 +22,8 @@ void stdio_start(struct stdio *stdio, bool is_raw, size_t limit);
 int stdio_open_pipes(struct stdio *stdio, const struct host_identity *identity, struct error *err);
 /* Relays to and from a pty instead, and takes its master side over. */
 int stdio_open_terminal(struct stdio *stdio, int pty, struct error *err);
+/* Serves the streams that poll found ready. `slots` is indexed by descriptor number. */
+void stdio_move(struct stdio *stdio, const struct pollfd slots[3]);
 /* Drains the outputs into the records, and closes everything. Returns the hash of the input that
  * was read. */
 struct digest stdio_finish(struct stdio *stdio, int64_t deadline, struct stream_record *out,
