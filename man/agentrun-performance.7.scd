@@ -61,6 +61,18 @@ which is slower, so expect less than the table shows.
 |  Response time of /bin/true: cold / warm
 :  1.4 (5.3 ms warm)
 :  -
+|  Time of /bin/true in a running session / bubblewrap's start
+:  0.70 (4.7 ms)
+:  0.5: missed
+|  Time that a session's files add to a command / git status
+:  0.02 on 20,000 files; 0.01 on 200,000
+:  1 on 20,000
+|  Time of an edit that a session applies / git status
+:  0.26 on 20,000 files; 0.04 on 200,000
+:  -
+|  Time of session start
+:  1.0 s on 20,000 files; 17 s on 200,000
+:  -
 |  Memory of agentrun while the program prints 1 GiB
 :  5.1 MiB
 :  8 MiB
@@ -187,6 +199,11 @@ and runsc's waits for the kernel's RCU grace periods.
 *Warm sandboxes*
 	The time from a request to its response, as the median of 15. Each request is sent after the
 	pool of warm sandboxes has refilled.
+
+*Sessions*
+	Measured as for a start: 500 commands in a session with no workspace, and 31 in one with
+	*--apply* on a git repository of one-line files. Starting the client and starting
+	_/bin/true_ together take 0.4 of bubblewrap's time, before any work is done.
 
 *Memory of agentrun*
 	The larger of the peak resident sizes of the supervisor and of init, in the *json* and *raw*
