@@ -38,7 +38,7 @@ END
 
 [ -e "$folder/meson/build.ninja" ] ||
 	meson setup "$folder/meson" "$here/.." --cross-file "$folder/arm64.ini" -Dtests=disabled \
-		-Dman=disabled -Dstrict_warnings=true -Dwerror=true -Ddebug=false >/dev/null
+		-Dman=disabled -Dstrict_warnings=true -Dwerror=true -Ddebug=false -Doptimization=0 >/dev/null
 ninja --quiet -C "$folder/meson" agentrun test/filter-check
 
 emulate() { qemu-aarch64 -L /usr/aarch64-linux-gnu -E "$loader_path" "$@"; }

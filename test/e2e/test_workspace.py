@@ -281,7 +281,7 @@ def test_fifty_thousand_links_to_one_file_stay_links(host):
     assert (host.ws / "0").stat().st_nlink == 50000
 
 
-@pytest.mark.slow
+@pytest.mark.skipif(not setting("STRESS"), reason="it takes a minute; ./dev stress runs it")
 def test_agentrun_builds_and_tests_itself_inside(host):
     run = agentrun(host, "-p", "build", "-w", helper("source"), "--", "sh", "-ec", """
         meson setup -Doptimization=0 -Ddebug=false build >/dev/null
