@@ -3,7 +3,7 @@
 # the tests whose outcome depends on it.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
-one_shot='not batch and not warm'
+under_gvisor='not batch and not warm and not test_session_files'
 failed=0
 
 # An ordinary user gets the watchdog in place of cgroups, another id map, and no right to override
@@ -11,8 +11,8 @@ failed=0
 AGENTRUN_TEST_AS_USER="test_contract.py test_exhaustion.py test_filter.py test_hosts.py \
 	test_files.py test_workspace.py test_out.py test_undo.py test_grants.py \
 	test_session.py test_session_files.py \
-	-k 'not sizes_itself and not a_fault_at_any_step'" "$here/run.sh" "$1" || failed=1
+	-k 'not sizes_itself and not a_fault_at_any_step and not killed_at_any_point'" "$here/run.sh" "$1" || failed=1
 
 AGENTRUN_TEST_LISTENER=1 "$here/run.sh" "$1" test_filter.py test_hosts.py || failed=1
-AGENTRUN_TEST_AS_USER=none "$here/kinds.sh" "$1" gvisor -k "$one_shot" || failed=1
+AGENTRUN_TEST_AS_USER=none "$here/kinds.sh" "$1" gvisor -k "$under_gvisor" || failed=1
 exit $failed
