@@ -86,6 +86,14 @@ static int offer_stage(struct init_state *init, struct error *err) {
 	return channel_send(init->channel, &(struct message){ .kind = MESSAGE_STAGE }, &stage, err);
 }
 
+static int seal_stage(struct init_state *init, struct error *err) {
+	auto_fd_list struct fd_list cached = { .fds = { -1 } };
+	struct message message;
+	if (await(init, MESSAGE_LAID_OUT, &message, &cached, err) < 0)
+		return -1;
+	return mounts_seal_stage(init, cached.count > 0 ? cached.fds[0] : -1, err);
+}
+
 /* The supervisor sends BUILD once the cgroups exist. */
 static int enter_cgroups(struct init_state *init, struct error *err) {
 	auto_fd_list struct fd_list tasks = { 0 };
@@ -183,8 +191,7 @@ static int build(struct init_state *init, struct error *err) {
 	    privileges_bound(err) < 0 ||     /* Sets no_new_privs, for Landlock and the filter. */
 	    at(init, STAGE_MOUNTS) ||
 	    mounts_make_scratch(init, err) < 0 ||
-	    await_message(init, MESSAGE_LAID_OUT, err) < 0 ||
-	    mounts_seal_stage(init, err) < 0 ||
+	    seal_stage(init, err) < 0 ||
 	    await_copies(init, err) < 0 ||
 	    mounts_make_root(init, err) < 0 || /* The supervisor makes cgroups and network. */
 	    at(init, STAGE_NAMESPACES) ||

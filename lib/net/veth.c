@@ -148,7 +148,8 @@ static int open_roots(struct fd_list *files, struct error *err) {
 		[ROOTS_JAVA] = "base" LAYOUT_JAVA_ROOTS,
 	};
 	for (size_t i = 0; i < COUNT_OF(paths); i++)
-		if ((files->fds[files->count++] =
+		if (file_make_folder(AT_FDCWD, "base/etc/agentrun") < 0 ||
+		    (files->fds[files->count++] =
 		         open(paths[i], O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444)) < 0)
 			return error_host(err, "make the sandbox's %s", paths[i]);
 	return 0;

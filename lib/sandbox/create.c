@@ -20,7 +20,8 @@
 /* Init unshares the other namespaces itself, in parallel with the supervisor's work. */
 #define NAMESPACES (CLONE_NEWUSER | CLONE_NEWPID)
 
-int create_make_cgroups(struct sandbox *sandbox, struct error *err) {
+/* Does nothing if they exist already. */
+static int make_cgroups(struct sandbox *sandbox, struct error *err) {
 	struct sandbox_report *report = &sandbox->report;
 	struct enforcement *enforced = &report->enforced;
 	const struct cgroup *cgroup = &sandbox->cgroup;
@@ -100,13 +101,18 @@ int create_check_mounts(const struct sandbox_spec *spec, const enum share_method
 
 int create_init(struct sandbox *sandbox, struct error *err) {
 	auto_close int gateway = take_fd(&sandbox->gateway.inits_end);
-	struct init_state init = {
-		.spec = sandbox->spec, .kvm = -1, .store = -1, .gateway = gateway, .listener = -1
-	};
+	auto_free char *cache = root_cache_open(&sandbox->cache);
+	struct init_state init = { .spec = sandbox->spec,
+		                       .cache_path = cache,
+		                       .cache = -1,
+		                       .kvm = -1,
+		                       .store = -1,
+		                       .gateway = gateway,
+		                       .listener = -1 };
 	auto_close int channel = -1;
 	if (cpus_choose(&sandbox->report.limits.millicpus, &init.view.cpus, err) < 0 ||
 	    cgroup_find_version(&sandbox->cgroup.is_v2, err) < 0 ||
-	    (sandbox->cgroup.is_v2 && create_make_cgroups(sandbox, err) < 0) ||
+	    (sandbox->cgroup.is_v2 && make_cgroups(sandbox, err) < 0) ||
 	    open_channel(sandbox, &channel, err) < 0)
 		return -1;
 	init.channel = channel;
@@ -155,8 +161,7 @@ int create_give_identity(struct sandbox *sandbox, struct error *err) {
 int create_order_build(struct sandbox *sandbox, struct error *err) {
 	const struct enforcement *enforced = &sandbox->report.enforced;
 	auto_fd_list struct fd_list tasks = { 0 };
-	if (create_make_cgroups(sandbox, err) < 0 ||
-	    cgroup_open_tasks(&sandbox->cgroup, &tasks, err) < 0)
+	if (make_cgroups(sandbox, err) < 0 || cgroup_open_tasks(&sandbox->cgroup, &tasks, err) < 0)
 		return -1;
 	const struct build_order order = {
 		.filter_mode = (enforced->memory == BY_WATCHDOG ? FILTER_WATCHDOG : 0U) |

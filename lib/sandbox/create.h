@@ -7,8 +7,6 @@
 
 int create_init(struct sandbox *sandbox, struct error *err);
 int create_give_identity(struct sandbox *sandbox, struct error *err);
-/* Does nothing if the cgroups exist already. create_order_build calls it too. */
-int create_make_cgroups(struct sandbox *sandbox, struct error *err);
 int create_order_build(struct sandbox *sandbox, struct error *err);
 /* Fails if a prestarted sandbox would need a copy of any grant but the workspace. Only the
  * workspace can be copied later, when the request arrives. */

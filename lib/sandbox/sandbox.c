@@ -34,6 +34,7 @@ int sandbox_create(const struct sandbox_spec *spec, struct sandbox **created, st
 		              .emulator.helps = spec->filters->helps },
 		.gateway = GATEWAY_PROCESS_INIT,
 		.files = RUN_FILES_INIT,
+		.cache = ROOT_CACHE_INIT,
 		.channel = -1,
 		.user_namespace = -1,
 		.mounts = -1,
@@ -159,6 +160,7 @@ void sandbox_destroy(struct sandbox *sandbox) {
 	run_files_free(&sandbox->files);
 	reap_init(sandbox);
 	cgroup_remove(&sandbox->cgroup);
+	root_cache_close(&sandbox->cache);
 	deferred_close(&sandbox->mounts);
 	free(sandbox);
 }

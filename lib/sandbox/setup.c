@@ -7,7 +7,7 @@
 #include "net/offline.h"
 #include "sandbox/create.h"
 #include "sandbox/files/copy_in.h"
-#include "sandbox/skeleton.h"
+#include "sandbox/root/lay_out.h"
 
 #define SETUP_TIMEOUT (60 * SECOND)
 
@@ -60,28 +60,29 @@ static int await(struct sandbox *sandbox, enum message_kind kind, size_t fd_coun
 	return 0;
 }
 
-/* The host is surveyed while init makes the stage. */
-static int make_skeleton(struct sandbox *sandbox, struct error *err) {
-	auto_skeleton struct skeleton skeleton = { 0 };
-	auto_fd_list struct fd_list stage = { 0 };
-	struct message message = { 0 };
-	if (skeleton_plan(&skeleton, sandbox->spec, err) < 0 ||
-	    await(sandbox, MESSAGE_STAGE, 1, &message, &stage, err) < 0)
-		return -1;
-	return skeleton_build(&skeleton, stage.fds[0], sandbox->spec, &sandbox->report.limits, err);
-}
-
+/* The cache is checked while init makes the stage. */
 static int lay_out(struct sandbox *sandbox, struct error *err) {
 	const struct host_identity *identity = &sandbox->identity;
+	auto_buffer struct buffer plan = { 0 };
+	auto_fd_list struct fd_list stage = { 0 };
+	struct message message = { 0 };
+	const bool has_cache =
+		root_cache_load(&sandbox->cache, sandbox->spec, identity, sandbox->user_namespace, &plan);
+	auto_fd_list struct fd_list tree = { { sandbox->cache.tree }, sandbox->cache.tree >= 0 };
+	sandbox->cache.tree = -1;
+	if (await(sandbox, MESSAGE_STAGE, 1, &message, &stage, err) < 0)
+		return -1;
 	if (!sandbox->spec->runtime.path)
 		idmap_act_as_sandbox(identity);
 	else if (idmap_own_new_files(identity, err) < 0) /* Only root may be able to read the kernel. */
 		return -1;
-	const int outcome = make_skeleton(sandbox, err);
+	const int outcome =
+		lay_out_stage(stage.fds[0], sandbox->spec, &sandbox->report.limits, has_cache, &plan, err);
 	idmap_restore(identity);
 	if (outcome < 0)
 		return -1;
-	return channel_send(sandbox->channel, &(struct message){ .kind = MESSAGE_LAID_OUT }, NULL, err);
+	return channel_send(sandbox->channel, &(struct message){ .kind = MESSAGE_LAID_OUT }, &tree,
+	                    err);
 }
 
 /* With a network grant, init creates the network namespace itself and links it to the gateway. */
@@ -147,12 +148,9 @@ static int await_ready(struct sandbox *sandbox, struct error *err) {
 int setup_sandbox(struct sandbox *sandbox, struct error *err) {
 	if (create_init(sandbox, err) < 0)
 		return -1;
-	/* With an image, the supervisor need not scan the host while init makes the stage, so it
-	 * creates the cgroups in that time. */
-	if (create_give_identity(sandbox, err) < 0 ||
-	    (sandbox->spec->base && create_make_cgroups(sandbox, err) < 0) ||
-	    lay_out(sandbox, err) < 0 || copy_in(sandbox, err) < 0 ||
-	    create_order_build(sandbox, err) < 0 || make_network(sandbox, err) < 0)
+	if (create_give_identity(sandbox, err) < 0 || lay_out(sandbox, err) < 0 ||
+	    copy_in(sandbox, err) < 0 || create_order_build(sandbox, err) < 0 ||
+	    make_network(sandbox, err) < 0)
 		return prefer_init_error(sandbox, err);
 	cgroup_sweep(&sandbox->cgroup); /* There is nothing else to do until init is ready. */
 	return take_handles(sandbox, err) < 0 ? -1 : await_ready(sandbox, err);

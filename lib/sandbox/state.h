@@ -5,6 +5,7 @@
 #include "net/offline_packets.h"
 #include "sandbox/files/run_files.h"
 #include "sandbox/notify/notify.h"
+#include "sandbox/root/cache.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/usage/usage.h"
 
@@ -27,6 +28,7 @@ struct sandbox {
 	struct notifier notifier;
 	struct gateway_process gateway;
 	struct run_files files;
+	struct root_cache cache;
 	struct process process;
 
 	pid_t init; /* 0 when there is none. Until it is reaped, no other process can get its pid. */

@@ -1,10 +1,10 @@
 #include "service/warm.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "base/io/stamps.h"
 #include "base/path.h"
 #include "base/text/text.h"
 #include "config/settings.h"
@@ -77,18 +77,13 @@ bool warm_is_possible(const struct request *trial, struct error *why_not) {
 	return true;
 }
 
-/* Hashes the device, inode and ctime of each mount's source, to detect one that was replaced after
- * it was mounted. */
+/* Changes when the source of a mount is replaced. */
 static struct digest identify_mounts(const struct grants *grants) {
-	auto_buffer struct buffer text = { 0 };
-	for (size_t i = 0; i < grants->count; i++) {
-		struct stat info = { 0 };
+	auto_strlist struct strlist sources = { 0 };
+	for (size_t i = 0; i < grants->count; i++)
 		if (is_mounted(&grants->items[i]))
-			stat(grants->items[i].source, &info);
-		buffer_printf(&text, "%ju %ju %jd %ld\n", (uintmax_t)info.st_dev, (uintmax_t)info.st_ino,
-		              (intmax_t)info.st_ctim.tv_sec, info.st_ctim.tv_nsec);
-	}
-	return digest_of(text.data, text.size);
+			strlist_add(&sources, grants->items[i].source);
+	return stamps_digest(&sources);
 }
 
 static char *last_line(const struct capture *capture) {
@@ -149,7 +144,6 @@ static int build(struct warm *warm, struct error *err) {
 	struct sandbox_spec *spec = &warm->spec;
 	*spec = spec_from_request(&warm->trial, warm->record.id);
 	spec->is_prestarted = true;
-	spec->has_preloader = request_preloads(&warm->trial);
 	spec->workspace_mode = WORKSPACE_COPY;
 	spec->limits.cpu_time_ms = 0;
 	warm->mounts = identify_mounts(&spec->grants);
@@ -157,7 +151,7 @@ static int build(struct warm *warm, struct error *err) {
 		diagnose_failure(sandbox_peek(warm->sandbox)->failed_stage, err);
 		return -1;
 	}
-	return spec->has_preloader ? preload(warm, err) : 0;
+	return request_preloads(&warm->trial) ? preload(warm, err) : 0;
 }
 
 struct warm *warm_up(const struct request *original, struct error *err) {

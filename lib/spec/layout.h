@@ -14,8 +14,8 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 /* The folders of the scratch space that a session keeps on disk. */
 #define LAYOUT_STORED "sandbox", "git", "home", "tmp", "vartmp"
 #define LAYOUT_PYTHON_MODULES "/etc/agentrun/python"
-#define LAYOUT_PRELOADER "/etc/agentrun/warm" /* only in a sandbox that preloads */
-#define LAYOUT_REPL "/etc/agentrun/repl"      /* only in a session */
+#define LAYOUT_PRELOADER "/etc/agentrun/warm"
+#define LAYOUT_REPL "/etc/agentrun/repl"
 #define LAYOUT_ALL_ROOTS "/etc/agentrun/roots.pem"
 #define LAYOUT_ADDED_ROOTS "/etc/agentrun/added-roots.pem"
 #define LAYOUT_JAVA_ROOTS "/etc/agentrun/roots.jks"

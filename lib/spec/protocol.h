@@ -41,11 +41,11 @@
 
 enum message_kind {
 	MESSAGE_MAPPED,
-	MESSAGE_STAGE, /* with the staging folder */
-	MESSAGE_LAID_OUT,
-	MESSAGE_BUILD,   /* with the `tasks` file of each v1 cgroup to join */
-	MESSAGE_NETWORK, /* with that namespace; only if no network is granted */
-	MESSAGE_STAGED,  /* with the scratch space; only if there are files to copy */
+	MESSAGE_STAGE,    /* with the staging folder */
+	MESSAGE_LAID_OUT, /* with a mount of the cached layer, if init cannot open that itself */
+	MESSAGE_BUILD,    /* with the `tasks` file of each v1 cgroup to join */
+	MESSAGE_NETWORK,  /* with that namespace; only if no network is granted */
+	MESSAGE_STAGED,   /* with the scratch space; only if there are files to copy */
 	MESSAGE_COPIED,
 	MESSAGE_HANDLES, /* with the descriptors of enum handle_fd */
 	MESSAGE_READY,   /* with the descriptors of enum ready_fd */

@@ -71,8 +71,7 @@ struct sandbox_spec {
 	const struct filter_set *filters;
 	struct syscall_lists *calls; /* to compile in init; NULL if `filters` has the code */
 	struct network network;
-	bool has_terminal;  /* commands run on a pty */
-	bool has_preloader; /* the root has LAYOUT_PRELOADER */
+	bool has_terminal; /* commands run on a pty */
 	/* Built before its request is known. The files and the caps come with sandbox_claim. */
 	bool is_prestarted;
 };

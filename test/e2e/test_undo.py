@@ -77,7 +77,7 @@ def test_no_undo_and_out_keep_no_record(host):
     assert host.run(": >b", "--out", ".", "--save", "../set").exit == 0
     host.sh("rm b")
     assert host.agentrun("apply", "--no-undo", "../set", ".").undo is False
-    assert not host.state.exists() and set(host.files()) == {"a", "b"}
+    assert not (host.state / "undo").exists() and set(host.files()) == {"a", "b"}
     host.sh("rm b")
     assert host.agentrun("apply", "../set", ".").undo is True
     assert host.state.stat().st_mode & 0o777 == 0o700

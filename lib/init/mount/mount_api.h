@@ -12,8 +12,12 @@
 #define INERT (MS_NOSUID | MS_NODEV)
 
 /* A private, detached copy of the one mount at `path`. */
+static inline int mount_api_clone_at(int dir, const char *path) {
+	return (int)syscall(SYS_open_tree, dir, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+}
+
 static inline int mount_api_clone(const char *path) {
-	return (int)syscall(SYS_open_tree, AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC);
+	return mount_api_clone_at(AT_FDCWD, path);
 }
 
 static inline int mount_api_attach(int tree, int dir, const char *path) {

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/io/file.h"
+#include "init/mount/hidden.h"
 #include "init/mount/place.h"
 #include "init/mount/runtime_root.h"
 #include "init/mount/scratch.h"
@@ -31,6 +32,8 @@ int mounts_enter_stage(struct init_state *init, struct error *err) {
 	if (init->spec->store && init->store < 0 &&
 	    (init->store = mount_api_clone(init->spec->store)) < 0)
 		return error_host(err, "open the session's files");
+	if (init->cache_path) /* The stage may cover that path. */
+		init->cache = open(init->cache_path, O_PATH | O_CLOEXEC);
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)
 		return error_host(err, "make the mounts private");
 	if (place_new("tmpfs", STAGE, INERT, "mode=755", err) < 0)
@@ -64,22 +67,7 @@ static int mount_store(struct init_state *init, struct error *err) {
 }
 
 int mounts_make_scratch(struct init_state *init, struct error *err) {
-	static const char *const folders[] = {
-		"empty",
-		"scratch",
-		"root",
-		"proc",
-		"base/proc",
-		"base/tmp",
-		"base/home",
-		"base" LAYOUT_HOME,
-		"base" LAYOUT_WORKDIR,
-		"base/sys/fs",
-		"base/sys/fs/cgroup",
-		"base/dev/pts",
-		"base/dev/shm",
-		"base/var/tmp",
-	};
+	static const char *const folders[] = { "empty", "scratch", "root", "proc", "cached" };
 	for (size_t i = 0; i < COUNT_OF(folders); i++)
 		if (file_make_folder(AT_FDCWD, folders[i]) < 0)
 			return error_host(err, "make the staging folder %s", folders[i]);
@@ -105,10 +93,24 @@ static int open_covers(struct init_state *init, struct error *err) {
 	return place_attributes("covers", 0, (struct mount_attr){ .attr_set = MOUNT_ATTR_RDONLY }, err);
 }
 
-int mounts_seal_stage(struct init_state *init, struct error *err) {
+static int mount_cached_layer(struct init_state *init, int given, struct error *err) {
+	auto_close int store = take_fd(&init->cache);
+	auto_free char *path = wire_text(&init->plan, PLAN_CACHED);
+	if (!path)
+		return 0;
+	auto_close int own = given < 0 ? mount_api_clone_at(store, path) : -1;
+	if (mount_api_attach(given < 0 ? own : given, AT_FDCWD, "cached") == 0)
+		return 0;
+	error_host(err, "mount %s/%s", init->cache_path, path);
+	return error_hint(err, "set XDG_STATE_HOME to another folder");
+}
+
+int mounts_seal_stage(struct init_state *init, int cached, struct error *err) {
 	auto_close int plan = open(MOUNT_PLAN_FILE, O_RDONLY | O_CLOEXEC);
 	if (plan < 0 || file_read_all(plan, SIZE_MAX, &init->plan) < 0)
 		return error_host(err, "read the list of mounts");
+	if (mount_cached_layer(init, cached, err) < 0 || hidden_make_layers(init, err) < 0)
+		return -1;
 	auto_close int gateway = take_fd(&init->gateway);
 	init->stage = STAGE_OTHER;
 	if (veth_finish(gateway, &init->spec->network, err) < 0)
@@ -180,7 +182,7 @@ int mounts_make_root(struct init_state *init, struct error *err) {
 	/* The skeleton is above the image in the overlay, so a symlink in the image cannot redirect a
 	 * mount point. */
 	auto_free char *layers =
-		xasprintf("userxattr,lowerdir=base%s,upperdir=scratch/upper,workdir=scratch/work",
+		xasprintf("userxattr,lowerdir=base:cached%s,upperdir=scratch/upper,workdir=scratch/work",
 	              init->spec->base ? ":" SHARES_BASE : "");
 	if (place_new("overlay", "root", INERT, layers, err) < 0 ||
 	    place_host_parts(init, "root", &trees, &binds, err) < 0 ||
@@ -199,7 +201,7 @@ static int mount_guests_views(struct error *err) {
 int mounts_finish_root(struct init_state *init, struct error *err) {
 	const struct sandbox_spec *spec = init->spec;
 	if ((spec->runtime.path ? mount_guests_views(err) : mount_kernels_views(init, err)) < 0 ||
-	    place_hiders(spec, "root", spec->base ? "/proc" : "/", err) < 0 ||
+	    hidden_cover(init, "root", spec->base ? "/proc" : "/", err) < 0 ||
 	    shares_place(init, err) < 0 || (spec->runtime.path && runtime_root_make(init, err) < 0))
 		return -1;
 	return cap_scratch(init, err);

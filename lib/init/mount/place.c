@@ -1,9 +1,6 @@
 #include "init/mount/place.h"
 
-#include <sys/stat.h>
-
-#include "base/io/file.h"
-#include "base/path.h"
+#include "init/mount/hidden.h"
 
 int place_new(const char *type, const char *target, unsigned long flags, const char *options,
               struct error *err) {
@@ -32,7 +29,7 @@ int place_attributes(const char *target, unsigned flags, struct mount_attr attri
 static int mount_tree(struct init_state *init, const char *top, const char *path,
                       struct error *err) {
 	auto_free char *target = xasprintf("%s%s", top, path);
-	auto_free char *layers = xasprintf("userxattr,lowerdir=%s:empty", path);
+	auto_free char *layers = xasprintf("userxattr,lowerdir=" HIDDEN_LAYERS "%s:%s", path, path);
 	if (place_new("overlay", target, MS_RDONLY | INERT, layers, err) == 0)
 		return 0;
 	if (err->errnum != EINVAL || place_bind(path, top, path, err) < 0)
@@ -40,27 +37,6 @@ static int mount_tree(struct init_state *init, const char *top, const char *path
 	init->readiness.base_is_bound = true;
 	return place_attributes(target, AT_RECURSIVE,
 	                        (struct mount_attr){ .attr_set = MOUNT_ATTR_NODEV }, err);
-}
-
-/* Covers `path` with an empty file or folder. Symlinks are skipped, because mount(2) would follow
- * them in the host's tree. Their targets are either hidden under their own names or not in the
- * sandbox at all. */
-static int hide(const struct grants *grants, const char *top, const char *path, struct error *err) {
-	auto_free char *target = xasprintf("%s%s", top, path);
-	struct stat info;
-	if (lstat(target, &info) < 0)
-		return errno == ENOENT || errno == EACCES ? 0 : error_host(err, "look at %s", path);
-	if (S_ISLNK(info.st_mode))
-		return 0;
-	for (size_t i = 0; i < grants->count && S_ISDIR(info.st_mode); i++) {
-		if (!path_is_within(path, grants->items[i].target))
-			continue;
-		/* A workspace such as /usr/src/app needs a mount point in there. */
-		auto_free char *room = xasprintf("scratch/hidden%s", path);
-		return file_make_folder(AT_FDCWD, room) < 0 ? error_host(err, "hide %s", path)
-		                                            : place_bind(room, top, path, err);
-	}
-	return place_bind(S_ISDIR(info.st_mode) ? "empty" : "blank", top, path, err);
 }
 
 /* A bind source that the sandbox's user may not access (EACCES) is left as an empty mount point. */
@@ -74,16 +50,6 @@ int place_host_parts(struct init_state *init, const char *top, const struct strl
 			return -1;
 	const struct mount_attr sealed = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOSUID };
 	return place_attributes(top, AT_RECURSIVE, sealed, err);
-}
-
-int place_hiders(const struct sandbox_spec *spec, const char *top, const char *within,
-                 struct error *err) {
-	const struct strlist paths = spec->base_hidden;
-	for (size_t i = 0; i < paths.count; i++)
-		if (path_is_within(within, paths.items[i]) &&
-		    hide(&spec->grants, top, paths.items[i], err) < 0)
-			return -1;
-	return 0;
 }
 
 /* hidepid=ptraceable hides init from the program, because init is not dumpable. Unlike

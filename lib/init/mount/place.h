@@ -14,8 +14,5 @@ int place_attributes(const char *target, unsigned flags, struct mount_attr attri
  */
 int place_host_parts(struct init_state *init, const char *top, const struct strlist *trees,
                      const struct strlist *binds, struct error *err);
-/* Covers those of the policy's hidden paths that lie in the folder `within`. */
-int place_hiders(const struct sandbox_spec *spec, const char *top, const char *within,
-                 struct error *err);
 /* Mounts /proc, and opens init->proc and init->mounts. */
 int place_proc(struct init_state *init, const char *top, struct error *err);

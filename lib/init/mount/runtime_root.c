@@ -1,6 +1,7 @@
 #include "init/mount/runtime_root.h"
 
 #include "base/io/beneath.h"
+#include "init/mount/hidden.h"
 #include "init/mount/place.h"
 #include "spec/layout.h"
 #include "spec/mount_plan.h"
@@ -30,7 +31,7 @@ int runtime_root_make(struct init_state *init, struct error *err) {
 	    place_host_parts(init, RUNTIME_ROOT, &trees, &binds, err) < 0 ||
 	    place_proc(init, RUNTIME_ROOT, err) < 0 ||
 	    /* A nesting runtime can mount its own proc only if nothing covers part of this one. */
-	    place_hiders(init->spec, RUNTIME_ROOT, init->spec->runtime.nests ? "/usr" : "/", err) < 0 ||
+	    hidden_cover(init, RUNTIME_ROOT, init->spec->runtime.nests ? "/usr" : "/", err) < 0 ||
 	    place_new("tmpfs", RUNTIME_ROOT "/tmp", INERT, "size=16M,nr_inodes=1000", err) < 0 ||
 	    place_bind("root", RUNTIME_ROOT, RUNTIME_GUEST_ROOT, err) < 0)
 		return -1;

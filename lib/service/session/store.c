@@ -176,20 +176,13 @@ int session_store_remove(struct session_store *store, struct error *err) {
 	return 0;
 }
 
-static const char *boot_id(void) {
-	static struct buffer text;
-	if (text.size == 0 && file_load(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &text) == 0)
-		buffer_cut(&text, strcspn(text.data, "\n"));
-	return buffer_text(&text);
-}
-
 static int64_t start_time_of(int64_t process) {
 	auto_free char *path = xasprintf("/proc/%" PRId64 "/stat", process);
 	return proc_stat_sum(AT_FDCWD, path, PROC_STARTTIME, PROC_STARTTIME);
 }
 
 static bool is_of_this_boot(const struct buffer *state) {
-	auto_free char *line = xasprintf("\nboot %s\n", boot_id());
+	auto_free char *line = xasprintf("\nboot %s\n", proc_boot_id());
 	return strstr(buffer_text(state), line) != NULL;
 }
 
@@ -247,7 +240,7 @@ int session_store_write_state(const struct session_store *store, uint64_t comman
 	started = started ?: start_time_of(init);
 	auto_free char *lines =
 		xasprintf("commands %" PRIu64 "\nboot %s\ninit %d\nstarted %" PRId64 "\n", commands,
-	              boot_id(), init, started);
+	              proc_boot_id(), init, started);
 	auto_free char *text = xasprintf("%-*s\n", STATE_SIZE - 1, lines);
 	auto_close int fd = openat(store->folder, state_name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	return fd < 0 || file_write_all(fd, text, strlen(text)) < 0
