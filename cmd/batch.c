@@ -84,7 +84,8 @@ static int finish_request(void *context, struct queued_job *job, struct error *e
 static int64_t show_progress(void *context) {
 	struct batch *batch = context;
 	const struct batch_reader *reader = &batch->reader;
-	if (batch->scheduler.pool.warm_error.code != ERROR_NONE)
+	const struct pool *pool = &batch->scheduler.pool;
+	if (pool->warm_error.code != ERROR_NONE || pool->keepers.error.code != ERROR_NONE)
 		progress_clear(&batch->progress);
 	server_report_warm_error(&batch->scheduler.pool);
 	if (!batch->progress.is_terminal || isatty(reader->source))
@@ -178,11 +179,12 @@ static int open_batch(struct batch *batch, struct error *err) {
 		error_set(err, ERROR_USAGE, "agentrun batch prints only JSON");
 		return error_hint(err, "leave -f out");
 	}
+	request->service.jobs = request->service.jobs ?: count_cpus();
 	if (scheduler_start(&batch->scheduler, request, err) < 0 ||
 	    batch_reader_open(&batch->reader, request, err) < 0)
 		return -1;
 	batch->scheduler.input = batch->reader.source;
-	batch->scheduler.max_jobs = request->service.jobs ?: count_cpus();
+	batch->scheduler.max_jobs = request->service.jobs;
 	return 0;
 }
 

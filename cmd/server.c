@@ -24,5 +24,7 @@ int server_check_options(const struct request *request, const char *unsupported,
 void server_report_warm_error(struct pool *pool) {
 	if (pool->warm_error.code != ERROR_NONE)
 		print_cause("requests run cold: ", &pool->warm_error);
-	pool->warm_error.code = ERROR_NONE;
+	if (pool->keepers.error.code != ERROR_NONE)
+		print_cause("requests are not forked, as with --no-fork: ", &pool->keepers.error);
+	pool->warm_error.code = pool->keepers.error.code = ERROR_NONE;
 }

@@ -4,6 +4,7 @@ skeleton = files(
   'skeleton/etc/agentrun/python/agentrun_plots.py',
   'skeleton/etc/agentrun/repl/repl.js',
   'skeleton/etc/agentrun/repl/repl.py',
+  'skeleton/etc/agentrun/warm/agentrun_template.py',
   'skeleton/etc/agentrun/warm/sitecustomize.py',
   'skeleton/etc/gitconfig',
   'skeleton/etc/group',

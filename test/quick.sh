@@ -3,7 +3,7 @@
 # the tests whose outcome depends on it.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
-under_gvisor='not batch and not warm and not test_session_files'
+under_gvisor='not batch and not warm and not forked and not test_session_files'
 failed=0
 
 # An ordinary user gets the watchdog in place of cgroups, another id map, and no right to override

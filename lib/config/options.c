@@ -144,14 +144,17 @@ static int add_preload(const struct option_row *option, struct request *request,
 	static const char letters[] = TEXT_ALNUM "_., ";
 	auto_free char *language = xcheck(strndup(value, strcspn(value, ":")));
 	const char *modules = strchr(value, ':') ? strchr(value, ':') + 1 : "";
-	if (modules[strspn(modules, ", ")] == '\0' || modules[strspn(modules, letters)] != '\0')
+	request->service.preloads = true;
+	if ((strchr(value, ':') && modules[strspn(modules, ", ")] == '\0') ||
+	    modules[strspn(modules, letters)] != '\0')
 		error_set(err, ERROR_USAGE, "--%s '%.100s' is not understood", option->name, value);
 	else if (!text_equal(language_name(&request->policy, language) ?: "", "python"))
 		error_set(err, ERROR_USAGE, "--%s serves only python, and not '%.100s'", option->name,
 		          language);
 	else
 		return strlist_split(&request->service.preload, modules, ", "), 0;
-	return error_hint(err, "write --preload python:pandas,numpy; --warm alone serves any language");
+	return error_hint(err, "write --preload python or --preload python:pandas,numpy; --warm alone "
+	                       "serves any language");
 }
 
 static int set_lock(const struct option_row *option, struct request *request, const char *value,
@@ -325,8 +328,10 @@ const struct option_row option_rows[] = {
 
 	{ "For batch and mcp", "warm", 0, "N", "keep N unused sandboxes started",
 	  QUANTITY(service.warm, UNIT_COUNT, 1, 256), ONLY_FOR("batch mcp") },
-	{ NULL, "preload", 0, "python:MODULE,...", "have their interpreter import these first",
+	{ NULL, "preload", 0, "python[:MODULE,...]", "start Python and import these once; fork each run",
 	  INTO(OPTION_LIST, add_preload, service.preload), ONLY_FOR("batch mcp") },
+	{ NULL, "no-fork", 0, NULL, "preload in each warm sandbox instead; runs share nothing",
+	  SWITCH(service.no_fork), ONLY_FOR("batch mcp") },
 	{ 0 },
 };
 /* clang-format on */

@@ -21,7 +21,8 @@ enum { REQUEST_ID_MAX = 256 };
 struct service_options {
 	const char *name; /* of its subcommand; NULL for any other */
 	uint64_t jobs, warm;
-	struct strlist preload;
+	bool preloads, no_fork;
+	struct strlist preload; /* the modules */
 	const char *shard, *resume_path, *requests_path;
 	const char *answers_path; /* the file behind the server's stdout; a worker has another stdout */
 };
@@ -106,13 +107,14 @@ struct request {
 	struct credential_rules credentials;
 	struct git_settings git;
 	struct network network;
-	int stdin_fd; /* -1 for no input */
+	int stdin_fd;                    /* -1 for no input */
+	const struct template *template; /* set by a server's worker, if the program is to be forked */
 };
 
 #define REQUEST_INIT ((struct request){ .image.lock = -1, .stdin_fd = -1 })
 
 static inline bool request_preloads(const struct request *request) {
-	return request->service.preload.count > 0;
+	return request->service.preloads;
 }
 
 static inline bool request_writes_changes(const struct request *request) {

@@ -35,6 +35,7 @@ struct sandbox_spec spec_from_request(const struct request *request, const char 
 		.filters = &policy->filters,
 		.network = request->network,
 		.has_terminal = request->is_shell,
+		.template = request->template,
 	};
 	policy_collect(policy, "base", "show", &spec.base_shown);
 	policy_collect(policy, "base", "hide", &spec.base_hidden);

@@ -57,6 +57,16 @@ static int start_job(const struct command_server *server, const struct start *st
 	return job->pid < 0 ? -1 : 0;
 }
 
+/* A template's child is orphaned, so it is init's by now. It stops itself once it is confined. */
+static int adopt_job(pid_t pid, struct job *job, struct error *err) {
+	struct rusage used;
+	int status = 0;
+	if (wait4(pid, &status, WUNTRACED, &used) < 0 || !WIFSTOPPED(status))
+		return error_set(err, ERROR_HOST, "the forked interpreter died before its program began");
+	*job = (struct job){ .pid = pid, .cpu_before = commands_cpu_time(&used) };
+	return 0;
+}
+
 static int continue_job(const struct command_server *server, const struct start *start,
                         struct job *job, struct error *err) {
 	const uint64_t cpu_time_ms =
@@ -135,6 +145,8 @@ static int handle_message(const struct command_server *server, struct job *job, 
 		return -1;
 	if (message.kind == MESSAGE_EXEC && job->pid == 0 && fds.count > EXEC_COMMAND)
 		return start_job(server, &message.start, &fds, job, err) < 0 ? -1 : 1;
+	if (message.kind == MESSAGE_ADOPT && job->pid == 0)
+		return adopt_job(message.adopted, job, err);
 	if (message.kind == MESSAGE_CONTINUE && job->pid > 0)
 		return continue_job(server, &message.start, job, err) < 0 ? -1 : 1;
 	/* The supervisor sent these before it had read that the command had ended or stopped. */

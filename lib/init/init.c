@@ -133,16 +133,6 @@ static int await_copies(const struct init_state *init, struct error *err) {
 	return await_message(init, MESSAGE_COPIED, err);
 }
 
-static int compile_filter(const struct syscall_lists *calls, unsigned mode, struct filter *filter,
-                          struct error *err) {
-	struct buffer code = { 0 }; /* Init never frees it. */
-	if (filter_compile(calls, mode, &code, err) < 0)
-		return -1;
-	*filter =
-		(struct filter){ (void *)code.data, (unsigned short)(code.size / sizeof *filter->code) };
-	return 0;
-}
-
 /* A runtime (runsc or QEMU) loads its own seccomp filter, so init loads none. It sends the policy's
  * filter to the guest instead, in the variant without a notification listener. */
 static int load_filter(struct init_state *init, struct error *err) {
@@ -154,20 +144,62 @@ static int load_filter(struct init_state *init, struct error *err) {
 			? 0
 			: init->order.filter_mode | (init->readiness.needs_rebuilds ? FILTER_RENAMES : 0U);
 	const unsigned twin = mode | FILTER_NO_LISTENER;
-	if (!set.by_mode[mode].code && (compile_filter(calls, mode, &set.by_mode[mode], err) < 0 ||
-	                                compile_filter(calls, twin, &set.by_mode[twin], err) < 0))
+	if (filter_compile_missing(calls, mode, &set, err) < 0 ||
+	    filter_compile_missing(calls, twin, &set, err) < 0)
 		return -1;
 	if (init->spec->runtime.path)
 		return runtime_start(init, &set.by_mode[twin], err);
 	if (init->spec->store && no_prealloc_load(err) < 0)
 		return -1;
-	return filter_load(set.by_mode, mode, &init->listener, err);
+	init->readiness.filter_mode = mode;
+	return filter_load(set.by_mode, &init->readiness.filter_mode, &init->readiness.filter_flags,
+	                   &init->listener, err);
+}
+
+/* `ruleset` may be -1. */
+static int send_entrance(const struct init_state *init, int ruleset, struct error *err) {
+	static const char *const kinds[ENTRANCE_RULESET] = { "pid", "user", "mnt",   "net",
+		                                                 "ipc", "uts",  "cgroup" };
+	auto_fd_list struct fd_list fds = { 0 };
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		auto_free char *path = xasprintf("self/ns/%s", kinds[i]);
+		if ((fds.fds[fds.count++] = openat(init->proc, path, O_RDONLY | O_CLOEXEC)) < 0)
+			return error_host(err, "open the sandbox's %s namespace", kinds[i]);
+	}
+	struct fd_list all = fds;
+	if (ruleset >= 0)
+		all.fds[all.count++] = ruleset;
+	return channel_send(init->channel, &(struct message){ .kind = MESSAGE_ENTRANCE }, &all, err);
+}
+
+/* A forked program is in a Landlock domain of its own and not in init's, so init can signal it only
+ * if its own domain has no scopes. */
+static int apply_landlock(struct init_state *init, struct error *err) {
+	const bool is_forked = init->spec->template != NULL;
+	int *abi = &init->readiness.landlock_abi;
+	auto_close int own = -1, programs = -1;
+	if (landlock_find_abi(abi, err) < 0 ||
+	    (*abi > 0 && ((own = landlock_make_ruleset(*abi, !is_forked, err)) < 0 ||
+	                  (is_forked && (programs = landlock_make_ruleset(*abi, true, err)) < 0))) ||
+	    (is_forked && send_entrance(init, programs, err) < 0))
+		return -1;
+	return own < 0 ? 0 : landlock_restrict(own, err);
 }
 
 /* Tells `doctor` and the diagnosis which part a failure belongs to. */
 static int at(struct init_state *init, enum stage stage) {
 	init->stage = stage;
 	return 0;
+}
+
+static int confine(struct init_state *init, struct error *err) {
+	if (init->spec->is_template) /* See spec/template.h. */
+		return privileges_drop_but_admin(err) < 0 ? -1 : send_entrance(init, -1, err);
+	if (privileges_drop(err) < 0 ||
+	    (!init->spec->runtime.nests && apply_landlock(init, err) < 0)) /* It forbids mounts. */
+		return -1;
+	at(init, STAGE_FILTER); /* Last, so the filter need not allow set-up's calls. */
+	return load_filter(init, err);
 }
 
 static int build(struct init_state *init, struct error *err) {
@@ -188,6 +220,7 @@ static int build(struct init_state *init, struct error *err) {
 	    (has_gateway && veth_build(init->gateway, &init->spec->network, err) < 0) ||
 	    at(init, STAGE_OTHER) ||
 	    procfs_view_describe(&init->view, &init->plan, err) < 0 ||
+	    (init->spec->is_template && privileges_pass_on_admin(err) < 0) ||
 	    privileges_bound(err) < 0 ||     /* Sets no_new_privs, for Landlock and the filter. */
 	    at(init, STAGE_MOUNTS) ||
 	    mounts_make_scratch(init, err) < 0 ||
@@ -203,11 +236,7 @@ static int build(struct init_state *init, struct error *err) {
 	    (!has_gateway && enter_offline_network(init, err) < 0) ||
 	    at(init, STAGE_OTHER) ||
 	    rlimits_set(init, err) < 0 ||   /* Setting sysctls needs the capabilities. */
-	    privileges_drop(err) < 0 ||
-	    (!init->spec->runtime.nests && /* Landlock forbids mounts. */
-	     landlock_confine(&init->readiness.landlock_abi, err) < 0) ||
-	    at(init, STAGE_FILTER) ||        /* Last, so the filter need not allow set-up's calls. */
-	    load_filter(init, err) < 0)
+	    confine(init, err) < 0)
 		return -1;
 	/* clang-format on */
 	return at(init, STAGE_OTHER);

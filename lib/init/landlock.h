@@ -3,7 +3,12 @@
  * program still cannot open files through it. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "base/error.h"
 
-/* Sets *abi to the Landlock ABI version now in force, or to 0 if the kernel has no usable one. */
-int landlock_confine(int *abi, struct error *err);
+/* Sets *abi to the version to use, or to 0 if the kernel has no usable one. */
+int landlock_find_abi(int *abi, struct error *err);
+/* Returns a ruleset's descriptor. Scopes keep signals and abstract sockets within the domain. */
+int landlock_make_ruleset(int abi, bool has_scopes, struct error *err);
+int landlock_restrict(int ruleset, struct error *err);

@@ -70,6 +70,24 @@ int privileges_drop(struct error *err) {
 	return 0;
 }
 
+int privileges_pass_on_admin(struct error *err) {
+	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	const long outcome = syscall(SYS_capget, &self, sets);
+	sets[0].inheritable = CAP_TO_MASK(CAP_SYS_ADMIN);
+	if (outcome < 0 || syscall(SYS_capset, &self, sets) < 0 ||
+	    prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_ADMIN, 0, 0) < 0)
+		return error_host(err, "keep a capability for the template");
+	return 0;
+}
+
+int privileges_drop_but_admin(struct error *err) {
+	const unsigned admin = CAP_TO_MASK(CAP_SYS_ADMIN);
+	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { { 0, admin, admin } };
+	return syscall(SYS_capset, &self, sets) < 0 ? error_host(err, "drop capabilities") : 0;
+}
+
 /* gVisor has no secure bits, and its programs gain nothing from a file's mode or attributes. */
 int privileges_leave_guests_root(bool is_machine, struct error *err) {
 	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };

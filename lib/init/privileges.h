@@ -16,6 +16,10 @@ int privileges_become_user(bool drop_groups, struct error *err);
 int privileges_bound(struct error *err);
 /* Empties the other capability sets, for good. */
 int privileges_drop(struct error *err);
+/* For a template. The first makes CAP_SYS_ADMIN survive execve(2), and must precede
+ * privileges_bound. The second takes the place of privileges_drop. */
+int privileges_pass_on_admin(struct error *err);
+int privileges_drop_but_admin(struct error *err);
 /* Drops all privileges of a guest's init. In a virtual machine it also takes the sandbox's ids,
  * which it already has under gVisor. */
 int privileges_leave_guests_root(bool is_machine, struct error *err);

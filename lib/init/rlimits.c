@@ -86,16 +86,24 @@ static int set_sysctl(const char *path, int value, struct error *err) {
 	           : 0;
 }
 
-int rlimits_set(struct init_state *init, struct error *err) {
+static int set_sysctls(const struct sandbox_spec *spec, struct error *err) {
 	/* The filter already refuses new user namespaces. This is a second guard. */
-	const int namespaces = init->spec->runtime.nests ? RUNTIMES_NAMESPACES : 0;
-	const uint64_t pids = init->order.limits_processes ? init->limits.pids : 0;
-	if (rlimits_set_resources(init->limits.cpu_time_ms, pids, false, err) < 0 ||
-	    set_sysctl("/proc/sys/user/max_user_namespaces", namespaces, err) < 0)
+	const int namespaces = spec->runtime.nests ? RUNTIMES_NAMESPACES : 0;
+	if (set_sysctl("/proc/sys/user/max_user_namespaces", namespaces, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(sysctls); i++)
 		if (set_sysctl(sysctls[i].path, sysctls[i].value, err) < 0)
 			return -1;
+	return 0;
+}
+
+int rlimits_set(struct init_state *init, struct error *err) {
+	/* What is counted by user namespace would add up over all the runs nested in a template's. */
+	const bool is_template = init->spec->is_template;
+	const uint64_t pids = init->order.limits_processes && !is_template ? init->limits.pids : 0;
+	if (rlimits_set_resources(init->limits.cpu_time_ms, pids, false, err) < 0 ||
+	    (!is_template && set_sysctls(init->spec, err) < 0))
+		return -1;
 	if (sched_setaffinity(0, sizeof init->view.cpus, &init->view.cpus) < 0)
 		return error_host(err, "choose the sandbox's CPUs");
 	init->readiness.blocks_core_dumps = blocks_core_dumps();

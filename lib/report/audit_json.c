@@ -158,8 +158,10 @@ cJSON *audit_json(const struct request *request, const struct result *result,
 	json_put(audit, "session", session_json(&result->session));
 	json_put(audit, "cwd", json_text(request->start_dir ?: request->workdir));
 	json_put(audit, "warm", json_bool(result->is_warm));
+	json_put(audit, "forked", json_bool(request->template != NULL));
 	json_put(audit, "preload",
-	         json_texts(result->is_warm ? &request->service.preload : &(struct strlist){ 0 }));
+	         json_texts(result->is_warm || request->template ? &request->service.preload
+	                                                         : &(struct strlist){ 0 }));
 	json_put(audit, "isolation", json_text(backend_name(request->isolation)));
 	auto_free char *rootfs = rootfs_describe(request);
 	json_put(audit, "rootfs", json_text(rootfs));

@@ -14,6 +14,7 @@
 #include "init/init_state.h"
 #include "sandbox/cgroup/cgroup_caps.h"
 #include "sandbox/files/mount_sources.h"
+#include "sandbox/template/nest.h"
 #include "seccomp/filter.h"
 #include "spec/idmap.h"
 
@@ -58,28 +59,48 @@ static int refuse_placement(const struct sandbox *sandbox, struct error *err) {
 	                       "agentrun from a cgroup in that subtree, or use --cgroup none");
 }
 
+struct birth {
+	struct init_state *init;
+	int cgroup; /* of version 2, or -1 */
+	bool is_placed;
+};
+
 /* Moving a process into a v2 cgroup can stall for milliseconds, so init is created in it. */
-static int start_init(struct sandbox *sandbox, struct init_state *init, struct error *err) {
-	const int cgroup = sandbox->cgroup.is_v2 ? sandbox->cgroup.dir[CG_MEMORY] : -1;
+static long clone_init(void *context, unsigned long flags, int *pidfd) {
+	struct birth *birth = context;
+	const unsigned exit_signal = flags & CLONE_PARENT ? 0 : SIGCHLD;
 	const struct clone_args into_cgroup = {
-		.flags = NAMESPACES | CLONE_INTO_CGROUP,
-		.exit_signal = SIGCHLD,
-		.cgroup = (unsigned)cgroup,
+		.flags = NAMESPACES | CLONE_INTO_CGROUP | flags,
+		.pidfd = (uintptr_t)pidfd,
+		.exit_signal = exit_signal,
+		.cgroup = (unsigned)birth->cgroup,
 	};
-	long pid = cgroup < 0 ? -1 : syscall(SYS_clone3, &into_cgroup, sizeof into_cgroup);
-	const bool is_placed = pid >= 0;
+	long pid = birth->cgroup < 0 ? -1 : syscall(SYS_clone3, &into_cgroup, sizeof into_cgroup);
+	birth->is_placed = pid >= 0;
 	/* Containers often refuse clone3. Cloning and then moving also shows which of the two fails. */
-	if (!is_placed)
-		pid = syscall(SYS_clone, NAMESPACES | SIGCHLD, 0, 0, 0, 0);
+	if (!birth->is_placed)
+		pid = syscall(SYS_clone, NAMESPACES | flags | exit_signal, 0, pidfd, 0, 0);
 	if (pid == 0)
-		init_main(init);
-	if (pid < 0) {
+		init_main(birth->init);
+	return pid;
+}
+
+static int start_init(struct sandbox *sandbox, struct init_state *init, struct error *err) {
+	const struct template *template = sandbox->spec->template;
+	struct birth birth = { init,
+		                   .cgroup = sandbox->cgroup.is_v2 ? sandbox->cgroup.dir[CG_MEMORY] : -1 };
+	if (template) {
+		if (nest_start_init(template, &sandbox->identity, clone_init, &birth, &sandbox->init, err) <
+		    0)
+			return -1;
+	} else if ((sandbox->init = (pid_t)clone_init(&birth, 0, NULL)) < 0) {
+		sandbox->init = 0;
 		sandbox->report.failed_stage = STAGE_NAMESPACES;
 		return error_host(err, "create the sandbox's namespaces");
 	}
-	sandbox->init = (pid_t)pid;
 	cpus_send_elsewhere(sandbox->init);
-	if (cgroup >= 0 && !is_placed && file_control(cgroup, "cgroup.procs", "%d", sandbox->init) < 0)
+	if (birth.cgroup >= 0 && !birth.is_placed &&
+	    file_control(birth.cgroup, "cgroup.procs", "%d", sandbox->init) < 0)
 		return refuse_placement(sandbox, err);
 	return 0;
 }
@@ -122,7 +143,9 @@ int create_init(struct sandbox *sandbox, struct error *err) {
 	sandbox->notifier.emulator.cpus = init.view.cpus;
 	struct host_identity *identity = &sandbox->identity;
 	*identity = sandbox->spec->owner;
-	if (!sandbox->spec->store && idmap_choose(identity, err) < 0) {
+	/* A template's id must be none that a run can get. */
+	if (!sandbox->spec->store &&
+	    (sandbox->spec->is_template ? idmap_choose_lasting : idmap_choose)(identity, err) < 0) {
 		sandbox->report.failed_stage = STAGE_IDENTITY;
 		return -1;
 	}
@@ -140,7 +163,9 @@ int create_init(struct sandbox *sandbox, struct error *err) {
 
 int create_give_identity(struct sandbox *sandbox, struct error *err) {
 	const struct host_identity *identity = &sandbox->identity;
-	if (idmap_write(sandbox->init, identity, err) < 0) {
+	if (!sandbox->spec->template && /* A nested init has its maps already. */
+	    (sandbox->spec->is_template ? idmap_write_template : idmap_write)(sandbox->init, identity,
+	                                                                      err) < 0) {
 		sandbox->report.failed_stage = STAGE_IDENTITY;
 		return -1;
 	}
@@ -161,7 +186,8 @@ int create_give_identity(struct sandbox *sandbox, struct error *err) {
 int create_order_build(struct sandbox *sandbox, struct error *err) {
 	const struct enforcement *enforced = &sandbox->report.enforced;
 	auto_fd_list struct fd_list tasks = { 0 };
-	if (make_cgroups(sandbox, err) < 0 || cgroup_open_tasks(&sandbox->cgroup, &tasks, err) < 0)
+	if (make_cgroups(sandbox, err) < 0 ||
+	    (!sandbox->cgroup.is_v2 && cgroup_open_entries(&sandbox->cgroup, &tasks, err) < 0))
 		return -1;
 	const struct build_order order = {
 		.filter_mode = (enforced->memory == BY_WATCHDOG ? FILTER_WATCHDOG : 0U) |

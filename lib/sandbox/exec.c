@@ -15,6 +15,11 @@ static int check_strictness(const struct sandbox *sandbox, struct error *err) {
 	return error_hint(err, "%s", cause.hint);
 }
 
+/* Whether the program's process is older than its caps. */
+static bool has_early_process(const struct sandbox *sandbox) {
+	return sandbox->is_claimed || sandbox->spec->template;
+}
+
 /* Changes and usage are counted from here. */
 int sandbox_prepare_first_command(struct sandbox *sandbox, struct error *err) {
 	const struct sandbox_spec *spec = sandbox->spec;
@@ -26,7 +31,7 @@ int sandbox_prepare_first_command(struct sandbox *sandbox, struct error *err) {
 	      copy_in_hash_inputs(&sandbox->files, &sandbox->report.inputs, err) < 0)))
 		return -1;
 	if (check_strictness(sandbox, err) < 0 ||
-	    usage_start(&sandbox->sampler, sandbox->is_claimed, err) < 0)
+	    usage_start(&sandbox->sampler, has_early_process(sandbox), err) < 0)
 		return -1;
 	return cancel_signal() ? error_set(err, ERROR_HOST, "cancelled during set-up") : 0;
 }
@@ -48,7 +53,7 @@ static int send_start(struct sandbox *sandbox, struct message *message,
 	}
 	message->start.flags = command->flags;
 	message->start.deadline = report->deadline;
-	message->start.has_new_limits = is_first && sandbox->is_claimed;
+	message->start.has_new_limits = is_first && has_early_process(sandbox);
 	message->start.cpu_time_ms = report->limits.cpu_time_ms;
 	message->start.pids = report->limits.pids;
 	if (channel_send(sandbox->channel, message, fds, err) < 0)

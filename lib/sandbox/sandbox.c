@@ -110,7 +110,7 @@ bool sandbox_ran_out_of_memory(const struct sandbox *sandbox) {
 /* The kernel lets init be reaped only after every other process of its namespace. */
 static void reap_init(struct sandbox *sandbox) {
 	if (sandbox->init != 0)
-		(void)TEMP_FAILURE_RETRY(waitpid(sandbox->init, NULL, 0));
+		(void)TEMP_FAILURE_RETRY(waitpid(sandbox->init, NULL, __WALL));
 	sandbox->init = 0;
 }
 
@@ -134,6 +134,7 @@ int sandbox_stop(struct sandbox *sandbox, struct sandbox_report *report, struct 
 	for (size_t i = 0; i < COUNT_OF(fds); i++)
 		drop_fd(fds[i]);
 	fd_list_close(&sandbox->handles);
+	fd_list_close(&sandbox->entrance);
 	for (size_t i = 0; i < OFFLINE_SOCKETS; i++)
 		offline_packets_finish(&sandbox->offline_sockets[i], &sandbox->report.egress);
 	const int64_t deadline = process->killed_at ? 0 : sandbox->report.deadline;
@@ -156,6 +157,8 @@ bool sandbox_ran_git(const struct sandbox *sandbox) {
 }
 
 void sandbox_destroy(struct sandbox *sandbox) {
+	if (!sandbox)
+		return;
 	drop_fd(&sandbox->sampler.scratch);
 	run_files_free(&sandbox->files);
 	reap_init(sandbox);

@@ -28,6 +28,11 @@ int sandbox_put(struct sandbox *sandbox, const struct given_file *file, struct e
 /* `stdio` must last until sandbox_wait returns. Commands may share one. */
 int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct stdio *stdio,
                  struct error *err);
+/* For a spec with a template, in place of sandbox_exec. The command then counts as stopped. */
+int sandbox_fork(struct sandbox *sandbox, struct stdio *stdio, struct error *err);
+/* For a template whose command has stopped: continues it with no cap on its CPU rate, and fills in
+ * the identity and the namespaces, which the sandbox still owns. */
+int sandbox_offer_template(struct sandbox *sandbox, struct template *template, struct error *err);
 /* Continues a command that has stopped itself, with the timeout and the flags of `command`. */
 int sandbox_continue(struct sandbox *sandbox, const struct command *command, struct error *err);
 /* Relays the streams, answers refused calls and enforces the caps until the command ends. */
@@ -53,5 +58,6 @@ int sandbox_diff(struct sandbox *sandbox, bool for_writing, struct change_set *s
                  struct error *err);
 /* After sandbox_diff: whether the program made git rewrite the index. */
 bool sandbox_ran_git(const struct sandbox *sandbox);
-/* After sandbox_stop. No process or cgroup is left when this returns. */
+/* After sandbox_stop, or with NULL. It does not use the spec. No process or cgroup is left when
+ * this returns. */
 void sandbox_destroy(struct sandbox *sandbox);

@@ -96,6 +96,13 @@ static int make_network(struct sandbox *sandbox, struct error *err) {
 	return -1;
 }
 
+static int take_entrance(struct sandbox *sandbox, struct error *err) {
+	struct message message = { 0 };
+	if (!sandbox->spec->template && !sandbox->spec->is_template)
+		return 0;
+	return await(sandbox, MESSAGE_ENTRANCE, ENTRANCE_RULESET, &message, &sandbox->entrance, err);
+}
+
 static int take_handles(struct sandbox *sandbox, struct error *err) {
 	struct message message = { 0 };
 	const size_t count = sandbox->spec->is_prestarted ? HANDLE_COUNT : HANDLE_SCRATCH;
@@ -153,5 +160,7 @@ int setup_sandbox(struct sandbox *sandbox, struct error *err) {
 	    make_network(sandbox, err) < 0)
 		return prefer_init_error(sandbox, err);
 	cgroup_sweep(&sandbox->cgroup); /* There is nothing else to do until init is ready. */
-	return take_handles(sandbox, err) < 0 ? -1 : await_ready(sandbox, err);
+	if (take_entrance(sandbox, err) < 0 || take_handles(sandbox, err) < 0)
+		return -1;
+	return await_ready(sandbox, err);
 }

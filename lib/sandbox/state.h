@@ -1,4 +1,5 @@
-/* state.h: the inside of struct sandbox. Only the files of this folder include it. */
+/* state.h: the inside of struct sandbox. Only the files of this folder and of template/ include it.
+ */
 #pragma once
 
 #include "net/gateway_process.h"
@@ -37,7 +38,8 @@ struct sandbox {
 	int mounts; /* the mount namespace, held so that init's exit does not wait for the unmounting */
 	int pty;    /* the master side, until a command's stdio takes it */
 	int offline_sockets[OFFLINE_SOCKETS];
-	struct fd_list handles; /* of enum handle_fd */
+	struct fd_list handles;  /* of enum handle_fd */
+	struct fd_list entrance; /* of enum entrance_fd */
 	bool is_claimed;
 	int64_t next_answer; /* refused calls and packets get no answer until then */
 

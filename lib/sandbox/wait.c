@@ -106,6 +106,8 @@ static int serve(struct sandbox *sandbox, const struct pollfd *slots, struct err
 	if ((slots[SLOT_LISTENER].revents & POLLIN) &&
 	    sandbox_answer(sandbox, slots[SLOT_LISTENER].fd, err) < 0)
 		return -1;
+	if (slots[SLOT_LISTENER].revents == POLLHUP) /* A forked program has its filter to itself. */
+		drop_fd(&sandbox->notifier.listener);
 	for (int slot = SLOT_OFFLINE; slot < SLOT_COUNT; slot++)
 		if (slots[slot].revents)
 			sandbox_answer(sandbox, slots[slot].fd, err);

@@ -31,7 +31,8 @@ struct filter_set {
 
 /* Calls seccomp(SECCOMP_SET_MODE_FILTER) with `flags`, and returns its result. */
 int filter_install(const struct filter *filter, unsigned long flags);
-/* Loads filters[mode] and stores its notification descriptor in *listener. The kernel allows one
- * listener per process, so if an inherited filter has one, this loads the FILTER_NO_LISTENER
- * variant instead and sets *listener to -1. */
-int filter_load(const struct filter *filters, unsigned mode, int *listener, struct error *err);
+/* Loads filters[*mode] and stores its notification descriptor in *listener. The kernel allows one
+ * listener per process, so if an inherited filter has one, this adds FILTER_NO_LISTENER to *mode
+ * and sets *listener to -1. *flags gets those that the kernel took. */
+int filter_load(const struct filter *filters, unsigned *mode, unsigned *flags, int *listener,
+                struct error *err);

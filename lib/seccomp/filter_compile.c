@@ -198,6 +198,19 @@ int filter_compile(const struct syscall_lists *lists, unsigned mode, struct buff
 	return 0;
 }
 
+int filter_compile_missing(const struct syscall_lists *lists, unsigned mode, struct filter_set *set,
+                           struct error *err) {
+	struct buffer code = { 0 };
+	struct filter *filter = &set->by_mode[mode];
+	if (filter->code)
+		return 0;
+	if (filter_compile(lists, mode, &code, err) < 0)
+		return -1;
+	*filter =
+		(struct filter){ (void *)code.data, (unsigned short)(code.size / sizeof *filter->code) };
+	return 0;
+}
+
 unsigned filter_helps(const struct syscall_lists *lists) {
 	static const struct {
 		enum filter_help help;

@@ -1,76 +1,18 @@
 #include "service/pool.h"
 
-#include <signal.h>
-#include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "audit/log_run.h"
 #include "base/cancel.h"
 #include "base/clock.h"
-#include "base/io/file.h"
+#include "config/sections.h"
 #include "config/settings.h"
 #include "sandbox/cgroup/cgroup.h"
 #include "service/copy_out.h"
 #include "service/warm.h"
-#include "service/worker.h"
 
 #define RETRY_PAUSE (10 * SECOND)
-
-bool pool_read_worker(struct worker *worker) {
-	char chunk[65536];
-	const ssize_t size = TEMP_FAILURE_RETRY(read(worker->socket, chunk, sizeof chunk));
-	if (size > 0)
-		buffer_add(&worker->reply, chunk, (size_t)size);
-	return size > 0;
-}
-
-void pool_cancel_worker(const struct worker *worker) {
-	if (worker->pid > 0)
-		kill(worker->pid, SIGTERM);
-}
-
-/* Returns its wait status. */
-static int reap(struct worker *worker) {
-	int status = -1;
-	drop_fd(&worker->socket);
-	if (worker->pid > 0)
-		(void)TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0));
-	buffer_free(&worker->reply);
-	*worker = (struct worker){ .socket = -1 };
-	return status;
-}
-
-bool pool_finish_worker(struct worker *worker, struct result_summary *summary,
-                        struct buffer *answer) {
-	while (pool_read_worker(worker))
-		;
-	auto_buffer struct buffer reply = worker->reply;
-	worker->reply = (struct buffer){ 0 };
-	if (reap(worker) != 0 || reply.size < sizeof *summary)
-		return false;
-	memcpy(summary, reply.data, sizeof *summary);
-	buffer_add(answer, reply.data + sizeof *summary, reply.size - sizeof *summary);
-	return true;
-}
-
-static int spawn(const struct pool *pool, bool is_warm, struct worker *worker, struct error *err) {
-	*worker = (struct worker){ .socket = -1 };
-	const pid_t pid = spawner_spawn(&pool->spawner, is_warm, &worker->socket, err);
-	worker->pid = pid < 0 ? 0 : pid;
-	return pid < 0 ? -1 : 0;
-}
-
-static struct worker_status receive_status(const struct worker *spare) {
-	struct worker_status status;
-	if (TEMP_FAILURE_RETRY(recv(spare->socket, &status, sizeof status, MSG_WAITALL)) ==
-	    sizeof status)
-		return status;
-	status.kind = WORKER_FAILED;
-	error_set(&status.cause, ERROR_HOST, "the supervisor of a warm sandbox died");
-	return status;
-}
 
 static void record_warm_error(struct pool *pool, const struct error *cause) {
 	pool->warm_error = *cause;
@@ -78,36 +20,66 @@ static void record_warm_error(struct pool *pool, const struct error *cause) {
 }
 
 /* EOF from a spare that was ready means that it expired or was killed, which is not an error. */
-static void handle_spare(struct pool *pool, struct worker *spare) {
-	const struct worker_status status = receive_status(spare);
+static void handle_spare(struct pool *pool, struct child *spare) {
+	const struct worker_status status = child_receive_status(spare);
 	if (status.kind == WORKER_READY) {
 		spare->is_ready = true;
 		return;
 	}
 	if (!spare->is_ready)
 		record_warm_error(pool, &status.cause);
-	reap(spare);
+	child_reap(spare);
 }
 
-void pool_interest(const struct pool *pool, struct pollfd *fds) {
-	for (size_t i = 0; i < pool->spare_count; i++)
-		fds[i] = (struct pollfd){ pool->spares[i].socket, POLLIN, 0 };
+size_t pool_poll_count(const struct pool *pool) {
+	return KEEPER_COUNT + POOL_MAX_LEAVING + pool->spare_count;
+}
+
+static struct child *child_at(struct pool *pool, size_t index) {
+	if (index < KEEPER_COUNT)
+		return &pool->keepers.children[index];
+	index -= KEEPER_COUNT;
+	return index < POOL_MAX_LEAVING ? &pool->leaving[index]
+	                                : &pool->spares[index - POOL_MAX_LEAVING];
+}
+
+void pool_interest(struct pool *pool, struct pollfd *fds) {
+	for (size_t i = 0; i < pool_poll_count(pool); i++) {
+		const struct child *child = child_at(pool, i);
+		fds[i] = (struct pollfd){ child->pid > 0 ? child->socket : -1, POLLIN, 0 };
+	}
 }
 
 void pool_handle_events(struct pool *pool, const struct pollfd *fds) {
-	for (size_t i = 0; i < pool->spare_count; i++)
-		if (fds[i].revents)
-			handle_spare(pool, &pool->spares[i]);
+	for (size_t i = 0; i < pool_poll_count(pool); i++) {
+		if (!fds[i].revents)
+			continue;
+		if (i < KEEPER_COUNT)
+			keepers_handle(&pool->keepers, child_at(pool, i));
+		else if (i < KEEPER_COUNT + POOL_MAX_LEAVING)
+			child_reap(child_at(pool, i));
+		else
+			handle_spare(pool, child_at(pool, i));
+	}
 }
 
-int64_t pool_refill(struct pool *pool) {
+/* If too many are leaving, this waits for the oldest. */
+void pool_release(struct pool *pool, struct child *worker) {
+	struct child *place = &pool->leaving[pool->next_leaving++ % POOL_MAX_LEAVING];
+	child_reap(place);
+	*place = *worker;
+	*worker = CHILD_INIT;
+}
+
+static int64_t refill_spares(struct pool *pool) {
 	for (size_t i = 0; i < pool->spare_count; i++) {
 		struct error cause;
 		if (pool->spares[i].pid != 0)
 			continue;
 		if (clock_now() < pool->retry_at)
 			return pool->retry_at;
-		if (spawn(pool, true, &pool->spares[i], &cause) < 0) {
+		if (child_spawn(&pool->spares[i], &pool->spawner, WORKER_WARM,
+		                keepers_template(&pool->keepers), &cause) < 0) {
 			record_warm_error(pool, &cause);
 			return pool->retry_at;
 		}
@@ -115,52 +87,67 @@ int64_t pool_refill(struct pool *pool) {
 	return INT64_MAX;
 }
 
-static int send_job(const struct job *job, const struct worker *worker) {
-	const struct job_header header = { job->label, job->message.size };
-	if (file_write_all(worker->socket, (const char *)&header, sizeof header) < 0)
-		return -1;
-	return file_write_all(worker->socket, job->message.data, job->message.size);
+int64_t pool_refill(struct pool *pool) {
+	const int64_t renew_at = keepers_renew(&pool->keepers, &pool->spawner);
+	const int64_t refill_at = refill_spares(pool);
+	return MIN(renew_at, refill_at);
 }
 
 /* All spares are identical, so if one declines the job, the others are not asked. */
-static bool assign_warm(struct pool *pool, const struct job *job, struct worker *worker) {
-	for (struct worker *spare = pool->spares; spare < pool->spares + pool->spare_count; spare++) {
+static bool assign_warm(struct pool *pool, const struct job *job, struct child *worker) {
+	for (struct child *spare = pool->spares; spare < pool->spares + pool->spare_count; spare++) {
 		if (!spare->is_ready)
 			continue;
-		const struct worker_status status = send_job(job, spare) == 0
-		                                        ? receive_status(spare)
+		const struct worker_status status = child_send_job(spare, job) == 0
+		                                        ? child_receive_status(spare)
 		                                        : (struct worker_status){ .kind = WORKER_FAILED };
 		if (status.kind == WORKER_DECLINED)
 			return false;
 		if (status.kind == WORKER_TAKEN) {
 			*worker = *spare;
-			*spare = (struct worker){ .socket = -1 };
+			*spare = CHILD_INIT;
 			return true;
 		}
-		reap(spare);
+		child_reap(spare);
 	}
 	return false;
 }
 
-int pool_assign(struct pool *pool, const struct job *job, struct worker *worker,
-                struct error *err) {
+int pool_assign(struct pool *pool, const struct job *job, struct child *worker, struct error *err) {
 	if (assign_warm(pool, job, worker))
 		return 0;
-	if (spawn(pool, false, worker, err) < 0)
+	if (child_spawn(worker, &pool->spawner, WORKER_COLD, keepers_template(&pool->keepers), err) < 0)
 		return -1;
-	send_job(job, worker); /* If the worker has died, pool_finish_worker reports it. */
+	child_send_job(worker, job); /* If the worker has died, child_take_answer reports it. */
 	return 0;
+}
+
+static bool wants_template(const struct request *request) {
+	return request_preloads(request) && !request->service.no_fork;
 }
 
 /* Prepares a trial request, so that a bad option stops the server instead of failing each job. */
 static int check_options(const struct request *request, struct error *warm_error,
-                         struct error *err) {
+                         struct error *fork_error, struct error *err) {
 	auto_request struct request trial = request_copy(request);
 	if (settings_for_trial(&trial, err) < 0 || copy_out_check(&trial, err) < 0 ||
 	    log_run_check(&trial, err) < 0)
 		return -1;
-	if (request->service.warm > 0)
-		warm_is_possible(&trial, warm_error);
+	if (request->service.warm > 0 && warm_is_possible(&trial, warm_error) &&
+	    wants_template(request))
+		warm_can_fork(&trial, fork_error);
+	return 0;
+}
+
+/* Spares each run the compiling of a policy file's filter. */
+static int compile_filters(struct policy *policy, struct error *err) {
+	auto_calls struct syscall_lists calls = { 0 };
+	if (policy->filters.by_mode[0].code)
+		return 0;
+	sections_collect_calls(policy, &calls);
+	for (unsigned mode = 0; mode < FILTER_MODE_COUNT; mode++)
+		if (filter_compile_missing(&calls, mode, &policy->filters, err) < 0)
+			return -1;
 	return 0;
 }
 
@@ -180,7 +167,7 @@ int pool_check_host(const struct request *request, const struct result_summary *
 			return error_hint(err, "make room on the host, or use fewer --jobs");
 		}
 	}
-	return summary->setup_errnum != 0 ? check_options(request, &unused, err) : 0;
+	return summary->setup_errnum != 0 ? check_options(request, &unused, &unused, err) : 0;
 }
 
 static int check_descriptors(const struct service_options *options, struct error *err) {
@@ -198,7 +185,7 @@ static int check_descriptors(const struct service_options *options, struct error
 static int start_spares(struct pool *pool, size_t count, struct error *err) {
 	pool->spares = xrealloc(NULL, count, sizeof *pool->spares);
 	while (pool->spare_count < count)
-		pool->spares[pool->spare_count++] = (struct worker){ .socket = -1 };
+		pool->spares[pool->spare_count++] = CHILD_INIT;
 	pool_refill(pool);
 	for (size_t i = 0; i < count && pool->warm_error.code == ERROR_NONE && !cancel_signal();)
 		if (cancel_poll(&(struct pollfd){ pool->spares[i].socket, POLLIN, 0 }, 1, INT64_MAX) > 0)
@@ -217,21 +204,32 @@ int pool_start(struct pool *pool, struct request *request, const struct service 
 		return spawner_start(&pool->spawner, worker_main, request, service, err);
 	if (request_preloads(request) && options->warm == 0)
 		options->warm = 1;
-	if (check_descriptors(options, err) < 0 || check_options(request, &pool->warm_error, err) < 0 ||
+	if (options->no_fork && !request_preloads(request)) {
+		error_set(err, ERROR_USAGE, "--no-fork has no effect without --preload");
+		return error_hint(err, "leave it out: only a preloaded Python is ever forked");
+	}
+	if (check_descriptors(options, err) < 0 ||
+	    check_options(request, &pool->warm_error, &pool->keepers.error, err) < 0 ||
+	    compile_filters(&request->policy, err) < 0 ||
 	    cgroup_start_serving(request->cgroup, err) < 0 ||
 	    spawner_start(&pool->spawner, worker_main, request, service, err) < 0)
 		return -1;
-	return options->warm > 0 && pool->warm_error.code == ERROR_NONE
-	           ? start_spares(pool, options->warm, err)
-	           : 0;
+	if (options->warm == 0 || pool->warm_error.code != ERROR_NONE)
+		return 0;
+	if (wants_template(request) && pool->keepers.error.code == ERROR_NONE)
+		keepers_start(&pool->keepers, &pool->spawner);
+	return start_spares(pool, options->warm, err);
 }
 
 void pool_stop(struct pool *pool) {
 	for (size_t i = 0; i < pool->spare_count; i++)
-		pool_cancel_worker(&pool->spares[i]);
+		child_cancel(&pool->spares[i]);
 	for (size_t i = 0; i < pool->spare_count; i++)
-		reap(&pool->spares[i]);
+		child_reap(&pool->spares[i]);
 	free(pool->spares);
+	for (size_t i = 0; i < POOL_MAX_LEAVING; i++)
+		child_reap(&pool->leaving[i]);
+	keepers_stop(&pool->keepers);
 	spawner_stop(&pool->spawner);
 	cgroup_stop_serving();
 	*pool = (struct pool){ 0 };

@@ -24,7 +24,7 @@ struct queued_job {
 
 	enum job_state state;
 	bool is_cancelled;
-	struct worker worker;
+	struct child worker;
 	struct result_summary summary;
 	struct buffer answer;
 	int64_t held_until; /* the answer is not sent before this time */

@@ -143,13 +143,11 @@ static void finish(struct run *run, struct error *failure) {
 	run_add_hints(run->request, result);
 	if (log_run_end(&run->log, run->request, result, &err) < 0)
 		run_note_late_failure(result, &err);
-	if (run->sandbox)
-		sandbox_destroy(run->sandbox);
 	spec_free(&run->spec);
 }
 
-void run_execute_in(struct sandbox *prestarted, struct stdio *stdio, const struct request *request,
-                    struct result *result) {
+struct sandbox *run_execute_in(struct sandbox *prestarted, struct stdio *stdio,
+                               const struct request *request, struct result *result) {
 	struct run run = {
 		.request = request,
 		.result = result,
@@ -158,7 +156,7 @@ void run_execute_in(struct sandbox *prestarted, struct stdio *stdio, const struc
 		.stdio = stdio,
 		.host = WORKTREE_INIT,
 		.log = { .fd = -1 },
-		.is_preloaded = prestarted && request_preloads(request),
+		.is_preloaded = (prestarted && request_preloads(request)) || request->template,
 	};
 	struct error err;
 	result->limits = request->limits;
@@ -169,12 +167,19 @@ void run_execute_in(struct sandbox *prestarted, struct stdio *stdio, const struc
 		log_run_start(&run.log, request, result, &err) == 0 &&
 		(prestarted ? sandbox_claim(prestarted, &run.spec, &err)
 	                : sandbox_create(&run.spec, &run.sandbox, &err)) == 0 &&
-		put_code(&run, &err) == 0 && run_commands(&run, &err) == 0;
+		put_code(&run, &err) == 0 &&
+		(prestarted || !request->template || sandbox_fork(run.sandbox, stdio, &err) == 0) &&
+		run_commands(&run, &err) == 0;
 	finish(&run, ran ? NULL : &err);
+	return run.sandbox;
+}
+
+struct sandbox *run_execute_cold(const struct request *request, struct result *result) {
+	struct stdio stdio;
+	stdio_start(&stdio, request->format == FORMAT_RAW, request->limits.max_output);
+	return run_execute_in(NULL, &stdio, request, result);
 }
 
 void run_execute(const struct request *request, struct result *result) {
-	struct stdio stdio;
-	stdio_start(&stdio, request->format == FORMAT_RAW, request->limits.max_output);
-	run_execute_in(NULL, &stdio, request, result);
+	sandbox_destroy(run_execute_cold(request, result));
 }

@@ -8,10 +8,13 @@
 /* `result` comes from result_start, and records any failure. No process or cgroup is left
  * afterwards. */
 void run_execute(const struct request *request, struct result *result);
-/* Like run_execute, but uses and destroys the sandbox `prestarted`, or a new one if that is NULL.
- * It also calls stdio_finish on `stdio`. */
-void run_execute_in(struct sandbox *prestarted, struct stdio *stdio, const struct request *request,
-                    struct result *result);
+/* Like run_execute, but uses the sandbox `prestarted`, or a new one if that is NULL, and calls
+ * stdio_finish on `stdio`. Returns the stopped sandbox, or NULL, for the caller to destroy once it
+ * has sent the result. */
+struct sandbox *run_execute_in(struct sandbox *prestarted, struct stdio *stdio,
+                               const struct request *request, struct result *result);
+/* The same with a new sandbox and new streams. */
+struct sandbox *run_execute_cold(const struct request *request, struct result *result);
 
 /* The steps that a command in a session shares with a run. */
 void run_collect_streams(const struct request *request, struct stdio *stdio, struct result *result);

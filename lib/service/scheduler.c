@@ -8,7 +8,7 @@
 #include "base/io/stream.h"
 #include "base/text/text.h"
 
-/* The poll array: these two, then one entry for each active job, then one for each spare. */
+/* The poll array: these two, then one entry for each active job, then the pool's. */
 enum { POLL_INPUT, POLL_OUTPUT, POLL_JOBS };
 
 void scheduler_init(struct scheduler *scheduler, const struct transport_ops *transport,
@@ -54,7 +54,8 @@ static int start_job(struct scheduler *scheduler, struct queued_job *job, struct
 }
 
 static int collect_job(struct scheduler *scheduler, struct queued_job *job, struct error *err) {
-	const bool has_answer = pool_finish_worker(&job->worker, &job->summary, &job->answer);
+	const bool has_answer = child_take_answer(&job->worker, &job->summary, &job->answer);
+	pool_release(&scheduler->pool, &job->worker);
 	return end_job(scheduler, job, has_answer ? JOB_ANSWERED : JOB_WORKER_DIED, err);
 }
 
@@ -138,8 +139,8 @@ static int write_output(struct scheduler *scheduler, short revents, struct error
 }
 
 static int handle_events(struct scheduler *scheduler, int64_t deadline, struct error *err) {
-	const size_t first_spare = POLL_JOBS + scheduler->queue.active_count;
-	const size_t count = first_spare + scheduler->pool.spare_count;
+	const size_t first_of_pool = POLL_JOBS + scheduler->queue.active_count;
+	const size_t count = first_of_pool + pool_poll_count(&scheduler->pool);
 	auto_free struct pollfd *fds = xrealloc(NULL, count, sizeof *fds);
 	struct pollfd *entry = fds + POLL_JOBS;
 	struct queued_job *job;
@@ -150,19 +151,19 @@ static int handle_events(struct scheduler *scheduler, int64_t deadline, struct e
 	TAILQ_FOREACH(job, &scheduler->queue.active, link)
 		*entry++ =
 			(struct pollfd){ job->state == JOB_RUNNING ? job->worker.socket : -1, POLLIN, 0 };
-	pool_interest(&scheduler->pool, fds + first_spare);
+	pool_interest(&scheduler->pool, fds + first_of_pool);
 
 	if (cancel_poll(fds, count, deadline) < 0)
 		return errno == EINTR ? 0 : error_host(err, "wait for the runs");
 
 	if (fds[POLL_OUTPUT].revents && write_output(scheduler, fds[POLL_OUTPUT].revents, err) < 0)
 		return -1;
+	pool_handle_events(&scheduler->pool, fds + first_of_pool);
 	entry = fds + POLL_JOBS;
 	TAILQ_FOREACH(job, &scheduler->queue.active, link)
-		if (entry++->revents && !pool_read_worker(&job->worker) &&
+		if (entry++->revents && !child_read_answer(&job->worker) &&
 		    collect_job(scheduler, job, err) < 0)
 			return -1;
-	pool_handle_events(&scheduler->pool, fds + first_spare);
 	return fds[POLL_INPUT].revents ? scheduler->transport->read(scheduler->context, err) : 0;
 }
 
@@ -186,7 +187,7 @@ int scheduler_run(struct scheduler *scheduler, struct error *err) {
 
 void scheduler_cancel(struct scheduler *scheduler, struct queued_job *job) {
 	job->is_cancelled = true;
-	pool_cancel_worker(&job->worker);
+	child_cancel(&job->worker);
 	if (job->state == JOB_WAITING)
 		queue_remove(&scheduler->queue, job);
 }
@@ -195,7 +196,7 @@ void scheduler_stop_jobs(struct scheduler *scheduler) {
 	struct queued_job *job;
 	struct error ignored;
 	TAILQ_FOREACH(job, &scheduler->queue.active, link)
-		pool_cancel_worker(&job->worker);
+		child_cancel(&job->worker);
 	TAILQ_FOREACH(job, &scheduler->queue.active, link)
 		if (job->state == JOB_RUNNING)
 			collect_job(scheduler, job, &ignored);

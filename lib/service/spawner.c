@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -9,6 +10,12 @@
 
 #include "base/io/fd_list.h"
 #include "base/io/file.h"
+
+/* It comes with the worker's socket, and then any descriptors of the template. */
+struct order {
+	enum worker_kind kind;
+	struct template template;
+};
 
 static _Noreturn void serve(pid_t server, int socket, worker_entry *entry, struct request *request,
                             const struct service *service) {
@@ -18,15 +25,17 @@ static _Noreturn void serve(pid_t server, int socket, worker_entry *entry, struc
 	    file_close_all_but(&socket, 1) < 0)
 		_exit(EXIT_AGENTRUN_ERROR);
 	for (;;) {
-		auto_fd_list struct fd_list end = { .fds = { -1 } };
-		bool is_warm;
-		if (fd_list_receive(socket, &is_warm, sizeof is_warm, &end) < 0)
+		auto_fd_list struct fd_list fds = { .fds = { -1 } };
+		struct order order;
+		if (fd_list_receive(socket, &order, sizeof order, &fds) < 0)
 			_exit(EXIT_SUCCESS);
+		memcpy(order.template.fds, fds.fds + 1, sizeof order.template.fds);
 		const long child = syscall(SYS_clone, CLONE_PARENT | SIGCHLD, 0, 0, 0, 0);
 		if (child == 0) {
 			close(socket);
 			if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == server)
-				entry(end.fds[0], is_warm, request, service);
+				entry(fds.fds[0], order.kind, fds.count > 1 ? &order.template : NULL, request,
+				      service);
 			_exit(EXIT_AGENTRUN_ERROR);
 		}
 		const pid_t worker = child < 0 ? -errno : (pid_t)child;
@@ -51,12 +60,24 @@ int spawner_start(struct spawner *spawner, worker_entry *entry, struct request *
 	return error_host(err, "start the process that starts the runs");
 }
 
-pid_t spawner_spawn(const struct spawner *spawner, bool is_warm, int *socket, struct error *err) {
+static int send_order(int spawner, enum worker_kind kind, const struct template *template,
+                      int end) {
+	struct order order = { .kind = kind };
+	struct fd_list fds = { { end }, 1 };
+	if (template) {
+		order.template = *template;
+		memcpy(fds.fds + 1, template->fds, sizeof template->fds);
+		fds.count += TEMPLATE_FD_COUNT;
+	}
+	return fd_list_send(spawner, &order, sizeof order, &fds);
+}
+
+pid_t spawner_spawn(const struct spawner *spawner, enum worker_kind kind,
+                    const struct template *template, int *socket, struct error *err) {
 	int ends[2] = { -1, -1 };
 	pid_t worker = -1;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
-	    fd_list_send(spawner->socket, &is_warm, sizeof is_warm,
-	                 &(struct fd_list){ { ends[1] }, 1 }) == 0 &&
+	    send_order(spawner->socket, kind, template, ends[1]) == 0 &&
 	    fd_list_receive(spawner->socket, &worker, sizeof worker, NULL) == 0 && worker < 0)
 		errno = -worker;
 	drop_fd(&ends[1]);

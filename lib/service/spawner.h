@@ -11,12 +11,16 @@ struct spawner {
 	int socket;
 };
 
-/* A worker's main function, which must not return: worker_main, or a test's substitute. */
-typedef void worker_entry(int server, bool is_warm, struct request *request,
-                          const struct service *service);
+enum worker_kind { WORKER_COLD, WORKER_WARM, WORKER_KEEPER /* of a template */ };
+
+/* A worker's main function, which must not return: worker_main, or a test's substitute. `template`
+ * is NULL if there is none. */
+typedef void worker_entry(int server, enum worker_kind kind, const struct template *template,
+                          struct request *request, const struct service *service);
 
 int spawner_start(struct spawner *spawner, worker_entry *entry, struct request *request,
                   const struct service *service, struct error *err);
 /* Returns the worker's process id, and stores the server's end of its socket in *socket. */
-pid_t spawner_spawn(const struct spawner *spawner, bool is_warm, int *socket, struct error *err);
+pid_t spawner_spawn(const struct spawner *spawner, enum worker_kind kind,
+                    const struct template *template, int *socket, struct error *err);
 void spawner_stop(struct spawner *spawner);

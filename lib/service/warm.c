@@ -1,6 +1,9 @@
 #include "service/warm.h"
 
+#include <inttypes.h>
+#include <sched.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
@@ -13,10 +16,12 @@
 #include "sandbox/files/mount_sources.h"
 #include "service/run.h"
 #include "spec/layout.h"
+#include "spec/wire.h"
 
-/* A warm sandbox expires, because its preloaded modules may have been upgraded on the host. */
-#define MAX_AGE (600 * SECOND)
 #define PRELOAD_TIMEOUT (120 * SECOND)
+enum { EXIT_CANNOT_FORK = 3 }; /* of agentrun_template.py */
+/* A child counts toward the template's caps until it has joined its own sandbox. */
+enum { MEMORY_PER_FORK = 4 << 20, TASKS_PER_FORK = 3 };
 
 struct warm {
 	struct request trial; /* the server's own options, which the spec borrows from */
@@ -86,6 +91,41 @@ static struct digest identify_mounts(const struct grants *grants) {
 	return stamps_digest(&sources);
 }
 
+bool warm_can_fork(const struct request *trial, struct error *why_not) {
+	if (trial->runtime.path)
+		error_set(why_not, ERROR_USAGE, "a template cannot fork into a guest");
+	else if (trial->network.secret_count > 0 || network_adds_roots(&trial->network))
+		error_set(why_not, ERROR_USAGE,
+		          "a template would import its modules without the run's secrets and certificates");
+	else
+		return true;
+	return false;
+}
+
+/* All that decides how an interpreter starts, and what its imports find. */
+static struct digest fingerprint_of(const struct request *request) {
+	auto_buffer struct buffer text = { 0 };
+	wire_add_list(&text, 'a', &request->argv);
+	wire_add_list(&text, 'c', &request->compile);
+	wire_add_list(&text, 'e', &request->env);
+	wire_add(&text, 'd', request->start_dir ?: request->workdir);
+	for (size_t i = 0; i < request->grants.count; i++) {
+		wire_add(&text, 's', request->grants.items[i].source);
+		wire_add(&text, 't', request->grants.items[i].target);
+	}
+	buffer_printf(&text, "%s %" PRIu64 " %d", identify_mounts(&request->grants).hex,
+	              request->limits.millicpus, request->source.language != NULL);
+	return digest_of(text.data, text.size);
+}
+
+bool warm_template_suits(const struct template *template, const struct request *request) {
+	struct error why_not;
+	/* The server learns of a template's death only once its keeper has exited. */
+	const bool is_alive = poll(&(struct pollfd){ template->fds[TEMPLATE_SOCKET], 0, 0 }, 1, 0) == 0;
+	return is_alive && text_equal(template->fingerprint.hex, fingerprint_of(request).hex) &&
+	       warm_is_possible(request, &why_not);
+}
+
 static char *last_line(const struct capture *capture) {
 	const char *text = buffer_text(capture->ring.size > 0 ? &capture->ring : &capture->head);
 	auto_strlist struct strlist lines = { 0 };
@@ -106,6 +146,8 @@ static int check_preload(struct warm *warm, const struct command_result *ended, 
 		return error_hint(err,
 		                  "leave that module out, or quiet it, as with -e PYTHONWARNINGS=ignore");
 	}
+	if (ended->status == STATUS_FAILED && ended->exit_code == EXIT_CANNOT_FORK)
+		return error_set(err, ERROR_USAGE, "%.400s", said);
 	if (ended->status == STATUS_MEMORY_LIMIT) {
 		error_set(err, ERROR_USAGE, "--preload needs more memory than the cap");
 		return error_hint(err, "raise --memory");
@@ -116,8 +158,9 @@ static int check_preload(struct warm *warm, const struct command_result *ended, 
 	                  "name modules that the sandbox's Python has; --tool python3 brings your own");
 }
 
-/* The preloader in the root imports the modules, and stops Python before it opens its program. */
-static int preload(struct warm *warm, struct error *err) {
+/* The preloader in the root imports the modules, and stops Python before it opens its program.
+ * `setting` is a further variable for it, or NULL. */
+static int preload(struct warm *warm, const char *setting, struct error *err) {
 	const struct request *trial = &warm->trial;
 	auto_strlist struct strlist env = { 0 };
 	auto_free char *modules = strlist_join(&trial->service.preload, ",");
@@ -125,6 +168,8 @@ static int preload(struct warm *warm, struct error *err) {
 		if (!text_starts_with(trial->env.items[i], "PYTHONPATH="))
 			strlist_add(&env, trial->env.items[i]);
 	strlist_adopt(&env, xasprintf("AGENTRUN_PRELOAD=%s", modules));
+	if (setting)
+		strlist_add(&env, setting);
 	strlist_adopt(&env, xasprintf("PYTHONPATH=" LAYOUT_PRELOADER ":%s",
 	                              request_variable(trial, "PYTHONPATH")));
 	struct command command = spec_run_command(trial);
@@ -140,34 +185,103 @@ static int preload(struct warm *warm, struct error *err) {
 	return check_preload(warm, &ended, err);
 }
 
-static int build(struct warm *warm, struct error *err) {
-	struct sandbox_spec *spec = &warm->spec;
-	*spec = spec_from_request(&warm->trial, warm->record.id);
-	spec->is_prestarted = true;
-	spec->workspace_mode = WORKSPACE_COPY;
-	spec->limits.cpu_time_ms = 0;
-	warm->mounts = identify_mounts(&spec->grants);
-	if (sandbox_create(spec, &warm->sandbox, err) < 0) {
-		diagnose_failure(sandbox_peek(warm->sandbox)->failed_stage, err);
-		return -1;
-	}
-	return request_preloads(&warm->trial) ? preload(warm, err) : 0;
-}
-
-struct warm *warm_up(const struct request *original, struct error *err) {
+static struct warm *warm_new(const struct request *original) {
 	struct warm *warm = xrealloc(NULL, 1, sizeof *warm);
 	*warm = (struct warm){ .trial = request_copy(original) };
 	result_start(&warm->record);
 	stdio_start(&warm->stdio, false, original->limits.max_output);
-	if (settings_for_trial(&warm->trial, err) == 0 && build(warm, err) == 0)
+	return warm;
+}
+
+/* `forks` is 0 unless the sandbox is to be a template. */
+static int build(struct warm *warm, const struct template *template, size_t forks,
+                 struct error *err) {
+	struct sandbox_spec *spec = &warm->spec;
+	if (settings_for_trial(&warm->trial, err) < 0)
+		return -1;
+	if (template && warm_template_suits(template, &warm->trial))
+		warm->trial.template = template;
+	*spec = spec_from_request(&warm->trial, warm->record.id);
+	spec->is_prestarted = true;
+	spec->workspace_mode = WORKSPACE_COPY;
+	spec->limits.cpu_time_ms = 0;
+	if (forks > 0) {
+		spec->is_template = true;
+		spec->is_strict = false; /* Each of its runs is checked. */
+		spec->network = (struct network){ 0 };
+		spec->limits.memory += forks * MEMORY_PER_FORK;
+		spec->limits.pids += forks * TASKS_PER_FORK;
+	}
+	warm->mounts = identify_mounts(&spec->grants);
+	if (sandbox_create(spec, &warm->sandbox, err) == 0)
+		return 0;
+	diagnose_failure(sandbox_peek(warm->sandbox)->failed_stage, err);
+	return -1;
+}
+
+static int start_interpreter(struct warm *warm, struct error *err) {
+	if (warm->trial.template)
+		return sandbox_fork(warm->sandbox, &warm->stdio, err);
+	return request_preloads(&warm->trial) ? preload(warm, NULL, err) : 0;
+}
+
+struct warm *warm_up(const struct request *original, const struct template *template,
+                     struct error *err) {
+	struct warm *warm = warm_new(original);
+	if (build(warm, template, 0, err) == 0 && start_interpreter(warm, err) == 0)
 		return warm;
 	warm_discard(warm);
 	return NULL;
 }
 
+/* The template reads its orders on standard input. Returns the other end. */
+static int open_orders(struct warm *warm, struct error *err) {
+	int ends[2];
+	if (stdio_open_pipes(&warm->stdio, &(struct host_identity){ .is_callers = true }, err) < 0)
+		return -1;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_host(err, "make the template's socket");
+	drop_fd(&warm->stdio.input.pipe[0]);
+	warm->stdio.input.pipe[0] = ends[1];
+	return ends[0];
+}
+
+/* The template forks on each of the server's CPUs, and not only on a run's. */
+static char *describe_forkers(size_t forks) {
+	struct buffer text = { 0 };
+	cpu_set_t allowed;
+	buffer_printf(&text, "AGENTRUN_TEMPLATE=%zu", forks);
+	const bool is_known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+	for (size_t cpu = 0; is_known && cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed))
+			buffer_printf(&text, ",%zu", cpu);
+	return text.data;
+}
+
+struct warm *warm_up_template(const struct request *original, size_t forks,
+                              struct template *template, struct error *err) {
+	struct warm *warm = warm_new(original);
+	auto_free char *setting = describe_forkers(forks);
+	auto_close int orders = build(warm, NULL, forks, err) < 0 ? -1 : open_orders(warm, err);
+	if (orders >= 0)
+		template->fingerprint = fingerprint_of(&warm->trial);
+	if (orders >= 0 && preload(warm, setting, err) == 0 &&
+	    sandbox_offer_template(warm->sandbox, template, err) == 0) {
+		drop_fd(&warm->stdio.input.pipe[0]);
+		template->fds[TEMPLATE_SOCKET] = take_fd(&orders);
+		return warm;
+	}
+	warm_discard(warm);
+	return NULL;
+}
+
+void warm_await_end(const struct warm *warm) {
+	cancel_poll(&(struct pollfd){ sandbox_death_fd(warm->sandbox), POLLIN, 0 }, 1, INT64_MAX);
+}
+
 bool warm_await(const struct warm *warm, int fd) {
 	struct pollfd slots[] = { { fd, POLLIN, 0 }, { sandbox_death_fd(warm->sandbox), POLLIN, 0 } };
-	if (cancel_poll(slots, COUNT_OF(slots), warm->record.began + MAX_AGE) <= 0)
+	if (cancel_poll(slots, COUNT_OF(slots), warm->record.began + WARM_MAX_AGE) <= 0)
 		return false;
 	return slots[0].revents == POLLIN && slots[1].revents == 0 && !cancel_signal() &&
 	       text_equal(identify_mounts(&warm->trial.grants).hex, warm->mounts.hex);
@@ -204,9 +318,8 @@ static bool can_take_caps(const struct warm *warm, const struct limits *wanted) 
 bool warm_suits(const struct warm *warm, const struct request *request) {
 	const struct request *trial = &warm->trial;
 	struct error why_not;
-	if (request_preloads(trial) && !(strlist_equal(&trial->argv, &request->argv) &&
-	                                 strlist_equal(&trial->env, &request->env) &&
-	                                 request->source.language && request->compile.count == 0))
+	if (request_preloads(trial) &&
+	    !text_equal(fingerprint_of(trial).hex, fingerprint_of(request).hex))
 		return false;
 	return can_take_caps(warm, &request->limits) &&
 	       has_same_grants(&trial->grants, &request->grants) && warm_is_possible(request, &why_not);
@@ -219,13 +332,15 @@ static void warm_free(struct warm *warm) {
 	free(warm);
 }
 
-void warm_execute(struct warm *warm, const struct request *request, struct result *result) {
+struct sandbox *warm_execute(struct warm *warm, struct request *request, struct result *result) {
 	memcpy(result->id, warm->record.id, sizeof result->id); /* Its cgroup already has this name. */
 	result->is_warm = true;
+	request->template = warm->trial.template;
 	for (size_t i = 0; i < COUNT_OF(warm->stdio.outputs); i++)
 		capture_start(&warm->stdio.outputs[i].capture, request->limits.max_output);
-	run_execute_in(warm->sandbox, &warm->stdio, request, result);
+	struct sandbox *used = run_execute_in(warm->sandbox, &warm->stdio, request, result);
 	warm_free(warm);
+	return used;
 }
 
 void warm_discard(struct warm *warm) {

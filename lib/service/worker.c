@@ -1,5 +1,6 @@
 #include "service/worker.h"
 
+#include <string.h>
 #include <sys/socket.h>
 
 #include "base/cancel.h"
@@ -43,28 +44,42 @@ static int read_job(int server, const struct service *service, struct request *r
 	return outcome < 0 ? -1 : request_prepare(request, err);
 }
 
+/* A failure is ignored: the server then sees a worker that died. */
+static void send_answer(int server, struct result_summary summary, const struct buffer *text) {
+	const struct answer_header header = { summary, text->size };
+	auto_buffer struct buffer reply = { 0 };
+	buffer_add(&reply, &header, sizeof header);
+	buffer_add(&reply, text->data, text->size);
+	file_write_all(server, reply.data, reply.size);
+}
+
 static _Noreturn void answer(int server, const struct service *service,
-                             const struct request *request, const struct result *result) {
+                             const struct request *request, const struct result *result,
+                             struct sandbox *used) {
 	const struct result_summary summary = { result->status, result->signal,
 		                                    result_exit_status(result),
 		                                    result->enforced.built ? 0 : result->error.errnum,
 		                                    result->log_failure };
-	struct buffer reply = { 0 };
-	buffer_add(&reply, &summary, sizeof summary);
-	service->answer(request, result, &reply);
-	_exit(file_write_all(server, reply.data, reply.size) < 0 ? EXIT_AGENTRUN_ERROR : EXIT_SUCCESS);
+	struct buffer text = { 0 };
+	service->answer(request, result, &text);
+	send_answer(server, summary, &text);
+	sandbox_destroy(used);
+	_exit(EXIT_SUCCESS);
 }
 
-static _Noreturn void work_cold(int server, struct request *request,
-                                const struct service *service) {
+static _Noreturn void work_cold(int server, const struct template *template,
+                                struct request *request, const struct service *service) {
 	struct result result;
 	struct error err;
 	result_start(&result);
-	if (read_job(server, service, request, &err) == 0)
-		run_execute(request, &result);
-	else
+	if (read_job(server, service, request, &err) < 0) {
 		result_fail(&result, &err);
-	answer(server, service, request, &result);
+		answer(server, service, request, &result, NULL);
+	}
+	if (template && warm_template_suits(template, request))
+		request->template = template;
+	struct sandbox *used = run_execute_cold(request, &result);
+	answer(server, service, request, &result, used);
 }
 
 static _Noreturn void forward(int server, const struct request *request,
@@ -72,9 +87,8 @@ static _Noreturn void forward(int server, const struct request *request,
 	const struct job job = receive_job(server);
 	struct buffer text = { 0 };
 	const struct result_summary summary = { .exit_status = service->forward(request, &job, &text) };
-	const bool is_sent = file_write_all(server, (const char *)&summary, sizeof summary) == 0 &&
-	                     file_write_all(server, text.data, text.size) == 0;
-	_exit(is_sent ? EXIT_SUCCESS : EXIT_AGENTRUN_ERROR);
+	send_answer(server, summary, &text);
+	_exit(EXIT_SUCCESS);
 }
 
 static void send_status(int server, struct worker_status status) {
@@ -82,10 +96,10 @@ static void send_status(int server, struct worker_status status) {
 	file_write_all(server, (const char *)&status, sizeof status);
 }
 
-static _Noreturn void work_warm(int server, const struct request *original,
-                                const struct service *service) {
+static _Noreturn void work_warm(int server, const struct template *template,
+                                const struct request *original, const struct service *service) {
 	struct worker_status status = { .kind = WORKER_FAILED };
-	struct warm *warm = warm_up(original, &status.cause);
+	struct warm *warm = warm_up(original, template, &status.cause);
 	if (!warm) {
 		send_status(server, status);
 		_exit(EXIT_AGENTRUN_ERROR);
@@ -100,17 +114,38 @@ static _Noreturn void work_warm(int server, const struct request *original,
 		if (read_job(server, service, &request, &err) < 0 || !warm_suits(warm, &request))
 			continue;
 		send_status(server, (struct worker_status){ .kind = WORKER_TAKEN });
-		warm_execute(warm, &request, &result);
-		answer(server, service, &request, &result);
+		struct sandbox *used = warm_execute(warm, &request, &result);
+		answer(server, service, &request, &result, used);
 	}
 	warm_discard(warm);
 	_exit(EXIT_SUCCESS);
 }
 
-void worker_main(int server, bool is_warm, struct request *request, const struct service *service) {
+static _Noreturn void keep_template(int server, const struct request *original) {
+	struct worker_status status = { .kind = WORKER_FAILED };
+	const size_t forks = (original->service.jobs ?: 1) + original->service.warm;
+	struct warm *warm = warm_up_template(original, forks, &status.template, &status.cause);
+	if (!warm) {
+		send_status(server, status);
+		_exit(EXIT_AGENTRUN_ERROR);
+	}
+	struct fd_list fds = { .count = TEMPLATE_FD_COUNT };
+	memcpy(fds.fds, status.template.fds, sizeof status.template.fds);
+	status.kind = WORKER_READY;
+	fd_list_send(server, &status, sizeof status, &fds);
+	drop_fd(&status.template.fds[TEMPLATE_SOCKET]);
+	warm_await_end(warm);
+	warm_discard(warm);
+	_exit(EXIT_SUCCESS);
+}
+
+void worker_main(int server, enum worker_kind kind, const struct template *template,
+                 struct request *request, const struct service *service) {
 	if (service->forward)
 		forward(server, request, service);
-	if (is_warm)
-		work_warm(server, request, service);
-	work_cold(server, request, service);
+	if (kind == WORKER_KEEPER)
+		keep_template(server, request);
+	if (kind == WORKER_WARM)
+		work_warm(server, template, request, service);
+	work_cold(server, template, request, service);
 }

@@ -11,7 +11,7 @@
 #include "spec/layout.h"
 
 /* Above the ranges of logins, subordinate ids and systemd's containers; a pid is below 2^22. */
-enum { FIRST_SPARE_ID = 0x70000000 };
+enum { FIRST_SPARE_ID = 0x70000000, PID_LIMIT = 1 << 22 };
 
 bool idmap_has(const char *map, unsigned long id) {
 	for (;;) {
@@ -60,23 +60,44 @@ int idmap_choose(struct host_identity *identity, struct error *err) {
 }
 
 int idmap_choose_lasting(struct host_identity *identity, struct error *err) {
-	enum { PID_LIMIT = 1 << 22, LASTING_IDS = 1 << 27 };
+	enum { LASTING_IDS = 1 << 27 };
 	unsigned noise = 0;
 	if (getrandom(&noise, sizeof noise, GRND_INSECURE) < 0)
 		return error_host(err, "choose the session's user");
 	return choose(PID_LIMIT + noise % LASTING_IDS, identity, err);
 }
 
-int idmap_write(pid_t init, const struct host_identity *identity, struct error *err) {
+/* `more` holds further lines for both maps. */
+static int write_maps(pid_t init, const struct host_identity *identity, const char *more,
+                      struct error *err) {
 	auto_free char *path = xasprintf("/proc/%d", init);
 	auto_close int process = open(path, O_PATH | O_CLOEXEC);
 	/* The kernel refuses an unprivileged gid_map until setgroups is denied, because shedding a
 	 * group would open any file whose mode shuts that group out. */
 	if (process < 0 || (identity->is_callers && file_control(process, "setgroups", "deny") < 0) ||
-	    file_control(process, "uid_map", "%d %u 1", LAYOUT_ID, identity->uid) < 0 ||
-	    file_control(process, "gid_map", "%d %u 1", LAYOUT_ID, identity->gid) < 0)
+	    file_control(process, "uid_map", "%d %u 1\n%s", LAYOUT_ID, identity->uid, more) < 0 ||
+	    file_control(process, "gid_map", "%d %u 1\n%s", LAYOUT_ID, identity->gid, more) < 0)
 		return error_host(err, "map the sandbox's user");
 	return 0;
+}
+
+int idmap_write(pid_t init, const struct host_identity *identity, struct error *err) {
+	return write_maps(init, identity, "", err);
+}
+
+static bool has_spare_id(const struct host_identity *identity) {
+	return !identity->is_callers && identity->uid >= FIRST_SPARE_ID;
+}
+
+int idmap_write_template(pid_t init, const struct host_identity *identity, struct error *err) {
+	auto_free char *runs = xasprintf("%d %d %d", FIRST_SPARE_ID, FIRST_SPARE_ID, PID_LIMIT);
+	return write_maps(init, identity, has_spare_id(identity) ? runs : "", err);
+}
+
+int idmap_write_nested(pid_t init, const struct host_identity *identity,
+                       const struct host_identity *outer, struct error *err) {
+	const struct host_identity shared = { LAYOUT_ID, LAYOUT_ID, identity->is_callers };
+	return write_maps(init, identity->uid == outer->uid ? &shared : identity, "", err);
 }
 
 /* What idmap_restore puts back. The kernel clears PR_SET_PDEATHSIG when the fsuid changes. */

@@ -19,6 +19,11 @@ int idmap_choose(struct host_identity *identity, struct error *err);
 int idmap_choose_lasting(struct host_identity *identity, struct error *err);
 /* Writes the maps of the user namespace that `init` is in. */
 int idmap_write(pid_t init, const struct host_identity *identity, struct error *err);
+/* The same for a template, whose namespace must also hold the user of every run nested in it. */
+int idmap_write_template(pid_t init, const struct host_identity *identity, struct error *err);
+/* The same from within the namespace of the template whose user is `outer`. */
+int idmap_write_nested(pid_t init, const struct host_identity *identity,
+                       const struct host_identity *outer, struct error *err);
 
 /* Until idmap_restore, the supervisor creates files as the sandbox's user. The sandbox's tmpfs
  * refuses files whose owner has no mapping in its user namespace. */

@@ -4,12 +4,14 @@
  * Set-up, in which each side works while the other does:
  *
  *     supervisor   MAPPED     LAID_OUT        (COPIED) BUILD (NETWORK)
- *     init               STAGE        (STAGED)                        HANDLES READY
+ *     init               STAGE        (STAGED)                        (ENTRANCE) HANDLES READY
  *
  * Then any number of commands, one at a time:
  *
  *     supervisor   EXEC           (CONTINUE) (KILL)
  *     init              (STOPPED)                   EXITED
+ *
+ * For a command that a template has forked, ADOPT takes the place of EXEC and STOPPED.
  *
  * While a command runs, init answers each REBUILD with a REBUILT. It ignores a KILL that comes
  * after the command has ended. It may answer FAILED at any point, and then exits. It also exits
@@ -47,10 +49,12 @@ enum message_kind {
 	MESSAGE_NETWORK,  /* with that namespace; only if no network is granted */
 	MESSAGE_STAGED,   /* with the scratch space; only if there are files to copy */
 	MESSAGE_COPIED,
-	MESSAGE_HANDLES, /* with the descriptors of enum handle_fd */
-	MESSAGE_READY,   /* with the descriptors of enum ready_fd */
-	MESSAGE_EXEC,    /* with the descriptors of enum exec_fd */
+	MESSAGE_ENTRANCE, /* with the descriptors of enum entrance_fd; only for a template or its run */
+	MESSAGE_HANDLES,  /* with the descriptors of enum handle_fd */
+	MESSAGE_READY,    /* with the descriptors of enum ready_fd */
+	MESSAGE_EXEC,     /* with the descriptors of enum exec_fd */
 	MESSAGE_STOPPED,
+	MESSAGE_ADOPT,
 	MESSAGE_CONTINUE,
 	MESSAGE_KILL,
 	MESSAGE_EXITED,
@@ -69,6 +73,14 @@ enum message_kind {
 
 /* After these come a shell's pty and then the listener, each if there is one. */
 enum ready_fd { READY_SCRATCH, READY_WORKDIR, READY_PROC, READY_MOUNTS, READY_FIXED };
+/* What a template's child needs to get in: the namespaces, in the order in which it joins them, and
+ * Landlock's ruleset if there is one. */
+enum entrance_fd {
+	ENTRANCE_PID,
+	ENTRANCE_USER,
+	ENTRANCE_OTHERS,
+	ENTRANCE_RULESET = ENTRANCE_OTHERS + 5
+};
 /* Only a prestarted sandbox sends the last two. */
 enum handle_fd { HANDLE_ROOT, HANDLE_SCRATCH_CONTROL, HANDLE_SCRATCH, HANDLE_COVERS, HANDLE_COUNT };
 /* The encoded command, and its three standard streams. Without those it gets init's own, which are
@@ -109,7 +121,8 @@ struct readiness {
 	int landlock_abi; /* 0 without Landlock */
 	bool base_is_bound;
 	bool blocks_core_dumps;
-	bool needs_rebuilds; /* the program can write to an overlay of a host folder */
+	bool needs_rebuilds;                /* the program can write to an overlay of a host folder */
+	unsigned filter_mode, filter_flags; /* the variant that init loaded, and how */
 };
 
 /* The payload of EXEC and CONTINUE. */
@@ -164,6 +177,7 @@ struct message {
 		struct census census;
 		enum listener_kind listener;
 		struct start start;
+		pid_t adopted; /* as init numbers it */
 		int64_t deadline;
 		struct ending ending;
 		struct failure failure;

@@ -12,6 +12,7 @@
 #include "spec/limits.h"
 #include "spec/network.h"
 #include "spec/runtime.h"
+#include "spec/template.h"
 
 enum { SANDBOX_ID_LENGTH = 32 }; /* hex digits */
 
@@ -74,6 +75,8 @@ struct sandbox_spec {
 	bool has_terminal; /* commands run on a pty */
 	/* Built before its request is known. The files and the caps come with sandbox_claim. */
 	bool is_prestarted;
+	const struct template *template; /* if set, the sandbox's one command is forked from it */
+	bool is_template;
 };
 
 /* Whether the supervisor has files to copy in while init builds the root. */

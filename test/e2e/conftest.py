@@ -53,6 +53,8 @@ def one_shot(request, host):
 @pytest.fixture(params=MODES, ids=lambda mode: mode.name)
 def sandbox(request, one_shot):
     """Runs with each back end, in each mode."""
+    if request.param.is_forked and one_shot.backend != "namespace":
+        pytest.skip("a template cannot fork into a guest")
     return Sandbox(one_shot.host, one_shot.backend, request.param)
 
 

@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import pytest
 from host import Host, helper, setting
 
 BACKENDS = setting("BACKENDS").split() or ["namespace"]
@@ -38,6 +39,22 @@ def as_batch(request, options, save):
     return ["batch", *options, save(json.dumps(request).encode() + b"\n")]
 
 
+BECOME = """import os, signal
+for number in signal.SIGPIPE, signal.SIGXFSZ: signal.signal(number, signal.SIG_DFL)
+os.execvp({0!r}[0], {0!r})"""
+
+
+def as_forked(request, options, save):
+    """Only Python is forked, so it becomes any other program by execve, which keeps its guards."""
+    rest = {key: request[key] for key in request if key not in ("argv", "language", "code")}
+    if request.get("language") != "python":
+        if "argv" not in request and request["language"] not in ("sh", "bash"):
+            pytest.skip("only Python is forked")
+        argv = request.get("argv") or [request["language"], "-c", request["code"]]
+        request = {**rest, "language": "python", "code": BECOME.format(argv)}
+    return as_batch(request, options, save)
+
+
 @dataclasses.dataclass(frozen=True)
 class Mode:
     name: str
@@ -46,6 +63,7 @@ class Mode:
     exits_as_program: bool = False
     is_warm: bool = False
     is_session: bool = False
+    is_forked: bool = False
 
 
 ONE_SHOT = Mode("run", as_arguments, exits_as_program=True)
@@ -53,6 +71,7 @@ MODES = [
     ONE_SHOT,
     Mode("batch", as_batch),
     Mode("warm", as_batch, options=("--warm", "1"), is_warm=True),
+    Mode("forked", as_forked, ("--preload", "python"), is_warm=True, is_forked=True),
     Mode("session", as_arguments, ("-p", "default"), exits_as_program=True, is_session=True),
 ]
 
@@ -127,6 +146,7 @@ class Sandbox:
         if run.json and run.status != "error":
             assert run.audit["isolation"] == self.backend, run
             assert run.audit["warm"] == self.mode.is_warm, run
+            assert run.audit["forked"] == (self.mode.is_forked and "--secret" not in self.options)
         return run
 
     def run(self, *argv, **request):

@@ -66,6 +66,8 @@ def test_a_signal_is_named_and_those_to_init_do_nothing(sandbox):
 
 
 def test_a_missing_command_is_not_found(sandbox):
+    if sandbox.mode.is_forked:
+        pytest.skip("a command is never forked")
     run = sandbox.run("no-such-command")
     assert (run.status, run.exit) == ("exec_failed", sandbox.exit_for(127))
 
@@ -145,6 +147,8 @@ def test_no_new_file_is_from_the_future(sandbox):
 
 @pytest.mark.slow
 def test_a_request_is_served_on_an_image(sandbox):
+    if sandbox.mode.is_forked:
+        pytest.skip("this image has no Python; test_fork.py has one that does")
     host = sandbox.host
     host.sh(f"python3 {helper('archives.py')} /canary 0; agentrun image import i oci")
     code = "read a </etc/own; read b <f; read c; echo $a $b $c"

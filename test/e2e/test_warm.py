@@ -103,14 +103,50 @@ PROGRAMS = {  # each with the status that it must end in
     "output cap": ("ok", python("print('x' * 999)", max_output=100)),
     "memory cap": ("memory_limit", python("x = b'x' * 2**29\nwhile 1: pass", memory="256M")),
 }
+ENDINGS = {  # A forked Python takes a shorter way out.
+    "exit with a status": ("failed", python("import sys; sys.exit(3)")),
+    "exit after tidying": ("failed", python("globals().clear(); raise SystemExit(4)")),
+    "caught exit": ("ok", python("try: exit(3)\nexcept SystemExit: pass")),
+    "exit in a hook": ("failed", python("import sys; sys.excepthook = lambda *_: exit(5); 1/0")),
+    "exit after a console's error": ("failed", python(
+        "import code; code.InteractiveInterpreter().runsource('1/0'); exit(6)")),
+    "failure in a function": ("failed", python("""
+        class A:
+            def __del__(self): print('del')
+        def f(a):
+            try: assert 0, 'no'
+            finally: print('finally')
+        f(A())
+        """)),
+    "failure at exit": ("ok", python("import atexit; atexit.register(int, 'x')")),
+    "closed output": ("ok", python("import sys; print(1); sys.stdout.close()")),
+    "output that cannot be flushed": ("failed", python(
+        "import sys; sys.stdout = open('/dev/full', 'w'); print(1)")),
+    "C's buffers": ("ok", python("import ctypes; ctypes.CDLL(None).puts(b'from C')")),
+    "daemon thread": ("ok", python("""
+        import threading, time
+        threading.Thread(target=time.sleep, args=[99], daemon=True).start()
+        """)),
+    "own stack": ("ok", python(
+        "import sys, traceback; traceback.print_stack(); print(sys.getprofile(), sys.gettrace())")),
+    "pool of forks": ("ok", python("import multiprocessing as m; print(m.Pool(2).map(abs, [-1]))")),
+    "linear algebra": ("ok", python("import numpy as n; print((n.eye(300) @ n.eye(300)).sum())")),
+    "own session": ("ok", python("import os; os.setsid(); print(os.getppid())")),
+}
 
 
 @slow
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_preloaded_python_behaves_as_cold(host, name):
-    status, request = PROGRAMS[name]
-    (run,) = warm_like_cold(host, [request], "--preload", "python:pandas")
-    assert run.audit["warm"] is True and run.status == status
+@pytest.mark.parametrize("forks", [True, False], ids=["forked", "unshared"])
+def test_preloaded_python_behaves_as_cold(host, forks):
+    programs = {**PROGRAMS, **ENDINGS} if forks else PROGRAMS
+    statuses, requests = zip(*programs.values(), strict=True)
+    cold = batch(host, requests, "-j1")
+    assert [run.status for run in cold] == list(statuses)
+    way = () if forks else ("--no-fork", "--warm", len(requests))
+    preloaded = batch(host, requests, "-j1", "--preload", "python:pandas", *way)
+    for name, one, other in zip(programs, preloaded, cold, strict=True):
+        assert view(one) == view(other), name
+        assert (one.audit["preload"], one.audit["forked"]) == (["pandas"], forks), name
 
 
 @slow
@@ -122,7 +158,7 @@ def test_what_the_pool_cannot_serve_runs_cold_and_leaves_it_unused(host):
         python("print(1)", net_max=1),
         {},
         python("print(1)"),
-    ], "--preload", "python:json")
+    ], "--preload", "python:json", "--no-fork")
     assert [run.audit["warm"] for run in runs] == [False] * 5 + [True]
 
 
@@ -133,7 +169,7 @@ def test_each_has_imported_and_has_seeds_and_files_of_its_own(host):
         import random; print(random.random()); print(hash('a'))
         open('/tmp/a', 'w')
         """)
-    preloads = "--preload", "python:random", "--preload", "py:decimal"
+    preloads = "--preload", "python:random", "--preload", "py:decimal", "--no-fork"
     runs = batch(host, [request] * 3, "-j1", "--warm", "3", *preloads)
     starts, numbers, hashes = zip(*(run.stdout.splitlines() for run in runs), strict=True)
     assert set(starts) == {"True []"}
@@ -174,7 +210,8 @@ def test_files_are_as_they_are_when_the_request_comes(host):
 @pytest.mark.parametrize("words, cause", [
     ("batch --preload python:nope", "No module named 'nope'"),
     ("mcp --preload python:this", "printed"),
-    ("batch -m 20M --preload python:pandas", "raise --memory"),
+    ("batch -j1 -m 20M --preload python:pandas", "raise --memory"),
+    ("batch --no-fork", "without --preload"),
 ])
 def test_a_preload_that_fails_or_prints_stops_the_server(host, words, cause):
     run = host.try_sh(f"agentrun {words}")

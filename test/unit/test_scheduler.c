@@ -24,9 +24,9 @@ static size_t most_workers;
 static void (*before_wait)(void);
 
 /* Answers with its message, unless that is "hang" or "die". "slow" takes 100 ms. */
-static void fake_worker(int server, bool is_warm, struct request *request,
-                        const struct service *service) {
-	(void)is_warm, (void)request, (void)service;
+static void fake_worker(int server, enum worker_kind kind, const struct template *template,
+                        struct request *request, const struct service *service) {
+	(void)kind, (void)template, (void)request, (void)service;
 	struct job_header order;
 	char message[32] = "";
 	signal(SIGTERM, SIG_DFL);
@@ -38,8 +38,8 @@ static void fake_worker(int server, bool is_warm, struct request *request,
 		sleep(60);
 	if (text_equal(message, "slow"))
 		usleep(100000);
-	const struct result_summary summary = { .status = STATUS_OK };
-	file_write_all(server, (const char *)&summary, sizeof summary);
+	const struct answer_header header = { { .status = STATUS_OK }, order.size };
+	file_write_all(server, (const char *)&header, sizeof header);
 	if (text_equal(message, "die"))
 		raise(SIGKILL);
 	file_write_all(server, message, order.size);
@@ -181,6 +181,7 @@ Test(scheduler, a_cancelled_running_job_is_stopped_and_gets_no_answer) {
 	expect_run("next ");
 	cr_assert_eq(scheduler.answered, 1);
 	cr_assert_gt(cancelled_worker, 0);
+	pool_stop(&scheduler.pool);
 	cr_assert_eq(waitpid(cancelled_worker, NULL, WNOHANG), -1, "it was not reaped");
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/alloc.h"
 
-enum { FD_LIST_MAX = 8 };
+enum { FD_LIST_MAX = 16 };
 
 struct fd_list {
 	int fds[FD_LIST_MAX];

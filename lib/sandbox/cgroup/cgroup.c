@@ -86,12 +86,13 @@ void cgroup_describe(const struct cgroup *cgroup, struct enforcement *enforced) 
 	enforced->why_no_cgroup = cgroup->parents.why_not;
 }
 
-int cgroup_open_tasks(const struct cgroup *cgroup, struct fd_list *tasks, struct error *err) {
+int cgroup_open_entries(const struct cgroup *cgroup, struct fd_list *tasks, struct error *err) {
 	_Static_assert((int)CG_COUNT <= (int)FD_LIST_MAX, "one message carries them all");
-	for (enum controller i = 0; i < CG_COUNT && !cgroup->is_v2; i++) {
+	for (enum controller i = 0; i < CG_COUNT; i++) {
 		if (!has_own_folder(cgroup, i))
 			continue;
-		const int fd = openat(cgroup->dir[i], "tasks", O_WRONLY | O_CLOEXEC);
+		const int fd =
+			openat(cgroup->dir[i], cgroup->is_v2 ? "cgroup.procs" : "tasks", O_WRONLY | O_CLOEXEC);
 		if (fd < 0)
 			return error_host(err, "open the run's cgroup in %s", cgroup->parents.path[i]);
 		tasks->fds[tasks->count++] = fd;

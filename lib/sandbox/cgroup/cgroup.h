@@ -19,8 +19,8 @@ struct cgroup {
 int cgroup_create(struct cgroup *cgroup, const char *wanted, const char *id, struct error *err);
 /* Reports which caps these cgroups enforce, and which fallback enforces each of the others. */
 void cgroup_describe(const struct cgroup *cgroup, struct enforcement *enforced);
-/* Opens the `tasks` files by which init joins on v1. */
-int cgroup_open_tasks(const struct cgroup *cgroup, struct fd_list *tasks, struct error *err);
+/* Opens the files to which a process with one thread writes "0" to join. */
+int cgroup_open_entries(const struct cgroup *cgroup, struct fd_list *tasks, struct error *err);
 /* Removes the empty cgroups that killed supervisors left beside this one. */
 void cgroup_sweep(const struct cgroup *cgroup);
 void cgroup_remove(struct cgroup *cgroup);

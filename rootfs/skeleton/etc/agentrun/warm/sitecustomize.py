@@ -15,6 +15,7 @@ import sys
 Module = type(sys)
 LAST_MODULE = Module("agentrun_thaw")
 WORKDIR = os.getcwd() + "/"
+PRELOADED = set()
 
 
 class Recorder:
@@ -36,6 +37,16 @@ def flush(file: _io._IOBase) -> bool:
         return False
 
 
+def new_modules() -> "list[str]":
+    """The program's own, found without touching the others, whose pages a fork would copy."""
+    names = []
+    for name in reversed(sys.modules) if sys.version_info >= (3, 8) else list(sys.modules)[::-1]:
+        if name in PRELOADED:
+            break
+        names.append(name)
+    return ["__main__", *reversed(names)]
+
+
 class Thaw:
     """Collects the frozen objects too, if one of them still holds the program's variables or files.
 
@@ -46,25 +57,33 @@ class Thaw:
     def __init__(self) -> None:
         files = [each for each in gc.get_objects() if issubclass(type(each), _io._IOBase)]
         self.marks = [_weakref.ref(file) for file in files if flush(file)]
-        for name, module in list(sys.modules.items()):
+        for name in new_modules():
+            module = sys.modules.get(name)
             variables = vars(module) if type(module) is Module else {}
             if name == "__main__" or str(variables.get("__file__")).startswith(WORKDIR):
                 variables["__mark__"] = mark = Module("mark")
                 self.marks.append(_weakref.ref(mark))
 
+    def is_needed(self) -> bool:
+        return any(mark() for mark in self.marks)
+
     def __del__(self) -> None:
-        if any(mark() for mark in self.marks):
+        if self.is_needed():
             gc.unfreeze()
             gc.collect()
 
 
-def arm_thaw() -> None:
+def arm_thaw(ending: "object") -> None:
+    names = new_modules()
     LAST_MODULE.thaw = Thaw()
     sys.modules[LAST_MODULE.__name__] = LAST_MODULE
+    if ending:
+        ending.exit_early(names, LAST_MODULE.thaw.is_needed)
 
 
 def freeze() -> None:
     """Spares the collections at the exit, which for pandas would take a fifth of a cold run."""
+    PRELOADED.update(set(sys.modules) - {"__main__"})
     gc.collect()
     gc.freeze()
     variables = vars(sys.modules["__main__"])
@@ -112,18 +131,29 @@ def hides_a_module(folder: str, names: "set[str]", depth: int = 3) -> bool:
 
 
 def wait_for_program() -> None:
-    modules = os.environ.pop("AGENTRUN_PRELOAD").split(",")
+    modules = os.environ.pop("AGENTRUN_PRELOAD").replace(",", " ").split()
+    setting = os.environ.pop("AGENTRUN_TEMPLATE", None)
+    if setting:
+        import agentrun_template as template
+
+        del sys.modules[template.__name__]
     remove_traces()
     environment = dict(os.environ)
-    atexit.register(arm_thaw)  # Before any other, to be called after them.
+    ending = setting and template.Ending()
+    atexit.register(arm_thaw, ending)  # Before any other, to be called after them.
     names = preload(modules)
     freeze()
-    os.kill(os.getpid(), _signal.SIGSTOP)
+    if setting:
+        template.serve(setting, WORKDIR)
+    else:
+        os.kill(os.getpid(), _signal.SIGSTOP)
 
     sys.path_importer_cache.pop(os.getcwd(), None)
     if hides_a_module(".", names):
         with open("/proc/self/cmdline", "rb") as command:
             os.execve(sys.executable, command.read().split(b"\0")[:-1], environment)
+    if ending:
+        ending.watch()
     if __name__ not in sys.modules:
         raise ImportError(name=__name__)  # What Python expects where there is none.
 
