@@ -173,7 +173,8 @@ static size_t count_cpus(void) {
 
 static int open_batch(struct batch *batch, struct error *err) {
 	struct request *request = &batch->request;
-	if (server_check_options(request, "language code stdin request-id out save result", err) < 0)
+	if (server_check_options(request, "language code cases stdin request-id out save result", err) <
+	    0)
 		return -1;
 	if (request->format != FORMAT_JSON) {
 		error_set(err, ERROR_USAGE, "agentrun batch prints only JSON");

@@ -235,7 +235,8 @@ static int describe_runs(struct server *server, struct error *err) {
 
 static int open_server(struct server *server, struct cmdline_session wanted, struct error *err) {
 	struct request *request = &server->request;
-	if (server_check_options(request, "language code stdin save inline-files result", err) < 0 ||
+	if (server_check_options(request, "language code cases stdin save inline-files result", err) <
+	        0 ||
 	    (wanted.is_given
 	         ? mcp_session_open(&server->session, request, wanted.is_alone, &server->tools, err)
 	         : describe_runs(server, err)) < 0)

@@ -1,9 +1,11 @@
 skeleton = files(
+  'skeleton/etc/agentrun/Build.java',
   'skeleton/etc/agentrun/lines.h',
   'skeleton/etc/agentrun/lines.rb',
   'skeleton/etc/agentrun/python/agentrun_plots.py',
   'skeleton/etc/agentrun/repl/repl.js',
   'skeleton/etc/agentrun/repl/repl.py',
+  'skeleton/etc/agentrun/typescript.js',
   'skeleton/etc/agentrun/warm/agentrun_template.py',
   'skeleton/etc/agentrun/warm/sitecustomize.py',
   'skeleton/etc/gitconfig',

@@ -42,6 +42,7 @@ test(
       'unit/filter_check.c',
       'unit/test_capture.c',
       'unit/test_collect.c',
+      'unit/test_compare.c',
       'unit/test_filter.c',
       'unit/test_gateway.c',
       'unit/test_guest.c',

@@ -166,6 +166,43 @@ static int check_shell(char *const *words, const struct request *request, struct
 	return error_hint(err, "give it the failed run's other options, and type the command inside");
 }
 
+static const struct option_row *case_option(const char *word, const char **attached) {
+	auto_free char *name = xcheck(strndup(word, strcspn(word, "=")));
+	*attached = strchr(word, '=') ? strchr(word, '=') + 1 : NULL;
+	return text_has_word("--cases --compare --fail-fast", " ", name) ? option_by_name(name + 2)
+	                                                                 : NULL;
+}
+
+/* The words after FILE are the program's. The one exception is `FILE --cases DIR`, with --compare
+ * and --fail-fast, where DIR does hold cases. Advances *words past those. */
+static int take_case_options(char *const **words, struct request *request, struct error *err) {
+	struct parser parser = { .next = *words };
+	const char *attached, *folder = NULL;
+	int outcome = 0;
+	for (const struct option_row *option;
+	     outcome == 0 && *parser.next && (option = case_option(*parser.next, &attached));) {
+		parser.next++;
+		outcome = take_setting(&parser, option, attached, err);
+		if (outcome == 0 && text_equal(option->name, "cases"))
+			folder = parser.settings[parser.count - 1].value;
+	}
+	auto_free struct setting *settings = parser.settings;
+	if (!folder)
+		return 0;
+	if (request->is_locked || request->session.is_started || !cases_are_in(folder)) {
+		strlist_add(&request->warnings,
+		            "--cases after FILE went to the program; put it before FILE to run cases.");
+		return 0;
+	}
+	for (size_t i = 0; i < parser.count && outcome == 0; i++)
+		outcome = option_apply(settings[i].option, request, settings[i].value, err);
+	*words = parser.next + (*parser.next && text_equal(*parser.next, "--"));
+	if (outcome < 0 || !is_option(*parser.next))
+		return outcome;
+	error_set(err, ERROR_USAGE, "%.100s cannot follow FILE --cases DIR", *parser.next);
+	return error_hint(err, "put agentrun's options before FILE, and the program's after --");
+}
+
 static int take_operands(char *const *words, struct request *request, struct error *err) {
 	if (request->is_shell)
 		return check_shell(words, request, err);
@@ -190,8 +227,11 @@ static int take_operands(char *const *words, struct request *request, struct err
 		return error_hint(err, "for a command write agentrun -- %.100s; for a file, ./%.100s",
 		                  words[0], words[0]);
 	}
-	while (*++words)
-		strlist_add(&request->arguments, *words);
+	words++;
+	if (request->file && take_case_options(&words, request, err) < 0)
+		return -1;
+	while (*words)
+		strlist_add(&request->arguments, *words++);
 	return 0;
 }
 

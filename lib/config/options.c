@@ -157,6 +157,14 @@ static int add_preload(const struct option_row *option, struct request *request,
 	                       "serves any language");
 }
 
+static int set_compare(const struct option_row *option, struct request *request, const char *value,
+                       struct error *err) {
+	if (compare_parse_rule(value, &(struct compare_rule){ 0 }))
+		return set_text(option, request, value, err);
+	error_set(err, ERROR_USAGE, "--%s '%.100s' is not understood", option->name, value);
+	return error_hint(err, "write tokens, exact, or a tolerance as in float:1e-6");
+}
+
 static int set_lock(const struct option_row *option, struct request *request, const char *value,
                     struct error *err) {
 	(void)option, (void)value, (void)err;
@@ -228,6 +236,13 @@ const struct option_row option_rows[] = {
 	{ NULL, "no-stdin", 'n', NULL, "empty standard input", SWITCH(no_stdin), .lock = LOCK_FREE,
 	  .is_per_command = true },
 
+	{ "Cases", "cases", 0, "DIR", "build once; run each NAME.in, and check NAME.ans",
+	  WORD(cases.path), .path = PATH_FOLDER },
+	{ NULL, "compare", 0, "tokens|exact|float:TOL", "how an output must match its answer",
+	  INTO(OPTION_TEXT, set_compare, cases.compare), .lock = LOCK_FREE },
+	{ NULL, "fail-fast", 0, NULL, "stop at the first case that fails",
+	  SWITCH(cases.fails_fast), .lock = LOCK_FREE },
+
 	{ "Files in", "workspace", 'w', "DIR", "work in DIR, copy-on-write, at its own path",
 	  WORD(workspace), .path = PATH_FOLDER },
 	{ NULL, "in", 0, "PATH[:DEST]", "a private copy in the working directory",
@@ -284,7 +299,7 @@ const struct option_row option_rows[] = {
 	{ NULL, "strict", 0, NULL, "refuse to run where a control would use a fallback",
 	  SWITCH(strict), .lock = LOCK_FREE },
 	{ NULL, "rootfs", 0, "NAME|DIR", "the base system: host, an imported image or a folder",
-	  WORD(rootfs), .path = PATH_NAME_OR_FOLDER },
+	  WORD(rootfs), .path = PATH_NAME_OR_FOLDER, .lock = LOCK_ALLOWED_ROOTFS },
 	{ NULL, "isolation", 0, "namespace|gvisor|vm", "the wall between the program and this kernel",
 	  CHOICE(isolation) },
 	{ NULL, "kernel", 0, "FILE", "the guest's, in place of the distribution's",
@@ -325,6 +340,8 @@ const struct option_row option_rows[] = {
 	  WORD(service.shard), ONLY_FOR("batch") },
 	{ NULL, "resume", 0, "FILE", "skip the requests that FILE already answers",
 	  WORD(service.resume_path), .path = PATH_FILE, ONLY_FOR("batch") },
+	{ NULL, "allow-rootfs", 0, "NAME|DIR", "a further base system that a request may choose",
+	  LIST(allowed_rootfs), .path = PATH_NAME_OR_FOLDER, ONLY_FOR("batch") },
 
 	{ "For batch and mcp", "warm", 0, "N", "keep N unused sandboxes started",
 	  QUANTITY(service.warm, UNIT_COUNT, 1, 256), ONLY_FOR("batch mcp") },
@@ -401,6 +418,18 @@ static int refuse_subcommand(const struct option_row *option, struct error *err)
 	return error_hint(err, "leave it out, or put that subcommand first");
 }
 
+static int check_rootfs(const struct option_row *option, const struct request *request,
+                        const char *value, struct error *err) {
+	const char *own = request->rootfs ?: "host";
+	if (request->allowed_rootfs.count == 0)
+		return refuse_past_lock(option, "is not allowed", err);
+	if (strlist_has(&request->allowed_rootfs, value) || text_equal(value, own))
+		return 0;
+	auto_free char *allowed = strlist_join(&request->allowed_rootfs, ", ");
+	error_set(err, ERROR_LOCKED, "the run is locked, and --rootfs cannot be '%.200s'", value);
+	return error_hint(err, "choose one of %.100s, %.300s", own, allowed);
+}
+
 int option_apply(const struct option_row *option, struct request *request, const char *value,
                  struct error *err) {
 	const enum option_lock lock = lock_of(option, request);
@@ -416,6 +445,8 @@ int option_apply(const struct option_row *option, struct request *request, const
 		return refuse_subcommand(option, err);
 	if (lock == LOCK_LITERAL && !strchr(value, '='))
 		return refuse_past_lock(option, "needs NAME=VALUE", err);
+	if (lock == LOCK_ALLOWED_ROOTFS && check_rootfs(option, request, value, err) < 0)
+		return -1;
 	if (lock == LOCK_IF_UNSET && *(const char *const *)value_of(option, request))
 		return refuse_past_lock(option, "is already set", err);
 	if (request->is_locked && text_equal(option->name, "tenant") &&

@@ -30,6 +30,7 @@ enum option_lock {
 	LOCK_LOWER,   /* no higher than its value at --locked */
 	LOCK_LITERAL, /* only as NAME=VALUE, never inheriting the caller's value */
 	LOCK_IF_UNSET,
+	LOCK_ALLOWED_ROOTFS, /* only a value of --allow-rootfs */
 };
 
 struct option_row;

@@ -192,7 +192,8 @@ int request_prepare(struct request *request, struct error *err) {
 	    (request->is_shell && prepare_shell(request, err) < 0) || prepare_stdin(request, err) < 0 ||
 	    workspace_prepare(request, err) < 0 || protected_paths_prepare(request, err) < 0 ||
 	    prepare_commands(request, err) < 0 || toolchain_prepare(request, err) < 0 ||
-	    masks_hide_state(request, err) < 0 || protected_paths_check_key(request, err) < 0 ||
+	    masks_hide_state(request, err) < 0 || cases_prepare(request, err) < 0 ||
+	    protected_paths_check_key(request, err) < 0 ||
 	    network_prepare(&request->network, &request->network_options, err) < 0 ||
 	    secrets_set_variables(request, err) < 0 || prepare_backend(request, err) < 0)
 		return -1;
@@ -238,11 +239,12 @@ void request_hold_changes(const struct request *request, struct change_set *set,
 
 void request_free(struct request *request) {
 	struct strlist *const lists[] = {
-		&request->arguments, &request->env,       &request->compile, &request->argv,
-		&request->inputs,    &request->read_only, &request->tools,   &request->hidden,
-		&request->shown,     &request->trusted,   &request->masks,   &request->inherited,
-		&request->owned,     &request->guarded,   &request->named,   &request->env_past_lock,
-		&request->warnings,
+		&request->arguments,     &request->env,      &request->compile,
+		&request->argv,          &request->inputs,   &request->read_only,
+		&request->tools,         &request->hidden,   &request->shown,
+		&request->trusted,       &request->masks,    &request->inherited,
+		&request->owned,         &request->guarded,  &request->named,
+		&request->env_past_lock, &request->warnings, &request->allowed_rootfs,
 	};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		strlist_free(lists[i]);
@@ -260,6 +262,7 @@ void request_free(struct request *request) {
 	strlist_free(&request->credentials.patterns);
 	strlist_free(&request->credentials.examples);
 	image_free(&request->image);
+	cases_free(&request->cases);
 	network_free(&request->network, &request->network_options);
 	git_settings_free(&request->git);
 	grants_free(&request->grants);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backend/backend.h"
+#include "config/cases.h"
 #include "config/network.h"
 #include "config/policy.h"
 #include "config/program/source.h"
@@ -53,9 +54,12 @@ struct request {
 	struct given_file *given;
 	size_t given_count;
 	struct limits limits;
+	struct limits policy_limits; /* before the options */
+	struct cases cases;
 	bool strict;
 	const char *cgroup;
 	const char *rootfs;
+	struct strlist allowed_rootfs;
 	enum isolation isolation;
 	const char *kernel;
 	enum accelerator accelerator;
@@ -103,7 +107,7 @@ struct request {
 	struct strlist masks;    /* from the top of the workspace */
 	struct strlist guarded;  /* host paths that no change may replace */
 	struct strlist named;    /* and those that none may turn into a link */
-	struct strlist warnings; /* for a session's next result */
+	struct strlist warnings; /* for the result; in a session, for the next one */
 	struct credential_rules credentials;
 	struct git_settings git;
 	struct network network;

@@ -168,6 +168,7 @@ int settings_from_policy(struct request *request, struct error *err) {
 			return error_hint(err, "give it a value there, or extend the policy default");
 		}
 	}
+	request->policy_limits = request->limits;
 	return 0;
 }
 
@@ -190,7 +191,7 @@ static int refuse_member(const char *message, const char *fix, struct error *err
 	return error_hint(err, "%s", fix);
 }
 
-static bool read_contents(const cJSON *value, struct buffer *bytes) {
+bool settings_read_contents(const cJSON *value, struct buffer *bytes) {
 	const char *encoded = json_string(json_member(value, "base64"));
 	if (!cJSON_IsString(value))
 		return encoded && !value->child->next && base64_decode(encoded, bytes);
@@ -210,7 +211,7 @@ static int take_argv(struct request *request, const cJSON *value, struct error *
 
 static int take_stdin(struct request *request, const cJSON *value, struct error *err) {
 	auto_buffer struct buffer bytes = { 0 };
-	if (!read_contents(value, &bytes))
+	if (!settings_read_contents(value, &bytes))
 		return refuse_member("\"stdin\" is not understood", "give text, or {\"base64\": \"...\"}",
 		                     err);
 	request->stdin_fd = file_open_holding(bytes.data, bytes.size);
@@ -229,7 +230,7 @@ static int take_files(struct request *request, const cJSON *value, struct error 
 		struct given_file *file = &request->given[request->given_count++];
 		*file = (struct given_file){ .path = xstrdup(path) };
 		if (!path_is_plain(path) || path_count_slashes(path) >= GIVEN_DEPTH_MAX ||
-		    strchr(path, '\xc0') || !read_contents(item, &file->bytes)) {
+		    strchr(path, '\xc0') || !settings_read_contents(item, &file->bytes)) {
 			error_set(err, ERROR_USAGE, "the file \"%.200s\" has a bad path or contents", path);
 			return error_hint(err, fix);
 		}
@@ -237,11 +238,18 @@ static int take_files(struct request *request, const cJSON *value, struct error 
 	return 0;
 }
 
+static int take_cases(struct request *request, const cJSON *value, struct error *err) {
+	return cases_from_json(&request->cases, value, err);
+}
+
 static int take_member(struct request *request, const cJSON *member, struct error *err) {
 	static const struct {
 		const char *key;
 		int (*take)(struct request *request, const cJSON *value, struct error *err);
-	} own[] = { { "argv", take_argv }, { "stdin", take_stdin }, { "files", take_files } };
+	} own[] = { { "argv", take_argv },
+		        { "stdin", take_stdin },
+		        { "files", take_files },
+		        { "cases", take_cases } };
 	auto_strlist struct strlist known = { 0 };
 	for (size_t i = 0; i < COUNT_OF(own); i++) {
 		if (text_equal(member->string, own[i].key))

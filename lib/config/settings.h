@@ -19,3 +19,5 @@ char *settings_peek_id(const cJSON *object, const char *key);
 cJSON *settings_to_policy(const struct request *request);
 /* Fails if a value is not UTF-8, and so could not be stored in that policy. */
 int settings_check_printable(const struct request *request, struct error *err);
+/* Appends the bytes of a string or of {"base64": ...}. False for any other value. */
+bool settings_read_contents(const cJSON *value, struct buffer *bytes);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/path.h"
 #include "base/text/text.h"
 #include "config/sections.h"
 #include "config/workspace/git_setup.h"
@@ -39,6 +40,8 @@ struct sandbox_spec spec_from_request(const struct request *request, const char 
 	};
 	policy_collect(policy, "base", "show", &spec.base_shown);
 	policy_collect(policy, "base", "hide", &spec.base_hidden);
+	if (request->cases.folder && path_is_within("/usr", request->cases.folder))
+		strlist_add(&spec.base_hidden, request->cases.folder);
 	if (!policy->filters.by_mode[0].code) {
 		spec.calls = xcheck(calloc(1, sizeof *spec.calls));
 		sections_collect_calls(policy, spec.calls);

@@ -19,6 +19,7 @@ struct job {
 	pid_t pid; /* 0 if there is none */
 	struct start start;
 	int64_t cpu_before; /* CPU time used before it stopped itself; not charged to the command */
+	long max_rss;       /* of the processes that init has reaped for it, in KiB */
 };
 
 int64_t commands_cpu_time(const struct rusage *used) {
@@ -27,10 +28,13 @@ int64_t commands_cpu_time(const struct rusage *used) {
 }
 
 /* Init's exit would kill them too, but the kernel would then discard their usage. */
-void commands_kill_all(void) {
+long commands_kill_all(void) {
+	struct rusage used = { 0 };
+	long max_rss = 0;
 	kill(-1, SIGKILL);
-	while (waitpid(-1, NULL, __WALL) > 0 || errno == EINTR)
-		;
+	while (wait4(-1, NULL, __WALL, &used) > 0 || errno == EINTR)
+		max_rss = MAX(max_rss, used.ru_maxrss);
+	return max_rss;
 }
 
 /* Mapped rather than read, because a policy must allow mmap(2) and need not allow read(2). */
@@ -53,7 +57,7 @@ static int start_job(const struct command_server *server, const struct start *st
 	    (start->has_new_limits &&
 	     rlimits_fit(0, start->cpu_time_ms, server->limits_processes ? start->pids : 0, err) < 0))
 		return -1;
-	*job = (struct job){ spawn_command(&command, stdio, start, err), *start, 0 };
+	*job = (struct job){ spawn_command(&command, stdio, start, err), .start = *start };
 	return job->pid < 0 ? -1 : 0;
 }
 
@@ -93,7 +97,7 @@ static bool serve_rebuild(int channel) {
 
 /* Returns the job's wait status. If the deadline passes or the supervisor sends KILL first, returns
  * the status of a process killed by SIGKILL. */
-static int await_job(int channel, const struct job *job, struct rusage *used) {
+static int await_job(int channel, struct job *job, struct rusage *used) {
 	const bool may_stop = job->start.flags & COMMAND_MAY_STOP;
 	sigset_t none;
 	sigemptyset(&none);
@@ -101,6 +105,7 @@ static int await_job(int channel, const struct job *job, struct rusage *used) {
 		int status = 0;
 		const pid_t reaped =
 			wait4(-1, &status, WNOHANG | __WALL | (may_stop ? WUNTRACED : 0), used);
+		job->max_rss = MAX(job->max_rss, used->ru_maxrss);
 		if (reaped == job->pid && (may_stop || !WIFSTOPPED(status)))
 			return status;
 		if (clock_now() >= job->start.deadline)
@@ -116,15 +121,14 @@ static int report_exit(const struct command_server *server, struct job *job, int
                        struct error *err) {
 	struct message message = {
 		MESSAGE_EXITED,
-		.ending = { .wait_status = status, .at = clock_now(), .cpu_time = -1, .max_rss = -1 },
+		.ending = { .wait_status = status, .at = clock_now(), .cpu_time = -1 },
 	};
 	struct rusage used;
-	commands_kill_all();
+	const long max_rss = commands_kill_all();
+	message.ending.max_rss = MAX(max_rss, job->max_rss) * 1024;
 	job->pid = 0;
-	if (getrusage(RUSAGE_CHILDREN, &used) == 0) {
+	if (getrusage(RUSAGE_CHILDREN, &used) == 0)
 		message.ending.cpu_time = MAX(commands_cpu_time(&used) - job->cpu_before, -1);
-		message.ending.max_rss = used.ru_maxrss * 1024;
-	}
 	return channel_send(server->channel, &message, NULL, err);
 }
 

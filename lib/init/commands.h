@@ -17,7 +17,7 @@ struct command_server {
 /* Returns 0 after the last command, or when the supervisor has closed the channel. */
 int commands_serve(const struct command_server *server, struct error *err);
 /* Kills and reaps every other process of the PID namespace. */
-void commands_kill_all(void);
+long commands_kill_all(void); /* Returns the largest resident size among them, in KiB. */
 
 /* The rest is shared with jobs.c. */
 

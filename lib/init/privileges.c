@@ -60,6 +60,8 @@ int privileges_bound(struct error *err) {
 
 /* A new user namespace has no ambient capabilities. */
 int privileges_drop(struct error *err) {
+	capng_setpid(
+		gettid()); /* It may remember the supervisor's, as clone(2) runs no fork handler. */
 	capng_clear(CAPNG_SELECT_CAPS);
 	if (capng_apply(CAPNG_SELECT_CAPS) < 0)
 		return error_host(err, "drop capabilities");

@@ -1,11 +1,12 @@
 #include "report/result.h"
 
+#include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/random.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
-#include <inttypes.h>
 
 enum { EXIT_CAPPED = 124, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 
@@ -65,6 +66,33 @@ void result_take_report(struct result *result, const struct sandbox_report *repo
 		              report->unreadable));
 }
 
+struct result *result_note_build(struct result *result, const struct usage *usage) {
+	result->build = xrealloc(NULL, 1, sizeof *result->build);
+	*result->build = (struct result){
+		.status = result->status,
+		.exit_code = result->exit_code,
+		.signal = result->signal,
+		.usage = *usage,
+		.changes = CHANGE_SET_INIT,
+	};
+	return result->build;
+}
+
+static void subtract(int64_t *whole, int64_t part) {
+	if (*whole != NOT_MEASURED && part != NOT_MEASURED)
+		*whole = MAX(*whole - part, 0);
+}
+
+void result_subtract_build(struct result *result) {
+	if (!result->build)
+		return;
+	result->build->usage.setup = result->usage.setup;
+	if (result->phase != PHASE_RUN)
+		return;
+	subtract(&result->usage.wall, result->build->usage.wall);
+	subtract(&result->usage.cpu, result->build->usage.cpu);
+}
+
 void result_fail(struct result *result, const struct error *err) {
 	if (cancel_signal()) {
 		result->status = STATUS_CANCELLED;
@@ -116,4 +144,9 @@ void result_free(struct result *result) {
 	strlist_free(&result->session.conflicts);
 	strlist_free(&result->session.images);
 	strlist_free(&result->file_hints);
+	buffer_free(&result->cases.json);
+	strlist_free(&result->cases.failures);
+	if (result->build)
+		result_free(result->build);
+	free(result->build);
 }

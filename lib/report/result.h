@@ -22,6 +22,14 @@ struct session_result {
 	struct strlist images; /* PNG files, in base64 */
 };
 
+/* What only a run with cases has. */
+struct cases_result {
+	size_t total; /* 0 for a run without */
+	size_t ran, passed;
+	struct buffer json;      /* of those that ran, separated by commas */
+	struct strlist failures; /* "NAME (WHY)", for the first few */
+};
+
 struct result {
 	char id[SANDBOX_ID_LENGTH + 1];
 	struct timespec started_at;
@@ -36,6 +44,8 @@ struct result {
 	enum stage failed_stage;
 	bool is_warm;
 	struct session_result session;
+	struct result *build; /* the compiler's status, streams and usage; or NULL */
+	struct cases_result cases;
 
 	struct stream_record out, err;
 	int output_lost_for; /* the errno of a failed write of raw output to the caller, or 0 */
@@ -60,6 +70,10 @@ struct result {
 void result_start(struct result *result);
 /* Takes over what the report owns. */
 void result_take_report(struct result *result, const struct sandbox_report *report);
+/* Records the status so far as the compiler's, with `usage`. The caller fills in the streams. */
+struct result *result_note_build(struct result *result, const struct usage *usage);
+/* Takes the compiler's time out of a usage that covers the program too. */
+void result_subtract_build(struct result *result);
 /* Records `err`. After a cancel signal it records that instead, since a signal makes calls fail. */
 void result_fail(struct result *result, const struct error *err);
 int result_exit_status(const struct result *result);

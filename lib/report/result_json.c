@@ -124,22 +124,58 @@ static void add_session_keys(const struct request *request, const struct session
 	}
 }
 
-cJSON *result_json(const struct request *request, const struct result *result) {
+static void add_ending(cJSON *object, const struct result *result) {
 	const bool exited = result->status == STATUS_OK || result->status == STATUS_FAILED;
+	auto_free char *signal = result_signal_name(result);
+	json_put(object, "status", json_text(result_status_name(result->status)));
+	json_put(object, "exit_code", exited ? json_measure(result->exit_code) : json_null());
+	json_put(object, "signal", json_text(signal));
+}
+
+static void add_output_and_usage(cJSON *object, const struct result *result) {
+	json_put(object, "stdout", stream_text(&result->out));
+	json_put(object, "stderr", stream_text(&result->err));
+	cJSON *output = json_put(object, "output", json_object());
+	json_put(output, "stdout", stream_facts(&result->out));
+	json_put(output, "stderr", stream_facts(&result->err));
+	json_put(object, "usage", usage_json(&result->usage));
+}
+
+cJSON *result_json_of_case(const char *name, const struct result *result, const bool *matched) {
+	cJSON *object = json_object();
+	json_put(object, "name", json_text(name));
+	add_ending(object, result);
+	if (matched)
+		json_put(object, "matched", json_bool(*matched));
+	add_output_and_usage(object, result);
+	json_put(object, "limits_hit", limits_hit(result));
+	cJSON *hashes = json_put(object, "sha256", json_object());
+	json_put(hashes, "stdin", json_text_or_null(result->stdin_sha256.hex));
+	json_put(hashes, "stdout", json_text_or_null(result->out.sha256.hex));
+	json_put(hashes, "stderr", json_text_or_null(result->err.sha256.hex));
+	return object;
+}
+
+static void add_parts(cJSON *root, const struct result *result) {
+	cJSON *build = json_put(root, "build", result->build ? json_object() : json_null());
+	if (result->build) {
+		add_ending(build, result->build);
+		add_output_and_usage(build, result->build);
+	}
+	if (result->cases.total > 0) {
+		auto_free char *list = xasprintf("[%s]", buffer_text(&result->cases.json));
+		json_put(root, "cases", json_raw(list));
+	}
+}
+
+cJSON *result_json(const struct request *request, const struct result *result) {
 	cJSON *root = json_object();
 	json_put(root, "schema", json_count(SCHEMA));
 	json_put(root, "id", json_text(result->id));
-	json_put(root, "status", json_text(result_status_name(result->status)));
-	json_put(root, "exit_code", exited ? json_measure(result->exit_code) : json_null());
-	auto_free char *signal = result_signal_name(result);
-	json_put(root, "signal", json_text(signal));
+	add_ending(root, result);
 	json_put(root, "phase", json_text(phase_names[result->phase]));
-	json_put(root, "stdout", stream_text(&result->out));
-	json_put(root, "stderr", stream_text(&result->err));
-	cJSON *output = json_put(root, "output", json_object());
-	json_put(output, "stdout", stream_facts(&result->out));
-	json_put(output, "stderr", stream_facts(&result->err));
-	json_put(root, "usage", usage_json(&result->usage));
+	add_output_and_usage(root, result);
+	add_parts(root, result);
 	json_put(root, "limits_hit", limits_hit(result));
 	cJSON *denied = json_put(root, "denied", denied_json(&result->denied));
 	uint64_t omitted_files = 0, omitted_egress = 0;
@@ -157,5 +193,6 @@ cJSON *result_json(const struct request *request, const struct result *result) {
 	note_omitted(omitted, "inputs", result->inputs.omitted);
 	note_omitted(omitted, "files", omitted_files);
 	note_omitted(omitted, "egress", omitted_egress);
+	note_omitted(omitted, "cases", result->cases.total - result->cases.ran);
 	return root;
 }

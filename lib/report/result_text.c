@@ -54,6 +54,18 @@ static void add_status(struct summary *summary, const struct request *request,
 	add_line(summary, "%s", line.data);
 }
 
+static void add_cases(struct summary *summary, const struct cases_result *cases) {
+	if (cases->ran == 0)
+		return;
+	add_line(summary, "%zu of %zu cases passed", cases->passed, cases->total);
+	for (size_t i = 0; i < cases->failures.count; i++)
+		add_line(summary, "failed: %s%s", cases->failures.items[i], i == 0 ? ", shown below" : "");
+	if (cases->ran - cases->passed > cases->failures.count)
+		add_line(summary, "%zu more failed", cases->ran - cases->passed - cases->failures.count);
+	if (cases->ran < cases->total)
+		add_line(summary, "%zu were not run", cases->total - cases->ran);
+}
+
 static void fence(struct summary *summary, const char *name, const struct buffer *part) {
 	auto_buffer struct buffer text = { 0 };
 	if (part->size == 0)
@@ -115,6 +127,7 @@ static struct digest mark_for(const struct result *result) {
 void result_text(const struct request *request, const struct result *result, struct buffer *out) {
 	struct summary summary = { out, mark_for(result), 0, false };
 	add_status(&summary, request, result);
+	add_cases(&summary, &result->cases);
 	add_stream(&summary, "stdout", &result->out);
 	add_stream(&summary, "stderr", &result->err);
 	add_files(&summary, &result->changes);

@@ -25,7 +25,7 @@ int job_put(const struct sandbox_job *job, const char *folder, const struct give
             struct error *err) {
 	auto_free char *placeholder = xasprintf("%s/.made", folder);
 	return copy_in_file(job->sandbox->handles.fds[HANDLE_ROOT], file ? file->path : placeholder,
-	                    file ? &file->bytes : &(struct buffer){ 0 }, &job->sandbox->identity, err);
+	                    file ?: &(struct given_file){ 0 }, &job->sandbox->identity, err);
 }
 
 /* Connects the caller's terminal to a new pty of the sandbox, and returns its slave side. */

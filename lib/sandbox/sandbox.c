@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 
 #include "backend/backend.h"
+#include "base/io/beneath.h"
 #include "base/io/deferred_close.h"
+#include "base/io/file.h"
 #include "base/path.h"
 #include "init/mount/procfs_view.h"
 #include "init/mount/scratch.h"
@@ -26,6 +28,7 @@ int sandbox_create(const struct sandbox_spec *spec, struct sandbox **created, st
 		             .report = &sandbox->report,
 		             .spec = spec,
 		             .guests_memory = -1,
+		             .peak_file = -1,
 		             .scratch = -1,
 		             .proc = -1 },
 		.notifier = { .listener = -1,
@@ -77,12 +80,29 @@ int sandbox_put(struct sandbox *sandbox, const struct given_file *file, struct e
 	const int *handles = sandbox->handles.fds;
 	auto_free char *path = path_absolute(sandbox->spec->workdir, file->path);
 	if (scratch_lift_caps(handles[HANDLE_SCRATCH_CONTROL], err) < 0 ||
-	    copy_in_file(handles[HANDLE_ROOT], path, &file->bytes, &sandbox->identity, err) < 0)
+	    copy_in_file(handles[HANDLE_ROOT], path, file, &sandbox->identity, err) < 0)
 		return -1;
 	if (*file->path != '/' && sandbox->report.started_at == 0)
 		manifest_add(&sandbox->files.workdir.manifest, file->path)->state.sha256 =
 			digest_of(file->bytes.data, file->bytes.size);
 	return cap_scratch(sandbox, err);
+}
+
+/* A sparse file can be larger than the disk cap. */
+int sandbox_get(struct sandbox *sandbox, const char *path, struct buffer *bytes,
+                struct error *err) {
+	auto_close int file = beneath_open(sandbox->handles.fds[HANDLE_ROOT], path + 1, O_RDONLY);
+	const uint64_t limit = sandbox->report.limits.disk;
+	struct stat info;
+	if (file < 0 || fstat(file, &info) < 0)
+		return error_errno(err, ERROR_IO, "take %s out of the sandbox", path);
+	if (!S_ISREG(info.st_mode) || (uint64_t)info.st_size > limit)
+		return error_set(err, ERROR_IO, "%s is no regular file, or is larger than --disk", path);
+	return file_read_all(file, limit, bytes) < 0 ? error_errno(err, ERROR_IO, "read %s", path) : 0;
+}
+
+void sandbox_restart_peaks(struct sandbox *sandbox) {
+	usage_restart_peaks(&sandbox->sampler, sandbox->process.ending.guest.memory_peak);
 }
 
 const struct sandbox_report *sandbox_peek(const struct sandbox *sandbox) {
@@ -128,9 +148,11 @@ int sandbox_stop(struct sandbox *sandbox, struct sandbox_report *report, struct 
 	/* After the last command init is alone and exiting, which can overlap the caller's work. */
 	if (!process->has_exited || !(process->flags & COMMAND_LAST))
 		sandbox_kill_init(sandbox);
-	int *const fds[] = { &sandbox->channel,      &sandbox->user_namespace,
-		                 &sandbox->pty,          &sandbox->notifier.listener,
-		                 &sandbox->sampler.proc, &sandbox->sampler.guests_memory };
+	int *const fds[] = {
+		&sandbox->channel,           &sandbox->user_namespace, &sandbox->pty,
+		&sandbox->notifier.listener, &sandbox->sampler.proc,   &sandbox->sampler.guests_memory,
+		&sandbox->sampler.peak_file
+	};
 	for (size_t i = 0; i < COUNT_OF(fds); i++)
 		drop_fd(fds[i]);
 	fd_list_close(&sandbox->handles);

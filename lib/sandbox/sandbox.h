@@ -24,6 +24,8 @@ int sandbox_claim(struct sandbox *sandbox, const struct sandbox_spec *spec, stru
 /* Writes a file, replacing any that is there. It does not count toward the disk cap, and a file
  * that is put before the first command does not count as a change. */
 int sandbox_put(struct sandbox *sandbox, const struct given_file *file, struct error *err);
+/* Appends the regular file at the absolute `path`, between two commands. No link is followed. */
+int sandbox_get(struct sandbox *sandbox, const char *path, struct buffer *bytes, struct error *err);
 
 /* `stdio` must last until sandbox_wait returns. Commands may share one. */
 int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct stdio *stdio,
@@ -38,6 +40,8 @@ int sandbox_continue(struct sandbox *sandbox, const struct command *command, str
 /* Relays the streams, answers refused calls and enforces the caps until the command ends. */
 int sandbox_wait(struct sandbox *sandbox, struct command_result *result, struct error *err);
 
+/* Between two commands: leaves the earlier ones out of the report's peaks of memory. */
+void sandbox_restart_peaks(struct sandbox *sandbox);
 /* The report so far. The sandbox still owns it. */
 const struct sandbox_report *sandbox_peek(const struct sandbox *sandbox);
 /* The private memory, in bytes, and the number of threads of a stopped command. */

@@ -147,7 +147,7 @@ static void measure(struct sandbox *sandbox) {
 	usage_finish(&sandbox->sampler);
 	sandbox_add_guests_hits(&ending->guest, sandbox->report.hit);
 	if (ending->guest.memory_peak > 0)
-		usage->memory_peak = ending->guest.memory_peak;
+		usage_note_peak(&sandbox->sampler, ending->guest.memory_peak);
 }
 
 struct command_result sandbox_result_of_exit(int status) {

@@ -139,6 +139,16 @@ static int check_options(const struct request *request, struct error *warm_error
 	return 0;
 }
 
+static int check_allowed_rootfs(const struct request *request, struct error *err) {
+	for (size_t i = 0; i < request->allowed_rootfs.count; i++) {
+		auto_request struct request trial = request_copy(request);
+		trial.rootfs = request->allowed_rootfs.items[i];
+		if (settings_for_trial(&trial, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 /* Spares each run the compiling of a policy file's filter. */
 static int compile_filters(struct policy *policy, struct error *err) {
 	auto_calls struct syscall_lists calls = { 0 };
@@ -210,7 +220,7 @@ int pool_start(struct pool *pool, struct request *request, const struct service 
 	}
 	if (check_descriptors(options, err) < 0 ||
 	    check_options(request, &pool->warm_error, &pool->keepers.error, err) < 0 ||
-	    compile_filters(&request->policy, err) < 0 ||
+	    check_allowed_rootfs(request, err) < 0 || compile_filters(&request->policy, err) < 0 ||
 	    cgroup_start_serving(request->cgroup, err) < 0 ||
 	    spawner_start(&pool->spawner, worker_main, request, service, err) < 0)
 		return -1;

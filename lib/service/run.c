@@ -11,7 +11,9 @@
 #include "config/workspace/git_setup.h"
 #include "report/hints.h"
 #include "sandbox/diagnose.h"
+#include "service/cases.h"
 #include "service/copy_out.h"
+#include "spec/layout.h"
 
 struct run {
 	const struct request *request;
@@ -21,14 +23,22 @@ struct run {
 	struct stdio *stdio;
 	struct worktree host;
 	struct run_log log;
-	bool is_preloaded; /* the interpreter has started already, and is stopped */
+	const struct run_part *part; /* NULL for a whole run */
+	bool is_preloaded;           /* the interpreter has started already, and is stopped */
 };
 
 static int put_code(const struct run *run, struct error *err) {
 	const struct source *source = &run->request->source;
+	if (run->part && run->part->program->data) {
+		char path[] = LAYOUT_COMPILED_PROGRAM;
+		if (sandbox_put(run->sandbox, &(struct given_file){ path, *run->part->program, true },
+		                err) < 0)
+			return -1;
+	}
 	if (source->place == SOURCE_NOWHERE || source->place == SOURCE_IN_PLACE)
 		return 0;
-	return sandbox_put(run->sandbox, &(struct given_file){ source->name, source->text }, err);
+	return sandbox_put(run->sandbox, &(struct given_file){ source->name, source->text, false },
+	                   err);
 }
 
 static int run_command(const struct run *run, const struct command *command, enum phase phase,
@@ -51,17 +61,37 @@ static int run_command(const struct run *run, const struct command *command, enu
 	return 0;
 }
 
+void run_note_build(struct stdio *stdio, const struct usage *usage, int64_t deadline,
+                    struct result *result) {
+	struct result *build = result_note_build(result, usage);
+	output_snapshot(&stdio->outputs[0], deadline, &build->out);
+	output_snapshot(&stdio->outputs[1], deadline, &build->err);
+}
+
+/* A language's "compile" may be only a check, which leaves no program. */
+static int take_program(const struct run *run, struct error *err) {
+	if (sandbox_get(run->sandbox, LAYOUT_COMPILED_PROGRAM, run->part->program, err) == 0)
+		return 0;
+	return err->errnum == ENOENT && !strlist_has(&run->request->argv, LAYOUT_COMPILED_PROGRAM) ? 0
+	                                                                                           : -1;
+}
+
 /* The compiler and the program share the timeout. */
 static int run_commands(const struct run *run, struct error *err) {
+	const struct sandbox_report *report = sandbox_peek(run->sandbox);
 	const struct command compiler = spec_compile_command(run->request);
 	struct command program = spec_run_command(run->request);
-	if (compiler.argv.count > 0) {
+	if (compiler.argv.count > 0 && (!run->part || run->part->is_build)) {
 		if (run_command(run, &compiler, PHASE_COMPILE, err) < 0)
 			return -1;
+		run_note_build(run->stdio, &report->usage, report->deadline, run->result);
 		if (run->result->status != STATUS_OK)
 			return 0;
+		if (run->part)
+			return take_program(run, err);
+		sandbox_restart_peaks(run->sandbox);
 		if (program.timeout != INT64_MAX)
-			program.timeout = MAX(sandbox_peek(run->sandbox)->deadline - clock_now(), 0);
+			program.timeout = MAX(report->deadline - clock_now(), 0);
 	}
 	return run_command(run, &program, PHASE_RUN, err);
 }
@@ -131,51 +161,90 @@ static void finish(struct run *run, struct error *failure) {
 	if (!has_run) /* A preload may have run, but the request did not. */
 		report.usage = USAGE_INIT;
 	result_take_report(result, &report);
+	result_subtract_build(result);
 	if (failure)
 		note_failure(run, failure);
 	if (lost_gateway && has_run)
 		run_note_late_failure(result, &err);
 	run_collect_streams(run->request, run->stdio, result);
-	if (has_run && copy_out_changes(run->request, run->sandbox, &run->host, result, &err) < 0)
+}
+
+static void deliver(struct run *run) {
+	struct result *result = run->result;
+	struct error err;
+	if (result->phase != PHASE_SETUP &&
+	    copy_out_changes(run->request, run->sandbox, &run->host, result, &err) < 0)
 		run_note_late_failure(result, &err);
 	worktree_close(&result->changes.source);
 	worktree_close(&run->host);
+	for (size_t i = 0; result->status != STATUS_OK && i < run->request->warnings.count; i++)
+		strlist_add(&result->hints, run->request->warnings.items[i]);
 	run_add_hints(run->request, result);
 	if (log_run_end(&run->log, run->request, result, &err) < 0)
 		run_note_late_failure(result, &err);
-	spec_free(&run->spec);
 }
 
-struct sandbox *run_execute_in(struct sandbox *prestarted, struct stdio *stdio,
-                               const struct request *request, struct result *result) {
+static struct run begin(struct stdio *stdio, const struct request *request, struct result *result) {
 	struct run run = {
 		.request = request,
 		.result = result,
 		.spec = spec_from_request(request, result->id),
-		.sandbox = prestarted,
 		.stdio = stdio,
 		.host = WORKTREE_INIT,
 		.log = { .fd = -1 },
-		.is_preloaded = (prestarted && request_preloads(request)) || request->template,
+		.is_preloaded = request->template != NULL,
 	};
-	struct error err;
 	result->limits = request->limits;
 	run.spec.files_as_of = result->started_at;
 	input_connect(&stdio->input, request->stdin_fd, &request->network);
+	return run;
+}
+
+static int run_in_new_sandbox(struct run *run, struct error *err) {
+	if (sandbox_create(&run->spec, &run->sandbox, err) < 0 || put_code(run, err) < 0 ||
+	    (run->spec.template && sandbox_fork(run->sandbox, run->stdio, err) < 0))
+		return -1;
+	return run_commands(run, err);
+}
+
+static int run_in_prestarted(struct run *run, struct error *err) {
+	run->is_preloaded = request_preloads(run->request);
+	if (sandbox_claim(run->sandbox, &run->spec, err) < 0 || put_code(run, err) < 0)
+		return -1;
+	return run_commands(run, err);
+}
+
+struct sandbox *run_execute_in(struct sandbox *prestarted, struct stdio *stdio,
+                               const struct request *request, struct result *result) {
+	struct run run = begin(stdio, request, result);
+	struct error err;
+	run.sandbox = prestarted;
 	const bool ran =
 		copy_out_begin(request, &run.host, &run.spec.files_as_of, &result->file_hints, &err) == 0 &&
 		log_run_start(&run.log, request, result, &err) == 0 &&
-		(prestarted ? sandbox_claim(prestarted, &run.spec, &err)
-	                : sandbox_create(&run.spec, &run.sandbox, &err)) == 0 &&
-		put_code(&run, &err) == 0 &&
-		(prestarted || !request->template || sandbox_fork(run.sandbox, stdio, &err) == 0) &&
-		run_commands(&run, &err) == 0;
+		(prestarted ? run_in_prestarted : run_in_new_sandbox)(&run, &err) == 0;
 	finish(&run, ran ? NULL : &err);
+	deliver(&run);
+	spec_free(&run.spec);
 	return run.sandbox;
+}
+
+void run_execute_part(const struct run_part *part, const struct request *request,
+                      struct result *result) {
+	struct run run = begin(part->stdio, request, result);
+	struct error err;
+	run.part = part;
+	finish(&run, run_in_new_sandbox(&run, &err) == 0 ? NULL : &err);
+	sandbox_destroy(run.sandbox);
+	spec_free(&run.spec);
 }
 
 struct sandbox *run_execute_cold(const struct request *request, struct result *result) {
 	struct stdio stdio;
+	if (request->cases.count > 0) {
+		cases_execute(request, result);
+		return NULL;
+	}
 	stdio_start(&stdio, request->format == FORMAT_RAW, request->limits.max_output);
 	return run_execute_in(NULL, &stdio, request, result);
 }

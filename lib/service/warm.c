@@ -321,7 +321,7 @@ bool warm_suits(const struct warm *warm, const struct request *request) {
 	if (request_preloads(trial) &&
 	    !text_equal(fingerprint_of(trial).hex, fingerprint_of(request).hex))
 		return false;
-	return can_take_caps(warm, &request->limits) &&
+	return request->cases.count == 0 && can_take_caps(warm, &request->limits) &&
 	       has_same_grants(&trial->grants, &request->grants) && warm_is_possible(request, &why_not);
 }
 

@@ -35,6 +35,7 @@ static int read_job(int server, const struct service *service, struct request *r
 	auto_json cJSON *message = json_read(&text, JSON_MESSAGE, &fault_at, err);
 	int outcome =
 		message ? settings_from_request(request, service->find_request(message), err) : -1;
+	explicit_bzero(text.data, text.size); /* It may hold expected answers. */
 	job_label(request, &label);
 	if (outcome == 0 && request->format != format) {
 		error_set(err, ERROR_USAGE, "a request cannot choose the format of its answer");

@@ -143,6 +143,28 @@ void egress_log_move(struct egress_log *from, struct egress_log *into) {
 	egress_log_sanitize(into);
 }
 
+static void merge_list(struct egress_log *into, const struct attempt *list, size_t count,
+                       bool is_allowed) {
+	for (const struct attempt *attempt = list; attempt < list + count; attempt++) {
+		struct attempt *entry = entry_for(into, attempt->host, attempt->port, attempt->transport,
+		                                  is_allowed ? &VERDICT_NONE : &attempt->verdict);
+		*(entry ? &entry->count : &into->omitted) += attempt->count;
+		if (!entry)
+			continue;
+		entry->sent += attempt->sent;
+		entry->received += attempt->received;
+		if (entry->verdict.reason == REASON_NONE)
+			entry->verdict = attempt->verdict;
+	}
+}
+
+void egress_log_merge(struct egress_log *into, const struct egress_log *from) {
+	merge_list(into, from->allowed, from->allowed_count, true);
+	merge_list(into, from->refused, from->refused_count, false);
+	into->omitted += from->omitted;
+	into->hit_net_max |= from->hit_net_max;
+}
+
 const char *egress_log_reason_name(enum reason reason) {
 	static const char *const names[REASON_COUNT] = {
 		[REASON_NOT_GRANTED] = "not_granted",

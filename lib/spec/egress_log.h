@@ -84,6 +84,8 @@ void egress_log_sanitize(struct egress_log *egress);
 /* Empties `from` into the zeroed log `into`, and sanitizes that. `from` may be hostile. It keeps
  * only hit_net_max. */
 void egress_log_move(struct egress_log *from, struct egress_log *into);
+/* Adds the attempts of the sanitized log `from`. */
+void egress_log_merge(struct egress_log *into, const struct egress_log *from);
 
 /* Builds the log entry for an attempt. For REASON_WRONG_NAME, its host is the name that the program
  * asked for, and `place` becomes the detail. */

@@ -27,6 +27,7 @@ struct builtin_file {
 struct given_file {
 	char *path;
 	struct buffer bytes;
+	bool is_program;
 };
 
 /* Which files of a workspace are hidden as credentials. */

@@ -25,6 +25,8 @@ LANGUAGES = {  # by a name or an alias: a file extension, and code that prints 4
     "rust": ("RS", '#![allow(unused)]\nfn main() { println!("{}", 6*7); }'),
     "go": ("GO", 'package main\nimport "fmt"\nfunc main() { fmt.Println(6*7) }'),
     "java": ("JAVA", JAVA_CODE),
+    "ts": ("TS", "const n: number = await Promise.resolve(6*7); console.log(n)"),
+    "PHP": ("PHP", '<?php echo 6*7, "\\n";'),
     "R": ("r", r"cat(6*7, '\n', sep='')"),
 }
 WORKLOADS = sorted(Path(helper("workloads")).glob("*.sh"))
@@ -47,10 +49,15 @@ def test_a_language_runs_by_name_and_by_extension(host, agentrun, language):
     assert by_extension.audit["code"] == named.audit["code"]
 
 
-def test_a_compile_error_ends_in_the_compile_phase(agentrun):
-    run = agentrun.run(language="c", code="int main() { return nope; }")
+@pytest.mark.parametrize("language, code, place", [
+    ("c", "int main() { return nope; }", "main.c:1"),
+    ("java", 'class A { int x = "s"; }', "Main.java:1"),
+    ("ts", "const x: = 3", "main.ts"),
+])
+def test_a_compile_error_ends_in_the_compile_phase(agentrun, language, code, place):
+    run = agentrun.run(language=language, code=code)
     assert (run.status, run.phase) == ("failed", "compile")
-    assert "main.c:1" in run.stderr
+    assert place in run.stderr
 
 
 def test_the_compiler_is_under_the_caps(agentrun):

@@ -165,6 +165,8 @@ Test(lock, refuses_every_option_but_these) {
 		{ "env", "A=1", "PATH" },
 		{ "cwd", "src" },
 		{ "repl", "" },
+		{ "compare", "exact" },
+		{ "fail-fast", "" },
 		{ "no-stdin", "" },
 		{ "strict", "" },
 		{ "locked", "" },

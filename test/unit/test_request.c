@@ -114,7 +114,7 @@ Test(language, a_first_line_is_read_as_its_author_meant_it) {
 	expect_plan("x", "#!/usr/bin/env", "/usr/bin/env x");
 	expect_plan("x.rs", "#![allow(unused)]\n", "/run/main");
 	expect_plan("./-i.py", "", "python3 ./-i.py");
-	expect_plan("A.JAVA", "", "java Main.java");
+	expect_plan("A.JAVA", "", "java -jar /run/main");
 }
 
 Test(source, only_a_crlf_file_loses_its_carriage_returns) {

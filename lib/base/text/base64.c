@@ -16,5 +16,6 @@ bool base64_decode(const char *text, struct buffer *into) {
 	                      sodium_base64_VARIANT_ORIGINAL) < 0)
 		return false;
 	buffer_add(into, bytes, size);
+	explicit_bzero(bytes, size); /* A later fork must not find an expected answer. */
 	return true;
 }

@@ -270,6 +270,8 @@ cJSON *json_read(const struct buffer *text, enum json_dialect dialect, size_t *f
                  struct error *err) {
 	struct checker in = { buffer_text(text), text->size, .dialect = dialect, .err = err };
 	cJSON *value = NULL;
+	/* The one copy is wiped, so that a later fork does not find an expected answer in it. */
+	buffer_reserve(&in.copy, text->size);
 	if (skip_space(&in) == 0 && check_value(&in, in.at, 0) == 0 && skip_space(&in) == 0 &&
 	    (in.at == in.size || fail(&in, "more text follows the value", "take it out") == 0))
 		value = xcheck(cJSON_Parse(in.copy.data));
@@ -278,6 +280,7 @@ cJSON *json_read(const struct buffer *text, enum json_dialect dialect, size_t *f
 		value = NULL;
 	}
 	*fault_at = in.at;
+	explicit_bzero(in.copy.data, in.copy.size);
 	buffer_free(&in.copy);
 	free(in.offsets);
 	return value;

@@ -63,23 +63,28 @@ void masks_update(struct request *request) {
 		mask(request, names.items[i]);
 }
 
-int masks_hide_state(struct request *request, struct error *err) {
-	auto_free char *named = request->grants.count > 0 ? state_path() : NULL;
-	auto_free char *state = named ? file_resolve(named, NULL) : NULL;
-	for (size_t i = 0; state && i < request->grants.count; i++) {
+const struct grant *masks_hide_everywhere(struct request *request, const char *real) {
+	for (size_t i = 0; i < request->grants.count; i++) {
 		struct grant *grant = &request->grants.items[i];
-		const char *inside = grant->kind == GRANT_LINK ? NULL : path_beneath(grant->source, state);
-		if (path_is_within(state, grant->source) || (inside && grant->kind == GRANT_BASE)) {
-			error_set(err, ERROR_USAGE,
-			          "%.300s would show the files that agentrun keeps for undo and sessions",
-			          grant->source);
-			return error_hint(err, "copy what you need out of %.300s, or set XDG_STATE_HOME",
-			                  state);
-		}
+		const char *inside = grant->kind == GRANT_LINK ? NULL : path_beneath(grant->source, real);
+		if (path_is_within(real, grant->source) || (inside && grant->kind == GRANT_BASE))
+			return grant;
 		if (inside && grant->kind == GRANT_WORKSPACE)
-			masks_add(request, state);
+			masks_add(request, real);
 		else if (inside)
 			strlist_add(&grant->masks, inside);
 	}
-	return 0;
+	return NULL;
+}
+
+int masks_hide_state(struct request *request, struct error *err) {
+	auto_free char *named = request->grants.count > 0 ? state_path() : NULL;
+	auto_free char *state = named ? file_resolve(named, NULL) : NULL;
+	const struct grant *grant = state ? masks_hide_everywhere(request, state) : NULL;
+	if (!grant)
+		return 0;
+	error_set(err, ERROR_USAGE,
+	          "%.300s would show the files that agentrun keeps for undo and sessions",
+	          grant->source);
+	return error_hint(err, "copy what you need out of %.300s, or set XDG_STATE_HOME", state);
 }

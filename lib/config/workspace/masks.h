@@ -12,3 +12,6 @@ void masks_add(struct request *request, const char *real);
 int masks_hide_state(struct request *request, struct error *err);
 /* For a session: adds the credentials that have appeared since, and what they link to. */
 void masks_update(struct request *request);
+/* Masks the host path `real` in each grant that holds it. Returns one in which it cannot, or
+ * NULL. */
+const struct grant *masks_hide_everywhere(struct request *request, const char *real);

@@ -127,6 +127,8 @@ void cgroup_sweep(const struct cgroup *cgroup) {
 }
 
 int cgroup_start_serving(const char *wanted, struct error *err) {
+	if (is_serving)
+		return 0;
 	if (cgroup_find_version(&server_cgroup.is_v2, err) < 0 ||
 	    cgroup_find(server_cgroup.is_v2, wanted, &server_cgroup.parents, err) < 0)
 		return -1;

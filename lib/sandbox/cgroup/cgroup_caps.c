@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/io/file.h"
+#include "base/text/text.h"
 
 enum { PERIOD_US = 100000, INIT_TASKS = 1 };
 /* A larger charge fails without invoking the OOM killer. */
@@ -71,9 +72,22 @@ int64_t cgroup_cpu_time(const struct cgroup *cgroup) {
 	return used < 0 ? NOT_MEASURED : used * MICROSECOND;
 }
 
+static const char *peak_name(const struct cgroup *cgroup) {
+	return cgroup->is_v2 ? "memory.peak" : "memory.max_usage_in_bytes";
+}
+
 int64_t cgroup_memory_peak(const struct cgroup *cgroup) {
-	return counter(cgroup, CG_MEMORY, cgroup->is_v2 ? "memory.peak" : "memory.max_usage_in_bytes",
-	               "");
+	return counter(cgroup, CG_MEMORY, peak_name(cgroup), "");
+}
+
+int cgroup_reset_peak(const struct cgroup *cgroup) {
+	auto_close int file = openat(cgroup->dir[CG_MEMORY], peak_name(cgroup), O_RDWR | O_CLOEXEC);
+	return file < 0 || write(file, "0", 1) < 0 ? -1 : take_fd(&file);
+}
+
+int64_t cgroup_read_peak(int file) {
+	char text[32] = "";
+	return pread(file, text, sizeof text - 1, 0) > 0 ? text_field(text, "") : NOT_MEASURED;
 }
 
 int64_t cgroup_v1_memory_held(const struct cgroup *cgroup) {

@@ -10,6 +10,10 @@ void cgroup_caps_lift_rate(const struct cgroup *cgroup);
 
 int64_t cgroup_cpu_time(const struct cgroup *cgroup);
 int64_t cgroup_memory_peak(const struct cgroup *cgroup);
+/* Lowers the peak to the present use, and returns a file for cgroup_read_peak. On v2 that needs
+ * Linux 6.12, and only this file shows it. */
+int cgroup_reset_peak(const struct cgroup *cgroup);
+int64_t cgroup_read_peak(int file);
 /* The run's current anonymous and tmpfs memory, which the kernel cannot reclaim; 0 if
  * unreadable. */
 int64_t cgroup_v1_memory_held(const struct cgroup *cgroup);

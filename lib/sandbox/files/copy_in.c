@@ -213,23 +213,24 @@ static int unlink_unless_mounted(int parent, const char *name) {
 }
 
 /* An earlier command may have planted symlinks, so none is followed. */
-static int place_file(int root, const char *path, const struct buffer *bytes) {
+static int place_file(int root, const char *path, const struct given_file *file) {
 	const char *name;
 	auto_free char *folder = path_absolute(path, "..");
 	auto_close int above = beneath_open_parent(root, folder + 1, &name);
 	if (above >= 0)
 		mkdirat(above, name, 0755); /* If this fails and matters, the next step says why. */
 	auto_close int parent = beneath_open_parent(root, path + 1, &name);
-	if (parent < 0 || unlink_unless_mounted(parent, name) < 0)
+	if (parent < 0 || unlink_unless_mounted(parent, name) < 0 ||
+	    file_create(parent, name, buffer_text(&file->bytes), file->bytes.size) < 0)
 		return -1;
-	return file_create(parent, name, buffer_text(bytes), bytes->size);
+	return file->is_program ? fchmodat(parent, name, 0755, 0) : 0;
 }
 
-int copy_in_file(int root, const char *path, const struct buffer *bytes,
+int copy_in_file(int root, const char *path, const struct given_file *file,
                  const struct host_identity *identity, struct error *err) {
 	if (idmap_own_new_files(identity, err) < 0)
 		return -1;
-	const int outcome = place_file(root, path, bytes) < 0
+	const int outcome = place_file(root, path, file) < 0
 	                        ? error_errno(err, ERROR_IO, "put %s into the sandbox", path)
 	                        : 0;
 	idmap_restore(identity);

@@ -11,7 +11,7 @@ int copy_in_grants(int scratch, const struct sandbox_spec *spec,
                    const struct host_identity *identity, struct run_files *files,
                    struct sandbox_report *report, struct error *err);
 /* Writes one file at the absolute `path` beneath `root`, and makes the folder that holds it. */
-int copy_in_file(int root, const char *path, const struct buffer *bytes,
+int copy_in_file(int root, const char *path, const struct given_file *file,
                  const struct host_identity *identity, struct error *err);
 /* Hashes the copied files that are not part of the workspace, for the audit log. Call it after the
  * manifest is sealed. */

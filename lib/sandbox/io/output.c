@@ -29,6 +29,8 @@ static bool take_chunk(struct output *output) {
 	if (size <= 0)
 		return false;
 	capture_add(&output->capture, output->chunk, (size_t)size);
+	if (output->comparison)
+		compare_add(output->comparison, output->chunk, (size_t)size);
 	output->sent = 0;
 	output->size = (size_t)size;
 	return true;
@@ -65,7 +67,7 @@ static void flush(struct output *output, int64_t deadline) {
 }
 
 /* A pty counts only its first 4K, so this reads a chunk more than the count says. */
-int output_release(struct output *output, int64_t deadline) {
+static void take_waiting(struct output *output, int64_t deadline) {
 	int waiting = 0;
 	ioctl(output->pipe, FIONREAD, &waiting);
 	flush(output, deadline);
@@ -73,7 +75,20 @@ int output_release(struct output *output, int64_t deadline) {
 		left -= (int64_t)output->size;
 		flush(output, deadline);
 	}
+}
+
+int output_release(struct output *output, int64_t deadline) {
+	take_waiting(output, deadline);
 	return take_fd(&output->pipe);
+}
+
+void output_snapshot(struct output *output, int64_t deadline, struct stream_record *record) {
+	take_waiting(output, deadline);
+	struct capture copy = output->capture;
+	copy.head = copy.ring = (struct buffer){ 0 };
+	buffer_add(&copy.head, buffer_text(&output->capture.head), output->capture.head.size);
+	buffer_add(&copy.ring, buffer_text(&output->capture.ring), output->capture.ring.size);
+	capture_finish(&copy, record);
 }
 
 void output_finish(struct output *output, int64_t deadline, struct stream_record *record) {

@@ -175,5 +175,18 @@ void usage_finish(struct usage_sampler *sampler) {
 	check_cpu_time(report);
 	report->hit[LIMIT_PIDS] |= cgroup_refused_a_fork(sampler->cgroup, &report->limits);
 	if (has(sampler, CG_MEMORY))
-		report->usage.memory_peak = cgroup_memory_peak(sampler->cgroup);
+		usage_note_peak(sampler, sampler->peak_file >= 0 ? cgroup_read_peak(sampler->peak_file)
+		                                                 : cgroup_memory_peak(sampler->cgroup));
+}
+
+void usage_restart_peaks(struct usage_sampler *sampler, int64_t guests_peak) {
+	struct usage *usage = &sampler->report->usage;
+	if (guests_peak > 0 ||
+	    (has(sampler, CG_MEMORY) && (sampler->peak_file = cgroup_reset_peak(sampler->cgroup)) < 0))
+		sampler->earlier_peak = usage->memory_peak;
+	usage->memory_peak = usage->max_rss = NOT_MEASURED;
+}
+
+void usage_note_peak(struct usage_sampler *sampler, int64_t peak) {
+	sampler->report->usage.memory_peak = peak > sampler->earlier_peak ? peak : NOT_MEASURED;
 }

@@ -15,6 +15,8 @@ struct usage_sampler {
 	dev_t device;      /* of the capped tmpfs */
 	int64_t disk_at_start, cpu_at_start;
 	int64_t next_sample;
+	int peak_file;        /* the cgroup's peak since usage_restart_peaks, or -1 */
+	int64_t earlier_peak; /* of an earlier command, in a counter that could not be reset */
 };
 
 /* Call it just before the first command, so that set-up is not counted. `has_processes` is for a
@@ -25,3 +27,7 @@ int usage_sample(struct usage_sampler *sampler, struct error *err);
 void usage_check_scratch(struct usage_sampler *sampler);
 /* Takes a last sample, once a command's processes are dead. */
 void usage_finish(struct usage_sampler *sampler);
+/* From now on, the peaks of memory are those of later commands. */
+void usage_restart_peaks(struct usage_sampler *sampler, int64_t guests_peak);
+/* Takes the value of a counter of the peak. */
+void usage_note_peak(struct usage_sampler *sampler, int64_t peak);

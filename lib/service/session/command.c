@@ -65,7 +65,7 @@ static bool needs_folder(const struct request *request) {
 
 static int put_code(const struct request *request, const struct sandbox_job *job,
                     struct error *err) {
-	const struct given_file code = { request->source.name, request->source.text };
+	const struct given_file code = { request->source.name, request->source.text, false };
 	return needs_folder(request)
 	           ? job_put(job, request->session.folder,
 	                     request->source.place == SOURCE_APART ? &code : NULL, err)
@@ -98,8 +98,10 @@ static int run_commands(const struct request *request, struct sandbox_job *job,
 	if (compiler.argv.count > 0) {
 		if (run_one(request, job, &compiler, PHASE_COMPILE, result, err) < 0)
 			return -1;
+		run_note_build(job->stdio, &job->usage, result->deadline, result);
 		if (result->status != STATUS_OK)
 			return 0;
+		job->usage.max_rss = NOT_MEASURED;
 		if (program.timeout != INT64_MAX)
 			program.timeout = MAX(result->deadline - clock_now(), 0);
 		if (job->cpu_time_ms > 0)
@@ -204,6 +206,7 @@ void session_command_execute(struct session *session, struct result *result) {
 		result_fail(result, &err);
 	job.usage.setup = result->usage.setup;
 	result->usage = job.usage;
+	result_subtract_build(result);
 	memcpy(result->hit, job.hit, sizeof result->hit);
 	job_release_streams(&job, result->deadline);
 	run_collect_streams(request, &stdio, result);
