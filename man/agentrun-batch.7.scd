@@ -2,7 +2,7 @@ agentrun-batch(7)
 
 # NAME
 
-agentrun-batch - many requests, warm sandboxes, and more than one machine
+agentrun-batch - many requests, warm sandboxes, templates, and more than one machine
 
 # DESCRIPTION
 
@@ -25,8 +25,8 @@ also drive it as a co-process.
 The batch's options are the most that a request can get: each request is treated as if it followed
 *--locked*, which *agentrun-policy*(5) describes. A request therefore cannot bring in an interpreter
 from outside the base system; give the batch *--tool* for that. *batch* refuses *-l*, *-c*,
-*--stdin*, *--request-id*, *--result*, *--save*, *--out* and any format other than *json*. To get
-the files that each run writes, use *--inline-files*.
+*--cases*, *--stdin*, *--request-id*, *--result*, *--save*, *--out* and any format other than
+*json*. To get the files that each run writes, use *--inline-files*.
 
 # REQUESTS
 
@@ -40,6 +40,12 @@ A request has either *language* and *code*, or *argv*. It may also have:
 	contents, as a string or as *{"base64": ...}*. The files are put in the working directory
 	before the program starts. They are inputs, as with *--in*, so *--apply* does not write them
 	back. A file that starts with *#!* is made executable.
+
+*cases*
+	Inputs and expected answers, for one build: see *agentrun-cases*(7).
+
+*rootfs*
+	The batch's own base system, or one that *--allow-rootfs* names.
 
 *request_id*, *tenant*, *env*, *timeout*, *memory*, ...
 	Any policy key whose option may follow *--locked*, except *format*. A cap cannot be higher
@@ -97,38 +103,63 @@ ms, and drops it if the batch is stopped in that time.
 
 # WARM SANDBOXES
 
-For *batch* and *mcp*, *--warm* _N_ keeps _N_ unused sandboxes started and waiting. With *--preload
-python:*_MODULE_,... each one has also started Python and imported those modules. A warm sandbox has
-run nothing else. It serves one request, and is then destroyed and replaced. One that stays unused
-is replaced after 10 minutes.
+For *batch* and *mcp*, *--warm* _N_ keeps _N_ unused sandboxes started and waiting. Each serves one
+request, and is then destroyed and replaced. One that stays unused is replaced after 10 minutes. This
+shortens the time to an answer; it does not raise the rate of a batch that keeps every CPU busy.
 
 A request's files, caps and timeout take effect when it arrives, and the workspace and the *--in*
-files are copied at that time. In the result, *audit.warm* is true and *audit.preload* names the
-modules. Python opens the program's file itself, so tracebacks, the exit status, *\_\_main\_\_* and
-random seeds are the same as in a cold run (one in a newly created sandbox). If a file in the
-working directory, or up to three levels below it, could shadow a module that is already imported,
-Python is restarted.
+files are copied at that time. In the result, *audit.warm* is true.
 
-A preloaded run differs from a cold run in these ways:
-
-- The modules' memory and threads count toward the caps, even if the code does not import them.
-- An environment variable that the code sets cannot affect their import, which has already happened.
-- The process's own CPU clock and _/proc/self/environ_ show the preload.
-
-A request runs cold if:
+A request gets a new sandbox instead if:
 
 - no warm sandbox is ready;
-- it lowers *cpus*, *net_rate* or *net_max*;
-- with *--preload*, it is not Python code, or it sets *env*, or it lowers *memory* or *pids* to less
-  than about twice what the preloaded Python uses;
+- it has *cases*, or lowers *cpus*, *net_rate* or *net_max*;
 - under gVisor or in a VM, it lowers *memory*, *pids*, *disk* or *inodes*.
 
-Every request runs cold, and *agentrun* prints the reason on standard error, if the options include
-any of these: *--secret-cmd*, a workspace that would use an overlay, a git worktree, a mount inside
-the working directory, or *--preload* from a venv in the workspace.
+No request is warm or preloaded, and *agentrun* prints the reason on standard error, if the options
+include any of these: *--secret-cmd*, a workspace that would use an overlay, a git worktree, a mount
+inside the working directory, or *--preload* from a venv in the workspace.
 
-The server reads its first request once all _N_ sandboxes are ready. It does not start if a module
-cannot be imported, or if a module writes output while it is imported.
+# PRELOADED PYTHON
+
+```
+agentrun batch --preload python:numpy,pandas requests.jsonl
+```
+
+One Python, the _template_, starts and imports the modules. For each request it is forked into a
+fresh sandbox, where the child takes on every protection before it reads the program. The template
+is never sent a byte of a request, and a run can neither see nor signal it. In the result,
+*audit.forked* is true and *audit.preload* names the modules. The template is replaced every 10
+minutes, and when it dies.
+
+Python opens the program's file itself, so tracebacks, the exit status, *\_\_main\_\_*, threads,
+*multiprocessing* and *atexit* work as in a cold run, which is one that starts its own Python.
+*random*, numpy's global generator and OpenSSL are reseeded. If a file in the working directory, or
+up to three levels below it, could shadow a module that is already imported, Python is restarted.
+
+A request runs cold if it is not Python code, or if it sets *env*, *cpus* or *rootfs*. The server
+does not start if a module cannot be imported, or writes output while it is imported.
+
+A preloaded run differs from a cold one in these ways:
+
+- An environment variable that the code sets cannot affect the imports, which have happened.
+- _/proc/self/environ_ shows the preload, and _/proc/self/exe_ is the template's file.
+- When a forked program ends, the preloaded modules' own objects are not finalized.
+
+## What forked runs share
+
+Runs from one template have the same address layout and the same seed for string hashes, and so the
+same order of sets. They also have the same state in any other generator that a module seeded on
+import. What one hostile run learns of these holds for the others. Pages that a run shares with the
+template do not count toward its memory cap until it writes to them.
+
+With *--no-fork*, each warm sandbox starts its own Python and imports the modules again, and runs
+share nothing. The modules' memory and threads then count toward the caps, and a request that lowers
+*memory* or *pids* to less than about twice what they use runs cold.
+
+*agentrun* does the same by itself, and says why on standard error, under gVisor or in a VM, with
+*--secret* or *--ca-file*, if Python lacks *ctypes*, and if the modules keep threads, processes, open
+files or writable shared memory.
 
 # MANY MACHINES
 
@@ -157,4 +188,5 @@ seq 0 3 | parallel --retries 3 'agentrun batch --shard {}/4 --jobs 2 \\
 
 # SEE ALSO
 
-*agentrun*(1), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-performance*(7)
+*agentrun*(1), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-cases*(7),
+*agentrun-performance*(7)

@@ -2,7 +2,7 @@ agentrun-examples(7)
 
 # NAME
 
-agentrun-examples - agentrun in a script, a program, an MCP client and a team
+agentrun-examples - agentrun in a script, a program, an evaluation, an MCP client and a team
 
 # DESCRIPTION
 
@@ -38,6 +38,41 @@ print(run("while True: pass", "200ms")["status"])
 END
 # 42
 # timeout
+```
+
+# AN EVALUATION
+
+Each generated function is joined to its test, as in HumanEval, and runs in a fresh sandbox. It
+passes if the status is *ok*. *--preload* starts Python once for all of them. If the batch is
+interrupted, the same command continues it.
+
+```
+cat >samples.jsonl <<'END'
+{"task": "right", "completion": "def add(a, b): return a + b", "test": "assert add(1, 2) == 3"}
+{"task": "wrong", "completion": "def add(a, b): return a - b", "test": "assert add(1, 2) == 3"}
+{"task": "stuck", "completion": "def add(a, b): exec('while 1: 0')", "test": "add(1, 2)"}
+END
+jq -c '{request_id: .task, language: "python", code: (.completion + "\\n" + .test)}' \\
+    samples.jsonl >requests.jsonl
+agentrun batch --preload python:typing -t 2s --resume results.jsonl \\
+    requests.jsonl >>results.jsonl 2>/dev/null
+jq -r '.audit.request_id + ": " + .status' results.jsonl | sort
+# right: ok
+# stuck: timeout
+# wrong: failed
+```
+
+A program that reads its input is compiled once and judged on each case.
+
+```
+mkdir tests
+echo 1 2 >tests/small.in; echo 3 >tests/small.ans
+echo 2000000000 2000000000 >tests/large.in; echo 4000000000 >tests/large.ans
+echo '#include <stdio.h>
+int main(void) { int a, b; scanf("%d%d", &a, &b); printf("%d", a + b); }' >sum.c
+agentrun -t 2s sum.c --cases tests | jq -c '.cases[] | [.name, .matched]'
+# ["large",false]
+# ["small",true]
 ```
 
 # AN MCP CLIENT
@@ -84,4 +119,5 @@ agentrun verify audit.log --key audit.key.pub | jq -c '{ok, records}'
 
 # SEE ALSO
 
-*agentrun*(1), *agentrun-policy*(5), *agentrun-mcp*(7), *agentrun-log*(5)
+*agentrun*(1), *agentrun-batch*(7), *agentrun-cases*(7), *agentrun-policy*(5), *agentrun-mcp*(7),
+*agentrun-log*(5)

@@ -65,8 +65,8 @@ refuses duplicate keys, unknown keys, unknown system calls, a cycle of *extends*
 # KEYS
 
 Each long option is a key, with *\_* in place of *-*. The exceptions are *--policy*, *--locked*,
-*--jobs*, *--shard*, *--resume*, *--warm* and *--preload*. An option with no argument takes *true*
-or *false*. A repeatable option takes an array or a single value. Numbers may be written as strings.
+and those for sessions, *batch* and *mcp*. An option with no argument takes *true* or *false*.
+A repeatable option takes an array or a single value. Numbers may be written as strings.
 *env* may also be an object. *null* unsets an option that the extended policy set, but *cpu_time* is
 the only cap that can be left unset.
 
@@ -108,8 +108,8 @@ These keys have no corresponding option:
 	call that does the same job, such as both *mkdir* and *mkdirat*. A policy that blocks a call
 	that the sandbox's init process needs is refused. The restrictions on arguments in
 	*agentrun-security*(7) always apply, but a program can bypass them if you allow *clone3* or
-	*io_uring_setup*. If a policy file has this key, its seccomp filter is compiled for each
-	run, which adds a few milliseconds.
+	*io_uring_setup*. If a policy file has this key, its seccomp filter is compiled at each
+	start of *agentrun*, which adds a few milliseconds.
 
 *base*, *masks*, *hold*, *toolchains*
 	Each is an object of lists, which are added to the lists of the extended policy. See
@@ -138,7 +138,8 @@ and no shell syntax. The following are allowed after *--locked*:
 - A source _FILE_ that the program could read in the workspace anyway.
 - *-e* _NAME_=_VALUE_, but not *-e* _NAME_.
 - Caps that are no higher than before the lock, *-n* and *--strict*.
-- *--format*.
+- *--format*, *--compare* and *--fail-fast*.
+- In a request, its *cases*, and a *rootfs* that *--allow-rootfs* names.
 - *--tenant* and *--request-id*, if they were not given before the lock. A *--secret-cmd* command
   receives both ids. With that option, *--tenant* must therefore come before the lock, and the
   command must not trust the request id.

@@ -131,6 +131,14 @@ total size of their holes reaches *--disk*.
 	*undo* says whether *agentrun undo* can revert them. *undo* is false if nothing changed.
 	Without *--apply*, both are *null* and the workspace is never written.
 
+*build*
+	The compiler's own *status*, *exit_code*, *signal*, *stdout*, *stderr*, *output* and *usage*,
+	or *null* if none ran. Without cases, what it printed also starts the run's streams.
+
+*cases*
+	Only with cases: see *agentrun-cases*(7). Each has the keys of *build*, and *name*,
+	*limits_hit* and *sha256*. It has *matched* only if it has an expected answer.
+
 *conflicts*
 	Only in a session: the paths that both the host and the session have changed.
 	*agentrun-sessions*(7) says how the other keys differ there.
@@ -147,13 +155,14 @@ These are the keys of *usage*.
 	The time from *agentrun*'s start to the program's start, including reading the code.
 
 *wall_ms*, *cpu_ms*
-	The wall-clock time and CPU time of the compiler and the program, including all their
-	processes.
+	The wall-clock time and CPU time of the program, including all its processes. Like the peaks
+	below, they leave out the compiler, unless the run ended in its phase.
 
 *memory_peak_bytes*
 	The cgroup's peak memory use, which includes the sandbox itself and the page cache. With the
 	watchdog, it is the largest sample, which may count pages shared by forked processes more
-	than once. It is *null* if the run ended before the watchdog's first sample.
+	than once. It is *null* if the run ended before the watchdog's first sample. On cgroup v2
+	before Linux 6.12, it is *null* too if the compiler's peak was the higher.
 
 *max_rss_bytes*
 	The peak resident size of the largest process.
@@ -190,9 +199,9 @@ These are the keys of *audit*.
 *cwd*
 	The folder in which the program started.
 
-*warm*, *preload*
-	Whether the sandbox was started before the request arrived, and which modules it had
-	imported by then.
+*warm*, *preload*, *forked*
+	Whether the sandbox was started before the request arrived, which modules Python had imported
+	by then, and whether it was forked from a template: see *agentrun-batch*(7).
 
 *isolation*, *rootfs*
 	*isolation* is *namespace*, *gvisor* or *vm*. *rootfs* is *host*, a directory, or an image's

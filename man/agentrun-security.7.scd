@@ -31,9 +31,10 @@ kernel. It guarantees that a run is:
 . *Offline,* except for the hosts that you granted. No connection can come in. The program gets
   placeholders instead of real secrets.
 . *Ephemeral.* However *agentrun* ends, it leaves no process or mount behind. The only files left
-  are those that you asked for and the undo record of an apply. The kernel may take a moment longer
-  to free mounts that nothing can reach any more. SIGKILL can leave an empty cgroup, which the next
-  run removes. A session, which you must ask for by name, lasts until it is ended.
+  are those that you asked for, the undo record of an apply, and the cached root, which holds nothing
+  of any run. The kernel may take a moment longer to free mounts that nothing can reach any more.
+  SIGKILL can leave an empty cgroup, which the next run removes. A session, which you must ask for by
+  name, lasts until it is ended.
 . *Fast* enough that there is no reason to reuse a sandbox: see *agentrun-performance*(7).
 . *Truthful.* If a protection cannot be set up, the run fails. The only fallbacks are those in
   *agentrun-hosts*(7), and the result names any that were used.
@@ -53,6 +54,7 @@ kernel. It guarantees that a run is:
   build it.
 - *Leaks through a granted host:* see *agentrun-network*(7).
 - *Side channels* through timing, caches, or locks on shared device nodes.
+- *Learning what forked runs share,* with *--preload*: see *agentrun-batch*(7).
 - *Misleading output.* Output is escaped so that it cannot break out of the result's format, but its
   text can still mislead a model that reads it. *--format raw* escapes nothing.
 - *Keeping a non-root caller's groups.* The kernel does not let an unprivileged process drop its
@@ -98,6 +100,13 @@ Under *batch* and *mcp*, one scheduler gives each request to a *worker*, which i
 supervisor. Workers are forked from a copy of the server that was made before any request was read,
 so no init holds another request or result.
 
+The *template* of *--preload* runs in a sandbox of its own, with no network and no workspace. A
+process can join only namespaces beneath its own, so the runs' sandboxes are nested in that one. For
+the same reason the template has CAP_SYS_ADMIN in its user namespace, and no seccomp filter or
+Landlock rules. It runs only the caller's toolchain, so preload only modules that you trust. It is
+sent nothing but descriptors. Its child joins the run's cgroups and namespaces, drops every
+capability, and applies Landlock and the filter before the supervisor lets it go on.
+
 A session's supervisor outlives its callers, and serves only its own user, on a socket that no
 sandbox can see. A *client* hands it its words and streams, and it forks a worker that runs that one
 command. Init then runs commands side by side. The supervisor reads the session's files while
@@ -132,7 +141,7 @@ A folder of _lib_ may include only the folders above it in this table. *./dev li
 |  report, audit
 :  the result as JSON or text; the audit log and its keys
 |  service
-:  a one-shot run, warm sandboxes, the scheduler and sessions
+:  a one-shot run, cases, warm sandboxes, the scheduler and sessions
 
 _cmd_ parses arguments and prints. _policies_ and _rootfs_ are built into the binary.
 
@@ -154,6 +163,10 @@ _cmd_ parses arguments and prints. _policies_ and _rootfs_ are built into the bi
 	sockets are not connected to the host's and locks on its files are private to the run. Every
 	write goes to one tmpfs, which has a size limit and an inode limit. In a session, the kept
 	folders are on the host's disk instead, which exposes more of that file system's code.
+
+	The lower layer is built once and kept in _$XDG\_STATE\_HOME/agentrun/roots_, which you may
+	delete when no run is active. Each start checks that the host files copied into it have not
+	changed. A run that cannot use that folder builds the layer itself, which is only slower.
 
 *Network*
 	Without a grant, outgoing packets are routed back to the loopback interface, where the

@@ -110,7 +110,8 @@ case-insensitive. Zero and negative values are errors. Long options cannot be ab
 
 These options can be repeated, and their values accumulate: *-e*, *--in*, *--ro*, *--tool*,
 *--hide*, *--show*, *--trust*, *--allow-net*, *--allow-http*, *--host-port*, *--resolve*,
-*--secret*, *--secret-cmd* and *--preload*. If you repeat any other option, the last value is used.
+*--secret*, *--secret-cmd*, *--allow-rootfs* and *--preload*. If you repeat any other option, the
+last value is used.
 
 ## Code
 
@@ -127,6 +128,7 @@ These options can be repeated, and their values accumulate: *-e*, *--in*, *--ro*
 ## Caps
 
 For a compiled language, the compiler runs under the same caps, and what it uses counts toward them.
+The result reports its usage apart, in *build*.
 
 *-t*, *--timeout* _T_
 	Wall-clock time. Default: 30s.
@@ -175,6 +177,20 @@ For a compiled language, the compiler runs under the same caps, and what it uses
 
 *-n*, *--no-stdin*
 	Gives the program empty standard input.
+
+## Cases
+
+*agentrun-cases*(7) has the details.
+
+*--cases* _DIR_
+	Builds the program once, and runs it in a fresh sandbox on each _NAME.in_ of _DIR_. Its
+	output must match _NAME.ans_ or _NAME.out_, if there is one.
+
+*--compare* *tokens*|*exact*|*float:*_TOLERANCE_
+	How an output must match its answer. Default: *tokens*, which ignores white space.
+
+*--fail-fast*
+	Stops at the first case that fails.
 
 ## Files in
 
@@ -339,14 +355,21 @@ For a compiled language, the compiler runs under the same caps, and what it uses
 *--resume* _FILE_
 	Skips the requests that already have a result in _FILE_.
 
+*--allow-rootfs* _NAME_|_DIR_
+	A further base system, which a request may choose with *rootfs*.
+
 ## For batch and mcp
 
 *--warm* _N_
 	Keeps _N_ unused sandboxes started and waiting for requests, up to 256. Default: none, or 1
 	with *--preload*.
 
-*--preload* *python:*_MODULE_,...
-	Starts Python in each warm sandbox and imports these modules before a request arrives.
+*--preload* *python*[*:*_MODULE_,...]
+	Starts Python and imports these modules once, and forks it into each request's sandbox.
+
+*--no-fork*
+	Starts Python and imports the modules in each warm sandbox instead, so that runs share
+	nothing.
 
 # TEXT FOR MODELS
 
@@ -390,6 +413,10 @@ Names and extensions are case-insensitive.
 :  js javascript nodejs
 :  js mjs cjs
 :  node
+|  typescript
+:  ts
+:  ts mts cts
+:  node
 |  sh
 :  shell
 :  sh
@@ -426,6 +453,10 @@ Names and extensions are case-insensitive.
 :  -
 :  java
 :  java
+|  php
+:  -
+:  php
+:  php
 |  r
 :  rscript
 :  r
@@ -438,8 +469,10 @@ Names and extensions are case-insensitive.
 A *#!* line may name any interpreter in the sandbox, and its options are kept. If it names the
 interpreter of one of these languages by a path that does not exist in the sandbox, *agentrun* runs
 the language's usual command instead. It never substitutes for a specific version, such as
-_python3.9_. Java has no separate compile step, so its compile errors are reported with the phase
-*run*.
+_python3.9_.
+
+A Java file need not be named after its public class. TypeScript needs the package *typescript*, or
+Node 22.18 or later; its syntax is checked, and its types are not.
 
 Python's output is unbuffered. Perl, Ruby, C and C++ programs that are given as code or as _FILE_
 flush their output after each line. What they printed is therefore not lost when a cap ends the run.
@@ -517,5 +550,6 @@ agentrun -p debug -- strace -c ls
 
 *agentrun-examples*(7), *agentrun-result*(5), *agentrun-policy*(5), *agentrun-log*(5),
 *agentrun-changes*(5), *agentrun-undo*(5), *agentrun-files*(7), *agentrun-network*(7),
-*agentrun-sessions*(7), *agentrun-batch*(7), *agentrun-mcp*(7), *agentrun-security*(7),
-*agentrun-images*(7), *agentrun-isolation*(7), *agentrun-hosts*(7), *agentrun-performance*(7)
+*agentrun-sessions*(7), *agentrun-batch*(7), *agentrun-cases*(7), *agentrun-mcp*(7),
+*agentrun-security*(7), *agentrun-images*(7), *agentrun-isolation*(7), *agentrun-hosts*(7),
+*agentrun-performance*(7)

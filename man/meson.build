@@ -11,6 +11,7 @@ foreach page : [
   'agentrun-result.5',
   'agentrun-undo.5',
   'agentrun-batch.7',
+  'agentrun-cases.7',
   'agentrun-examples.7',
   'agentrun-files.7',
   'agentrun-hosts.7',

@@ -6,9 +6,17 @@ executable(
 )
 executable(
   'measure',
-  files('bench/bench.c', 'bench/measure.c', 'bench/peers.c', 'bench/sessions.c'),
+  files(
+    'bench/bare.c',
+    'bench/bench.c',
+    'bench/evaluation.c',
+    'bench/measure.c',
+    'bench/peers.c',
+    'bench/sessions.c',
+  ),
   c_args: '-DWORKLOADS="@0@"'.format(meson.current_source_dir() / 'workloads'),
   dependencies: core,
+  link_whole: builtin,
 )
 
 # Without libFuzzer they are only compiled, so that the linter sees them.

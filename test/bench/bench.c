@@ -253,10 +253,19 @@ int main(int argc, char **argv) {
 		const char *name;
 		void (*measure)(void);
 	} parts[] = {
-		{ "start", measure_start }, { "kinds", measure_kinds }, { "steady", measure_steady },
-		{ "batch", measure_batch }, { "warm", measure_warm },   { "memory", memory },
-		{ "timeouts", timeouts },   { "share", fair_share },    { "workspaces", workspaces },
-		{ "network", network },     { "log", audit_log },       { "sessions", measure_sessions },
+		{ "start", measure_start },
+		{ "kinds", measure_kinds },
+		{ "steady", measure_steady },
+		{ "batch", measure_batch },
+		{ "warm", measure_warm },
+		{ "memory", memory },
+		{ "timeouts", timeouts },
+		{ "share", fair_share },
+		{ "workspaces", workspaces },
+		{ "network", network },
+		{ "log", audit_log },
+		{ "sessions", measure_sessions },
+		{ "evaluation", measure_evaluation },
 	};
 	if (argc < 2)
 		die("usage: bench AGENTRUN [PART]; it");

@@ -5,11 +5,12 @@
 #include "base/io/file.h"
 
 #define WORDS(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define SCRIPT(text, ...) WORDS("sh", "-c", text, __VA_ARGS__)
 #define BWRAP \
 	"bwrap --unshare-all --ro-bind /usr /usr --symlink usr/bin /bin --symlink usr/lib /lib " \
 	"--symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp"
 #define MIB (1024.0 * 1024)
-enum { WARM_UP = 30, STARTS = 500, TRIALS = 15 };
+enum { WARM_UP = 30, STARTS = 500, TRIALS = 15, REQUESTS = 2000 };
 
 extern const char *agentrun;
 extern bool all_met;
@@ -28,6 +29,12 @@ double percentile(double *values, size_t count, size_t percent);
 void report(const char *what, double figure, const char *unit);
 void judge(const char *what, double figure, const char *unit, double most);
 void judge_least(const char *what, double figure, const char *unit, double least);
+
+/* bare.c */
+double time_bare_sandboxes(size_t count, size_t jobs);
+
+/* evaluation.c */
+void measure_evaluation(void);
 
 /* sessions.c */
 void measure_sessions(void);

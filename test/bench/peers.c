@@ -6,14 +6,14 @@
 #include <sys/mount.h>
 #include <sys/param.h>
 #include <sys/socket.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 
 #include "base/digest.h"
 #include "base/strlist.h"
 #include "measure.h"
 
-#define SCRIPT(text, ...) WORDS("sh", "-c", text, __VA_ARGS__)
-enum { PAUSE_US = 5000, SLOW_STARTS = 31, BATCH_TRIALS = 5 };
+enum { PAUSE_US = 5000, SLOW_STARTS = 31, BATCH_TRIALS = 3 };
 
 /* Each sandbox leaves teardown to the kernel, which must not fall into the next one's time. */
 static double time_start(const char *const *argv) {
@@ -82,7 +82,7 @@ void measure_start(void) {
 	const double median = percentile(ours, STARTS, 50), peer = percentile(theirs, STARTS, 50);
 	report("start of /bin/true, median: agentrun", median, "ms");
 	report("start of /bin/true, median: bubblewrap", peer, "ms");
-	judge("  ratio of medians", median / peer, "", 1);
+	judge("  ratio of medians", median / peer, "", 0.9);
 	judge("  agentrun's 99th percentile over its median", percentile(ours, STARTS, 99) / median, "",
 	      3);
 	start_beside("no sandbox", "/bin/true");
@@ -226,16 +226,22 @@ static double batch_memory(size_t requests) {
 }
 
 void measure_batch(void) {
-	static const char ours[] = "yes '{\"argv\":[\"/bin/true\"]}' | head -500 | $0 batch 2>&1 "
-							   ">/dev/null | grep -q '500 ok'";
-	static const char theirs[] = "seq 500 | xargs -P $(nproc) -n 1 " BWRAP " /bin/true";
-	double times[2][BATCH_TRIALS];
-	for (size_t turn = 0; turn < 2 * (size_t)BATCH_TRIALS; turn++)
-		times[turn % 2][turn / 2] = time_command(SCRIPT(turn % 2 ? theirs : ours, agentrun), 0);
+	static const char ours[] = "yes '{\"argv\":[\"/bin/true\"]}' | head -$1 | $0 batch 2>&1 "
+							   ">/dev/null | grep -q \" $1 ok\"";
+	static const char theirs[] = "seq $1 | xargs -P $(nproc) -n 1 " BWRAP " /bin/true";
+	auto_free char *count = xasprintf("%d", REQUESTS);
+	double times[3][BATCH_TRIALS];
+	for (size_t i = 0; i < BATCH_TRIALS; i++) {
+		times[0][i] = time_command(SCRIPT(ours, agentrun, count), 0);
+		times[1][i] = time_command(SCRIPT(theirs, agentrun, count), 0);
+		times[2][i] = time_bare_sandboxes(REQUESTS, (size_t)get_nprocs());
+	}
 	const double time = percentile(times[0], BATCH_TRIALS, 50);
-	report("a batch of /bin/true", 500000 / time, "runs/s");
-	judge_least("  over xargs -P with bubblewrap", percentile(times[1], BATCH_TRIALS, 50) / time,
-	            "", 1.5);
+	const double peer = percentile(times[1], BATCH_TRIALS, 50);
+	report("a batch of /bin/true", REQUESTS * 1000 / time, "runs/s");
+	judge_least("  over xargs -P with bubblewrap", peer / time, "", 1.5);
+	report("  the bare kernel calls' rate, over bubblewrap's",
+	       peer / percentile(times[2], BATCH_TRIALS, 50), "");
 	const double few = batch_memory(10000);
 	report("its own memory at 10,000 requests", few, "MiB");
 	judge("  at 100,000, over that", batch_memory(100000) / few, "", 1.1);

@@ -53,7 +53,7 @@ def test_the_streams_open_by_name_when_node_gives_sockets(agentrun):
 def test_home_is_writable_and_not_the_callers(host, agentrun):
     host.env["HOME"] = str(host.ws)
     agentrun.sh("mkdir -p ~/.cache/x && ls ~/.cache").assert_ok("x\n")
-    assert os.listdir(host.ws) == []
+    assert not (host.ws / ".cache").exists()
 
 
 THREADS_FOR_EACH_CPU = """

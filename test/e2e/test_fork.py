@@ -3,6 +3,7 @@
 test_contract.py checks a forked run's guards, and test_warm.py that it behaves as a cold one.
 """
 
+import contextlib
 import os
 import signal
 
@@ -24,10 +25,13 @@ def forked(host, requests, modules="", *options):
 
 def templates_of(server):
     """The interpreters that keep a capability."""
-    return [
-        pid for pid in processes.descendants(server.pid)
-        if (status := processes.status(pid))["Name"] == "python3" and int(status["CapPrm"], 16)
-    ]
+        found = []
+    for pid in processes.descendants(server.pid):
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            status = processes.status(pid)
+            if status["Name"] == "python3" and int(status["CapPrm"], 16):
+                found.append(pid)
+    return found
 
 
 def test_modules_are_imported_once_and_no_run_reaches_another(host):

@@ -100,7 +100,7 @@ def test_many_runs_sixteen_at_a_time_neither_fail_nor_leak(agentrun, subreaper):
 SHOW_GUARDS = """
 grep -E '^(Uid|Gid|Groups|Cap|NoNewPrivs|Seccomp:|SigIgn|SigBlk)' /proc/self/status
 nproc; ls /proc/$$/fd /usr/local/etc; echo /proc/[0-9]*; uname -n
-cut -d' ' -f5,6 /proc/self/mountinfo | grep -E '^/(usr|proc|dev|sandbox|tmp|etc/alt)?( |/)'
+cut -d' ' -f5,6 /proc/self/mountinfo | grep -E '^/(usr |(proc|dev|sandbox|tmp)?( |/))'
 df -k --output=size,itotal .; grep -E 'core|open files|pending' /proc/self/limits
 cat /proc/sys/user/max_user_namespaces /proc/self/oom_score_adj /proc/cmdline
 cut -d' ' -f6 /proc/$$/stat; tail -n +3 /proc/net/dev | grep -c -v -E 'lo:|0:'

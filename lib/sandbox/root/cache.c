@@ -143,7 +143,7 @@ static bool fill_entry(int entry, const struct sandbox_spec *spec, const struct 
 		return false;
 	idmap_act_as_sandbox(user->identity);
 	const bool is_written =
-		skeleton_write(top, spec, &index, &ignored) == 0 &&
+		skeleton_write(top, spec, true, &index, &ignored) == 0 &&
 		(spec->base || snapshot_write(top, &spec->base_shown, &index, &sources, &ignored) == 0);
 	idmap_restore(user->identity);
 	wire_add_list(&index, INDEX_SOURCE, &sources);

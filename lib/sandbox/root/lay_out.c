@@ -15,7 +15,7 @@
 static void plan_devices(const struct sandbox_spec *spec, struct buffer *plan) {
 	static const char *const devices[] = { LAYOUT_DEVICES };
 	for (size_t i = 0; i < COUNT_OF(devices); i++)
-		if (access(devices[i], F_OK) == 0)
+		if (access(devices[i], F_OK) == 0 || errno != ENOENT)
 			wire_add(plan, spec->runtime.path ? PLAN_RUNTIME_BIND : PLAN_BIND, devices[i]);
 }
 
@@ -80,7 +80,7 @@ int lay_out_stage(int stage, const struct sandbox_spec *spec, const struct limit
 	if (base < 0)
 		return error_host(err, "open the sandbox's base");
 	plan_devices(spec, plan);
-	if ((!has_cache && skeleton_write(base, spec, plan, err) < 0) ||
+	if ((!has_cache && skeleton_write(base, spec, false, plan, err) < 0) ||
 	    add_git_settings(base, spec, err) < 0 ||
 	    (!spec->base && add_shown(base, &spec->base_shown, has_cache, plan, err) < 0) ||
 	    (spec->runtime.path && add_runtime_root(stage, spec, limits, plan, err) < 0))

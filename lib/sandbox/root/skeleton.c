@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/io/file.h"
+#include "base/text/text.h"
 #include "spec/layout.h"
 #include "spec/wire.h"
 
@@ -97,9 +98,17 @@ static int add_folders(int top, const char *const *paths, size_t count, struct e
 	return 0;
 }
 
-static int add_own_files(int top, const struct builtin_file *files, struct error *err) {
-	for (const struct builtin_file *file = files; file->path; file++)
-		if (file_create(top, file->path, file->text, strlen(file->text)) < 0)
+static bool is_needed(const struct sandbox_spec *spec, const char *path) {
+	return (spec->is_prestarted || spec->template ||
+	        !text_starts_with(path, &LAYOUT_PRELOADER[1])) &&
+	       (spec->store || !text_starts_with(path, &LAYOUT_REPL[1]));
+}
+
+static int add_own_files(int top, const struct sandbox_spec *spec, bool is_shared,
+                         struct error *err) {
+	for (const struct builtin_file *file = spec->skeleton; file->path; file++)
+		if ((is_shared || is_needed(spec, file->path)) &&
+		    file_create(top, file->path, file->text, strlen(file->text)) < 0)
 			return error_host(err, "write the sandbox's /%s", file->path);
 	for (size_t i = 0; i < COUNT_OF(links); i++)
 		if (symlinkat(links[i].target, top, links[i].path) < 0)
@@ -107,10 +116,10 @@ static int add_own_files(int top, const struct builtin_file *files, struct error
 	return 0;
 }
 
-int skeleton_write(int top, const struct sandbox_spec *spec, struct buffer *plan,
+int skeleton_write(int top, const struct sandbox_spec *spec, bool is_shared, struct buffer *plan,
                    struct error *err) {
 	if (add_folders(top, folders, COUNT_OF(folders), err) < 0 ||
-	    add_own_files(top, spec->skeleton, err) < 0 || skeleton_add_devices(top, err) < 0)
+	    add_own_files(top, spec, is_shared, err) < 0 || skeleton_add_devices(top, err) < 0)
 		return -1;
 	if (spec->base)
 		return 0;

@@ -8,8 +8,9 @@
 #include "spec/mount_plan.h"
 #include "spec/sandbox_spec.h"
 
-/* All that is the same in every sandbox with this kind of base. */
-int skeleton_write(int top, const struct sandbox_spec *spec, struct buffer *plan,
+/* All that is the same in every sandbox with this kind of base. A root that other sandboxes will
+ * share also gets the files that this one does not need. */
+int skeleton_write(int top, const struct sandbox_spec *spec, bool is_shared, struct buffer *plan,
                    struct error *err);
 /* The host's /usr, /bin and the like, as mounts of this `kind` or as the host's symlinks. */
 int skeleton_add_system(int top, enum plan_entry kind, struct buffer *plan, struct error *err);
