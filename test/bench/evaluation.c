@@ -3,7 +3,7 @@
 
 #include "measure.h"
 
-enum { ROUNDS = 3, CASES = 100 };
+enum { ROUNDS = 3, SHORT_ROUNDS = 15, CASES = 100 };
 
 /* Shaped like a task of HumanEval. Each program gets its own number after this. */
 static const char function[] =
@@ -23,13 +23,14 @@ static const char solution[] =
 	"  std::sort(v.begin(), v.end()); std::cout << v[n / 2] << '\\n'; }\n";
 
 /* The ratio of the medians of two scripts that take turns. `time` gets the first one's. */
-static double time_ratio(const char *ours, const char *theirs, const char *word, double *time) {
-	double times[2][ROUNDS];
-	for (size_t turn = 0; turn < 2 * (size_t)ROUNDS; turn++)
+static double time_ratio(const char *ours, const char *theirs, const char *word, size_t rounds,
+                         double *time) {
+	double times[2][SHORT_ROUNDS];
+	for (size_t turn = 0; turn < 2 * rounds; turn++)
 		times[turn % 2][turn / 2] =
 			time_command(SCRIPT(turn % 2 ? theirs : ours, agentrun, word), 0);
-	*time = percentile(times[0], ROUNDS, 50);
-	return *time / percentile(times[1], ROUNDS, 50);
+	*time = percentile(times[0], rounds, 50);
+	return *time / percentile(times[1], rounds, 50);
 }
 
 static void write_file(char *path, char *text) {
@@ -57,7 +58,7 @@ static void programs(const char *what, const char *code, const char *modules, in
 	           "| {language: \"python\", code: .[]}' *.py >requests",
 	           "sh"),
 		0);
-	const double ratio = time_ratio(ours, theirs, modules, &time);
+	const double ratio = time_ratio(ours, theirs, modules, ROUNDS, &time);
 	report(what, REQUESTS * 1000 / time, "runs/s");
 	judge_least("  over parallel python3 with no sandbox", REQUESTS / (ratio * native_count), "",
 	            least);
@@ -75,7 +76,7 @@ static void cases(void) {
 	double time;
 	write_file(xstrdup("solve.cpp"), xstrdup(solution));
 	time_command(SCRIPT(make, count), 0);
-	const double ratio = time_ratio(ours, theirs, "", &time);
+	const double ratio = time_ratio(ours, theirs, "", SHORT_ROUNDS, &time);
 	report("a C++ solution on 100 cases", time, "ms");
 	judge("  over compiling and looping with no sandbox", ratio, "", 1.5);
 }

@@ -25,7 +25,7 @@ def forked(host, requests, modules="", *options):
 
 def templates_of(server):
     """The interpreters that keep a capability."""
-        found = []
+    found = []
     for pid in processes.descendants(server.pid):
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             status = processes.status(pid)

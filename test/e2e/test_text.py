@@ -76,7 +76,10 @@ def test_text_masks_credentials_and_says_so_but_json_keeps_them(host):
     assert "00007" in (host.ws / "r").read_text()
 
 
-EXAMPLES = ["-- sort -n | jq", "def run(code", "cat >.mcp.json", "cat >team.json"]
+EXAMPLES = [
+    "-- sort -n | jq", "def run(code", "cat >samples.jsonl", "sum.c --cases", "cat >.mcp.json",
+    "cat >team.json",
+]
 
 
 @pytest.mark.parametrize("text", EXAMPLES)
