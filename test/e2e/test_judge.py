@@ -8,7 +8,8 @@ import pytest
 from host import HAS_CGROUPS, HAS_LISTENER, helper
 from runs import agentrun, background, batch, read_json_lines, send, write
 
-SUM_IN_C = '#include <stdio.h>\nint main() { int a, b; scanf("%d%d", &a, &b); printf("%d\\n", a + b); }'
+SUM_IN_C = """#include <stdio.h>
+int main() { int a, b; scanf("%d%d", &a, &b); printf("%d\\n", a + b); }"""
 SUMS = {"t/1.in": "1 2\n", "t/1.ans": "3\n", "t/2.in": "2 2", "t/2.out": " 4 ", "t/10.in": "5 5"}
 
 
@@ -62,13 +63,14 @@ def test_each_case_has_its_own_caps_usage_and_verdict(host):
     ]
     assert (run.status, run.limits_hit, run.build) == ("timeout", ["timeout", "memory"], None)
     assert [case["usage"]["wall_ms"] >= 1000 for case in run.cases].count(True) == 1
-    assert run.usage["wall_ms"] == pytest.approx(sum(c["usage"]["wall_ms"] for c in run.cases), 0.01)
+    total = sum(case["usage"]["wall_ms"] for case in run.cases)
+    assert run.usage["wall_ms"] == pytest.approx(total, 0.01)
     assert run.denied == [{"kind": "syscall", "what": "unshare", "count": 2}] * HAS_LISTENER
 
 
 def test_the_whole_output_is_compared_and_not_only_what_is_kept(host):
-    numbers = [str(number) for number in range(1, 50001)]
-    cases = [{"expected": " ".join(numbers)}, {"expected": " ".join(numbers).replace(" 25000", " 0")}]
+    numbers = " ".join(str(number) for number in range(1, 50001))
+    cases = [{"expected": numbers}, {"expected": numbers.replace(" 25000", " 0")}]
     run = judged(host, "seq 50000", cases, max_output=20)
     assert [case["matched"] for case in run.cases] == [True, False]
     assert len(run.cases[0]["stdout"]) < 100

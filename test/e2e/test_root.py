@@ -1,4 +1,4 @@
-"""The cached, read-only part of the root: runs share it, and it is never stale or theirs to change."""
+"""The cached, read-only part of the root: runs share it, cannot change it, never see it stale."""
 
 import os
 
