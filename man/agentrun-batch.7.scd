@@ -137,12 +137,16 @@ Python opens the program's file itself, so tracebacks, the exit status, *\_\_mai
 *random*, numpy's global generator and OpenSSL are reseeded. If a file in the working directory, or
 up to three levels below it, could shadow a module that is already imported, Python is restarted.
 
-A request runs cold if it is not Python code, or if it sets *env*, *cpus* or *rootfs*. The server
-does not start if a module cannot be imported, or writes output while it is imported.
+A request runs cold if it is not Python code, or if it sets *env*, *cwd*, *cpus* or *rootfs*. The
+server does not start if a module cannot be imported, or writes output while it is imported.
 
 A preloaded run differs from a cold one in these ways:
 
 - An environment variable that the code sets cannot affect the imports, which have happened.
+- What the modules imported is there already. Code that says _import urllib_ and then uses
+  _urllib.parse_ may pass where it would fail cold, and its own later _struct.py_ is not found.
+- The modules count toward an address-space limit that the code sets itself.
+- An edit to a preloaded module shows only in the next template.
 - _/proc/self/environ_ shows the preload, and _/proc/self/exe_ is the template's file.
 - When a forked program ends, the preloaded modules' own objects are not finalized.
 

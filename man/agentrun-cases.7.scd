@@ -23,7 +23,8 @@ and *expected* may also be *{"base64": ...}*. The request may set *compare* and 
 
 The words after a source _FILE_ are normally the program's. *--cases*, *--compare* and *--fail-fast*
 are the exception, if they come first, the folder holds a case and the run is not locked. The
-program's own arguments then follow *--*.
+program's own arguments then follow *--*. Otherwise a hint says that no case ran. In a script, put
+*--cases* before _FILE_, where a wrong folder is an error.
 
 A run may have 10,000 cases, and an answer may be 256M. It cannot be in a session, write its changes
 or use *-f raw*.
@@ -32,7 +33,11 @@ or use *-f raw*.
 
 Each case has the run's caps to itself. A cap that is meant for a case would often stop a compiler,
 so the build gets the policy's cap where that is higher. In a locked run, and so in a batch, it gets
-the cap that was in effect at the lock.
+the cap that was in effect at the lock: give the batch the compiler's caps, and each request the
+cases'. Nothing caps the sum of the cases' times.
+
+Once the cases have kept 4M of output, or twice *--max-output* if that is more, each later one keeps
+128 bytes of a stream.
 
 Only the compiled program passes from the build to the cases. Nothing passes between cases.
 
@@ -55,7 +60,7 @@ UTF-16 that may be the cause, a hint says so.
 
 Expected answers never enter a sandbox. If *-w*, *--in* or *--ro* would show them, the cases' folder
 is masked. If the program's file or a grant is in that folder, only the answers are. Copies
-elsewhere, such as in git's history, are not masked. A symlink among the cases must stay within their
+elsewhere, such as in its subfolders or in git's history, are not masked. A symlink among the cases must stay within their
 folder.
 
 # THE RESULT

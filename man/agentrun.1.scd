@@ -472,7 +472,8 @@ the language's usual command instead. It never substitutes for a specific versio
 _python3.9_.
 
 A Java file need not be named after its public class. TypeScript needs the package *typescript*, or
-Node 22.18 or later; its syntax is checked, and its types are not.
+Node 22.18 or later; its syntax is checked, and its types are not. The package compiles to CommonJS,
+which has no *import.meta*. PHP code starts with _<?php_, and its assertions are on.
 
 Python's output is unbuffered. Perl, Ruby, C and C++ programs that are given as code or as _FILE_
 flush their output after each line. What they printed is therefore not lost when a cap ends the run.

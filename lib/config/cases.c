@@ -99,7 +99,15 @@ bool cases_are_in(const char *path) {
 
 /* The folder may be a stranger's, so a link can lead only to another file in it. */
 static int open_file(const struct cases *cases, const char *name, size_t *size, struct error *err) {
-	auto_close int fd = beneath_open_as_root(cases->source, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+	auto_free char *path = path_absolute(cases->folder, name), *real = realpath(path, NULL);
+	if (real && !path_is_within(cases->folder, real)) {
+		error_set(err, ERROR_USAGE, "%.200s/%.200s leads out of its folder", cases->path, name);
+		return error_hint(err, "put a copy of the file in the link's place");
+	}
+	const char *below = real ? real + strlen(cases->folder) : NULL;
+	auto_close int fd = below ? beneath_open(cases->source, below + (*below == '/'),
+	                                         O_RDONLY | O_NONBLOCK | O_NOCTTY)
+	                          : -1;
 	struct stat info = { 0 };
 	if (fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode)) {
 		*size = (size_t)info.st_size;
@@ -173,12 +181,10 @@ static int hide_answers(struct request *request, struct error *err) {
 		is_needed |= path_is_within(cases->folder, request->grants.items[i].source);
 	if (!is_needed)
 		return hide(request, cases->folder, err);
-	for (size_t i = 0; i < cases->count; i++) {
-		if (!cases->items[i].answer.exists)
-			continue;
-		auto_free char *path = path_absolute(cases->folder, cases->items[i].answer.name);
-		auto_free char *target = realpath(path, NULL);
-		if (hide(request, path, err) < 0 || (target && hide(request, target, err) < 0))
+	for (size_t i = 0; i < 2 * cases->count; i++) {
+		auto_free char *name = xasprintf("%s.%s", cases->items[i / 2].name, i % 2 ? "out" : "ans");
+		auto_free char *path = path_absolute(cases->folder, name), *target = realpath(path, NULL);
+		if (target && (hide(request, path, err) < 0 || hide(request, target, err) < 0))
 			return -1;
 	}
 	return 0;

@@ -173,6 +173,16 @@ static const struct option_row *case_option(const char *word, const char **attac
 	                                                                 : NULL;
 }
 
+/* A run that judged nothing must not look like one that passed. */
+static void warn_of_cases(char *const *words, struct request *request) {
+	while (*words && !text_equal(*words, "--") && !text_equal(*words, "--cases") &&
+	       !text_starts_with(*words, "--cases="))
+		words++;
+	if (*words && !text_equal(*words, "--"))
+		strlist_add(&request->warnings, "No case ran: --cases after FILE went to the program. To "
+		                                "run cases, put it before FILE.");
+}
+
 /* The words after FILE are the program's. The one exception is `FILE --cases DIR`, with --compare
  * and --fail-fast, where DIR does hold cases. Advances *words past those. */
 static int take_case_options(char *const **words, struct request *request, struct error *err) {
@@ -187,11 +197,8 @@ static int take_case_options(char *const **words, struct request *request, struc
 			folder = parser.settings[parser.count - 1].value;
 	}
 	auto_free struct setting *settings = parser.settings;
-	if (!folder)
-		return 0;
-	if (request->is_locked || request->session.is_started || !cases_are_in(folder)) {
-		strlist_add(&request->warnings,
-		            "--cases after FILE went to the program; put it before FILE to run cases.");
+	if (!folder || request->is_locked || request->session.is_started || !cases_are_in(folder)) {
+		warn_of_cases(*words, request);
 		return 0;
 	}
 	for (size_t i = 0; i < parser.count && outcome == 0; i++)

@@ -11,12 +11,15 @@
 #include "service/run.h"
 
 enum { FAILURES_NAMED = 10, EXIT_MISMATCH = 1 };
+/* The output that all the cases share, and what each stream of a case keeps once that is spent. */
+enum { SHARED_OUTPUT = 4 << 20, LEAST_OUTPUT = 128 };
 
 struct judge {
 	const struct request *request;
 	struct result *result;
 	struct compare_rule rule;
 	struct buffer program;
+	uint64_t output_kept;
 	int records; /* the cases' JSON, which stays out of the memory that each init starts with */
 };
 
@@ -168,6 +171,11 @@ static int record_case(const struct judge *judge, const char *name, const struct
 	return 0;
 }
 
+static uint64_t output_limit(const struct judge *judge) {
+	const uint64_t cap = judge->request->limits.max_output, all = MAX(SHARED_OUTPUT, 2 * cap);
+	return judge->output_kept < all ? cap : MIN(cap, LEAST_OUTPUT);
+}
+
 static int run_case(struct judge *judge, const struct test_case *item, struct error *err) {
 	__attribute__((cleanup(cases_drop_answer))) struct case_answer answer = { 0 };
 	struct result *result = judge->result;
@@ -182,7 +190,7 @@ static int run_case(struct judge *judge, const struct test_case *item, struct er
 	struct stdio stdio;
 	request.stdin_fd = input;
 	result_start(&part);
-	stdio_start(&stdio, false, request.limits.max_output);
+	stdio_start(&stdio, false, output_limit(judge));
 	compare_start(&comparison, judge->rule, answer.bytes ?: "", answer.size);
 	stdio.outputs[0].comparison = answer.bytes ? &comparison : NULL;
 	run_execute_part(&(struct run_part){ false, &judge->program, &stdio }, &request, &part);
@@ -191,6 +199,7 @@ static int run_case(struct judge *judge, const struct test_case *item, struct er
 
 	add_to_record(result, &part);
 	add_usage(&result->usage, &part.usage);
+	judge->output_kept += part.out.bytes - part.out.dropped + part.err.bytes - part.err.dropped;
 	if (record_case(judge, item->name, &part, answer.bytes ? &matched : NULL, err) < 0)
 		return -1;
 	const bool is_first_failure =

@@ -138,6 +138,8 @@ void run_collect_streams(const struct request *request, struct stdio *stdio,
 
 void run_add_hints(const struct request *request, struct result *result) {
 	const struct buffer *errors = result->err.dropped > 0 ? &result->err.tail : &result->err.head;
+	for (size_t i = 0; !result->session.name && i < request->warnings.count; i++)
+		strlist_add(&result->hints, request->warnings.items[i]);
 	if (result->enforced.built)
 		git_setup_explain(request, buffer_text(errors), &result->file_hints);
 	for (size_t i = 0; i < result->file_hints.count; i++)
@@ -177,8 +179,6 @@ static void deliver(struct run *run) {
 		run_note_late_failure(result, &err);
 	worktree_close(&result->changes.source);
 	worktree_close(&run->host);
-	for (size_t i = 0; result->status != STATUS_OK && i < run->request->warnings.count; i++)
-		strlist_add(&result->hints, run->request->warnings.items[i]);
 	run_add_hints(run->request, result);
 	if (log_run_end(&run->log, run->request, result, &err) < 0)
 		run_note_late_failure(result, &err);

@@ -4,10 +4,10 @@
 #include <sched.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "base/cancel.h"
 #include "base/clock.h"
-#include "base/io/stamps.h"
 #include "base/path.h"
 #include "base/text/text.h"
 #include "config/settings.h"
@@ -84,11 +84,13 @@ bool warm_is_possible(const struct request *trial, struct error *why_not) {
 
 /* Changes when the source of a mount is replaced. */
 static struct digest identify_mounts(const struct grants *grants) {
-	auto_strlist struct strlist sources = { 0 };
+	auto_buffer struct buffer text = { 0 };
+	struct stat info;
 	for (size_t i = 0; i < grants->count; i++)
-		if (is_mounted(&grants->items[i]))
-			strlist_add(&sources, grants->items[i].source);
-	return stamps_digest(&sources);
+		if (is_mounted(&grants->items[i]) && stat(grants->items[i].source, &info) == 0)
+			buffer_printf(&text, "%zu %ju %ju\n", i, (uintmax_t)info.st_dev,
+			              (uintmax_t)info.st_ino);
+	return digest_of(text.data, text.size);
 }
 
 bool warm_can_fork(const struct request *trial, struct error *why_not) {

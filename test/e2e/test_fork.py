@@ -184,3 +184,18 @@ def test_a_template_serves_another_root(host):
         mount -t overlay -o lowerdir=layer:/ overlay root; agentrun batch --rootfs ./root $0 in"""
     run = host.command("unshare", "-m", "sh", "-ec", script, "--preload=python:json")
     assert (run.stdout, run.audit["forked"]) == ("image\n", True)
+
+
+def test_a_folder_of_the_path_that_the_request_makes_is_searched(host):
+    request = {**python("import m"), "files": {"src/m.py": ""}}
+    (run,) = forked(host, [request], "", "-e", "PYTHONPATH=/sandbox/src")
+    assert run.status == "ok", run
+
+
+def test_a_new_file_in_a_mount_does_not_end_forking(host):
+    write(host.ws, {"lib/old.py": ""})
+    with background(host, "agentrun", "batch", "--preload", "python:old", *LIBRARY) as server:
+        assert ask(server, python("import old")).audit["forked"]
+        write(host.ws, {"lib/new.py": ""})
+        run = ask(server, python("import new"))
+        assert run.status == "ok" and run.audit["forked"], run

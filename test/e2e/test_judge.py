@@ -237,3 +237,44 @@ def test_a_request_may_choose_only_an_allowed_root(host):
     assert runs[0].audit["rootfs"].startswith("i@sha256:")
     assert batch(host, requests[:1])[0].error_code == "locked"
     assert agentrun(host, "batch", "--allow-rootfs", "missing").exit == 125
+
+
+def test_the_cases_share_a_bound_on_the_output_that_is_kept(host):
+    run = judged(host, "yes | head -c 900000", [{}] * 8, "--max-output", "1M")
+    kept = [len(case["stdout"]) > 1000 for case in run.cases]
+    assert kept == [True] * 5 + [False] * 3
+
+
+def test_a_link_is_followed_only_within_the_cases_folder(host):
+    write(host.ws, {"t/1.in": "in", "t/2.in": "in", "t/x": "in", "x": "out"})
+    host.sh("ln -s $PWD/t/x t/1.ans; ln -s ../t/x t/2.ans")
+    assert agentrun(host, "--cases", "t", "--", "cat").status == "ok"
+    host.sh("ln -sf ../x t/2.ans")
+    assert "leads out" in agentrun(host, "--cases", "t", "--", "cat").error["message"]
+
+
+def test_an_answer_that_is_not_used_is_hidden_too(host):
+    write(host.ws, {"p.sh": "cat 1.*", "1.in": "input", "1.ans": "canary", "1.out": "canary"})
+    assert agentrun(host, "-w", ".", "p.sh", "--cases", ".").stdout == "input"
+
+
+@pytest.mark.parametrize("words", ["--cases typo", "-t 1s --cases t"])
+def test_a_run_that_judged_nothing_says_so(host, words):
+    write(host.ws, {**SUMS, "p.sh": ":"})
+    run = agentrun(host, "p.sh", *words.split())
+    assert run.status == "ok" and "No case ran" in run.all_hints
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("language, code, files, status", [
+    ("ts", 'import {setTimeout} from "timers/promises"; await setTimeout(1)', {}, 0),
+    ("ts", "await new Promise(() => {})", {}, 13),
+    ("ts", "await Promise.reject(new Error())", {}, 1),
+    ("ts", 'import {n} from "./u.js"; process.exit(n)', {"u.ts": "export const n: number = 7"}, 7),
+    ("php", "<?php assert(1 == 2);", {}, 255),
+    ("java", "class A { int main(int x) { return x; } }"
+     "class B { public static void main(String... a) { System.exit(7); } }", {}, 7),
+])
+def test_a_programs_verdict_is_its_languages_own(host, language, code, files, status):
+    (run,) = batch(host, [{"language": language, "code": code, "files": files}])
+    assert (run.phase, run.exit_code) == ("run", status), run

@@ -52,6 +52,8 @@ class Build extends ForwardingJavaFileManager<JavaFileManager> {
         };
     }
 
+    static final String MAIN = "main\\((java.lang.String(\\[\\]|\\.{3}))?\\)";
+
     /** The first top-level class with a main method, or else the first of all, or null. */
     static String findMain(Iterable<? extends Element> types) {
         String first = null;
@@ -60,7 +62,7 @@ class Build extends ForwardingJavaFileManager<JavaFileManager> {
             String name = ((TypeElement) type).getQualifiedName().toString();
             for (Element member : type.getEnclosedElements()) {
                 if (member.getKind() == ElementKind.METHOD
-                        && member.getSimpleName().contentEquals("main")) return name;
+                        && member.toString().matches(MAIN)) return name;
             }
             if (first == null) first = name;
         }

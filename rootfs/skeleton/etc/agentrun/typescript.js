@@ -47,16 +47,37 @@ function compile(ts, fileName) {
   return fail(ts.formatDiagnostics(diagnostics, host));
 }
 
-/** CommonJS has no top-level await. @param {string} code @returns {string} */
-function allowAwait(code) {
-  try {
-    vm.compileFunction(code, [], { filename: file });
-    return code;
-  } catch {
-    const wrapped = `(async () => {${code.replace(/^#!/, '//')}\n})()`;
-    vm.compileFunction(wrapped, [], { filename: file });
-    return wrapped;
+/** @param {object} ts @param {object} node @returns {boolean} */
+function awaits(ts, node) {
+  if (ts.isAwaitExpression(node) || node.awaitModifier) return true;
+  return !ts.isFunctionLike(node) && Boolean(ts.forEachChild(node, (child) => awaits(ts, child)));
+}
+
+/** CommonJS has no top-level await. As in Node, one that never ends gives the exit status 13.
+ * @param {object} ts @param {string} code @returns {string} */
+function allowAwait(ts, code) {
+  const source = ts.createSourceFile(file, code + '\nexport {}', ts.ScriptTarget.Latest);
+  if (awaits(ts, source)) {
+    code = `(async () => {${code.replace(/^#!/, '//')}\n})().then(((unsettled) => {
+      process.on('beforeExit', unsettled);
+      return () => process.off('beforeExit', unsettled);
+    })(() => { process.exitCode ??= 13; }))`;
   }
+  vm.compileFunction(code, [], { filename: file });
+  return code;
+}
+
+/** TypeScript's convention is to import u.ts as "./u.js". */
+function resolveSources() {
+  const resolve = Module._resolveFilename;
+  Module._resolveFilename = function (name, ...rest) {
+    try {
+      return resolve.call(this, name, ...rest);
+    } catch (error) {
+      if (!/^\..*\.[mc]?js$/.test(name)) throw error;
+      return resolve.call(this, name.replace(/js$/, 'ts'), ...rest);
+    }
+  };
 }
 
 function build() {
@@ -67,7 +88,7 @@ function build() {
   try {
     process.removeAllListeners('warning');
     if (!ts) Module.stripTypeScriptTypes(fs.readFileSync(file, 'utf8'));
-    fs.writeFileSync(program, ts ? allowAwait(compile(ts, file)) : ''); // Empty: Node runs FILE.
+    fs.writeFileSync(program, ts ? allowAwait(ts, compile(ts, file)) : ''); // Empty: Node runs FILE.
   } catch (error) {
     fail(error.stack.replace(/\n +at .*/g, ''));
   }
@@ -84,6 +105,7 @@ function run() {
       module._compile(isMain ? code : compile(ts ??= findCompiler(), name), name);
     };
   }
+  resolveSources();
   Module._load(file, null, true);
 }
 

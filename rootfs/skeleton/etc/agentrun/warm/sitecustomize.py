@@ -148,7 +148,9 @@ def wait_for_program() -> None:
     else:
         os.kill(os.getpid(), _signal.SIGSTOP)
 
-    sys.path_importer_cache.pop(os.getcwd(), None)
+    for folder, finder in list(sys.path_importer_cache.items()):  # The request may have made it.
+        if finder is None or f"{folder}/".startswith(WORKDIR):
+            del sys.path_importer_cache[folder]
     if hides_a_module(".", names):
         with open("/proc/self/cmdline", "rb") as command:
             os.execve(sys.executable, command.read().split(b"\0")[:-1], environment)
