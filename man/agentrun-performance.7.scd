@@ -6,7 +6,7 @@ agentrun-performance - what a run costs, and how that is measured
 
 # DESCRIPTION
 
-The usual cost of *agentrun* is its start-up: a run of _/bin/true_ takes 7.9 ms on the machine
+The usual cost of *agentrun* is its start-up: a run of _/bin/true_ takes 4.7 ms on the machine
 described below. To measure the figures on your own machine, run this in the source tree:
 
 ```
@@ -15,9 +15,52 @@ described below. To measure the figures on your own machine, run this in the sou
 
 # FIGURES
 
-These figures come from a virtual machine with two AMD EPYC cores, Linux 7.3 and cgroup v1. They
-were measured as root, with bubblewrap 0.12, firejail 0.9.72 and the runsc of 2022-12-19. A measure
-of the form "A / B" is the ratio of A to B. A target is an upper limit unless it says "or more".
+These figures come from virtual machines with two AMD EPYC cores, Linux 7.3 and cgroup v1, with
+bubblewrap 0.12, firejail 0.9.72 and the runsc of 2022-12-19. Such machines differ in speed by up to
+a factor of two, so compare ratios and not times. A measure of the form "A / B" is the ratio of A to
+B. A target is an upper limit unless it says "or more".
+
+## Starts and evaluations
+
+An ordinary user on these machines gets the watchdog instead of cgroups.
+
+[[ *Measure*
+:- *As root*
+:- *As a user*
+:- *Target*
+|< Time to run /bin/true: agentrun / bubblewrap
+:[ 1.13 (4.7 ms)
+:[ 1.05
+:[ 0.9: missed
+|  Runs of /bin/true per second: batch / xargs -P with bubblewrap
+:  0.83 (284)
+:  0.94
+:  1.5 or more: missed
+|  The same: the bare kernel calls / xargs -P with bubblewrap
+:  1.47
+:  1.76
+:  -
+|  Small Python programs per second: forked / no sandbox
+:  2.05 (151)
+:  2.19
+:  1.5 or more
+|  Programs that import pandas per second: forked / no sandbox
+:  13.1 (70)
+:  13.5
+:  15 or more: missed
+|  Time of a C++ solution on 100 cases: --cases / no sandbox
+:  1.34 (1.3 s)
+:  1.28
+:  1.5
+|  Memory of a batch: 100,000 requests / 10,000
+:  1.05 (6 MiB)
+:  1.03
+:  1.1
+
+The ratio for the cases depends on how long the compiler takes. It was 1.65 on a machine with slower
+starts.
+
+## Everything else, as root
 
 The throughput of *-f raw* was measured with OpenSSL's SHA-256. *agentrun* uses only libsodium's,
 which is slower, so expect less than the table shows.
@@ -25,12 +68,9 @@ which is slower, so expect less than the table shows.
 [[ *Measure*
 :- *Figure*
 :- *Target*
-|< Time to run /bin/true: agentrun / bubblewrap
-:[ 1.07 (7.9 ms, 7.4 ms)
-:[ 1.0: missed
-|  The same: agentrun / firejail, runsc and no sandbox
-:  0.18, 0.06 and 7.4
-:  -
+|< Time to run /bin/true: agentrun / firejail, runsc and no sandbox
+:[ 0.18, 0.05 and 7.6
+:[ -
 |  The same: agentrun's 99th percentile / its median
 :  1.7
 :  3
@@ -49,12 +89,6 @@ which is slower, so expect less than the table shows.
 |  Throughput: -f raw / cat
 :  0.58 (0.81 GiB/s)
 :  0.5 or more
-|  Runs per second: batch / xargs -P with bubblewrap
-:  0.72 (197 runs/s)
-:  1.5 or more: missed
-|  Memory of a batch: 100,000 requests / 10,000
-:  1.01 (4 MiB)
-:  1.1
 |  Response time of code that imports pandas: cold / preloaded
 :  14 (28 ms preloaded)
 :  8 or more
@@ -116,42 +150,44 @@ to 90, in the emulated guest of *./dev test --hosts*. This has not been measured
 
 # WHERE THE TIME GOES
 
-*agentrun* misses the two targets that compare it with bubblewrap because the kernel does work for
-protections that bubblewrap does not have. In the table, the first column of figures is the time on
-the critical path of one run of _/bin/true_. It comes from the medians of 300 runs of a build with
-*-finstrument-functions*. The second is the CPU time of one run in a batch, from *perf record* on
-both CPUs. Tracing slows each by about a tenth. Times are in ms.
+*agentrun* misses the targets that compare it with bubblewrap because the kernel does work for
+protections that bubblewrap does not have. The _bare kernel calls_ are the least that such a sandbox
+needs: the namespaces, the cgroups, three mounts, the filter and the program. They have no
+supervisor, init, devices, _/etc_ or result, and as root they too fall short of the batch's target.
+
+The table shows the shares of CPU time in a batch of _/bin/true_ as root, from *perf record* on both
+CPUs.
 
 [[ *Step*
-:- *Critical path of a run*
-:- *CPU in a batch*
-|< Starting and exiting agentrun (or a batch worker) and init
-:[ 2.9
-:[ 1.1
-|  Creating and removing the root directory tree and some 45 mounts
-:  2.8
-:  2.7
-|  Creating and removing the network namespace
-:  none
-:  1.2
-|  Four cgroups
-:  0.4
-:  0.7
-|  Loading the seccomp filter
-:  0.6
-:  0.5
+:- *Share*
+|< Creating and removing the network namespace
+:] 12%
+|  Creating and removing 22 mounts
+:  12%
+|  Starting and ending a worker and init
+:  10%
 |  The program
-:  1.1
-:  0.9
+:  8%
+|  Four cgroups
+:  6%
+|  Loading the seccomp filter
+:  6%
 |  The kernel's deferred freeing
-:  none
-:  0.7
-|  Everything else
-:  0.9
-:  2.4
+:  6%
+|  agentrun's own code
+:  5%
+|  Checking that the cached root is current
+:  2%
+|  The rest of the kernel
+:  26%
 |  Idle
-:  -
-:  1.0
+:  7%
+
+In a forked run that imports pandas, 34% goes to the sandbox, 25% to copying the pages that the
+program touches, 28% to two forks and their exits, and 13% to Python. Huge pages gained nothing.
+
+The cases of a run do not overlap. Making the next sandbox meanwhile would leave the running case
+unwatched, and add to its measured time.
 
 A single run uses two CPUs in parallel while it starts. The supervisor (the *agentrun* process
 outside the sandbox) and the sandbox's init share the work of creating the root directory tree. The
@@ -162,9 +198,7 @@ _lib/base/io/deferred\_close.c_ arranges this, on Linux 6.9 or later, by leaving
 to the mount namespace to the garbage collector for Unix sockets. It is kept because a plain
 *close*(2) made a start 1.115 times as long, in 500 paired rounds of *true*.
 
-A batch already keeps every CPU busy, so it gains nothing from that parallelism. Its target allows
-about 6 ms of CPU per run. The first six rows alone take 7 ms, and runs share nothing that would
-reduce that.
+A batch already keeps every CPU busy, so it gains nothing from that parallelism.
 
 Under gVisor, *agentrun* is the guest's first process and the program is its second. The extra
 process costs about as much time as *agentrun* saves by avoiding one of runsc's restarts of itself,
@@ -177,8 +211,7 @@ and runsc's waits for the kernel's RCU grace periods.
 	comparisons with the other sandboxes. The commands take turns, with 5 ms between runs for
 	the kernel's teardown. bubblewrap runs as *bwrap --unshare-all* with a read-only _/usr_,
 	_/proc_, _/dev_ and a tmpfs on _/tmp_. The ratio varies by about 0.03 from one measurement
-	to the next. An ordinary user on this machine gets the watchdog instead of cgroups, and a
-	ratio of 0.99.
+	to the next.
 
 *Images, gVisor and the VM*
 	Measured in the same way: 500 runs from an image that contains only _/bin/true_ and its
@@ -192,9 +225,17 @@ and runsc's waits for the kernel's RCU grace periods.
 	*agentrun* hashes the whole stream with libsodium's SHA-256, and that time is included.
 
 *Batch*
-	The rate is the median of 5 batches of 500 runs, with one job per CPU. Memory is the peak
+	The rate is the median of 3 batches of 2,000 runs, with one job per CPU. Memory is the peak
 	resident size of the batch process. In the memory test only one request in twenty runs; the
 	others are invalid, and the workers refuse them.
+
+*Evaluations*
+	A batch with *--preload* runs 2,000 different programs and prints every result; its time
+	includes the template's start. It takes turns with *xargs -P* over *python3*, which runs the
+	same programs, or 100 of those that import pandas. Each figure is the median of 3. The small
+	programs are a function and its assertions, and the others group a small table. The C++
+	solution sorts 1,001 numbers, and is compared, as the median of 15, with one compilation and
+	a shell loop over *cmp*.
 
 *Warm sandboxes*
 	The time from a request to its response, as the median of 15. Each request is sent after the
@@ -235,6 +276,26 @@ and runsc's waits for the kernel's RCU grace periods.
 *Audit log*
 	Medians of 101 runs each, taking turns, with no signing key. Most of the cost is two waits
 	for the disk, so the figure depends on the disk.
+
+# THE SAME VERDICTS
+
+The 164 problems of OpenAI's HumanEval were run with plain *python3*, in a cold batch, and with
+*--preload python:typing*, each with 3 s. A verdict is the exit status and the type of the
+exception, or that a cap ended the run. The three ways agreed on all 656 programs.
+
+[[ *Solution*
+:- *Passed, in each way*
+|< The reference
+:] 164
+|  Replaced with _return None_
+:  0
+|  With one operator inverted
+:  1
+|  Cut in half
+:  0
+
+The reference solutions took 1.9 s with no sandbox, 2.8 s cold and 1.3 s forked, two at a time.
+*agentrun-examples*(7) shows how to make such requests.
 
 # SEE ALSO
 
