@@ -106,6 +106,7 @@ agentrun = executable(
     'cmd/janitor.c',
     'cmd/main.c',
     'cmd/mcp.c',
+    'cmd/mcp_batch.c',
     'cmd/mcp_content.c',
     'cmd/mcp_describe.c',
     'cmd/mcp_files.c',

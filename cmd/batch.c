@@ -28,7 +28,8 @@ struct batch {
 	uint64_t total; /* the number of requests, or 0 if it is not known */
 };
 
-static const cJSON *whole_message(const cJSON *message) {
+static const cJSON *whole_message(cJSON *message, struct strlist *warnings) {
+	(void)warnings;
 	return message;
 }
 
@@ -180,6 +181,7 @@ static int open_batch(struct batch *batch, struct error *err) {
 		error_set(err, ERROR_USAGE, "agentrun batch prints only JSON");
 		return error_hint(err, "leave -f out");
 	}
+	print_warnings(&request->warnings);
 	request->service.jobs = request->service.jobs ?: count_cpus();
 	if (scheduler_start(&batch->scheduler, request, err) < 0 ||
 	    batch_reader_open(&batch->reader, request, err) < 0)

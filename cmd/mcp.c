@@ -12,6 +12,7 @@
 #include "commands.h"
 #include "config/cmdline.h"
 #include "config/settings.h"
+#include "mcp_batch.h"
 #include "mcp_content.h"
 #include "mcp_describe.h"
 #include "mcp_protocol.h"
@@ -29,6 +30,7 @@ enum { PROGRESS_BACKLOG_MAX = 64 << 10 };
 struct call {
 	size_t message_size;
 	bool is_modern;
+	struct mcp_batch *batch;          /* NULL if the call came alone */
 	int64_t accepted_at, progress_at; /* the second is INT64_MAX if there is no token */
 	const char *progress_token;       /* as JSON, stored after `id` */
 	char id[];                        /* as JSON */
@@ -39,7 +41,7 @@ struct server {
 	struct transport_ops transport;
 	struct scheduler scheduler;
 	struct mcp_session session;
-	struct buffer tools;
+	struct mcp_peer peer;
 	struct lines lines;
 };
 
@@ -62,6 +64,12 @@ static int finish_call(void *context, struct queued_job *job, struct error *err)
 	else
 		mcp_refuse(call->id, MCP_INTERNAL_ERROR,
 		           job->fault ? job->fault->message : "The run's supervisor died", &job->answer);
+	if (call->batch) {
+		mcp_batch_add(call->batch, &job->answer);
+		buffer_free(&job->answer);
+		mcp_batch_release(call->batch, &job->answer);
+		call->batch = NULL;
+	}
 	return 0;
 }
 
@@ -73,10 +81,10 @@ static struct queued_job *find_call(const struct server *server, const char *id)
 	return NULL;
 }
 
-/* Whether the line that was just read fits beside the calls that are not yet answered. */
-static bool has_room_for_call(const struct server *server) {
+/* Whether a message of that many bytes fits beside the calls that are not yet answered. */
+static bool has_room_for_call(const struct server *server, size_t bytes) {
 	const struct queued_job *job;
-	size_t count = 0, bytes = server->lines.line.size;
+	size_t count = 0;
 	TAILQ_FOREACH(job, &server->scheduler.queue.all, all_link) {
 		count++;
 		bytes += ((struct call *)job->context)->message_size;
@@ -85,10 +93,10 @@ static bool has_room_for_call(const struct server *server) {
 }
 
 static void answer_error(struct server *server, const struct mcp_message *message,
-                         const struct error *cause) {
+                         const struct error *cause, struct buffer *out) {
 	auto_buffer struct buffer content = { 0 };
 	mcp_content_error(&server->request, cause, &content);
-	answer(message, content.data, true, &server->scheduler.outbox);
+	answer(message, content.data, true, out);
 }
 
 static struct call *new_call(const struct mcp_message *message, size_t message_size) {
@@ -105,18 +113,23 @@ static struct call *new_call(const struct mcp_message *message, size_t message_s
 	return call;
 }
 
-static void add_call(struct server *server, const struct mcp_message *message) {
+/* Takes over `text`. */
+static void add_call(struct server *server, const struct mcp_message *message, struct buffer *text,
+                     struct mcp_batch *batch) {
 	const char *id = json_string(json_member(message->root, "id")) ?: message->id;
-	struct queued_job job = { .job.message = server->lines.line,
-		                      .context = new_call(message, server->lines.line.size) };
-	server->lines.line = (struct buffer){ 0 };
+	struct call *call = new_call(message, text->size);
+	struct queued_job job = { .job.message = *text, .context = call };
+	*text = (struct buffer){ 0 };
+	if ((call->batch = batch))
+		batch->holders++;
 	if (strlen(id) <= REQUEST_ID_MAX)
 		snprintf(job.job.label.request_id, sizeof job.job.label.request_id, "%s", id);
 	queue_add(&server->scheduler.queue, &job);
 }
 
-static void accept_call(struct server *server, const struct mcp_message *message) {
-	struct buffer *out = &server->scheduler.outbox;
+/* Returns false if it has answered the call instead. */
+static bool admit_call(struct server *server, const struct mcp_message *message, size_t size,
+                       struct buffer *out) {
 	const bool has_session = server->request.session.name != NULL;
 	const struct mcp_tool *tool = mcp_tools_find(message->tool, has_session);
 	struct error cause;
@@ -124,29 +137,58 @@ static void accept_call(struct server *server, const struct mcp_message *message
 		mcp_refuse(message->id, MCP_INVALID_PARAMS, "Unknown tool; tools/list names them", out);
 	else if (find_call(server, message->id))
 		mcp_refuse(message->id, MCP_INVALID_REQUEST, "A call with that id is under way", out);
-	else if (!has_room_for_call(server))
+	else if (!has_room_for_call(server, size))
 		mcp_refuse(message->id, MCP_INTERNAL_ERROR, "Too many calls are waiting; try again later",
 		           out);
 	else if (mcp_tools_check(tool, message->arguments, &cause) < 0)
-		answer_error(server, message, &cause);
+		answer_error(server, message, &cause, out);
 	else
-		add_call(server, message);
+		return true;
+	return false;
+}
+
+static void cancel_call(struct server *server, struct queued_job *job) {
+	struct call *call = job->context;
+	if (call->batch)
+		mcp_batch_release(call->batch, &server->scheduler.outbox);
+	call->batch = NULL;
+	scheduler_cancel(&server->scheduler, job);
+}
+
+static void handle_message(struct server *server, struct buffer *text, struct mcp_batch *batch,
+                           struct buffer *out) {
+	struct mcp_message message;
+	const enum mcp_action action = mcp_receive(text, &server->peer, &message, out);
+	if (action == MCP_CALL && admit_call(server, &message, text->size, out))
+		add_call(server, &message, text, batch);
+	else if (action == MCP_CANCEL && find_call(server, message.id))
+		cancel_call(server, find_call(server, message.id));
+	mcp_message_free(&message);
+}
+
+static void handle_batch(struct server *server, const struct strlist *messages) {
+	struct mcp_batch *batch = mcp_batch_create();
+	for (size_t i = 0; i < messages->count; i++) {
+		auto_buffer struct buffer text = { 0 }, reply = { 0 };
+		buffer_add_text(&text, messages->items[i]);
+		handle_message(server, &text, batch, &reply);
+		mcp_batch_add(batch, &reply);
+	}
+	mcp_batch_release(batch, &server->scheduler.outbox);
 }
 
 static void handle_line(struct server *server) {
-	const struct buffer *line = &server->lines.line;
-	struct buffer *out = &server->scheduler.outbox;
-	struct mcp_message message;
+	struct buffer *line = &server->lines.line, *out = &server->scheduler.outbox;
+	auto_strlist struct strlist messages = { 0 };
 	if (server->lines.is_too_long)
-		mcp_refuse(NULL, MCP_INVALID_REQUEST, "The message is over the limit of 32 MiB", out);
+		mcp_refuse_unknown(&server->peer, MCP_INVALID_REQUEST,
+		                   "The message is over the limit of 32 MiB", out);
 	if (lines_is_blank(line))
 		return;
-	const enum mcp_action action = mcp_receive(line, server->tools.data, &message, out);
-	if (action == MCP_CALL)
-		accept_call(server, &message);
-	else if (action == MCP_CANCEL && find_call(server, message.id))
-		scheduler_cancel(&server->scheduler, find_call(server, message.id));
-	mcp_message_free(&message);
+	if (mcp_split_batch(line, &messages))
+		handle_batch(server, &messages);
+	else
+		handle_message(server, line, NULL, out);
 }
 
 static int read_input(void *context, struct error *err) {
@@ -229,7 +271,7 @@ static int describe_runs(struct server *server, struct error *err) {
 	}
 	if (settings_for_trial(&trial, err) < 0)
 		return -1;
-	mcp_describe(&trial, NULL, &server->tools);
+	mcp_describe(&trial, NULL, &server->peer.tools);
 	return 0;
 }
 
@@ -237,10 +279,11 @@ static int open_server(struct server *server, struct cmdline_session wanted, str
 	struct request *request = &server->request;
 	if (server_check_options(request, "language code cases stdin save inline-files result", err) <
 	        0 ||
-	    (wanted.is_given
-	         ? mcp_session_open(&server->session, request, wanted.is_alone, &server->tools, err)
-	         : describe_runs(server, err)) < 0)
+	    (wanted.is_given ? mcp_session_open(&server->session, request, wanted.is_alone,
+	                                        &server->peer.tools, err)
+	                     : describe_runs(server, err)) < 0)
 		return -1;
+	print_warnings(&request->warnings);
 	/* Only now, so that a session has the same options as one from `session start`. */
 	mcp_content_configure(request);
 	server->transport.service.forward = wanted.is_given ? mcp_session_forward : NULL;
@@ -274,7 +317,7 @@ int command_mcp(char *const *words) {
 		status = status ?: EXIT_AGENTRUN_ERROR;
 	}
 	buffer_free(&server.lines.line);
-	buffer_free(&server.tools);
+	buffer_free(&server.peer.tools);
 	request_free(&server.request);
 	return status;
 }

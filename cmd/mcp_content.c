@@ -2,7 +2,10 @@
 
 #include <string.h>
 
+#include "base/text/base64.h"
+#include "base/text/escape.h"
 #include "base/text/text.h"
+#include "report/picture.h"
 #include "report/result_text.h"
 
 enum { IMAGES_MAX = 10 };
@@ -10,6 +13,7 @@ enum { IMAGES_MAX = 10 };
 struct images {
 	cJSON *content;
 	size_t shown, omitted, bytes;
+	struct buffer notes;
 };
 
 void mcp_content_configure(struct request *request) {
@@ -18,26 +22,35 @@ void mcp_content_configure(struct request *request) {
 	request->format = FORMAT_TEXT;
 }
 
-/* Goes by the file's magic number, not its name, because an invalid image can break a client. */
-const char *mcp_content_image_type(const char *base64) {
-	if (base64 && text_starts_with(base64, "iVBORw0KGgoAAAANSUhEU"))
-		return "image/png";
-	return base64 && text_starts_with(base64, "/9j/") ? "image/jpeg" : NULL;
+static void omit_image(struct images *images, const char *name, const char *why) {
+	enum { NAME_SHOWN = 200 };
+	if (images->omitted++ >= IMAGES_MAX)
+		return;
+	buffer_add_text(&images->notes, "note: \"");
+	escape_json(&images->notes, name, strnlen(name, NAME_SHOWN));
+	buffer_printf(&images->notes, "\" is not shown: %s\n", why);
 }
 
-static void add_image(struct images *images, const char *base64) {
-	const char *type = mcp_content_image_type(base64);
-	const size_t size = type ? strcspn(base64, "=") * 3 / 4 : 0;
-	if (!type || images->shown == IMAGES_MAX || images->bytes + size > MCP_IMAGE_BYTES) {
-		images->omitted++;
+/* `base64` is NULL if the file was too large to take along. */
+static void add_image(struct images *images, const char *name, const char *base64) {
+	auto_buffer struct buffer bytes = { 0 };
+	if (images->shown == IMAGES_MAX || !base64 || !base64_decode(base64, &bytes) ||
+	    images->bytes + bytes.size > MCP_IMAGE_BYTES) {
+		omit_image(images, name, "a call returns up to 10 images, of 3M in all");
+		return;
+	}
+	const struct picture picture =
+		picture_examine((struct reader){ (const uint8_t *)bytes.data, bytes.size });
+	if (picture.fault) {
+		omit_image(images, name, picture.fault);
 		return;
 	}
 	cJSON *image = json_push(images->content, json_object());
 	json_put(image, "type", json_text("image"));
 	json_put(image, "data", json_text(base64));
-	json_put(image, "mimeType", json_text(type));
+	json_put(image, "mimeType", json_text(picture.type));
 	images->shown++;
-	images->bytes += size;
+	images->bytes += bytes.size;
 }
 
 /* Files come last, since one that is left out can be read again, and a figure cannot. */
@@ -45,12 +58,12 @@ static void add_images(struct images *images, const struct result *result, const
 	size_t count = 0;
 	auto_free struct change **listed = changes_listed(&result->changes, &count);
 	if (asked_for)
-		add_image(images, asked_for);
+		add_image(images, "the image", asked_for);
 	for (size_t i = 0; i < result->session.images.count; i++)
-		add_image(images, result->session.images.items[i]);
+		add_image(images, "a figure", result->session.images.items[i]);
 	for (size_t i = 0; i < count; i++)
 		if (changes_has_image_name(listed[i]))
-			add_image(images, listed[i]->base64);
+			add_image(images, listed[i]->path, listed[i]->base64);
 }
 
 static void set_text(cJSON *item, const struct buffer *text) {
@@ -70,10 +83,10 @@ void mcp_content_with(const struct request *request, const struct result *result
 		buffer_add_text(
 			&text,
 			"note: `files` were only inputs; to change the project, have the program write\n");
-	if (images.omitted > 0)
-		buffer_printf(
-			&text, "note: %zu of the images are not shown; up to 10 valid ones are, of 3M in all\n",
-			images.omitted);
+	buffer_add_text(&text, buffer_text(&images.notes));
+	buffer_free(&images.notes);
+	if (images.omitted > IMAGES_MAX)
+		buffer_printf(&text, "note: %zu more images are not shown\n", images.omitted - IMAGES_MAX);
 	buffer_add_text(&text, buffer_text(&extras->notes));
 	set_text(report, &text);
 	if (extras->text.size > 0) /* Some clients refuse an empty item. */

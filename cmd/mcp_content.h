@@ -16,8 +16,6 @@ struct mcp_extras {
 
 /* Sets the output options that every call needs. */
 void mcp_content_configure(struct request *request);
-/* NULL unless it is a PNG or JPEG file. `base64` may be NULL. */
-const char *mcp_content_image_type(const char *base64);
 
 /* Each of these appends the array. */
 void mcp_content_answer(const struct request *request, const struct result *result,

@@ -8,15 +8,15 @@
 #include "base/text/text.h"
 #include "base/text/utf8.h"
 #include "mcp_files.h"
+#include "report/picture.h"
 
 static bool take_image(const struct buffer *bytes, struct mcp_extras *extras) {
-	auto_free char *base64 = base64_encode(buffer_text(bytes), bytes->size);
-	if (!mcp_content_image_type(base64))
+	if (!picture_examine((struct reader){ (const uint8_t *)bytes->data, bytes->size }).type)
 		return false;
 	if (bytes->size > MCP_IMAGE_BYTES)
 		buffer_add_text(&extras->notes, "note: the image is over 3M; make a smaller copy\n");
 	else
-		extras->image = xstrdup(base64);
+		extras->image = base64_encode(bytes->data, bytes->size);
 	return true;
 }
 

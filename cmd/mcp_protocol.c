@@ -1,6 +1,7 @@
 #include "mcp_protocol.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/text/text.h"
 
@@ -9,6 +10,7 @@
 #define LATEST_LEGACY "2025-11-25"
 #define LEGACY LATEST_LEGACY " 2025-06-18 2025-03-26 2024-11-05"
 #define LARGEST_EXACT_INTEGER 9007199254740992.0
+enum { BATCH_MAX = 64 };
 
 static void add_line(const cJSON *root, struct buffer *out) {
 	auto_free char *text = json_print(root, false);
@@ -19,7 +21,8 @@ static void add_line(const cJSON *root, struct buffer *out) {
 static void reply(const char *id, const char *key, cJSON *value, struct buffer *out) {
 	auto_json cJSON *root = json_object();
 	json_put(root, "jsonrpc", json_text("2.0"));
-	json_put(root, "id", json_raw(id ?: "null"));
+	if (id)
+		json_put(root, "id", json_raw(id));
 	json_put(root, key, value);
 	add_line(root, out);
 }
@@ -45,6 +48,11 @@ static cJSON *error_object(enum mcp_code code, const char *text) {
 
 void mcp_refuse(const char *id, enum mcp_code code, const char *text, struct buffer *out) {
 	reply(id, "error", error_object(code, text), out);
+}
+
+void mcp_refuse_unknown(const struct mcp_peer *peer, enum mcp_code code, const char *text,
+                        struct buffer *out) {
+	mcp_refuse(peer->wants_null_id ? "null" : NULL, code, text, out);
 }
 
 static enum mcp_action refuse(const struct mcp_message *message, enum mcp_code code,
@@ -96,7 +104,7 @@ static cJSON *new_result(const struct mcp_message *message) {
 
 /* Returns NULL if the message's protocol revision has no such method. */
 static cJSON *method_result(const struct mcp_message *message, const char *method,
-                            const cJSON *params, const char *tools) {
+                            const cJSON *params, struct mcp_peer *peer) {
 	static const char capabilities[] = "{\"tools\":{}}";
 	const char *wanted = json_string(json_member(params, "protocolVersion"));
 	if (!text_has_word(message->is_modern ? "server/discover tools/list"
@@ -105,13 +113,14 @@ static cJSON *method_result(const struct mcp_message *message, const char *metho
 		return NULL;
 	cJSON *result = new_result(message);
 	if (text_equal(method, "tools/list")) {
-		json_put(result, "tools", json_raw(tools));
+		json_put(result, "tools", json_raw(peer->tools.data));
 	} else if (text_equal(method, "server/discover")) {
 		json_put(result, "supportedVersions", all_versions());
 		json_put(result, "capabilities", json_raw(capabilities));
 	} else if (text_equal(method, "initialize")) {
-		json_put(result, "protocolVersion",
-		         json_text(wanted && text_has_word(LEGACY, " ", wanted) ? wanted : LATEST_LEGACY));
+		const char *agreed = wanted && text_has_word(LEGACY, " ", wanted) ? wanted : LATEST_LEGACY;
+		peer->wants_null_id = !text_equal(agreed, LATEST_LEGACY);
+		json_put(result, "protocolVersion", json_text(agreed));
 		json_put(result, "capabilities", json_raw(capabilities));
 		json_put(result, "serverInfo", server_info());
 	}
@@ -144,7 +153,7 @@ static bool negotiate_version(struct mcp_message *message, const char *method, c
 }
 
 static enum mcp_action handle_request(struct mcp_message *message, const char *method,
-                                      const char *tools, struct buffer *out) {
+                                      struct mcp_peer *peer, struct buffer *out) {
 	const cJSON *params = json_member(message->root, "params");
 	if (params && !cJSON_IsObject(params))
 		return refuse(message, MCP_INVALID_PARAMS, "params must be an object", out);
@@ -159,21 +168,39 @@ static enum mcp_action handle_request(struct mcp_message *message, const char *m
 			return refuse(message, MCP_INVALID_PARAMS, "arguments must be an object", out);
 		return MCP_CALL;
 	}
-	cJSON *result = method_result(message, method, params, tools);
+	cJSON *result = method_result(message, method, params, peer);
 	if (!result)
 		return refuse(message, MCP_NO_SUCH_METHOD, "Method not found", out);
 	mcp_answer(message, result, out);
 	return MCP_NOTHING;
 }
 
-enum mcp_action mcp_receive(const struct buffer *line, const char *tools,
+bool mcp_split_batch(const struct buffer *line, struct strlist *messages) {
+	const char *text = buffer_text(line);
+	size_t fault_at;
+	auto_json cJSON *list = text[strspn(text, " \t\r")] == '['
+	                            ? json_read(line, JSON_MESSAGE, &fault_at, &(struct error){ 0 })
+	                            : NULL;
+	if (!list || !list->child || cJSON_GetArraySize(list) > BATCH_MAX)
+		return false;
+	for (const cJSON *item = list->child; item; item = item->next) {
+		const char *start = text + json_offset(item);
+		const char *end =
+			item->next ? memrchr(text, ',', json_offset(item->next)) : strrchr(text, ']');
+		strlist_adopt(messages, xcheck(strndup(start, (size_t)(end - start))));
+	}
+	return true;
+}
+
+enum mcp_action mcp_receive(const struct buffer *line, struct mcp_peer *peer,
                             struct mcp_message *message, struct buffer *out) {
 	struct error err;
 	size_t fault_at;
 	*message = (struct mcp_message){ .root = json_read(line, JSON_MESSAGE, &fault_at, &err) };
 	if (!message->root) {
 		auto_free char *text = xasprintf("Parse error at byte %zu: %s", fault_at + 1, err.message);
-		return refuse(message, MCP_PARSE_ERROR, text, out);
+		mcp_refuse_unknown(peer, MCP_PARSE_ERROR, text, out);
+		return MCP_NOTHING;
 	}
 	const cJSON *root = message->root, *id = json_member(root, "id");
 	const char *method = json_string(json_member(root, "method"));
@@ -181,14 +208,16 @@ enum mcp_action mcp_receive(const struct buffer *line, const char *tools,
 	message->id = id_to_json(id);
 	if (!method && (json_member(root, "result") || json_member(root, "error")))
 		return MCP_NOTHING; /* Replying to a response could start an endless exchange. */
-	if (!method || !version || !text_equal(version, "2.0") || (id && !message->id))
-		return refuse(
-			message, MCP_INVALID_REQUEST,
-			"Invalid request: send one JSON-RPC 2.0 object, with a method, and a string or an "
-			"integer as any id",
-			out);
+	if (!method || !version || !text_equal(version, "2.0") || (id && !message->id)) {
+		static const char fix[] = "Invalid request: send a JSON-RPC 2.0 object with a method, and "
+								  "a string or an integer as any id; or an array of up to 64";
+		if (message->id)
+			return refuse(message, MCP_INVALID_REQUEST, fix, out);
+		mcp_refuse_unknown(peer, MCP_INVALID_REQUEST, fix, out);
+		return MCP_NOTHING;
+	}
 	if (id)
-		return handle_request(message, method, tools, out);
+		return handle_request(message, method, peer, out);
 	if (text_equal(method, "notifications/cancelled"))
 		message->id = id_to_json(json_member(json_member(root, "params"), "requestId"));
 	return message->id ? MCP_CANCEL : MCP_NOTHING;

@@ -1,6 +1,6 @@
 /* mcp_protocol.h: parses and answers Model Context Protocol messages. It supports the legacy
  * revisions, which open with `initialize`, and the modern one, 2026-07-28, which has no handshake.
- * It keeps no state and does no I/O. Replies are appended to `out`, one to a line. */
+ * It does no I/O. Replies are appended to `out`, one to a line. */
 #pragma once
 
 #include "base/buffer.h"
@@ -27,13 +27,22 @@ struct mcp_message {
 	char *progress_token; /* as JSON; NULL if the client wants no progress */
 };
 
-/* `tools` is the JSON array for tools/list. The caller frees `message` in any case. */
-enum mcp_action mcp_receive(const struct buffer *line, const char *tools,
+struct mcp_peer {
+	struct buffer tools; /* the JSON array for tools/list */
+	/* Before 2025-11-25, an error whose request is unknown had a null id. Now it has none. */
+	bool wants_null_id;
+};
+
+/* Adds the text of each message, if `line` is a JSON-RPC batch of an acceptable size. */
+bool mcp_split_batch(const struct buffer *line, struct strlist *messages);
+/* The caller frees `message` in any case. */
+enum mcp_action mcp_receive(const struct buffer *line, struct mcp_peer *peer,
                             struct mcp_message *message, struct buffer *out);
 /* Takes ownership of `result`. */
 void mcp_answer(const struct mcp_message *message, cJSON *result, struct buffer *out);
-/* `id` is NULL if it is not known. */
 void mcp_refuse(const char *id, enum mcp_code code, const char *text, struct buffer *out);
+void mcp_refuse_unknown(const struct mcp_peer *peer, enum mcp_code code, const char *text,
+                        struct buffer *out);
 /* `progress` must be higher than in the token's previous notification. */
 void mcp_notify_progress(const char *token, uint64_t progress, const char *text,
                          struct buffer *out);

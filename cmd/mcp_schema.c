@@ -6,7 +6,11 @@
 #define STRING "{\"type\":\"string\"}"
 #define TEXT_OR_BASE64 \
 	"[" STRING ",{\"type\":\"object\",\"properties\":{\"base64\":" STRING \
-	"},\"required\":[\"base64\"]}]"
+	"},\"required\":[\"base64\"],\"additionalProperties\":false}]"
+#define FILE_ITEM \
+	"{\"type\":\"object\",\"properties\":{\"path\":" STRING \
+	",\"content\":{\"anyOf\":" TEXT_OR_BASE64 \
+	"}},\"required\":[\"path\",\"content\"],\"additionalProperties\":false}"
 
 static const struct argument {
 	const char *name, *type, *help;
@@ -18,8 +22,8 @@ static const struct argument {
 	  .help = "False runs python or node as a program of its own, which shares no variables." },
 	{ "argv", "array", "The command, and then each argument.", "items", STRING },
 	{ "stdin", "string", .help = "Standard input." },
-	{ "files", "object", "Inputs for this call alone, by their paths in the working directory.",
-	  "additionalProperties", "{\"anyOf\":" TEXT_OR_BASE64 "}" },
+	{ "files", "array", "Inputs for this call alone, with paths in the working directory.", "items",
+	  FILE_ITEM },
 	{ "path", "string",
 	  .help = "Absolute, or relative to cwd. It is taken literally, with no ~ or glob." },
 	{ "content", NULL, "All of the file: text, or {\"base64\": \"...\"}.", "anyOf",

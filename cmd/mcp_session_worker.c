@@ -35,7 +35,7 @@ static int plan(struct request *request, struct mcp_file_call *file_call, struct
 		return error_host(err, "read the call");
 	auto_json cJSON *message = json_read(&text, JSON_MESSAGE, &fault_at, err);
 	const cJSON *name = json_member(json_member(message, "params"), "name");
-	const cJSON *arguments = mcp_tools_arguments(message);
+	const cJSON *arguments = mcp_tools_arguments(message, &request->warnings);
 	const struct mcp_tool *tool = mcp_tools_find(json_string(name), true);
 	if (!tool) /* The server has checked the call, but may be a newer build. */
 		return error_set(err, ERROR_USAGE, "the session has no such tool");

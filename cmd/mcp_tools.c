@@ -1,7 +1,10 @@
 #include "mcp_tools.h"
 
+#include "base/text/escape.h"
 #include "base/text/json_read.h"
 #include "base/text/text.h"
+#include "config/settings.h"
+#include <string.h>
 
 const struct mcp_tool mcp_tools[TOOL_COUNT] = {
 	{ TOOL_RUN_CODE, "run_code", "Runs source code", "language code",
@@ -30,33 +33,81 @@ const struct mcp_tool *mcp_tools_find(const char *name, bool has_session) {
 	return NULL;
 }
 
-const cJSON *mcp_tools_arguments(const cJSON *message) {
-	return json_member(json_member(message, "params"), "arguments");
-}
-
 bool mcp_tools_takes(const struct mcp_tool *tool, const char *argument) {
 	return text_has_word(tool->required, " ", argument) ||
 	       text_has_word(tool->optional, " ", argument);
 }
 
-/* The tools that run something also take a request's keys, which settings_from_request checks. */
+/* Under a strict schema, a model must give every argument. */
+static bool is_empty(const cJSON *value) {
+	return cJSON_IsNull(value) || (cJSON_IsString(value) && *value->valuestring == '\0') ||
+	       ((cJSON_IsArray(value) || cJSON_IsObject(value)) && !value->child);
+}
+
+/* A strict schema cannot have an object with free keys, so `files` is a list in it. One that is
+ * malformed stays a list, which the request refuses. */
+static void key_files_by_path(cJSON *files) {
+	if (!cJSON_IsArray(files))
+		return;
+	auto_json cJSON *keyed = json_object();
+	const cJSON *item;
+	cJSON_ArrayForEach(item, files) {
+		const char *path = json_string(json_member(item, "path"));
+		const cJSON *content = json_member(item, "content");
+		if (!path || !content || cJSON_GetArraySize(files) > GIVEN_FILES_MAX ||
+		    json_member(keyed, path))
+			return;
+		json_put_copied(keyed, path, xcheck(cJSON_Duplicate(content, true)));
+	}
+	cJSON *const list = files->child;
+	files->child = keyed->child;
+	keyed->child = list;
+	files->type ^= cJSON_Array | cJSON_Object;
+}
+
+/* The tools that run something also take a request's keys, but not those that say who is calling.
+ */
+static bool is_known(const struct mcp_tool *tool, const char *name) {
+	return mcp_tools_takes(tool, name) || (!tool->is_for_files && settings_is_request_key(name) &&
+	                                       !text_has_word("tenant request_id", " ", name));
+}
+
+const cJSON *mcp_tools_arguments(cJSON *message, struct strlist *warnings) {
+	enum { NAMES_SHOWN = 200 };
+	cJSON *params = cJSON_GetObjectItemCaseSensitive(message, "params");
+	cJSON *arguments = cJSON_GetObjectItemCaseSensitive(params, "arguments");
+	const struct mcp_tool *tool = mcp_tools_find(json_string(json_member(params, "name")), true);
+	auto_buffer struct buffer ignored = { 0 };
+	for (cJSON *member = tool && arguments ? arguments->child : NULL, *next; member;
+	     member = next) {
+		const char *name = member->string;
+		/* Gemini CLI adds this one for its own use. */
+		const bool is_idle = text_equal(name, "wait_for_previous") ||
+		                     (is_empty(member) && !text_has_word(tool->required, " ", name));
+		next = member->next;
+		if (!is_idle && !is_known(tool, name) && ignored.size < NAMES_SHOWN) {
+			buffer_add_text(&ignored, ignored.size > 0 ? ", \"" : "\"");
+			escape_json(&ignored, name, strnlen(name, NAMES_SHOWN));
+			buffer_add_text(&ignored, "\"");
+		}
+		if (is_idle || !is_known(tool, name))
+			cJSON_Delete(cJSON_DetachItemViaPointer(arguments, member));
+	}
+	if (ignored.size > 0)
+		strlist_adopt(warnings, xasprintf("%s ignored %s, which it does not take.", tool->name,
+		                                  ignored.data));
+	key_files_by_path(cJSON_GetObjectItemCaseSensitive(arguments, "files"));
+	return arguments;
+}
+
 int mcp_tools_check(const struct mcp_tool *tool, const cJSON *arguments, struct error *err) {
 	auto_strlist struct strlist names = { 0 };
-	const cJSON *member;
 	strlist_split(&names, tool->required, " ");
 	for (size_t i = 0; i < names.count; i++) {
 		if (!json_member(arguments, names.items[i])) {
 			auto_free char *required = strlist_join(&names, " and ");
 			error_set(err, ERROR_USAGE, "%s needs the argument %s", tool->name, names.items[i]);
 			return error_hint(err, "give it %s", required);
-		}
-	}
-	strlist_split(&names, tool->optional, " ");
-	cJSON_ArrayForEach(member, arguments) {
-		if (tool->is_for_files && !strlist_has(&names, member->string)) {
-			auto_free char *known = strlist_join(&names, ", ");
-			error_set(err, ERROR_USAGE, "%s has no argument %.100s", tool->name, member->string);
-			return error_hint(err, "it takes %s", known);
 		}
 	}
 	return 0;

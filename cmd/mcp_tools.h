@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/strlist.h"
 #include "base/text/json.h"
 
 enum mcp_tool_kind {
@@ -25,8 +26,9 @@ extern const struct mcp_tool mcp_tools[TOOL_COUNT];
 
 /* NULL if this server has no such tool. `name` may be NULL. */
 const struct mcp_tool *mcp_tools_find(const char *name, bool has_session);
-/* The arguments in a tools/call message, or NULL. */
-const cJSON *mcp_tools_arguments(const cJSON *message);
+/* The arguments in a tools/call message, or NULL. They are first put in a request's form, and rid
+ * of what clients add and models leave empty. `warnings` gets the names of any others that go. */
+const cJSON *mcp_tools_arguments(cJSON *message, struct strlist *warnings);
 bool mcp_tools_takes(const struct mcp_tool *tool, const char *argument);
-/* Checks the names of the arguments. `arguments` may be NULL. */
+/* Checks that the required arguments are there. `arguments` may be NULL. */
 int mcp_tools_check(const struct mcp_tool *tool, const cJSON *arguments, struct error *err);

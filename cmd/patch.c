@@ -231,8 +231,8 @@ static void add_left_out(struct buffer *out, const struct change_set *set,
 
 int patch_write(const struct change_set *set, const struct worktree *host, bool is_named,
                 struct buffer *out, struct error *err) {
-	auto_free bool *is_ignored =
-		is_named ? xcheck(calloc(set->count + 1, sizeof *is_ignored)) : ignored_find(host, set);
+	auto_free bool *is_ignored = is_named ? xcheck(calloc(set->count + 1, sizeof *is_ignored))
+	                                      : ignored_find(host->path, set);
 	add_left_out(out, set, host, is_ignored, is_named);
 	for (size_t i = 0; i < set->count; i++) {
 		auto_free char *reason = reason_for(&set->items[i], is_ignored[i]);

@@ -59,3 +59,9 @@ int print_failure(const struct error *err) {
 	print_error(err);
 	return EXIT_AGENTRUN_ERROR;
 }
+
+void print_warnings(struct strlist *warnings) {
+	for (size_t i = 0; i < warnings->count; i++)
+		print_notice(warnings->items[i]);
+	strlist_free(warnings);
+}

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/strlist.h"
 #include "base/text/json.h"
 
 /* One line on standard error, with control characters made visible. */
@@ -19,3 +20,5 @@ int print_report(const cJSON *value);
 int print_text(const char *text);
 /* For a subcommand that has no result: the error as JSON and as a line. Returns the exit status. */
 int print_failure(const struct error *err);
+/* Prints each as a notice, and empties the list. */
+void print_warnings(struct strlist *warnings);

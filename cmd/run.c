@@ -104,7 +104,7 @@ static int report(const struct request *request, struct result *result, int resu
 			summarize(result);
 	} else if (request->format == FORMAT_RAW) {
 		announce_cap(result);
-		/* Raw output has no result, so only these hints say that a file was not written. */
+		/* Raw output has no result, so only these say that a file or an option was left out. */
 		for (size_t i = 0; i < result->file_hints.count; i++)
 			print_notice(result->file_hints.items[i]);
 	} else if (write_output(request, result) < 0 && errno != EPIPE) {

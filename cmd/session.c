@@ -133,6 +133,7 @@ static int start(char *const *words) {
 	const int is_new = parsed < 0 || session_check_start(&request, &err) < 0
 	                       ? -1
 	                       : session_start(words[0], &request, &err);
+	print_warnings(&request.warnings);
 	return is_new < 0 ? print_failure(&err) : print_done(words[0], "created", is_new);
 }
 

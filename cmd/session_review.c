@@ -115,7 +115,7 @@ static int print_diff(struct session *session, const struct order *order, bool w
 static int check_nothing_is_lost(struct session *session, const struct order *order,
                                  struct answer *answer) {
 	struct change_set *set = &answer->changes;
-	auto_free bool *keep = ignored_find(&session->files.host, set);
+	auto_free bool *keep = ignored_find(session->files.host.path, set);
 	auto_free char *held_edit = NULL;
 	for (size_t i = 0; i < set->count; i++) {
 		const struct change *change = &set->items[i];

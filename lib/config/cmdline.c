@@ -5,6 +5,8 @@
 #include "base/text/text.h"
 #include "config/options.h"
 #include "config/settings.h"
+#include "config/stacked.h"
+#include "config/unused.h"
 
 struct setting {
 	const struct option_row *option;
@@ -131,19 +133,25 @@ static void drop_overridden(const struct parser *parser, struct request *request
 }
 
 /* Applies the policy first and the options after it, so that an option overrides the policy
- * wherever it stands. The last -p before --locked selects the policy. */
+ * wherever it stands. The last -p before --locked selects the policy, and the earlier ones add
+ * only caps. */
 static void apply_settings(struct parser *parser, struct request *request) {
 	const struct option_row *policy_option = option_by_name("policy");
 	const char *policy_name = request->default_policy ?: "default";
 	struct error fault;
 	const struct option_row *lock = option_by_name("locked");
+	auto_strlist struct strlist earlier = { 0 };
 	for (size_t i = 0; i < parser->count && parser->settings[i].option != lock; i++)
 		if (parser->settings[i].option == policy_option)
-			policy_name = parser->settings[i].value;
+			strlist_add(&earlier, policy_name = parser->settings[i].value);
+	if (earlier.count > 0)
+		free(earlier.items[--earlier.count]);
 	if (!request->session.is_started &&
 	    (policy_open(&request->policy, builtin_policies, policy_name, &fault) < 0 ||
 	     settings_from_policy(request, &fault) < 0))
 		note_fault(parser, &fault);
+	else if (!request->session.is_started)
+		stacked_keep_caps(request, &earlier);
 	drop_overridden(parser, request);
 	for (size_t i = 0; i < parser->count; i++) {
 		const struct setting *setting = &parser->settings[i];
@@ -272,10 +280,12 @@ static int parse(char *const *words, struct request *request, enum cmdline_actio
 		                     .is_mcp = text_equal(request->service.name ?: "", "mcp") };
 	take_options(&parser);
 	apply_settings(&parser, request);
-	free(parser.settings);
+	auto_free struct setting *settings = parser.settings;
 	*action = parser.action;
 	if (parser.action == CMDLINE_RUN && take_rest(parser.next, request, err) < 0)
 		note_fault(&parser, err);
+	for (size_t i = 0; parser.first_fault.code == ERROR_NONE && i < parser.count; i++)
+		unused_warn(request, settings[i].option);
 	*err = parser.first_fault;
 	return err->code == ERROR_NONE ? 0 : -1;
 }

@@ -24,6 +24,7 @@ struct request request_copy(const struct request *original) {
 	copy.arguments = strlist_copy(&original->arguments);
 	copy.inherited = strlist_copy(&original->inherited);
 	copy.env_past_lock = strlist_copy(&original->env_past_lock);
+	copy.warnings = strlist_copy(&original->warnings);
 	for (const struct option_row *option = option_rows; option->name; option++) {
 		struct strlist *list = (void *)((char *)&copy + option->field);
 		if (option->kind == OPTION_LIST)

@@ -10,8 +10,9 @@
 #include "config/options.h"
 #include "config/program/rootfs.h"
 #include "config/sections.h"
+#include "config/unused.h"
 
-enum { GIVEN_FILES_MAX = 1000, GIVEN_DEPTH_MAX = 32 };
+enum { GIVEN_DEPTH_MAX = 32 };
 
 /* The context for applying one JSON key to a request. */
 struct setting_source {
@@ -264,6 +265,10 @@ static int take_member(struct request *request, const cJSON *member, struct erro
 	return -1;
 }
 
+bool settings_is_request_key(const char *key) {
+	return text_has_word("argv files", " ", key) || option_by_key(key);
+}
+
 int settings_from_request(struct request *request, const cJSON *object, struct error *err) {
 	static const char forms[] = "give \"language\" and \"code\", or else \"argv\"";
 	request_lock(request);
@@ -277,6 +282,9 @@ int settings_from_request(struct request *request, const cJSON *object, struct e
 		return refuse_member("the request has both code and a command", forms, err);
 	if (request->code ? !request->language : request->arguments.count == 0 || request->language)
 		return refuse_member("the request does not say what to run", forms, err);
+	for (const cJSON *member = object->child; member; member = member->next)
+		if (option_by_key(member->string) && !cJSON_IsNull(member) && !cJSON_IsFalse(member))
+			unused_warn(request, option_by_key(member->string));
 	return 0;
 }
 

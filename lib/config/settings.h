@@ -5,6 +5,8 @@
 
 #include "config/request.h"
 
+enum { GIVEN_FILES_MAX = 1000 };
+
 /* Sets every option that the request's policy has a key for. */
 int settings_from_policy(struct request *request, struct error *err);
 /* The same, but only for the options in `names`, which are separated by spaces. */
@@ -21,3 +23,5 @@ cJSON *settings_to_policy(const struct request *request);
 int settings_check_printable(const struct request *request, struct error *err);
 /* Appends the bytes of a string or of {"base64": ...}. False for any other value. */
 bool settings_read_contents(const cJSON *value, struct buffer *bytes);
+/* Whether settings_from_request knows the key, even if only to refuse it. */
+bool settings_is_request_key(const char *key);

@@ -7,6 +7,8 @@
 
 #include "base/io/file.h"
 #include "base/path.h"
+#include "base/strlist.h"
+#include "base/text/text.h"
 
 struct change *changes_add(struct change_set *set, const char *path) {
 	set->items = xgrow(set->items, set->count, sizeof *set->items);
@@ -137,4 +139,14 @@ void changes_free(struct change_set *set) {
 	free(set->items);
 	worktree_close(&set->source);
 	*set = CHANGE_SET_INIT;
+}
+
+bool changes_is_cache(const struct change *change) {
+	auto_strlist struct strlist names = { 0 };
+	strlist_split(&names, change->path, "/");
+	for (size_t i = 0; change->held && i < names.count; i++)
+		if (text_has_word("__pycache__ .hypothesis", " ", names.items[i]) ||
+		    (*names.items[i] == '.' && text_ends_with(names.items[i], "cache")))
+			return true;
+	return false;
 }

@@ -93,6 +93,8 @@ struct change **changes_listed(const struct change_set *set, size_t *count);
 /* Whether the change leaves a regular file whose name ends in .png, .jpg or .jpeg. */
 bool changes_has_image_name(const struct change *change);
 bool changes_is_image_name(const char *path);
+/* Whether it is held, and in a folder such as __pycache__ or .pytest_cache that nobody misses. */
+bool changes_is_cache(const struct change *change);
 void changes_free(struct change_set *set);
 
 #define CHANGE_SET_INIT ((struct change_set){ .source = WORKTREE_INIT })

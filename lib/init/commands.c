@@ -14,6 +14,8 @@
 #include "init/rlimits.h"
 #include "init/spawn.h"
 
+#define HELPERS_GRACE (100 * MILLISECOND)
+
 /* The command that is running or stopped. */
 struct job {
 	pid_t pid; /* 0 if there is none */
@@ -117,6 +119,23 @@ static int await_job(int channel, struct job *job, struct rusage *used) {
 	}
 }
 
+/* A helper such as multiprocessing's resource tracker ends by itself once its parent has. Returns
+ * whether any process is still there after a moment for that. */
+static bool await_others(struct job *job) {
+	const int64_t until = clock_now() + HELPERS_GRACE;
+	sigset_t none;
+	sigemptyset(&none);
+	for (;;) {
+		struct rusage used = { 0 };
+		const pid_t reaped = wait4(-1, NULL, WNOHANG | __WALL, &used);
+		job->max_rss = MAX(job->max_rss, used.ru_maxrss);
+		if (reaped < 0 || clock_now() >= until || until + HELPERS_GRACE >= job->start.deadline)
+			return reaped >= 0;
+		const struct timespec left = clock_until(reaped > 0 ? 0 : until);
+		ppoll(NULL, 0, &left, &none);
+	}
+}
+
 static int report_exit(const struct command_server *server, struct job *job, int status,
                        struct error *err) {
 	struct message message = {
@@ -124,6 +143,7 @@ static int report_exit(const struct command_server *server, struct job *job, int
 		.ending = { .wait_status = status, .at = clock_now(), .cpu_time = -1 },
 	};
 	struct rusage used;
+	message.ending.left_processes = WIFEXITED(status) && await_others(job);
 	const long max_rss = commands_kill_all();
 	message.ending.max_rss = MAX(max_rss, job->max_rss) * 1024;
 	job->pid = 0;

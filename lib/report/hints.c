@@ -87,6 +87,16 @@ static bool stderr_contains(const struct result *result, const char *words) {
 /* Adds hints based on the program's stderr, because sampling can miss a cap that is hit just before
  * the exit. The program can print anything, so this never adds to limits_hit. */
 static void add_stderr_hints(struct result *result) {
+	if (stderr_contains(result, "Read-only file system") || stderr_contains(result, "EROFS"))
+		strlist_add(&result->hints, "The system and the tools are read-only; write in the working "
+		                            "directory, or install into a venv there.");
+	/* Every refusal but those of the sandbox's own loopback is in the egress log. */
+	if (!(result->egress && result->egress->refused_count + result->egress->allowed_count > 0) &&
+	    (stderr_contains(result, "onnection refused") || stderr_contains(result, "ECONNREFUSED") ||
+	     stderr_contains(result, "Failed to connect to ")))
+		strlist_add(
+			&result->hints,
+			"localhost is the sandbox's own; --host-port PORT reaches a server of the host.");
 	if (result->enforced.has_guest && stderr_contains(result, "ls: cannot access") &&
 	    stderr_contains(result, "Invalid argument"))
 		strlist_add(&result->hints, "ls cannot look at files under a runsc as old as Debian 12's; "

@@ -58,7 +58,7 @@ struct result {
 	enum share_method methods[GRANTS_MAX]; /* by grant */
 	bool is_applied, has_undo_record;
 	struct strlist hints;
-	struct strlist file_hints; /* those of `hints` that say what became of the changes */
+	struct strlist file_hints; /* those of `hints` that -f raw prints too */
 	struct limits limits;      /* as fitted to the host; zeroed if the request was refused */
 	struct enforcement enforced;
 	struct inputs inputs;

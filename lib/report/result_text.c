@@ -8,12 +8,11 @@
 #include "base/clock.h"
 #include "base/text/escape.h"
 #include "base/text/text.h"
-#include "files/hold/hold.h"
-#include "report/changes_json.h"
+#include "report/changes_text.h"
 #include "report/plain.h"
 #include "report/redact.h"
 
-enum { FILES_SHOWN = 40, NAME_SHOWN = 200, MARK_SIZE = 12 };
+enum { MARK_SIZE = 12 };
 
 struct summary {
 	struct buffer *out;
@@ -86,26 +85,16 @@ static void add_stream(struct summary *summary, const char *name,
 	fence(summary, name, &stream->tail);
 }
 
-static void add_files(struct summary *summary, const struct change_set *set) {
-	size_t count = 0;
-	auto_free struct change **listed = changes_listed(set, &count);
-	for (size_t i = 0; i < count && i < FILES_SHOWN; i++) {
-		const struct change *change = listed[i];
-		auto_buffer struct buffer line = { 0 };
-		escape_json(&line, change->path, strnlen(change->path, NAME_SHOWN));
-		buffer_printf(&line, "%s\"%s", S_ISDIR(change->after.mode) ? "/" : "",
-		              strlen(change->path) > NAME_SHOWN ? "..." : "");
-		if (S_ISREG(change->after.mode))
-			buffer_printf(&line, ", %" PRId64 " bytes", change->after.size);
-		if (change->link)
-			buffer_add_text(&line, ", a link");
-		if (change->held)
-			buffer_printf(&line, ", held (%s)", hold_name(change->held));
-		add_line(summary, "%s \"%s", changes_kind_name(change->kind), line.data);
-	}
-	const uint64_t rest = set->unnamed + (count > FILES_SHOWN ? count - FILES_SHOWN : 0);
-	if (rest > 0)
-		add_line(summary, "%" PRIu64 " more files changed", rest);
+static void add_files(struct summary *summary, const struct request *request,
+                      const struct change_set *set) {
+	auto_strlist struct strlist lines = { 0 };
+	const bool has_work = changes_text(set, request->workspace ? request->workdir : NULL, &lines);
+	for (size_t i = 0; i < lines.count; i++)
+		add_line(summary, "%s", lines.items[i]);
+	if (has_work && request->workspace && !request->session.name &&
+	    !request_writes_changes(request))
+		add_line(summary, "hint: the changes were discarded%s",
+		         request->is_locked ? "" : "; --apply keeps them");
 }
 
 /* Only a reader that is sent images gets the figures beside this text. */
@@ -130,7 +119,7 @@ void result_text(const struct request *request, const struct result *result, str
 	add_cases(&summary, &result->cases);
 	add_stream(&summary, "stdout", &result->out);
 	add_stream(&summary, "stderr", &result->err);
-	add_files(&summary, &result->changes);
+	add_files(&summary, request, &result->changes);
 	add_figures(&summary, request, result->session.images.count);
 	if (result->error.code != ERROR_NONE) {
 		auto_buffer struct buffer message = { 0 }; /* It may quote the program's words. */
@@ -140,9 +129,12 @@ void result_text(const struct request *request, const struct result *result, str
 	}
 	if (*result->error.hint)
 		add_line(&summary, "hint: %s", result->error.hint);
-	for (size_t i = 0; i < result->hints.count; i++)
+	bool names_an_option = false;
+	for (size_t i = 0; i < result->hints.count; i++) {
 		add_line(&summary, "hint: %s", result->hints.items[i]);
-	if (request->is_locked && result->hints.count > 0)
+		names_an_option |= strstr(result->hints.items[i], " --") != NULL;
+	}
+	if (request->is_locked && names_an_option)
 		add_line(
 			&summary,
 			"note: the run is locked, so only whoever set it up can add options or raise caps");

@@ -66,8 +66,10 @@ static int send_start(struct sandbox *sandbox, struct message *message,
 /* No file can be put after the last command, and the caller may have few descriptors. A command
  * that stops itself is different: it gets its files and caps before it is continued. */
 static void close_handles_if_last(struct sandbox *sandbox, const struct command *command) {
-	if ((command->flags & COMMAND_LAST) && !(command->flags & COMMAND_MAY_STOP))
-		fd_list_close(&sandbox->handles);
+	if (!(command->flags & COMMAND_LAST) || (command->flags & COMMAND_MAY_STOP))
+		return;
+	sandbox->written = take_fd(&sandbox->handles.fds[HANDLE_SCRATCH]);
+	fd_list_close(&sandbox->handles);
 }
 
 int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct stdio *stdio,

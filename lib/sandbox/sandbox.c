@@ -14,6 +14,7 @@
 #include "init/mount/scratch.h"
 #include "sandbox/cgroup/cgroup_caps.h"
 #include "sandbox/files/copy_in.h"
+#include "sandbox/files/lost_writes.h"
 #include "sandbox/state.h"
 #include "sandbox/usage/processes.h"
 #include "seccomp/filter.h"
@@ -42,6 +43,7 @@ int sandbox_create(const struct sandbox_spec *spec, struct sandbox **created, st
 		.user_namespace = -1,
 		.mounts = -1,
 		.pty = -1,
+		.written = -1,
 		.offline_sockets = { -1, -1 },
 	};
 	if (run_files_begin(&sandbox->files, spec, err) < 0 ||
@@ -155,6 +157,10 @@ int sandbox_stop(struct sandbox *sandbox, struct sandbox_report *report, struct 
 	};
 	for (size_t i = 0; i < COUNT_OF(fds); i++)
 		drop_fd(fds[i]);
+	if (process->has_exited && sandbox->written >= 0)
+		lost_writes_find(sandbox->written, sandbox->spec, sandbox->report.lost_file,
+		                 sizeof sandbox->report.lost_file);
+	drop_fd(&sandbox->written);
 	fd_list_close(&sandbox->handles);
 	fd_list_close(&sandbox->entrance);
 	for (size_t i = 0; i < OFFLINE_SOCKETS; i++)

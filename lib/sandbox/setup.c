@@ -105,7 +105,7 @@ static int take_entrance(struct sandbox *sandbox, struct error *err) {
 
 static int take_handles(struct sandbox *sandbox, struct error *err) {
 	struct message message = { 0 };
-	const size_t count = sandbox->spec->is_prestarted ? HANDLE_COUNT : HANDLE_SCRATCH;
+	const size_t count = sandbox->spec->is_prestarted ? HANDLE_COUNT : HANDLE_COVERS;
 	if (await(sandbox, MESSAGE_HANDLES, count, &message, &sandbox->handles, err) < 0)
 		return -1;
 	memcpy(sandbox->report.methods, message.methods, sizeof message.methods);

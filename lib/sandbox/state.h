@@ -37,6 +37,7 @@ struct sandbox {
 	int user_namespace;
 	int mounts; /* the mount namespace, held so that init's exit does not wait for the unmounting */
 	int pty;    /* the master side, until a command's stdio takes it */
+	int written; /* the scratch space, once the last command has started */
 	int offline_sockets[OFFLINE_SOCKETS];
 	struct fd_list handles;  /* of enum handle_fd */
 	struct fd_list entrance; /* of enum entrance_fd */

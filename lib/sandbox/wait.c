@@ -146,6 +146,7 @@ static void measure(struct sandbox *sandbox) {
 	usage->cpu = MAX(usage->cpu, ending->cpu_time); /* A cgroup's count replaces this. */
 	usage_finish(&sandbox->sampler);
 	sandbox_add_guests_hits(&ending->guest, sandbox->report.hit);
+	sandbox->report.left_processes = ending->left_processes;
 	if (ending->guest.memory_peak > 0)
 		usage_note_peak(&sandbox->sampler, ending->guest.memory_peak);
 }

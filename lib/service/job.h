@@ -26,7 +26,7 @@ struct result_summary {
 
 /* How a worker finds the request in a job's message, and formats the answer, for batch or mcp. */
 struct service {
-	const cJSON *(*find_request)(const cJSON *message);
+	const cJSON *(*find_request)(cJSON *message, struct strlist *warnings);
 	void (*answer)(const struct request *request, const struct result *result,
 	               struct buffer *answer);
 	/* If it is set, a worker makes no sandbox. This has a session run the job instead, appends the

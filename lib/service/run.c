@@ -138,8 +138,8 @@ void run_collect_streams(const struct request *request, struct stdio *stdio,
 
 void run_add_hints(const struct request *request, struct result *result) {
 	const struct buffer *errors = result->err.dropped > 0 ? &result->err.tail : &result->err.head;
-	for (size_t i = 0; !result->session.name && i < request->warnings.count; i++)
-		strlist_add(&result->hints, request->warnings.items[i]);
+	for (size_t i = 0; i < request->warnings.count; i++)
+		strlist_add(&result->file_hints, request->warnings.items[i]);
 	if (result->enforced.built)
 		git_setup_explain(request, buffer_text(errors), &result->file_hints);
 	for (size_t i = 0; i < result->file_hints.count; i++)

@@ -33,8 +33,9 @@ static int read_job(int server, const struct service *service, struct request *r
 	auto_buffer struct buffer text = job.message;
 	label = job.label;
 	auto_json cJSON *message = json_read(&text, JSON_MESSAGE, &fault_at, err);
-	int outcome =
-		message ? settings_from_request(request, service->find_request(message), err) : -1;
+	int outcome = message ? settings_from_request(
+								request, service->find_request(message, &request->warnings), err)
+	                      : -1;
 	explicit_bzero(text.data, text.size); /* It may hold expected answers. */
 	job_label(request, &label);
 	if (outcome == 0 && request->format != format) {

@@ -94,4 +94,6 @@ struct sandbox_report {
 	struct egress_log *egress; /* NULL if there was neither a grant nor an attempt */
 	struct inputs inputs;
 	uint64_t unreadable; /* files that were not copied in, since the caller cannot read them */
+	bool left_processes; /* others outlived the latest command, and were killed */
+	char lost_file[128]; /* the start of the path of a file written outside the working directory */
 };

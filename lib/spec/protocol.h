@@ -81,7 +81,7 @@ enum entrance_fd {
 	ENTRANCE_OTHERS,
 	ENTRANCE_RULESET = ENTRANCE_OTHERS + 5
 };
-/* Only a prestarted sandbox sends the last two. */
+/* Only a prestarted sandbox sends the last. */
 enum handle_fd { HANDLE_ROOT, HANDLE_SCRATCH_CONTROL, HANDLE_SCRATCH, HANDLE_COVERS, HANDLE_COUNT };
 /* The encoded command, and its three standard streams. Without those it gets init's own, which are
  * a pty. In a session, the command's own socket follows them. */
@@ -153,6 +153,7 @@ struct ending {
 	int64_t max_rss;
 	struct guest_caps guest;
 	enum end_cause cause;
+	uint8_t left_processes; /* whether others outlived the command, and were killed */
 };
 
 /* The answer to SYNC. */

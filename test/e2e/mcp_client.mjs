@@ -37,7 +37,7 @@ while (isSleeping()) await pause(20);
 const drawing = "import matplotlib.pyplot as p; p.plot([1, 2]); p.show(); open('no.png', 'w').write('x')";
 const plot = await call("run_code", { language: "python", code: drawing });
 assert.deepEqual(plot.content.map((part) => part.mimeType), [undefined, "image/png"]);
-assert.match(plot.content[0].text, /1 of the images/);
+assert.match(plot.content[0].text, /"no.png" is not shown/);
 
 const greedy = await call("run_command", { argv: ["true"], timeout: "101s" });
 assert(greedy.isError && greedy.content[0].text.includes("error (locked)"));

@@ -112,3 +112,69 @@ def test_its_runs_end_with_it(host, fatal):
 def test_bad_options_end_it_before_it_serves(host, options):
     run = host.try_sh(f"agentrun mcp {options}")
     assert run.exit == 125 and run.printed == "" and run.complained != ""
+
+
+def test_what_clients_add_and_models_leave_empty_is_no_fault(host):
+    extras = {"wait_for_previous": True, "timeout": "", "cwd": "", "stdin": None, "files": []}
+    (reply,) = serve(host, json_lines(tool_call(1, "run_command", argv=["true"], **extras)))
+    assert re.fullmatch(r"ok, exit 0, \d+ ms\n", text_of(reply))
+
+
+@pytest.mark.parametrize("options", ["", "--session"])
+def test_a_model_sets_no_id_and_is_told_what_was_ignored(host, options):
+    call = tool_call(7, "run_command", argv=["true"], tenant="x", request_id="x", timout="1s")
+    (reply,) = serve(host, json_lines(call), f"--audit-log log {options}")
+    assert 'ignored "tenant", "request_id", "timout"' in text_of(reply)
+    audit = read_json_lines((host.ws / "log").read_text())[-1]["result"]["audit"]
+    assert (audit["tenant"], audit["request_id"]) == (None, "7")
+
+
+def nested_objects(schema):
+    for part in [*schema.get("properties", {}).values(), *schema.get("anyOf", [])]:
+        part = part.get("items", part)
+        yield from [part] * (part.get("type") == "object")
+        yield from nested_objects(part)
+
+
+def test_the_schemas_can_be_made_strict_and_files_may_be_a_list(host):
+    files = [{"path": "d/a", "content": "text\0"}, {"path": "b", "content": {"base64": "IQ=="}}]
+    call = tool_call(2, "run_command", argv=["wc", "-c", "d/a", "b"], files=files)
+    listed, reply = serve(host, rpc(id=1, method="tools/list") + b"\n" + json.dumps(call).encode())
+    objects = list(nested_objects(listed["result"]["tools"][0]["inputSchema"]))
+    assert len(objects) == 2
+    for each in objects:
+        assert each["additionalProperties"] is False and each["required"] == [*each["properties"]]
+    assert "6 total" in text_of(reply)
+
+
+def test_a_batch_gets_one_array(host):
+    ping, note = json.loads(rpc(id=1, method="ping")), json.loads(rpc(method="unknown"))
+    cancel = json.loads(rpc(method="notifications/cancelled", params={"requestId": 3}))
+    calls = [tool_call(2, "run_command", argv=["echo", "a,]"]), tool_call(3, "run_command", argv=["sleep", "9"])]
+    (replies,) = serve(host, json_lines([ping, note, *calls, 5], [note], cancel))
+    assert [reply.get("id") for reply in replies] == [1, None, 2]
+    assert replies[1]["error"]["code"] == -32600 and "a,]" in text_of(replies[2])
+    assert serve(host, json_lines([ping] * 65))[0]["error"]["code"] == -32600
+
+
+@pytest.mark.parametrize("version, has_id", [("2025-03-26", True), ("2025-11-25", False)])
+def test_an_error_for_no_known_request_has_its_versions_form(host, version, has_id):
+    opening = rpc(id=1, method="initialize", params={"protocolVersion": version})
+    _, reply = serve(host, opening + b"\n" + rpc(id=None, method="ping"))
+    assert ("id" in reply, reply.get("id"), reply["error"]["code"]) == (has_id, None, -32600)
+
+
+def test_an_image_that_a_provider_would_refuse_is_only_named(host):
+    code = """if 1:
+        from PIL import Image
+        for kind in "png", "jpg":
+            Image.new("L", (8000, 1)).save(f"good.{kind}")
+            Image.new("L", (1, 8001)).save(f"tall.{kind}")
+            open(f"cut.{kind}", "wb").write(open(f"good.{kind}", "rb").read()[:-13])
+        open("text.png", "w").write("text")"""
+    (reply,) = serve(host, json_lines(tool_call(1, "run_code", language="python", code=code)))
+    assert [part["mimeType"] for part in reply["result"]["content"][1:]] == ["image/jpeg", "image/png"]
+    assert re.findall(r'"(.*)" is not shown: .*(damaged|8000|no PNG)', text_of(reply)) == [
+        ("cut.jpg", "damaged"), ("cut.png", "damaged"), ("tall.jpg", "8000"), ("tall.png", "8000"),
+        ("text.png", "no PNG"),
+    ]

@@ -100,7 +100,7 @@ def test_figures_come_back_as_images_and_the_text_format_counts_them(session):
     assert answer.images == [PNG] and "returned 1 figure\n" in answer.report
     both = f"for i in range(10): open(f'{{i}}.png', 'wb').write({PNG!r})\nF()"
     answer = server.call("run_code", language="python", code=both)
-    assert len(answer.images) == 10 and "1 of the images are not shown" in answer.report
+    assert len(answer.images) == 10 and '"9.png" is not shown' in answer.report
     run = session.agentrun("--repl", "-f", "text", "-l", "python", "-c", "F()")
     assert "returned 1 figure, which text cannot show" in run.printed
 
@@ -275,7 +275,7 @@ def test_a_bad_call_is_a_tool_error(session):
         ("read_file", {"path": "a\0b"}, "cannot name a file"),
         ("read_file", {"path": "f", "offset": "1; id"}, "whole number"),
         ("read_file", {"path": "f", "limit": 0}, "whole number"),
-        ("read_file", {"path": "f", "argv": ["id"]}, "has no argument argv"),
+        ("read_file", {"path": "f", "argv": ["id"]}, 'ignored "argv"'),
         ("read_file", {"path": "missing"}, "no such file"),
         ("read_file", {"path": "fifo"}, "not a regular file"),
         ("write_file", {"path": "fifo", "content": ""}, "not a regular file"),

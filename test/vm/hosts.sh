@@ -47,7 +47,7 @@ prepare() {
 	mkdir -p "$cache"
 	unpack_packages "$cache/6.1" amd64 linux-image-cloud-amd64+ busybox-static
 	unpack_packages "$cache/6.12" amd64 linux-image-6.12-cloud-amd64+
-	make_disk "$disk" "$packages"
+	make_system "$disk" ext2 "$packages"
 	busybox=$(find "$cache/6.1" -name busybox -type f -path '*bin/*')
 }
 

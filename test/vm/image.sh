@@ -1,25 +1,26 @@
 # shellcheck shell=sh
 # Sourced: makes a Debian guest and its kernels as files in $cache. Nothing is installed here.
 
+run_packages=libcjson1,libseccomp2,libcap-ng0,libnl-3-200,libsodium23
 guest_packages=systemd,systemd-sysv,libpam-systemd,dbus,dbus-user-session,passwd,login,mount
-guest_packages=$guest_packages,procps,perl,git,python3,apparmor,libcjson1,libseccomp2
-guest_packages=$guest_packages,libcap-ng0,libnl-3-200,libsodium23,iproute2,openssl,jq,strace
+guest_packages=$guest_packages,$run_packages,procps,perl,git,python3,apparmor,iproute2,openssl,jq,strace
 guest_packages=$guest_packages,python3-pytest,python3-pytest-xdist,python3-pytest-timeout
 guest_packages=$guest_packages,python3-jsonschema,python3-cryptography
 large_runtimes=build-essential,curl,sqlite3,ruby,rustc,golang-go,r-base-core,nodejs,npm,tzdata
 large_runtimes=$large_runtimes,default-jdk-headless,python3-venv,python3-pip,python3-requests
 large_runtimes=$large_runtimes,python3-jinja2,python3-pandas,python3-matplotlib
 
-# make_disk FILE PACKAGES: of this machine's release and from its mirrors, so our binaries run there.
-make_disk() {
+# make_system PATH FORMAT PACKAGES: of this machine's release and from its mirrors, so our binaries
+# run there.
+make_system() {
 	[ ! -e "$1" ] || return 0
-	echo "making the guest's disk" >&2
+	echo "making a Debian system in $1" >&2
 	private= # mmdebstrap keeps an ordinary user's mounts to itself; this does so for root's.
 	[ "$(id -u)" != 0 ] || private="unshare --mount"
 	# shellcheck disable=SC2016 # apt and mmdebstrap expand these
 	apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Origin: Debian' \
 		'Created-By: Packages' | sort -u |
-		$private mmdebstrap --quiet --variant=essential --include="$2" --format=ext2 \
+		$private mmdebstrap --quiet --variant=essential --include="$3" --format="$2" \
 			--dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' \
 			--customize-hook='chroot "$1" useradd --create-home --uid 1000 user' \
 			--customize-hook='mkdir "$1/job"' \

@@ -9,7 +9,7 @@
 
 /* "./" keeps git from reading a name as pathspec magic, and a final slash says that it is a folder.
  */
-bool *ignored_find(const struct worktree *host, const struct change_set *set) {
+bool *ignored_find(const char *workspace, const struct change_set *set) {
 	bool *is_ignored = xcheck(calloc(set->count + 1, sizeof *is_ignored));
 	auto_buffer struct buffer asked = { 0 }, told = { 0 };
 	for (const struct change *change = set->items; change < set->items + set->count; change++)
@@ -17,9 +17,9 @@ bool *ignored_find(const struct worktree *host, const struct change_set *set) {
 			buffer_printf(&asked, "./%s%s%c", change->path, S_ISDIR(change->after.mode) ? "/" : "",
 			              '\0');
 	auto_close int input =
-		asked.size > 0 && host->path ? file_open_holding(asked.data, asked.size) : -1;
+		asked.size > 0 && workspace ? file_open_holding(asked.data, asked.size) : -1;
 	if (input >= 0)
-		host_git_run(host->path, "-c core.fsmonitor=false check-ignore --stdin -z", input,
+		host_git_run(workspace, "-c core.fsmonitor=false check-ignore --stdin -z", input,
 		             asked.size, &told);
 	for (size_t at = 0, length; at < told.size; at += length + 1) {
 		char *path = told.data + at;

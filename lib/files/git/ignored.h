@@ -3,6 +3,6 @@
 
 #include "files/changes.h"
 
-/* Returns a flag for each change, which the caller frees. Where git cannot tell, nothing counts as
- * ignored. */
-bool *ignored_find(const struct worktree *host, const struct change_set *set);
+/* Returns a flag for each change, which the caller frees. Where git cannot tell, or `workspace` is
+ * NULL, nothing counts as ignored. */
+bool *ignored_find(const char *workspace, const struct change_set *set);

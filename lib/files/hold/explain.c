@@ -14,7 +14,7 @@ static const struct {
 	[HOLD_NAME] = { "auto_run", "the host's tools run or obey files of that name unasked" },
 	[HOLD_REPOSITORY] = { "bare_repository", "git would take it for a repository and obey it" },
 	[HOLD_LINK] = { "link", "it links out of the tree or to a held path" },
-	[HOLD_GIT] = { "git_incomplete", "git's data goes over whole, and part of it is held" },
+	[HOLD_GIT] = { "git_incomplete", NULL },
 	[HOLD_MOVED] = { "moved_to_held",
 	                 "its contents seem to have moved to a held path, so it stays where it was" },
 	[HOLD_FOLDER] = { "incomplete_folder", "the folder cannot work without its held files" },
@@ -42,7 +42,10 @@ void hold_explain(const struct change_set *set, struct strlist *hints) {
 	auto_free struct change **listed = changes_listed(set, &count);
 	for (size_t i = 0; i < count && told.count <= HINTS_MAX; i++) {
 		const struct change *change = listed[i];
-		auto_free char *folder = change->held ? folder_of(change) : NULL;
+		/* git's data is held only along with some other file, which has its own hint. */
+		const bool needs_hint =
+			change->held && change->held != HOLD_GIT && !changes_is_cache(change);
+		auto_free char *folder = needs_hint ? folder_of(change) : NULL;
 		auto_free char *key = folder ? xasprintf("%d %s", change->held, folder) : NULL;
 		if (!key || strlist_has(&told, key))
 			continue;

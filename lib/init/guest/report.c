@@ -17,6 +17,7 @@ static bool read_ending(const struct ending *claimed, struct ending *ending) {
 		.cause = claimed->cause,
 	};
 	ending->guest.memory_peak = bounded_count(claimed->guest.memory_peak);
+	ending->left_processes = claimed->left_processes != 0;
 	return (unsigned)claimed->cause <= END_CANCELLED &&
 	       (WIFEXITED(status) || (WIFSIGNALED(status) && WTERMSIG(status) < NSIG));
 }

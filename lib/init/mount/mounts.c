@@ -135,9 +135,9 @@ static int cap_scratch(struct init_state *init, struct error *err) {
 	const bool is_prestarted = init->spec->is_prestarted;
 	handles[HANDLE_SCRATCH_CONTROL] = take_fd(&control);
 	if ((handles[HANDLE_ROOT] = open(root, O_PATH | O_CLOEXEC)) < 0 ||
-	    (is_prestarted && (handles[HANDLE_SCRATCH] = open("scratch", O_PATH | O_CLOEXEC)) < 0))
+	    (handles[HANDLE_SCRATCH] = open("scratch", O_PATH | O_CLOEXEC)) < 0)
 		return error_host(err, "open the sandbox for its supervisor");
-	init->handles.count = is_prestarted ? HANDLE_COUNT : HANDLE_SCRATCH;
+	init->handles.count = is_prestarted ? HANDLE_COUNT : HANDLE_COVERS;
 	return 0;
 }
 

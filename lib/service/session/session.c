@@ -114,6 +114,7 @@ static int begin_serving(struct session *session, const struct session_state *st
 	session->is_restarted = state->has_run;
 	for (size_t i = 0; !state->has_run && i < session->request.warnings.count; i++)
 		strlist_add(&session->hints, session->request.warnings.items[i]);
+	strlist_free(&session->request.warnings);
 	/* This sync takes the events of the first one's own writes, so that no command waits for them.
 	 */
 	if (mirror_sync(session->mirror, false, &session->hints, err) < 0 ||
