@@ -22,6 +22,12 @@ int server_check_options(const struct request *request, const char *unsupported,
 }
 
 void server_report_warm_error(struct pool *pool) {
+	auto_free char *tools = strlist_join(&pool->absent_tools, ", ");
+	auto_free char *notice =
+		xasprintf("requests do not get your own %s; --tool NAME brings one", tools);
+	if (pool->absent_tools.count > 0)
+		print_notice(notice);
+	strlist_free(&pool->absent_tools);
 	if (pool->warm_error.code != ERROR_NONE)
 		print_cause("requests run cold: ", &pool->warm_error);
 	if (pool->keepers.error.code != ERROR_NONE)

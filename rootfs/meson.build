@@ -12,6 +12,7 @@ skeleton = files(
   'skeleton/etc/group',
   'skeleton/etc/hostname',
   'skeleton/etc/hosts',
+  'skeleton/etc/machine-id',
   'skeleton/etc/nsswitch.conf',
   'skeleton/etc/passwd',
   'skeleton/etc/resolv.conf',

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "base/buffer.h"
+
 cpu_set_t cpus_pick(const cpu_set_t *allowed, size_t first, size_t count) {
 	cpu_set_t chosen;
 	CPU_ZERO(&chosen);
@@ -40,4 +42,16 @@ bool cpus_stay_here(cpu_set_t *before) {
 		return false;
 	const cpu_set_t here = cpus_pick(before, (size_t)MAX(sched_getcpu(), 0), 1);
 	return sched_setaffinity(0, sizeof here, &here) == 0;
+}
+
+char *cpus_mask(const cpu_set_t *cpus) {
+	struct buffer text = { 0 };
+	for (size_t group = CPU_SETSIZE / 32; group-- > 0;) {
+		unsigned bits = 0;
+		for (size_t bit = 0; bit < 32; bit++)
+			bits |= CPU_ISSET(32 * group + bit, cpus) ? 1U << bit : 0;
+		if (bits != 0 || text.size > 0 || group == 0)
+			buffer_printf(&text, "%08x%c", bits, group > 0 ? ',' : '\n');
+	}
+	return text.data;
 }

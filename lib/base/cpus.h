@@ -14,3 +14,5 @@ void cpus_send_elsewhere(pid_t child);
 int cpus_choose(uint64_t *millicpus, cpu_set_t *chosen, struct error *err);
 /* Pins the caller to the CPU that it is on. Unless it returns false, `before` undoes that. */
 bool cpus_stay_here(cpu_set_t *before);
+/* A line as sysfs has it, such as 00000001,00000003. The caller frees it. */
+char *cpus_mask(const cpu_set_t *cpus);

@@ -8,6 +8,7 @@
 #include "config/options.h"
 #include "config/program/language.h"
 #include "config/program/rootfs.h"
+#include "config/program/stores.h"
 #include "config/program/toolchain.h"
 #include "config/secrets.h"
 #include "config/workspace/git_setup.h"
@@ -200,6 +201,7 @@ int request_prepare(struct request *request, struct error *err) {
 		return -1;
 	extend_for_code(request);
 	extend_for_plots(request);
+	stores_prepare(request);
 	git_setup_load_settings(request);
 	if (request->grants.count <= GRANTS_MAX)
 		return 0;

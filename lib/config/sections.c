@@ -7,13 +7,15 @@
 #include "seccomp/syscalls.h"
 
 const struct section sections[] = {
-	{ "base", "show hide", "host paths to add to the base system, and paths to hide in it" },
+	{ "base", "show generated hide",
+	  "host paths to add to the base system, those that change only with the packages, and paths "
+	  "to hide" },
 	{ "masks", "credentials examples", "names to mask at the top of a workspace, and exceptions" },
 	{ "hold", "harmless names whole",
 	  "dot files that are not held, other names that are, and names that hold their whole folder" },
-	{ "toolchains", "parts proofs sessions",
-	  "what is mounted of a toolchain, what shows it to be one, and the commands that a session "
-	  "brings" },
+	{ "toolchains", "parts proofs usual sessions plain",
+	  "what is mounted of a toolchain, what shows it to be one, the commands that every run "
+	  "brings, further ones for a session, and those that need none" },
 	{ "syscalls", "allow deny absent ignored", "how system calls are answered" },
 	{ 0 },
 };

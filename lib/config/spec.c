@@ -39,6 +39,7 @@ struct sandbox_spec spec_from_request(const struct request *request, const char 
 		.template = request->template,
 	};
 	policy_collect(policy, "base", "show", &spec.base_shown);
+	policy_collect(policy, "base", "generated", &spec.base_generated);
 	policy_collect(policy, "base", "hide", &spec.base_hidden);
 	if (request->cases.folder && path_is_within("/usr", request->cases.folder))
 		strlist_add(&spec.base_hidden, request->cases.folder);
@@ -51,6 +52,7 @@ struct sandbox_spec spec_from_request(const struct request *request, const char 
 
 void spec_free(struct sandbox_spec *spec) {
 	strlist_free(&spec->base_shown);
+	strlist_free(&spec->base_generated);
 	strlist_free(&spec->base_hidden);
 	if (spec->calls)
 		filter_free_lists(spec->calls);

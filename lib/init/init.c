@@ -55,8 +55,12 @@ static int leave_session(struct error *err) {
 	return setsid() < 0 ? error_host(err, "start a session") : 0;
 }
 
-static int enter_mount_namespace(struct error *err) {
-	return unshare(CLONE_NEWNS) < 0 ? error_host(err, "create a mount namespace") : 0;
+static int enter_mount_namespace(struct init_state *init, struct error *err) {
+	if (unshare(CLONE_NEWNS) < 0)
+		return error_host(err, "create a mount namespace");
+	if (init->packaged_path) /* Only the caller's id can reach it. */
+		init->packaged = open(init->packaged_path, O_PATH | O_CLOEXEC);
+	return 0;
 }
 
 static int enter_ipc_and_uts(struct error *err) {
@@ -209,7 +213,7 @@ static int build(struct init_state *init, struct error *err) {
 	if (close_descriptors(init, err) < 0 ||
 	    at(init, STAGE_NAMESPACES) ||
 	    leave_session(err) < 0 ||
-	    enter_mount_namespace(err) < 0 ||
+	    enter_mount_namespace(init, err) < 0 ||
 	    await_message(init, MESSAGE_MAPPED, err) < 0 ||
 	    at(init, STAGE_IDENTITY) ||
 	    privileges_become_user(init->drops_groups, err) < 0 ||

@@ -11,8 +11,9 @@ struct init_state {
 	const struct sandbox_spec *spec;
 	struct limits limits; /* the spec's, fitted to the host and raised for a runtime */
 	struct procfs_view view;
-	bool drops_groups;      /* supplementary groups can be dropped only if the caller is root */
-	const char *cache_path; /* the store of cached layers, or NULL */
+	bool drops_groups;         /* supplementary groups can be dropped only if the caller is root */
+	const char *cache_path;    /* the store of cached layers, or NULL */
+	const char *packaged_path; /* the layer of packaged configuration, or NULL */
 	int channel;
 	int kvm;     /* a mount with a node "kvm" that the sandbox's user can open, or -1 */
 	int store;   /* a mount of spec->store that the supervisor opened, or -1 */
@@ -27,7 +28,8 @@ struct init_state {
 	struct build_order order;
 	struct buffer plan; /* see spec/mount_plan.h */
 	struct readiness readiness;
-	int cache;   /* cache_path, if the sandbox's user can open it */
+	int cache; /* cache_path, if the sandbox's user can open it */
+	int packaged;
 	int scratch; /* a folder of the capped tmpfs that the program can reach */
 	int workdir; /* the working directory; under an overlay, its upper layer */
 	int proc;

@@ -14,6 +14,7 @@
 #include "init/init_state.h"
 #include "sandbox/cgroup/cgroup_caps.h"
 #include "sandbox/files/mount_sources.h"
+#include "sandbox/root/packaged.h"
 #include "sandbox/template/nest.h"
 #include "seccomp/filter.h"
 #include "spec/idmap.h"
@@ -123,9 +124,12 @@ int create_check_mounts(const struct sandbox_spec *spec, const enum share_method
 int create_init(struct sandbox *sandbox, struct error *err) {
 	auto_close int gateway = take_fd(&sandbox->gateway.inits_end);
 	auto_free char *cache = root_cache_open(&sandbox->cache);
+	auto_free char *packaged = packaged_open(sandbox->spec, &sandbox->cache.packaged);
 	struct init_state init = { .spec = sandbox->spec,
 		                       .cache_path = cache,
 		                       .cache = -1,
+		                       .packaged_path = packaged,
+		                       .packaged = -1,
 		                       .kvm = -1,
 		                       .store = -1,
 		                       .gateway = gateway,

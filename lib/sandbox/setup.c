@@ -76,8 +76,8 @@ static int lay_out(struct sandbox *sandbox, struct error *err) {
 		idmap_act_as_sandbox(identity);
 	else if (idmap_own_new_files(identity, err) < 0) /* Only root may be able to read the kernel. */
 		return -1;
-	const int outcome =
-		lay_out_stage(stage.fds[0], sandbox->spec, &sandbox->report.limits, has_cache, &plan, err);
+	const int outcome = lay_out_stage(stage.fds[0], sandbox->spec, &sandbox->report.limits,
+	                                  &sandbox->notifier.emulator.cpus, has_cache, &plan, err);
 	idmap_restore(identity);
 	if (outcome < 0)
 		return -1;

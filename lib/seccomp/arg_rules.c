@@ -77,8 +77,10 @@ const struct arg_rule arg_rules[] = {
 	IOCTL_PROBES(0x94), IOCTL_PROBES('f'), IOCTL_PROBES('X'), IOCTL_PROBES('m'),
 	IOCTL_PROBES(0x12), IOCTL_PROBES(0xff),
 
-	/* gdb and ThreadSanitizer turn address randomisation off. 0xffffffff only reads the value. */
-	{ "personality", ALLOW, { BITS(0, 0xffffffff & ~(unsigned)(ADDR_NO_RANDOMIZE | UNAME26), 0) } },
+	/* gdb and ThreadSanitizer turn address randomisation off, and GCL makes its heap executable, as
+	 * mprotect(2) could. 0xffffffff only reads the value. */
+	{ "personality", ALLOW,
+	  { BITS(0, 0xffffffff & ~(unsigned)(ADDR_NO_RANDOMIZE | READ_IMPLIES_EXEC | UNAME26), 0) } },
 	{ "personality", ALLOW, { BITS(0, 0xffffffff, 0xffffffff) } },
 
 	/* With RLIMIT_CORE at 1 the kernel does not pipe a core dump to the host's core_pattern helper;

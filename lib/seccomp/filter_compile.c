@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <string.h>
+#include <sys/shm.h>
 
 #include "base/io/file.h"
 #include "base/text/text.h"
@@ -100,8 +101,15 @@ static bool is_helped_rename(const char *name, unsigned mode) {
 }
 
 static int allow_call(struct program *program, const char *name, unsigned mode, struct error *err) {
+	/* PostgreSQL needs a tiny segment as a lock. The kernel allows 4096 segments, so those of less
+	 * than a page cannot add up to much. */
+	static const struct scmp_arg_cmp is_tiny[ARG_RULE_MAX_TESTS] = {
+		{ 1, SCMP_CMP_MASKED_EQ, ~UINT64_C(0xff), 0 },
+		{ 2, SCMP_CMP_MASKED_EQ, SHM_HUGETLB, 0 },
+	};
 	if (is_withdrawn(name, mode))
-		return 0;
+		return text_equal(name, "shmget") ? add_rule(program, name, SCMP_ACT_ALLOW, is_tiny, err)
+		                                  : 0;
 	if (is_helped_rename(name, mode)) {
 		const struct scmp_arg_cmp is_inits[ARG_RULE_MAX_TESTS] = {
 			{ 4, SCMP_CMP_MASKED_EQ, REBUILD_OWN_RENAME, REBUILD_OWN_RENAME },

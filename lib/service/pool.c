@@ -6,6 +6,7 @@
 #include "audit/log_run.h"
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "config/program/toolchain.h"
 #include "config/sections.h"
 #include "config/settings.h"
 #include "sandbox/cgroup/cgroup.h"
@@ -126,16 +127,19 @@ static bool wants_template(const struct request *request) {
 	return request_preloads(request) && !request->service.no_fork;
 }
 
-/* Prepares a trial request, so that a bad option stops the server instead of failing each job. */
-static int check_options(const struct request *request, struct error *warm_error,
-                         struct error *fork_error, struct error *err) {
+/* Prepares a trial request, so that a bad option stops the server instead of failing each job.
+ * `pool` may be NULL. */
+static int check_options(const struct request *request, struct pool *pool, struct error *err) {
 	auto_request struct request trial = request_copy(request);
 	if (settings_for_trial(&trial, err) < 0 || copy_out_check(&trial, err) < 0 ||
 	    log_run_check(&trial, err) < 0)
 		return -1;
-	if (request->service.warm > 0 && warm_is_possible(&trial, warm_error) &&
+	if (!pool)
+		return 0;
+	toolchain_list_absent(&trial, &pool->absent_tools);
+	if (request->service.warm > 0 && warm_is_possible(&trial, &pool->warm_error) &&
 	    wants_template(request))
-		warm_can_fork(&trial, fork_error);
+		warm_can_fork(&trial, &pool->keepers.error);
 	return 0;
 }
 
@@ -165,7 +169,6 @@ int pool_check_host(const struct request *request, const struct result_summary *
                     struct error *err) {
 	/* No request can cause these errors during set-up. */
 	static const int shortages[] = { EAGAIN, ENOSPC, EDQUOT, EMFILE, ENFILE, EIO, EROFS, ESTALE };
-	struct error unused;
 	if (summary->log_failure.code != ERROR_NONE && summary->status != STATUS_CANCELLED) {
 		*err = summary->log_failure;
 		return -1;
@@ -177,7 +180,7 @@ int pool_check_host(const struct request *request, const struct result_summary *
 			return error_hint(err, "make room on the host, or use fewer --jobs");
 		}
 	}
-	return summary->setup_errnum != 0 ? check_options(request, &unused, &unused, err) : 0;
+	return summary->setup_errnum != 0 ? check_options(request, NULL, err) : 0;
 }
 
 static int check_descriptors(const struct service_options *options, struct error *err) {
@@ -218,8 +221,7 @@ int pool_start(struct pool *pool, struct request *request, const struct service 
 		error_set(err, ERROR_USAGE, "--no-fork has no effect without --preload");
 		return error_hint(err, "leave it out: only a preloaded Python is ever forked");
 	}
-	if (check_descriptors(options, err) < 0 ||
-	    check_options(request, &pool->warm_error, &pool->keepers.error, err) < 0 ||
+	if (check_descriptors(options, err) < 0 || check_options(request, pool, err) < 0 ||
 	    check_allowed_rootfs(request, err) < 0 || compile_filters(&request->policy, err) < 0 ||
 	    cgroup_start_serving(request->cgroup, err) < 0 ||
 	    spawner_start(&pool->spawner, worker_main, request, service, err) < 0)
@@ -236,6 +238,7 @@ void pool_stop(struct pool *pool) {
 		child_cancel(&pool->spares[i]);
 	for (size_t i = 0; i < pool->spare_count; i++)
 		child_reap(&pool->spares[i]);
+	strlist_free(&pool->absent_tools);
 	free(pool->spares);
 	for (size_t i = 0; i < POOL_MAX_LEAVING; i++)
 		child_reap(&pool->leaving[i]);

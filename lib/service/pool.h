@@ -16,8 +16,9 @@ struct pool {
 	size_t next_leaving;
 	struct child *spares;
 	size_t spare_count;
-	int64_t retry_at;        /* no spare is started until then */
-	struct error warm_error; /* why a spare failed; the server clears it once it is printed */
+	int64_t retry_at;            /* no spare is started until then */
+	struct strlist absent_tools; /* the caller's own, which requests do not get */
+	struct error warm_error;     /* why a spare failed; the server clears it once it is printed */
 };
 
 /* Checks the options, starts the spawner, and waits until the template and the spares are ready. If

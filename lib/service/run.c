@@ -5,6 +5,7 @@
 
 #include "audit/log_run.h"
 #include "base/clock.h"
+#include "config/hidden_config.h"
 #include "config/program/language.h"
 #include "config/program/toolchain.h"
 #include "config/spec.h"
@@ -151,6 +152,10 @@ void run_add_hints(const struct request *request, struct result *result) {
 	char *missing = errors->size > 0 ? toolchain_hint(request, errors->data) : NULL;
 	if (missing)
 		strlist_adopt(&result->hints, missing);
+	char *hidden =
+		result->status == STATUS_FAILED ? hidden_config_hint(request, buffer_text(errors)) : NULL;
+	if (hidden)
+		strlist_adopt(&result->hints, hidden);
 }
 
 /* `failure` is NULL if the commands ran to their end. */

@@ -19,7 +19,10 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 #define LAYOUT_ALL_ROOTS "/etc/agentrun/roots.pem"
 #define LAYOUT_ADDED_ROOTS "/etc/agentrun/added-roots.pem"
 #define LAYOUT_JAVA_ROOTS "/etc/agentrun/roots.jks"
-#define LAYOUT_KVM "/dev/kvm" /* only in a monitor's root */
+#define LAYOUT_CPUS "/sys/devices/system/cpu"
+#define LAYOUT_CPU_MASK "online_mask"               /* in there */
+#define LAYOUT_CPU_FACTS "/sys/devices/virtual/cpu" /* where each cpuN in there leads */
+#define LAYOUT_KVM "/dev/kvm"                       /* only in a monitor's root */
 #define LAYOUT_DEVICES \
 	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"
 #define LAYOUT_PTYS "newinstance,ptmxmode=666,mode=620,max=64" /* the options of /dev/pts */

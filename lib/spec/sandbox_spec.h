@@ -48,7 +48,7 @@ struct sandbox_spec {
 	/* The root. */
 	const char *base;   /* a folder, or NULL for the host's own system */
 	bool base_is_image; /* it is in agentrun's store, where nothing is mounted */
-	struct strlist base_shown, base_hidden;
+	struct strlist base_shown, base_generated, base_hidden;
 	const struct builtin_file *skeleton; /* ends with a zeroed row */
 	const struct git_settings *git;
 

@@ -25,7 +25,9 @@ def host(tmp_path):
     # the worker's and the whole run's.
     for folder in (tmp_path, *tmp_path.parents[: 2 if "PYTEST_XDIST_WORKER" in os.environ else 1]):
         folder.chmod(0o755)
-    return Host(tmp_path)
+    host = Host(tmp_path)
+    host.share_packaged_layer(tmp_path.parent / "packaged")
+    return host
 
 
 @pytest.fixture(params=["copy", "overlay"])

@@ -134,6 +134,12 @@ class Host:
             "[init]\ndefaultBranch = main\n"
         )
 
+    def share_packaged_layer(self, store):
+        """Building one for each test would take minutes in all."""
+        store.mkdir(exist_ok=True)
+        self.state.mkdir(0o700, parents=True)
+        (self.state / "packaged").symlink_to(store)
+
     def start(self, *words, cwd=None, stdin=subprocess.DEVNULL):
         process = subprocess.Popen(
             [str(word) for word in words], cwd=cwd or self.ws, env=self.env, stdin=stdin,

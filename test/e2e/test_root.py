@@ -1,6 +1,7 @@
 """The cached, read-only part of the root: runs share it, cannot change it, never see it stale."""
 
 import os
+import re
 
 import pytest
 from runs import agentrun, in_shell, output, write
@@ -45,7 +46,7 @@ def with_own_etc(host, script):
 def test_configuration_needs_no_mounts_and_looks_the_same_without_the_cache(cached):
     mounts, files = output(in_shell(cached, LIST_MOUNTS)), output(in_shell(cached, DESCRIBE_ETC))
     assert "/etc/ld.so.cache" not in mounts and len(entries(cached)) == 1
-    cached.env["XDG_STATE_HOME"] = "/proc/nowhere"
+    cached.sh(f"rm -r {cached.state}/roots; touch {cached.state}/roots")
     assert "/etc/ld.so.cache" in output(in_shell(cached, LIST_MOUNTS))
     assert output(in_shell(cached, DESCRIBE_ETC)) == files
 
@@ -116,6 +117,41 @@ def test_an_entry_that_was_removed_is_built_again(cached):
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="it needs a folder of another user's")
 def test_nothing_is_made_in_the_home_of_another_user(host):
-    os.chown(host.home, 1234, 1234)
+    host.sh("rm -r ~/.local; chown 1234:1234 ~")
     in_shell(host, ":").assert_ok()
     assert not (host.home / ".local").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.path.exists("/var/lib/dpkg/status"), reason="this host has no dpkg")
+def test_packaged_configuration_is_shown_and_local_files_and_edits_are_not(cached):
+    (cached.state / "packaged").unlink()
+    printed = with_own_etc(
+        cached,
+        """
+        echo canary >>/etc/debian_version; mkdir /etc/canary-folder; echo canary >/etc/local.conf
+        cp /etc/host.conf /etc/private.conf; chmod 600 /etc/private.conf; : >/etc/canary-empty
+        ln -s local.conf /etc/canary-link; ln -s host.conf /etc/link.conf
+        look 'cd /etc; ls -d debian_version local.conf private.conf canary* host.conf link.conf' \\
+            2>/dev/null || :
+        look 'cat /etc/host.conf' | cmp - /etc/host.conf
+        agentrun -- cat /etc/local.conf | grep -o 'add --ro /etc/local.conf'
+        echo edit >/etc/dpkg/local; agentrun -f raw --ro /etc/dpkg/local -- cat /etc/dpkg/local
+        """,
+    )
+    assert printed.split("\n") == ["host.conf", "link.conf", "add --ro /etc/local.conf", "edit", ""]
+    assert cached.try_sh(f"grep -rl canary {cached.state}/packaged/*/root/etc").printed == ""
+
+
+@pytest.mark.parametrize("cpus", [1, 2])
+def test_the_topology_agrees_with_the_cap(host, cpus):
+    script = "nproc; lscpu -p=CORE,SOCKET | grep -c '^[0-9]*,0$'; ls -d /sys/*/*/cpu/cpu[0-9]* | wc -l"
+    expected = min(cpus, len(os.sched_getaffinity(0)))
+    assert output(in_shell(host, script, "--cpus", cpus)) == f"{expected}\n" * 3
+    host.env["XDG_STATE_HOME"] = "/proc/nowhere"
+    assert output(in_shell(host, script, "--cpus", cpus)) == f"{expected}\n" * 3
+
+
+def test_the_machine_id_is_valid_and_not_the_hosts(host):
+    shown = output(agentrun(host, "--", "cat", "/etc/machine-id"))
+    assert re.fullmatch("[0-9a-f]{32}\n", shown) and shown != host.try_sh("cat /etc/machine-id").printed

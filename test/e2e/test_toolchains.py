@@ -151,3 +151,88 @@ def test_showing_plots_leaves_a_file_for_each_figure(host):
     assert output(run) == ""
     assert run.changes == [f"added file figure-{number}.png" for number in (1, 2, 3)]
     assert run.files[0]["base64"].startswith("iVBORw0KGgo")
+
+
+@pytest.mark.parametrize("command", ["bash -c '{}'", "bash -lc '{}'", "make -sf Makefile", "env {}"])
+def test_a_shell_or_a_makefile_gets_the_callers_python(host, command):
+    install_python(host, "opt/py")
+    line = "python3 where.py"
+    write(host.ws / "project", {
+        "Makefile": f"all:;{line}", "where.py": "import only_here; print(only_here.where)",
+    })
+    run = host.try_sh(f"PATH=$PWD/opt/py/bin:$PATH agentrun -w project -- {command.format(line)}")
+    assert output(run) == "opt/py\n"
+
+
+def test_a_tool_late_on_the_path_hides_none_of_the_systems(host):
+    write_programs(host.ws, {"opt/bin/deno": "#!/bin/sh\necho deno", "opt/bin/cat": "#!/bin/false"})
+    run = host.try_sh("PATH=$PATH:$PWD/opt/bin agentrun -- sh -c 'deno | cat'")
+    assert output(run) == "deno\n"
+
+
+@pytest.mark.slow
+def test_a_venv_of_the_workspace_works_from_a_shell(host):
+    install_python(host, "opt/py")
+    host.sh("ln -s py opt/alias; opt/alias/bin/python3 -m venv --without-pip project/.venv")
+    script = ". .venv/bin/activate; python -c 'import only_here; print(only_here.where)'"
+    assert output(in_shell(host, script, "-w", "project")) == "opt/py\n"
+
+
+def test_java_home_comes_with_what_it_names(host):
+    write_programs(host.ws, {"opt/jdk/bin/java": "#!/bin/sh\necho mine"})
+    run = host.try_sh("JAVA_HOME=$PWD/opt/jdk agentrun -- sh -c '$JAVA_HOME/bin/java'")
+    assert output(run) == "mine\n"
+
+
+@pytest.mark.parametrize("root, folders, file, text", [
+    (".pyenv", "versions/3.13.1 versions/3.13.2t versions/3.13.3rc1", ".python-version", "3.13"),
+    (".pyenv", "versions/3.13.1", ".python-version", "\ufeffpython-3.13.1\r\n"),
+    (".pyenv", "versions/3.13.1/envs/a", ".python-version", "3.13.1/envs/a"),
+    (".nodenv", "versions/20.1.0", ".node-version", "v20.1.0"),
+    (".rbenv", "versions/3.2.2", ".ruby-version", "ruby-3.2.2"),
+    (".asdf", "installs/nodejs/20.1.0 installs/nodejs/22.0.0", ".tool-versions", "a 1\nnodejs 20.1.0"),
+    ("mise", "installs/node/20.1.0 installs/node/22.0.0", "mise.toml", '[tools]\nnode = "20" # a'),
+])
+def test_each_way_of_naming_a_version_is_understood(host, root, folders, file, text):
+    write_programs(host.ws / root, {
+        "shims/node": "#!/bin/false",
+        **{f"{each}/bin/node": f"#!/bin/sh\necho {each}" for each in folders.split()},
+    })
+    write(host.ws, {f"project/{file}": text})
+    caller = f"PATH=$PWD/{root}/shims:$PATH agentrun -w project -- sh -c 'node -v'"
+    assert output(host.try_sh(caller)) == folders.split()[0] + "\n"
+    write(host.ws, {f"project/{file}": text.replace("3", "4").replace("20", "21")})
+    assert "Any node in the sandbox is the system's" in host.try_sh(caller).all_hints
+
+
+def test_rustups_override_is_obeyed(host):
+    overrides = f'default_toolchain = "stable"\n[overrides]\n"{host.ws}/project" = "nightly"\n'
+    write(host.ws, {".rustup/settings.toml": overrides, "project/a/b": ""})
+    write_programs(host.ws, {
+        ".cargo/bin/rustup": "#!/bin/false",
+        ".cargo/bin/cargo": "#!/bin/false",
+        ".rustup/toolchains/nightly-x86/bin/cargo": "#!/bin/sh\necho latest",
+        ".rustup/toolchains/nightly-2024-01-01-x86/bin/cargo": "#!/bin/sh\necho dated",
+    })
+    run = host.try_sh("HOME=$PWD PATH=$PWD/.cargo/bin:$PATH agentrun -w project/a -- cargo")
+    assert output(run) == "latest\n"
+
+
+def test_a_server_says_which_of_the_callers_tools_it_leaves_out(host):
+    install_python(host, "opt/py")
+    server = "PATH=$PWD/opt/py/bin:$PATH agentrun batch"
+    assert "your own python3" in host.try_sh(server).complained
+    assert "python3" not in host.try_sh(f"{server} --tool python3").complained
+
+
+@pytest.mark.parametrize("record", ["storeDir: /s/pnpm/v3\n", '{\n  "storeDir": "/s/pnpm/v10",\n}'])
+def test_pnpm_is_pointed_at_the_store_that_the_project_was_installed_from(host, record):
+    write(host.ws, {"node_modules/.modules.yaml": record})
+    script = "mkdir -p $npm_config_store_dir; echo $npm_config_store_dir"
+    assert output(in_shell(host, script, "-w", ".")) == "/s/pnpm\n"
+
+
+@pytest.mark.parametrize("named", ["$PWD", "."])
+def test_a_workspace_is_there_under_the_name_that_the_caller_knows(host, named):
+    host.sh("mkdir -p disk/project; ln -s disk link; echo text >disk/project/f")
+    assert output(host.try_sh(f"cd link/project; agentrun -w {named} -- cat $PWD/f")) == "text\n"

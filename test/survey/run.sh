@@ -18,6 +18,7 @@ if [ "$(cat "$root/packages" 2>/dev/null)" != "$packages" ]; then
 	make_system "$root" directory "$run_packages,python3,iproute2,mount,passwd,$packages"
 	echo "$packages" >"$root/packages"
 fi
+tr -d - </proc/sys/kernel/random/uuid >"$root/etc/machine-id"
 install "$build/agentrun" "$root/usr/local/bin/"
 cp "$here/jobs.txt" "$here/compare.py" "$root/job/"
 

@@ -52,7 +52,7 @@ static const struct {
 	{ "ioctl", { 0, TIOCSETD }, REFUSED },
 	{ "ioctl", { 0, 0x40049409 /* FICLONE */ }, FAILS(ENOTTY) },
 	{ "personality", { 0xffffffff }, ALLOWED },
-	{ "personality", { 0x0400000 /* READ_IMPLIES_EXEC */ }, REFUSED },
+	{ "personality", { 0x0100000 /* MMAP_PAGE_ZERO */ }, REFUSED },
 	{ "prlimit64", { 0, RLIMIT_NOFILE, 1, 1 }, ALLOWED },
 	{ "prlimit64", { 0, RLIMIT_RTTIME, 1, 0 }, ALLOWED },
 	{ "prlimit64", { 0, RLIMIT_CORE, 0, 1 }, ALLOWED },
@@ -133,6 +133,8 @@ static int check_every_number(const struct policy *policy, unsigned mode) {
 		                        : strlist_has(&lists.ignored, name)              ? FAILS(0)
 		                                                                         : REFUSED;
 		struct seccomp_data call = { .nr = number, .arch = seccomp_arch_native() };
+		if (text_equal(name, "shmget"))
+			call.args[1] = 256; /* A smaller segment is allowed under the watchdog too. */
 		wrong += !is_narrowed(name) && differs(policy, mode, &call, wanted);
 		call.nr |= 0x40000000; /* x32 */
 		wrong += differs(policy, mode, &call, REFUSED);

@@ -236,19 +236,82 @@ static int grant_command(struct search *search, struct error *err) {
 	return 0;
 }
 
-/* A session's commands are not known at its start, so it gets each of the usual ones that the
- * caller's PATH has. One that cannot be resolved is an error only when --tool names it. */
-static int grant_usual_commands(struct search *search, struct error *err) {
-	auto_strlist struct strlist names = { 0 };
-	policy_collect(&search->request->policy, "toolchains", "sessions", &names);
-	if (!text_equal(request_variable(search->request, "PATH"), LAYOUT_SYSTEM_PATH))
-		return 0;
+/* A shell, a Makefile or a script may start any command, so the run gets each of the usual ones
+ * that the caller's PATH has. One that cannot be had is an error only when --tool names it. */
+static void grant_usual_commands(struct search *search) {
+	enum { GRANTS_OF_ONE = 24 };
+	struct request *request = search->request;
+	auto_strlist struct strlist names = { 0 }, faults = { 0 };
+	policy_collect(&request->policy, "toolchains", "usual", &names);
+	if (request->session.is_started)
+		policy_collect(&request->policy, "toolchains", "sessions", &names);
 	for (size_t i = 0; i < names.count; i++) {
 		auto_free char *found = NULL;
-		if (grant_program(search, names.items[i], true, &found, err) < 0)
-			strlist_adopt(&search->request->warnings,
-			              xasprintf("The session has no %s of yours: %s; %s.", names.items[i],
-			                        err->message, err->hint));
+		struct error err;
+		if (request->grants.count + GRANTS_OF_ONE > GRANTS_MAX) {
+			strlist_adopt(&request->warnings,
+			              xasprintf("The run has too many mounts for your own %s and other tools.",
+			                        names.items[i]));
+			return;
+		}
+		if (grant_program(search, names.items[i], true, &found, &err) == 0 ||
+		    strlist_has(&faults, err.hint))
+			continue;
+		strlist_add(&faults, err.hint);
+		strlist_adopt(&request->warnings,
+		              xasprintf("Any %s in the sandbox is the system's: %s; %s.", names.items[i],
+		                        err.message, err.hint));
+	}
+}
+
+/* A script may activate a venv of the workspace, whose Python may be anywhere. */
+static void grant_workspace_venvs(struct search *search) {
+	auto_closedir DIR *top = search->request->workspace ? opendir(search->folder) : NULL;
+	for (const struct dirent *entry; top && (entry = file_next_entry(top));) {
+		auto_free char *python = xasprintf("%s/%s/bin/python3", search->folder, entry->d_name);
+		search->steps_left = STEPS_MAX;
+		if (entry->d_type != DT_REG && search->request->grants.count < GRANTS_MAX / 2)
+			follow(search, python, false);
+	}
+}
+
+/* Tools go by these variables before PATH. Each is passed on along with the prefix that it names.
+ */
+static void grant_named_prefixes(struct search *search) {
+	static const struct {
+		const char *variable, *program;
+	} rows[] = { { "JAVA_HOME", "java" },
+		         { "VIRTUAL_ENV", "python3" },
+		         { "CONDA_PREFIX", "python3" } };
+	for (size_t i = 0; i < COUNT_OF(rows); i++) {
+		const char *prefix = getenv(rows[i].variable) ?: "";
+		auto_free char *path = xasprintf("%s/bin/%s", prefix, rows[i].program);
+		search->steps_left = STEPS_MAX;
+		if (*prefix == '/' && *request_variable(search->request, rows[i].variable) == '\0' &&
+		    follow(search, path, true))
+			request_set_variable(search->request, xasprintf("%s=%s", rows[i].variable, prefix));
+	}
+}
+
+/* Mounts take time, so they are spared where they cannot matter, and in each of many cases. */
+static bool may_start_others(const struct request *request) {
+	auto_strlist struct strlist plain = { 0 };
+	if (request->session.is_started)
+		return true;
+	policy_collect(&request->policy, "toolchains", "plain", &plain);
+	return !request->cases.path && !strlist_has(&plain, basename(request->argv.items[0]));
+}
+
+static int grant_callers_tools(struct search *search, struct error *err) {
+	struct request *request = search->request;
+	if (!request->session.is_started && grant_command(search, err) < 0)
+		return -1;
+	if (!may_start_others(request))
+		return 0;
+	grant_workspace_venvs(search);
+	if (text_equal(request_variable(request, "PATH"), LAYOUT_SYSTEM_PATH)) {
+		grant_named_prefixes(search);
+		grant_usual_commands(search);
 	}
 	return 0;
 }
@@ -271,22 +334,44 @@ static int in_callers_order(const void *a, const void *b) {
 	return (left > right) - (left < right);
 }
 
+/* A folder that follows /usr/bin for the caller must not hide the system's commands. */
+static void extend_path(struct request *request, struct strlist *bins) {
+	const size_t systems = rank_of("/usr/bin") ?: SIZE_MAX;
+	auto_strlist struct strlist folders = { 0 };
+	size_t i = 0;
+	qsort(bins->items, bins->count, sizeof(char *), in_callers_order);
+	for (; i < bins->count && rank_of(bins->items[i]) < systems; i++)
+		strlist_add(&folders, bins->items[i]);
+	strlist_add(&folders, request_variable(request, "PATH"));
+	for (; i < bins->count; i++)
+		strlist_add(&folders, bins->items[i]);
+	auto_free char *path = strlist_join(&folders, ":");
+	request_set_variable(request, xasprintf("PATH=%s", path));
+}
+
 int toolchain_prepare(struct request *request, struct error *err) {
 	auto_free char *folder = request->workspace ? xstrdup(request->workdir) : realpath(".", NULL) ?: xstrdup("");
 	struct search search = { .request = request, .folder = folder };
-	int outcome = request->is_locked || request->base ? 0
-	              : request->session.is_started       ? grant_usual_commands(&search, err)
-	                                                  : grant_command(&search, err);
+	int outcome = request->is_locked || request->base ? 0 : grant_callers_tools(&search, err);
 	for (size_t i = 0; i < request->tools.count && outcome == 0; i++)
 		outcome = grant_tool(&search, request->tools.items[i], err);
-	if (search.bins.count > 0) {
-		qsort(search.bins.items, search.bins.count, sizeof(char *), in_callers_order);
-		auto_free char *bins = strlist_join(&search.bins, ":");
-		request_set_variable(request,
-		                     xasprintf("PATH=%s:%s", bins, request_variable(request, "PATH")));
-	}
+	if (search.bins.count > 0)
+		extend_path(request, &search.bins);
 	strlist_free(&search.bins);
 	return outcome;
+}
+
+void toolchain_list_absent(const struct request *request, struct strlist *absent) {
+	auto_strlist struct strlist names = { 0 };
+	policy_collect(&request->policy, "toolchains", "usual", &names);
+	for (size_t i = 0; !request->base && i < names.count; i++) {
+		auto_free char *found = NULL;
+		shims_which(names.items[i], request->workdir, &found, &(struct error){ 0 });
+		auto_free char *real = found ? realpath(found, NULL) : NULL;
+		if (real && !(is_visible(request, found) && is_visible(request, real)) &&
+		    !grants_show(&request->grants, real))
+			strlist_add(absent, names.items[i]);
+	}
 }
 
 char *toolchain_hint(const struct request *request, const char *errors) {

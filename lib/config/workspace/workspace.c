@@ -34,6 +34,20 @@ static int check_place(const char *option, const char *target, struct error *err
 	                  "name something in it, or for --ro another place, as in --ro PATH:/mnt/NAME");
 }
 
+/* The caller, and the files that its tools wrote, may know the workspace by a path with a symlink.
+ */
+static void grant_other_name(struct request *request) {
+	static const char *const fixed[] = { LAYOUT_SYSTEM_TREES, "/dev", "/etc", "/proc", "/sys" };
+	auto_free char *here = get_current_dir_name() ?: xstrdup("/");
+	auto_free char *named = path_absolute(here, request->workspace), *real = realpath(named, NULL);
+	bool is_wanted = real && text_equal(real, request->workdir) && !path_is_within(real, named) &&
+	                 !path_is_within(named, real);
+	for (size_t i = 0; i < COUNT_OF(fixed); i++)
+		is_wanted &= !path_is_within(fixed[i], named);
+	if (is_wanted)
+		grants_add(&request->grants, GRANT_LINK, real, named);
+}
+
 static int prepare_folder(struct request *request, struct error *err) {
 	struct stat info;
 	request->workdir = resolve("-w", request->workspace, &info, err);
@@ -50,6 +64,7 @@ static int prepare_folder(struct request *request, struct error *err) {
 	if (check_place("-w", request->workdir, err) < 0 || masks_prepare(request, err) < 0)
 		return -1;
 	grants_add(&request->grants, GRANT_WORKSPACE, request->workdir, request->workdir);
+	grant_other_name(request);
 	git_setup_prepare(request);
 	return 0;
 }

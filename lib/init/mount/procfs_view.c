@@ -6,12 +6,14 @@
 #include <sys/sysinfo.h>
 #include <time.h>
 
+#include "base/cpus.h"
 #include "base/io/file.h"
 #include "base/text/text.h"
+#include "spec/layout.h"
 #include "spec/mount_plan.h"
 #include "spec/wire.h"
 
-#define CPU_SYSFS "base/sys/devices/system/cpu/"
+#define CPU_SYSFS "base" LAYOUT_CPUS "/"
 #define CGROUP_SYSFS "cgroup/"
 
 typedef void describer(const struct procfs_view *machine, struct buffer *out);
@@ -35,6 +37,11 @@ static void online_cpus(const struct procfs_view *machine, struct buffer *out) {
 		first = next_cpu(machine, last + 1);
 		buffer_add_text(out, first < 0 ? "\n" : ",");
 	}
+}
+
+static void online_mask(const struct procfs_view *machine, struct buffer *out) {
+	auto_free char *mask = cpus_mask(&machine->cpus);
+	buffer_add_text(out, mask);
 }
 
 /* Allocators size per-CPU arrays from this file, so it must include the highest CPU number that the
@@ -107,6 +114,8 @@ static void proc_cpuinfo(const struct procfs_view *machine, struct buffer *out) 
 			const int label = (int)strcspn(line, ":");
 			if (text_starts_with(line, "processor") || text_starts_with(line, "core id"))
 				buffer_printf(out, "%.*s: %d\n", label, line, cpu);
+			else if (text_starts_with(line, "physical id"))
+				buffer_printf(out, "%.*s: 0\n", label, line);
 			else if (text_starts_with(line, "siblings") || text_starts_with(line, "cpu cores"))
 				buffer_printf(out, "%.*s: %d\n", label, line, CPU_COUNT(&machine->cpus));
 			else
@@ -124,7 +133,8 @@ static const struct view {
 	enum need need;
 } views[] = {
 	{ CPU_SYSFS "online", online_cpus, ALWAYS },
-	{ CPU_SYSFS "present", possible_cpus, ALWAYS },
+	{ CPU_SYSFS "present", online_cpus, ALWAYS },
+	{ CPU_SYSFS LAYOUT_CPU_MASK, online_mask, ALWAYS },
 	{ CPU_SYSFS "possible", possible_cpus, ALWAYS },
 	{ CGROUP_SYSFS "cgroup.controllers", controllers, WITHOUT_CGROUP2 },
 	{ CGROUP_SYSFS "cpu.max", cpu_max, WITHOUT_CGROUP2 },
@@ -171,6 +181,12 @@ int procfs_view_describe(const struct procfs_view *machine, struct buffer *plan,
 			return error_host(err, "write the sandbox's %s", view->path);
 		if (!strchr(view->path, '/'))
 			wire_add(plan, PLAN_COVER, view->path);
+	}
+	FOR_EACH_CPU(cpu, machine) {
+		auto_free char *path = xasprintf(CPU_SYSFS "cpu%d", cpu),
+					   *facts = xasprintf(LAYOUT_CPU_FACTS "/%d", cpu);
+		if (symlink(facts, path) < 0)
+			return error_host(err, "link the sandbox's cpu%d", cpu);
 	}
 	return 0;
 }

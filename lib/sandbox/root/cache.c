@@ -1,71 +1,31 @@
 #include "sandbox/root/cache.h"
 
-#include <inttypes.h>
-#include <limits.h>
-#include <linux/magic.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/statfs.h>
 
 #include "base/clock.h"
 #include "base/io/file.h"
-#include "base/io/remove.h"
 #include "base/io/stamps.h"
-#include "base/io/state.h"
 #include "base/proc.h"
 #include "base/text/text.h"
 #include "init/mount/mount_api.h"
 #include "sandbox/root/skeleton.h"
 #include "sandbox/root/snapshot.h"
+#include "sandbox/root/store.h"
+#include "sandbox/root/topology.h"
 #include "spec/layout.h"
 #include "spec/wire.h"
 
-#define STORE "roots"
-#define INDEX "index"
-#define ENTRY_PREFIX "at-"
-enum { KEPT_ENTRIES = 8 };
 /* The index is a mount plan with these further lists. */
 enum { INDEX_SOURCE = 's', INDEX_STAMPS = 'd' };
 
 struct user {
+	const struct sandbox_spec *spec;
 	const struct host_identity *identity;
 	int user_namespace;
 };
 
-/* Local file systems that an overlay takes as a lower layer. */
-static bool suits_an_overlay(int folder) {
-	enum { ZFS_MAGIC = 0x2fc12fc1 };
-	static const uint32_t kinds[] = { EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
-		                              F2FS_SUPER_MAGIC, TMPFS_MAGIC,     OVERLAYFS_SUPER_MAGIC,
-		                              ZFS_MAGIC };
-	struct statfs info;
-	if (fstatfs(folder, &info) < 0)
-		return false;
-	for (size_t i = 0; i < COUNT_OF(kinds); i++)
-		if ((uint32_t)info.f_type == kinds[i])
-			return true;
-	return false;
-}
-
-/* Under sudo, HOME may be another user's, and a service's may be /nonexistent. */
-static bool is_in_own_folder(const char *path) {
-	auto_free char *folder = xstrdup(path);
-	struct stat info;
-	while (stat(folder, &info) < 0 && *folder != '\0')
-		*strrchr(folder, '/') = '\0';
-	return *folder != '\0' && info.st_uid == geteuid();
-}
-
 char *root_cache_open(struct root_cache *cache) {
-	struct error err = { 0 };
-	auto_free char *state = state_path();
-	auto_close int store = state_open(STORE, false, &err);
-	if (state && err.errnum == ENOENT && is_in_own_folder(state))
-		store = state_open(STORE, true, &err);
-	if (store < 0 || !suits_an_overlay(store))
-		return NULL;
-	cache->store = take_fd(&store);
-	return xasprintf("%s/" STORE, state);
+	return layer_store_open("roots", &cache->store);
 }
 
 /* The boot is in the key because an entry is not synced, and so may not survive a crash whole. */
@@ -90,11 +50,6 @@ static int open_idmapped(int folder, const char *path, int user_namespace) {
 	return tree < 0 || mount_api_set(tree, "", AT_EMPTY_PATH, mapped) < 0 ? -1 : take_fd(&tree);
 }
 
-static int lock_entry(int store, const char *name, int operation) {
-	auto_close int entry = openat(store, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	return entry < 0 || flock(entry, operation | LOCK_NB) < 0 ? -1 : take_fd(&entry);
-}
-
 static bool is_current(const struct buffer *index) {
 	auto_strlist struct strlist sources = wire_list(index, INDEX_SOURCE);
 	auto_free char *stamps = wire_text(index, INDEX_STAMPS);
@@ -103,12 +58,10 @@ static bool is_current(const struct buffer *index) {
 
 static bool find_entry(struct root_cache *cache, const char *key, const struct user *user,
                        struct buffer *plan) {
-	char name[NAME_MAX + 1] = "";
+	char name[NAME_MAX + 1];
 	auto_buffer struct buffer index = { 0 };
-	auto_close int entry = readlinkat(cache->store, key, name, sizeof name - 1) < 0
-	                           ? -1
-	                           : lock_entry(cache->store, name, LOCK_SH);
-	if (entry < 0 || file_load(entry, INDEX, &index) < 0 || !is_current(&index) ||
+	auto_close int entry = layer_store_find(cache->store, key, name);
+	if (entry < 0 || file_load(entry, LAYER_INDEX, &index) < 0 || !is_current(&index) ||
 	    (!user->identity->is_callers &&
 	     (cache->tree = open_idmapped(entry, "root", user->user_namespace)) < 0))
 		return false;
@@ -133,7 +86,9 @@ static int open_new_root(int entry, const struct user *user) {
 	                  : open_idmapped(entry, "root", user->user_namespace);
 }
 
-static bool fill_entry(int entry, const struct sandbox_spec *spec, const struct user *user) {
+static bool fill_entry(int entry, const void *context) {
+	const struct user *user = context;
+	const struct sandbox_spec *spec = user->spec;
 	const int64_t began = clock_read(CLOCK_REALTIME);
 	auto_buffer struct buffer index = { 0 };
 	auto_strlist struct strlist sources = { 0 };
@@ -144,52 +99,19 @@ static bool fill_entry(int entry, const struct sandbox_spec *spec, const struct 
 	idmap_act_as_sandbox(user->identity);
 	const bool is_written =
 		skeleton_write(top, spec, true, &index, &ignored) == 0 &&
+		topology_write(top, NULL, &ignored) == 0 &&
 		(spec->base || snapshot_write(top, &spec->base_shown, &index, &sources, &ignored) == 0);
 	idmap_restore(user->identity);
 	wire_add_list(&index, INDEX_SOURCE, &sources);
 	wire_add(&index, INDEX_STAMPS, stamps_digest(&sources).hex);
 	return is_written && stamps_are_settled(&sources, began) &&
-	       file_create(entry, INDEX, index.data, index.size) == 0;
-}
-
-/* The index goes first, so that an entry that is half removed is never used. */
-static void remove_entry(int store, const char *name) {
-	auto_close int entry = lock_entry(store, name, LOCK_EX);
-	if (entry >= 0 && (unlinkat(entry, INDEX, 0) == 0 || errno == ENOENT))
-		remove_tree(store, name);
-}
-
-/* The names of the entries sort by age. */
-static void remove_old_entries(int store) {
-	struct dirent **names = NULL;
-	const int count = scandirat(store, ".", &names, NULL, alphasort);
-	for (int i = count - 1, entries = 0; i >= 0; i--)
-		if (text_starts_with(names[i]->d_name, ENTRY_PREFIX) && ++entries > KEPT_ENTRIES)
-			remove_entry(store, names[i]->d_name);
-	for (int i = 0; i < count; i++) {
-		if (faccessat(store, names[i]->d_name, F_OK, 0) < 0 && errno == ENOENT)
-			unlinkat(store, names[i]->d_name, 0); /* A link to a removed entry. */
-		free(names[i]);
-	}
-	free(names);
+	       file_create(entry, LAYER_INDEX, index.data, index.size) == 0;
 }
 
 /* One run builds at a time, and the others do without meanwhile. */
-static bool build_entry(int store, const char *key, const struct sandbox_spec *spec,
-                        const struct user *user) {
-	auto_free char *name = xasprintf(ENTRY_PREFIX "%020" PRId64, clock_read(CLOCK_REALTIME));
-	auto_close int building = lock_entry(store, ".", LOCK_EX);
-	if (building < 0 || mkdirat(store, name, 0700) < 0)
-		return false;
-	auto_close int entry = openat(store, name, O_PATH | O_CLOEXEC);
-	if (!fill_entry(entry, spec, user)) {
-		remove_tree(store, name);
-		return false;
-	}
-	unlinkat(store, key, 0);
-	const bool is_linked = symlinkat(name, store, key) == 0;
-	remove_old_entries(store);
-	return is_linked;
+static bool build_entry(int store, const char *key, const struct user *user) {
+	auto_close int building = layer_store_lock(store);
+	return building >= 0 && layer_store_add(store, key, fill_entry, user);
 }
 
 /* Root needs CAP_SYS_ADMIN, and Linux 5.19 for an overlay of an idmapped mount. */
@@ -203,13 +125,13 @@ static bool can_mount(int store, const struct user *user) {
 bool root_cache_load(struct root_cache *cache, const struct sandbox_spec *spec,
                      const struct host_identity *identity, int user_namespace,
                      struct buffer *plan) {
-	const struct user user = { identity, user_namespace };
+	const struct user user = { spec, identity, user_namespace };
 	if (cache->store < 0)
 		return false;
 	const struct digest key = key_of(spec);
 	const bool is_loaded =
 		find_entry(cache, key.hex, &user, plan) ||
-		(can_mount(cache->store, &user) && build_entry(cache->store, key.hex, spec, &user) &&
+		(can_mount(cache->store, &user) && build_entry(cache->store, key.hex, &user) &&
 	     find_entry(cache, key.hex, &user, plan));
 	drop_fd(&cache->store);
 	return is_loaded;
@@ -219,4 +141,5 @@ void root_cache_close(struct root_cache *cache) {
 	drop_fd(&cache->store);
 	drop_fd(&cache->entry);
 	drop_fd(&cache->tree);
+	drop_fd(&cache->packaged);
 }

@@ -2,12 +2,9 @@
  * not for each run. It holds the skeleton and a snapshot of the host's shown configuration, and
  * nothing of any run. Runs in: the supervisor.
  *
- *     roots/KEY -> ENTRY    a link for each boot, build of agentrun and policy
- *     roots/ENTRY/root/     a lower layer of the root's overlay; it never changes
- *     roots/ENTRY/index     its mount plan, and the stamps of its sources
- *
- * A sandbox holds a shared lock on its entry. A sandbox that gets none lays its root out itself, so
- * no failure here is an error. */
+ * An entry of the store serves one boot, build of agentrun and policy. Its index has its mount plan
+ * and the stamps of its sources. A sandbox that gets none lays its root out itself, so no failure
+ * here is an error. */
 #pragma once
 
 #include "spec/sandbox_spec.h"
@@ -15,10 +12,11 @@
 struct root_cache {
 	int store; /* roots/, or -1 if there can be no cache */
 	int entry;
-	int tree; /* an idmapped mount of the entry's root/; -1 if init can open that itself */
+	int tree;     /* an idmapped mount of the entry's root/; -1 if init can open that itself */
+	int packaged; /* the entry of packaged.h */
 };
 
-#define ROOT_CACHE_INIT ((struct root_cache){ -1, -1, -1 })
+#define ROOT_CACHE_INIT ((struct root_cache){ -1, -1, -1, -1 })
 
 /* Returns the store's path, which the caller frees; or NULL. */
 char *root_cache_open(struct root_cache *cache);

@@ -4,10 +4,12 @@
 
 #include "backend/backend.h"
 #include "base/io/file.h"
+#include "base/path.h"
 #include "base/text/text.h"
 #include "files/git/settings.h"
 #include "sandbox/root/skeleton.h"
 #include "sandbox/root/snapshot.h"
+#include "sandbox/root/topology.h"
 #include "spec/layout.h"
 #include "spec/wire.h"
 
@@ -30,6 +32,19 @@ static int add_shown(int base, const struct strlist *patterns, bool has_cache, s
 		if (skeleton_add_mount(base, paths.items[i], PLAN_BIND, plan, err) < 0)
 			return -1;
 	return 0;
+}
+
+/* No mount point can be made in a folder of the packaged layer that belongs to the host's root. */
+static void make_room_for_grants(int base, const struct grants *grants) {
+	for (const struct grant *grant = grants->items; grant < grants->items + grants->count;
+	     grant++) {
+		if (!path_is_within("/etc", grant->target) && !path_is_within("/var", grant->target))
+			continue;
+		auto_free char *parent = path_absolute(grant->target, ".."),
+					   *real = file_resolve(parent, NULL);
+		if (real && text_equal(real, parent))
+			file_make_folder(base, parent + 1);
+	}
 }
 
 /* Writes `text` after what the skeleton has at that path. */
@@ -75,12 +90,15 @@ static int add_runtime_root(int stage, const struct sandbox_spec *spec, const st
 }
 
 int lay_out_stage(int stage, const struct sandbox_spec *spec, const struct limits *limits,
-                  bool has_cache, struct buffer *plan, struct error *err) {
+                  const cpu_set_t *cpus, bool has_cache, struct buffer *plan, struct error *err) {
 	auto_close int base = openat(stage, "base", O_PATH | O_CLOEXEC);
 	if (base < 0)
 		return error_host(err, "open the sandbox's base");
 	plan_devices(spec, plan);
-	if ((!has_cache && skeleton_write(base, spec, false, plan, err) < 0) ||
+	if (!spec->base)
+		make_room_for_grants(base, &spec->grants);
+	if ((!has_cache && (skeleton_write(base, spec, false, plan, err) < 0 ||
+	                    topology_write(base, cpus, err) < 0)) ||
 	    add_git_settings(base, spec, err) < 0 ||
 	    (!spec->base && add_shown(base, &spec->base_shown, has_cache, plan, err) < 0) ||
 	    (spec->runtime.path && add_runtime_root(stage, spec, limits, plan, err) < 0))

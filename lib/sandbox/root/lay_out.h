@@ -3,8 +3,9 @@
 #pragma once
 
 #include "spec/sandbox_spec.h"
+#include <sched.h>
 
 /* Adds to `plan`, which holds what root_cache_load added, and writes it to the stage. `limits` are
  * the program's. */
 int lay_out_stage(int stage, const struct sandbox_spec *spec, const struct limits *limits,
-                  bool has_cache, struct buffer *plan, struct error *err);
+                  const cpu_set_t *cpus, bool has_cache, struct buffer *plan, struct error *err);

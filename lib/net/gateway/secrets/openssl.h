@@ -1,6 +1,6 @@
 /* openssl.h: OpenSSL's functions, loaded with dlopen(3) on first use. Linking the library would
  * make every start a fifth slower.
- * Runs in: the gateway. */
+ * Runs in: the gateway, and the child that checks packaged files. */
 #pragma once
 
 #include <openssl/err.h>
@@ -13,6 +13,7 @@
 #define OPENSSL_FUNCTIONS(X) \
 	X(ASN1_INTEGER_set_uint64) X(BIO_free) X(BIO_new) X(BIO_new_mem_buf) X(BIO_read) X(BIO_s_mem) \
 	X(BIO_write) X(CRYPTO_free) X(ERR_clear_error) X(ERR_peek_error) X(ERR_reason_error_string) \
+	X(EVP_Digest) X(EVP_md5) \
 	X(EVP_PKEY_Q_keygen) X(EVP_sha256) X(OPENSSL_init_ssl) X(PEM_read_bio) X(SHA1) \
 	X(SSL_CTX_ctrl) X(SSL_CTX_get_cert_store) X(SSL_CTX_new) X(SSL_CTX_set_alpn_select_cb) \
 	X(SSL_CTX_set_num_tickets) X(SSL_CTX_set_options) X(SSL_CTX_set_verify) X(SSL_ctrl) \
