@@ -82,10 +82,12 @@ Neither option masks credentials. A run may have 128 inputs and mounts in total.
 
 # TOOLCHAINS
 
-*agentrun* looks on your *PATH* for the command, for a language's interpreter or compiler, and for
-each *--tool*. If one is outside the base system, *agentrun* mounts it read-only and puts its
-directory first on the sandbox's *PATH*. It also follows the command's symlinks, _#!_ line and
-_pyvenv.cfg_ to find what else the command needs.
+*agentrun* looks on your *PATH* for the command, for a language's interpreter or compiler, for each
+*--tool*, and for the usual commands that a shell or a Makefile may start, such as *python3*, *node*,
+*cargo* and *go*. If one is outside the base system, *agentrun* mounts it read-only and puts its
+directory on the sandbox's *PATH*, in your order. It also follows the command's symlinks, _#!_ line
+and _pyvenv.cfg_ to find what else the command needs. It does so for a venv at the top of the
+workspace too, and for *JAVA_HOME*, *VIRTUAL_ENV* and *CONDA_PREFIX*, which it passes on.
 
 - If the command is in an installation prefix, such as a venv, a conda environment, an nvm version
   or _/opt/NAME_, *agentrun* mounts _bin_, _lib_, _include_, _share_ and the other subdirectories in
@@ -93,15 +95,20 @@ _pyvenv.cfg_ to find what else the command needs.
   credential files at its top level.
 - If the prefix is a home directory, _~/.local_ or _~/.cargo_, it mounts only the command's own
   file.
+- If the command is in _/nix/store_, and always on NixOS, it mounts the whole store.
 - It never runs a version manager's shim. It works out the selected version as pyenv, rbenv, nodenv,
-  goenv or rustup would, except that it ignores *rustup override*. A shim of any other version
-  manager is an error.
+  goenv, jenv, asdf, mise or rustup would. If that is not installed, or the shim is another
+  manager's, the run is refused; or, for a command that it did not name, gets a hint.
 - If the code or a file in the workspace points to a path outside, that path is mounted only if it
   is an installation of Python, Node, Rust, Java or Go.
 
-*agentrun* cannot know in advance which other commands the program will start, so name them with
-*--tool*. If one is missing, a hint says so. If you set *-e PATH=...*, *agentrun* does not look the
-command up on the host.
+Name any other command that the program will start with *--tool*. If one is missing, a hint says so.
+If you set *-e PATH=...*, *agentrun* does not look commands up on the host. A run with *--cases*, or
+of a command such as *cat* that starts no other, brings only what it names. A locked run, *batch* and
+*mcp* without a session bring only each *--tool*; the two servers say what they leave out.
+
+Stores of packages, such as _~/.m2_ and _~/.cargo/registry_, may hold private code and are not
+mounted; use *--ro* or *--in*. pnpm gets an empty store at the path that _node_modules_ came from.
 
 # HELD FILES
 

@@ -28,16 +28,20 @@ Without a session, files that a call writes are discarded, unless the server has
 
 *run_code* takes *language* and *code*, and *run_command* takes *argv*. Both also take *stdin*,
 *files*, *cwd*, a *timeout* shorter than the server's, and the other keys of a request in
-*agentrun-batch*(7). That page also describes *--warm* and *--preload*.
+*agentrun-batch*(7) except *tenant* and *request_id*. That page also describes *--warm* and
+*--preload*. *files* may also be a list of objects with a *path* and a *content*, as the schema has
+it for OpenAI's strict mode. An empty argument counts as absent. An unknown one is ignored, and a
+hint says so.
 
 The tool descriptions that the client receives state this server's actual limits, grants and
 installed languages.
 
 A call returns the report that *--format text* prints, followed by each new or changed PNG or JPEG
-file as an image. It returns at most ten images, of 3M in total. *isError* is set unless the program
+file as an image. It returns at most ten images, of 3M in total. One that is damaged, or over 8000
+pixels a side, is only named, with the reason. *isError* is set unless the program
 exited with 0. An invalid argument also gives a tool result with *isError*, so that the model can
-correct it. The audit record's *request_id* is the call's JSON-RPC id, unless a request id was
-given.
+correct it. The audit record's *request_id* is the call's JSON-RPC id, unless the server was given
+one.
 
 # SESSIONS
 
@@ -84,8 +88,8 @@ treat it like any other. An image given with *--rootfs* needs *sh*, *find* and c
 # PROTOCOL
 
 The server supports protocol version 2026-07-28, with *server/discover*. Through *initialize* it
-also supports 2025-11-25, 2025-06-18, 2025-03-26 and 2024-11-05. It does not support JSON-RPC
-batches.
+also supports 2025-11-25, 2025-06-18, 2025-03-26 and 2024-11-05. A JSON-RPC batch may have 64
+messages.
 
 Up to 16 calls run at once, and further calls wait. When 1024 calls are running or waiting, the
 server refuses new ones. If the client cancels a call, the server ends that run and sends no

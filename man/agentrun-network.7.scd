@@ -39,10 +39,13 @@ may be:
 :  the host's loopback, as with --host-port
 
 In the sandbox, a granted name resolves to a placeholder address in 198.19.0.0/16, and no other name
-resolves. The program's DNS queries are never forwarded. When the program connects to a granted
+resolves. When the program connects to a granted
 port, the gateway resolves the name itself, unless it has an answer that is less than 30 s old. It
 uses the host's _/etc/hosts_ and the name servers in _/etc/resolv.conf_, as they were when the
-sandbox started, over UDP and with no search list. *--resolve* overrides both.
+sandbox started, and no search list. *--resolve* overrides both.
+
+Only the program's queries for SRV and TXT records go on to those name servers, over TCP, and are
+recorded. The name must be a granted one, after up to two labels such as _\_ldap.\_tcp_.
 
 The gateway connects only to the public addresses that a name resolves to. To reach a loopback,
 private, shared, link-local, multicast or IPv4-mapped address, pin the name to it with *--resolve*
@@ -58,7 +61,8 @@ run's timeout or until the transfer stalls for 2 s.
 On a connection to a name, the server name in the TLS ClientHello and the *Host* header of every
 HTTP/1 request must be that name. On ports 80 and 443, the gateway refuses a ClientHello with no
 server name, and cleartext HTTP/2. It relays other protocols unchanged, unless their first line
-looks like an HTTP request line.
+looks like an HTTP request line. Responses pass unchanged. A request may have any method, and is
+written anew with plain framing.
 
 ## A proxy
 
@@ -68,6 +72,9 @@ any port, with a CONNECT request through that proxy. The value has the form
 loopback and for the entries of *no_proxy* or *NO_PROXY*, which may be names (including their
 subdomains), addresses, CIDR blocks or *\**. The proxy resolves names itself, so *--resolve* does
 not apply, and it is up to the proxy to refuse private addresses.
+
+If *http_proxy* or *HTTP_PROXY* is set, port 80 goes to that proxy as ordinary requests instead, and
+carries nothing but HTTP. A proxy's name with no dot is completed from the search list.
 
 # HTTP RULES
 
@@ -86,8 +93,9 @@ checks and forwards the request in that normalised form. It refuses:
   or *..%2f*.
 - Headers that override the method, path or host, such as *X-HTTP-Method-Override*.
 - On every connection where the gateway parses HTTP, with or without a rule: a request with two
-  lengths, a transfer coding other than *chunked*, folded header lines, a bare LF, two *Host*
-  headers, the CONNECT method, or an absolute URL as its target.
+  different lengths, a transfer coding other than *chunked*, folded header lines, two *Host* headers,
+  the CONNECT method, or another host's URL as its target.
+- For a host with a rule or a secret, also a repeated length, a bare LF, an unknown method or any URL.
 
 For a host that has an HTTP rule or a secret, the gateway opens a new connection to the server after
 each request that has a body. Otherwise a server that did not read the body would parse it as the
@@ -123,21 +131,26 @@ limit (see *LIMITS*) keeps the command from running, requests get its last value
 
 In responses and WebSocket messages from _HOST_, the gateway overwrites each secret with asterisks.
 It finds the secret in plain form or in base64, even if its punctuation is JSON-escaped or
-URL-escaped. To make this possible, the gateway asks for uncompressed responses, and refuses a
+URL-escaped. If a body or a message ends within a secret's length of what looks like its first three
+characters, all from there is overwritten. To make this possible, the gateway asks for uncompressed responses, and refuses a
 response that is compressed anyway. It also overwrites the last 512 values that *--secret-cmd* has
 replaced, which covers at least an hour. Scrubbing takes time in proportion to their number.
 
 ## TLS
 
 The gateway terminates TLS only for hosts that have a secret or an HTTP rule. It uses HTTP/1.1 for
-those hosts, so gRPC, client certificates and key pinning do not work with them. It verifies the
+those hosts, so gRPC, client certificates and key pinning do not work with them; a client that has
+only HTTP/2 gets a hint. It verifies the
 server against the root certificates in *SSL_CERT_FILE*, or else the distribution's, plus those in
 *--ca-file*.
 
 The program gets those roots, and a certificate authority created for the run, in _/etc/agentrun_.
-These variables point to them: *SSL_CERT_FILE*, *CURL_CA_BUNDLE*, *REQUESTS_CA_BUNDLE*, *PIP_CERT*,
-*GIT_SSL_CAINFO*, *NODE_EXTRA_CA_CERTS*, *AWS_CA_BUNDLE*, *CARGO_HTTP_CAINFO*, *DENO_CERT* and
-*JAVA_TOOL_OPTIONS*. Java prints a line about the last one on standard error. In a run with no
+They also take the place of the system's own file of roots. These variables point to them:
+*SSL_CERT_FILE*, *CURL_CA_BUNDLE*, *REQUESTS_CA_BUNDLE*, *PIP_CERT*, *GIT_SSL_CAINFO*,
+*NODE_EXTRA_CA_CERTS*, *AWS_CA_BUNDLE*, *CARGO_HTTP_CAINFO*, *DENO_CERT*, *NIX_SSL_CERT_FILE*,
+*HTTPLIB2_CA_CERTS*, *GRPC_DEFAULT_SSL_ROOTS_FILE_PATH* and *JAVA_TOOL_OPTIONS*. Chromium and Firefox
+read none of them.
+Java prints a line about the last one on standard error. In a run with no
 secret or HTTP rule, *--ca-file* gives the program the roots in the same way, but no certificate
 authority is created.
 
@@ -150,8 +163,8 @@ authority is created.
 - *The secret's permissions.* The program can do anything that the secret allows on that host, such
   as creating a new token. Restrict the requests with *--allow-http*, and use short-lived tokens.
 - *The secret itself,* if the program can make the host store it, split it, encode it another way,
-  or pass it on. The program can also learn the secret's length, and possibly its first three bytes
-  or so.
+  or pass it on. The program can also learn the secret's length, and by making the host echo
+  guesses, its first three bytes.
 - *Other sites on the same front end.* Where the gateway does not terminate TLS, it cannot see a
   *Host* header or an encrypted ClientHello that names another site behind the same front end.
   *--allow-http* '\* _HOST_/\*' prevents that.

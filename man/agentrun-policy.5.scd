@@ -116,6 +116,7 @@ These keys have no corresponding option:
 	*agentrun-files*(7).
 
 	- *base.show*, *base.hide*: host paths to show, and to hide, in the base system.
+	- *base.generated*: further paths to show, which change only when packages do.
 	- *masks.credentials*, *masks.examples*: names that are masked in a workspace, and the
 	  exceptions to them.
 	- *hold.names*, *hold.harmless*: names that are held, and dot files that are not held.
@@ -125,7 +126,9 @@ These keys have no corresponding option:
 	  new directory that contains it is held.
 	- *toolchains.parts*: the parts of a toolchain's directory that are mounted.
 	- *toolchains.proofs*: paths whose presence identifies a directory as a toolchain.
-	- *toolchains.sessions*: the commands whose toolchains a session brings from your *PATH*.
+	- *toolchains.usual*: the commands whose toolchains every run brings from your *PATH*.
+	  *toolchains.sessions* adds more for a session.
+	- *toolchains.plain*: commands that start no others, and so need none of those.
 
 # THE LOCK
 

@@ -45,8 +45,9 @@ kernel. It guarantees that a run is:
 - *A kernel bug.* By default the program shares the host's kernel. The seccomp filter reduces how
   much of the kernel it can reach. If that is not enough, see *agentrun-isolation*(7).
 - *Reading the base system.* The program can read everything in _/usr_ that the sandbox's user has
-  permission to read, except the paths in the policy's _base.hide_. It can also read the parts of
-  _/etc_ and _/var_ in _base.show_. _/proc_ reveals the kernel's version, the uptime and the load.
+  permission to read, except the paths in the policy's _base.hide_. It can also read the unedited
+  files of packages in _/etc_, and the paths in _base.show_ and _base.generated_, which include the
+  list of installed packages. _/proc_ reveals the kernel's version, the uptime and the load.
 - *Learning who you are.* If the workspace is a git repository, or the command mentions git, the
   program gets your git name and email address.
 - *Harmful changes that you run later.* *agentrun* holds back files that a host runs automatically,

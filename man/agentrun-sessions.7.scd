@@ -91,7 +91,7 @@ Each command gets the usual result and its own audit record, with these differen
 - *conflicts* lists up to 100 paths that both sides have changed.
 
 A session gets the caller's own Python, Node, Rust, Go, Java and Ruby, as the *PATH* of the start
-finds them: *toolchains.sessions* in the policy lists the commands. Add others with *--tool*.
+finds them: *toolchains.usual* in the policy lists the commands. Add others with *--tool*.
 
 ## Processes
 

@@ -283,7 +283,8 @@ The result reports its usage apart, in *build*.
 
 *-p*, *--policy* _NAME_|_FILE_
 	A set of options: *default*, *strict* (small caps, fewer system calls), *build* (large
-	caps), *debug* (allows tracing), or a JSON file. See *agentrun-policy*(5).
+	caps), *debug* (allows tracing), or a JSON file. See *agentrun-policy*(5). A later *-p*
+	replaces an earlier one, but keeps those of its caps that it does not set itself.
 
 *--locked*
 	Options after this one may only restrict the run further. See *agentrun-policy*(5).
@@ -485,14 +486,28 @@ has *PATH*, *HOME*, *USER*, *LANG=C.UTF-8*, *TERM=dumb* and *PYTHONUNBUFFERED=1*
 is UTC. *agentrun* also sets *MPLBACKEND* and *PYTHONPATH* so that matplotlib's *show()* saves
 _figure-1.png_ and so on. If you run *python -I*, add *-e MPLBACKEND=agg*.
 
-Without *--rootfs*, the program sees the host's _/usr_, read-only, and a small _/etc_. It may write
+Without *--rootfs*, the program sees the host's _/usr_, read-only. It may write
 almost anywhere else, and all that it writes is discarded with the sandbox. The result lists the
 changes in its working directory. As on most hosts, _/tmp_ is a separate mount, so *rename*(2) out
 of it fails with EXDEV. Loopback, Unix sockets and ptys work. The program can use any port, except
 those given with *--host-port*.
 
-*nproc*, *free*, _/proc/cpuinfo_, _/sys/fs/cgroup_, the JVM and Node report the caps as the
-machine's CPU count and memory. _/proc/meminfo_ does not change during the run, and neither does
+A process that outlives the program gets 0.1 s to end by itself, and is then killed.
+
+_/etc_ has each public file of the host's whose contents some package of dpkg, rpm or pacman ships,
+and the paths of the policy's _base.show_ and _base.generated_. Other files, such as those that you
+have edited or added, are absent, and so are the shells' start-up files; *--ro* brings one in. The
+machine id is the same in every sandbox. The packaged files are copied to the state folder once after
+each boot and each change of packages, which takes some tenths of a second. A run that has no state
+folder on a local disk lacks them: set *XDG_STATE_HOME*.
+
+Of 85 small jobs for widely used Debian programs, from Chromium and LibreOffice to PostgreSQL and Open
+MPI, 84 give the same outcome and output in the sandbox as outside, for an ordinary user with no
+options. The other uses *fakeroot*, which needs a cgroup. *./dev survey* measures this.
+
+*nproc*, *lscpu*, *free*, _/proc/cpuinfo_, _/sys/fs/cgroup_, the JVM and Node report the caps as the
+machine's CPU count and memory. Each CPU is a core of one package, with no NUMA nodes.
+_/proc/meminfo_ does not change during the run, and neither does
 _/proc/stat_ when some of the host's CPUs are hidden. *sysinfo*(2) still reports the host's memory.
 
 The following limits have no option. Each is lower if the caller's own hard limit is lower.

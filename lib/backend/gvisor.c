@@ -87,6 +87,25 @@ static void add_command(const struct sandbox_spec *spec, struct buffer *plan) {
 	wire_add_list(plan, PLAN_COMMAND, &words);
 }
 
+/* Init runs as the sandbox's user and mounts only /usr and other system folders, so a runsc from
+ * anywhere else is copied in. Later releases look for their other programs in gvisor-bin beside it.
+ */
+static int bring_runsc(const char *path, int stage) {
+	auto_free char *others = path_absolute(path, "../gvisor-bin");
+	if (path_is_within("/usr", path))
+		return symlinkat(others, stage, RUNTIME_ROOT "/gvisor-bin") < 0
+		           ? -1
+		           : symlinkat(path, stage, RUNTIME_ROOT "/runsc");
+	auto_closedir DIR *folder = opendir(others);
+	for (const struct dirent *entry; folder && (entry = file_next_entry(folder));) {
+		auto_free char *source = path_join(others, entry->d_name);
+		auto_free char *target = xasprintf(RUNTIME_ROOT "/gvisor-bin/%s", entry->d_name);
+		if (file_copy_program(source, stage, target) < 0)
+			return -1;
+	}
+	return file_copy_program(path, stage, RUNTIME_ROOT "/runsc");
+}
+
 static int lay_out(const struct sandbox_spec *spec, const struct limits *limits, int stage,
                    struct buffer *plan, struct error *err) {
 	auto_strlist struct strlist sources = { 0 }, targets = { 0 };
@@ -100,11 +119,7 @@ static int lay_out(const struct sandbox_spec *spec, const struct limits *limits,
 	}
 	if (file_create(stage, RUNTIME_ROOT "/config.json", config, strlen(config)) < 0)
 		return error_host(err, "write the bundle for runsc");
-	/* Init runs as the sandbox's user and mounts only /usr and other system folders, so a runsc
-	 * from anywhere else is copied in. */
-	const bool is_public = path_is_within("/usr", spec->runtime.path);
-	if (is_public ? symlinkat(spec->runtime.path, stage, RUNTIME_ROOT "/runsc") < 0
-	              : file_copy_program(spec->runtime.path, stage, RUNTIME_ROOT "/runsc") < 0)
+	if (bring_runsc(spec->runtime.path, stage) < 0)
 		return error_host(err, "bring %s", spec->runtime.path);
 	add_command(spec, plan);
 	return 0;

@@ -164,7 +164,7 @@ int network_prepare(struct network *network, const struct network_options *optio
 		return -1;
 	for (size_t i = 0; i < network->rule_count; i++)
 		if (!host_is_local(&network->rules[i].host))
-			return proxy_from_environment(&network->proxy, err);
+			return proxy_from_environment(network, err);
 	return 0;
 }
 
@@ -186,4 +186,5 @@ void network_free(struct network *network, struct network_options *options) {
 	free(network->secrets);
 	buffer_free(&network->added_roots);
 	secrets_free_copy(&network->proxy.login);
+	secrets_free_copy(&network->http_proxy.login);
 }

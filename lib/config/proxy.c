@@ -24,9 +24,10 @@ static char *encode_login(const char *text, size_t size) {
 	return encoded;
 }
 
-int proxy_from_environment(struct proxy *proxy, struct error *err) {
+static int read_proxy(const char *lower, const char *upper, struct proxy *proxy,
+                      struct error *err) {
 	static const char scheme[] = "http://";
-	const char *url = variable("https_proxy", "HTTPS_PROXY");
+	const char *url = variable(lower, upper);
 	if (*url == '\0')
 		return 0;
 	if (strncasecmp(url, scheme, strlen(scheme)) == 0)
@@ -34,7 +35,7 @@ int proxy_from_environment(struct proxy *proxy, struct error *err) {
 	const char *at = strrchr(url, '@'), *host = at ? at + 1 : url;
 	auto_free char *authority = xcheck(strndup(host, strcspn(host, "/")));
 	if (strstr(url, "://") || !host_parse_authority(authority, &proxy->place)) {
-		error_set(err, ERROR_USAGE, "HTTPS_PROXY names no proxy that agentrun can use");
+		error_set(err, ERROR_USAGE, "%s names no proxy that agentrun can use", upper);
 		return error_hint(err, "set it to http://[USER:PASSWORD@]HOST[:PORT], or unset it");
 	}
 	if (proxy->place.port == 0)
@@ -43,4 +44,11 @@ int proxy_from_environment(struct proxy *proxy, struct error *err) {
 		proxy->login = encode_login(url, (size_t)(at - url));
 	proxy->exceptions = variable("no_proxy", "NO_PROXY");
 	return 0;
+}
+
+/* An HTTP_PROXY of another kind, such as SOCKS, leaves port 80 to go the way of all other ports. */
+int proxy_from_environment(struct network *network, struct error *err) {
+	if (read_proxy("http_proxy", "HTTP_PROXY", &network->http_proxy, err) < 0)
+		network->http_proxy = (struct proxy){ 0 };
+	return read_proxy("https_proxy", "HTTPS_PROXY", &network->proxy, err);
 }

@@ -3,4 +3,4 @@
 
 #include "spec/network.h"
 
-int proxy_from_environment(struct proxy *proxy, struct error *err);
+int proxy_from_environment(struct network *network, struct error *err);

@@ -173,7 +173,8 @@ static int prepare_backend(struct request *request, struct error *err) {
 		return -1;
 	/* An overlay can rename a folder only with the seccomp listener's help, and a guest has none.
 	 */
-	if (request->runtime.path && request->workspace && request->workspace_mode == WORKSPACE_AUTO)
+	if (request->runtime.path && (request->workspace || request->works_in_image) &&
+	    request->workspace_mode == WORKSPACE_AUTO)
 		request->workspace_mode = WORKSPACE_COPY;
 	const char *tmpdir = request->runtime.sessions_tmpdir;
 	if (tmpdir && request->session.name && *request_variable(request, "TMPDIR") == '\0')

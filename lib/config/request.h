@@ -102,6 +102,7 @@ struct request {
 	char *start_dir;    /* inside, absolute; NULL for `workdir` */
 	char *base;         /* the folder of --rootfs; NULL for the host's own system */
 	struct image image;
+	bool works_in_image; /* the workspace is a folder of the image, and so no host's */
 	struct runtime runtime;
 	struct grants grants;
 	struct strlist masks;    /* from the top of the workspace */

@@ -13,11 +13,18 @@
 static const struct {
 	const char *name, *value;
 } trust_variables[] = {
-	{ "SSL_CERT_FILE", LAYOUT_ALL_ROOTS },         { "CURL_CA_BUNDLE", LAYOUT_ALL_ROOTS },
-	{ "REQUESTS_CA_BUNDLE", LAYOUT_ALL_ROOTS },    { "PIP_CERT", LAYOUT_ALL_ROOTS },
-	{ "GIT_SSL_CAINFO", LAYOUT_ALL_ROOTS },        { "AWS_CA_BUNDLE", LAYOUT_ALL_ROOTS },
-	{ "CARGO_HTTP_CAINFO", LAYOUT_ALL_ROOTS },     { "DENO_CERT", LAYOUT_ADDED_ROOTS },
+	{ "SSL_CERT_FILE", LAYOUT_ALL_ROOTS },
+	{ "CURL_CA_BUNDLE", LAYOUT_ALL_ROOTS },
+	{ "REQUESTS_CA_BUNDLE", LAYOUT_ALL_ROOTS },
+	{ "PIP_CERT", LAYOUT_ALL_ROOTS },
+	{ "GIT_SSL_CAINFO", LAYOUT_ALL_ROOTS },
+	{ "AWS_CA_BUNDLE", LAYOUT_ALL_ROOTS },
+	{ "CARGO_HTTP_CAINFO", LAYOUT_ALL_ROOTS },
+	{ "DENO_CERT", LAYOUT_ADDED_ROOTS },
 	{ "NODE_EXTRA_CA_CERTS", LAYOUT_ADDED_ROOTS },
+	{ "NIX_SSL_CERT_FILE", LAYOUT_ALL_ROOTS },
+	{ "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", LAYOUT_ALL_ROOTS },
+	{ "HTTPLIB2_CA_CERTS", LAYOUT_ALL_ROOTS },
 };
 
 /* Whether `outer` has the first host of `inner`. */
@@ -190,11 +197,14 @@ static int check_not_passed(struct request *request, const struct secret *secret
 	return 0;
 }
 
+/* The caller's own value stays, but not an image's. */
 static void point_at_roots(struct request *request) {
-	for (size_t i = 0; i < COUNT_OF(trust_variables); i++)
-		if (*request_variable(request, trust_variables[i].name) == '\0')
-			request_set_variable(
-				request, xasprintf("%s=%s", trust_variables[i].name, trust_variables[i].value));
+	for (size_t i = 0; i < COUNT_OF(trust_variables); i++) {
+		const char *name = trust_variables[i].name, *value = request_variable(request, name);
+		auto_free char *entry = xasprintf("%s=%s", name, value);
+		if (*value == '\0' || strlist_has(&request->image.env, entry))
+			request_set_variable(request, xasprintf("%s=%s", name, trust_variables[i].value));
+	}
 	const char *java = request_variable(request, "JAVA_TOOL_OPTIONS");
 	request_set_variable(request, xasprintf("JAVA_TOOL_OPTIONS=-Djavax.net.ssl.trustStore=%s%s%s",
 	                                        LAYOUT_JAVA_ROOTS, *java ? " " : "", java));

@@ -23,7 +23,7 @@ struct sandbox_spec spec_from_request(const struct request *request, const char 
 		.skeleton = builtin_skeleton,
 		.git = &request->git,
 		.workdir = request->workdir,
-		.has_workspace = request->workspace != NULL,
+		.has_workspace = request->workspace || request->works_in_image,
 		.workspace_mode = request->workspace_mode,
 		.grants = request->grants,
 		.masks = &request->masks,

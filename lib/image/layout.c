@@ -115,23 +115,33 @@ static char *blob_of(const cJSON *descriptor) {
 	return xasprintf(BLOBS "%s", hex_of(json_member(descriptor, "digest")) ?: "?");
 }
 
-/* Picks the one manifest for this CPU. It skips attestations, whose architecture is "unknown", and
- * allows several tags that name the same image. */
+static const char *platform_of(const cJSON *descriptor, const char *key, const char *otherwise) {
+	return json_string(json_member(json_member(descriptor, "platform"), key)) ?: otherwise;
+}
+
+/* Picks the one manifest for Linux on this CPU, and of several variants the one that asks least of
+ * it. It skips attestations, whose architecture is "unknown", and allows several tags that name the
+ * same image. */
 static const cJSON *choose(const cJSON *descriptors, struct error *err) {
 	const cJSON *chosen = NULL, *item;
-	layout_refuse("its index", "names no image", err);
+	bool has_rival = false;
+	layout_refuse("its index", "names no image for Linux", err);
 	cJSON_ArrayForEach(item, descriptors) {
-		const char *architecture =
-			json_string(json_member(json_member(item, "platform"), "architecture"));
-		if (architecture &&
-		    (text_equal(architecture, "unknown") || layout_check_cpu(architecture, err) < 0))
+		if (!text_equal(platform_of(item, "os", "linux"), "linux") ||
+		    text_equal(platform_of(item, "architecture", ""), "unknown") ||
+		    layout_check_cpu(platform_of(item, "architecture", OWN_CPU), err) < 0)
 			continue;
-		if (chosen &&
-		    !cJSON_Compare(json_member(chosen, "digest"), json_member(item, "digest"), true))
-			return refuse_several(err), NULL;
-		chosen = item;
+		const int order = chosen ? strverscmp(platform_of(item, "variant", ""),
+		                                      platform_of(chosen, "variant", ""))
+		                         : -1;
+		if (order < 0) {
+			chosen = item;
+			has_rival = false;
+		}
+		has_rival |= order == 0 && !cJSON_Compare(json_member(chosen, "digest"),
+		                                          json_member(item, "digest"), true);
 	}
-	return chosen;
+	return has_rival ? (refuse_several(err), NULL) : chosen;
 }
 
 static int read_oci(int folder, const char *path, int depth, struct layout *layout,

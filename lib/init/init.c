@@ -24,8 +24,10 @@ static void wipe_environment(const struct sandbox_spec *spec) {
 	for (char **entry = environ; entry && *entry; entry++)
 		explicit_bzero(*entry, strlen(*entry));
 	clearenv();
-	if (spec->network.proxy.login)
-		explicit_bzero(spec->network.proxy.login, strlen(spec->network.proxy.login));
+	char *const logins[] = { spec->network.proxy.login, spec->network.http_proxy.login };
+	for (size_t i = 0; i < COUNT_OF(logins); i++)
+		if (logins[i])
+			explicit_bzero(logins[i], strlen(logins[i]));
 }
 
 /* This also closes init's copy of the supervisor's end of the channel, so that init sees a hang-up

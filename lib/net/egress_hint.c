@@ -70,6 +70,11 @@ char *egress_hint(const struct attempt *attempt) {
 		return hint_for_grant(attempt, what);
 	if (reason == REASON_HTTP_RULE)
 		return hint_for_request(attempt, what);
+	if (reason == REASON_CLIENT_TLS && text_equal(attempt->verdict.detail, VERDICT_HTTP2))
+		return xasprintf(
+			"The client for %s speaks only HTTP/2, as gRPC does, and a host with a secret or an "
+			"HTTP rule gets HTTP/1.1; use its REST transport, or a plain --allow-net.",
+			what);
 	if (!wordings[reason].cause)
 		return NULL;
 	return xasprintf("The sandbox %s %s: %s%s%s.",

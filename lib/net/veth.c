@@ -84,6 +84,13 @@ static int set_up_outer(struct veth *veth, struct error *err) {
 	    watch_packets(veth, AF_INET, err) < 0 ||
 	    (veth->has_ipv6 && watch_packets(veth, AF_INET6, err) < 0))
 		return -1;
+	const struct port_set granted = network_ports(veth->network, NULL);
+	bool is_served = false; /* by the listener for a grant of that port */
+	for (size_t i = 0; i < granted.count; i++)
+		is_served |= granted.ports[i] == NS_DEFAULTPORT;
+	if (!is_served &&
+	    send_listener(veth, LISTENER_TCP, open_listener(&nameserver, NS_DEFAULTPORT), err) < 0)
+		return -1;
 	return listen_at(veth, veth->has_ipv6 ? "::" : "0.0.0.0", err);
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/proc.h"
+#include "base/text/escape.h"
 #include "base/text/units.h"
 #include "report/egress.h"
 #include "seccomp/deny_rules.h"
@@ -101,6 +103,9 @@ static void add_stderr_hints(struct result *result) {
 	    stderr_contains(result, "Invalid argument"))
 		strlist_add(&result->hints, "ls cannot look at files under a runsc as old as Debian 12's; "
 		                            "use find or echo *, or upgrade runsc.");
+	if (!proc_kernel_is_at_least(6, 6) && stderr_contains(result, "Input/output error"))
+		strlist_add(&result->hints, "Before Linux 6.6, a folder of the base system cannot be "
+		                            "removed or moved; those in the working directory can.");
 	if (result->enforced.sandbox.needs_rebuilds &&
 	    (stderr_contains(result, "Value too large") || stderr_contains(result, "cross-device") ||
 	     stderr_contains(result, "Permission denied")))
@@ -124,6 +129,18 @@ static void add_stderr_hints(struct result *result) {
 			"The program may have failed to start a process or thread; if so, raise --pids.");
 }
 
+static void add_losses(struct result *result) {
+	auto_buffer struct buffer name = { 0 };
+	escape_json(&name, result->lost_file, strlen(result->lost_file));
+	if (result->left_processes)
+		strlist_add(&result->hints, "A background process was killed when the program ended; wait "
+		                            "for it, or use a session.");
+	if (name.size > 0)
+		strlist_adopt(
+			&result->hints,
+			xasprintf("\"%s\" is outside the working directory, so it was discarded.", name.data));
+}
+
 void hints_add(struct result *result) {
 	for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
 		if (result->hit[limit])
@@ -135,4 +152,5 @@ void hints_add(struct result *result) {
 		add_stderr_hints(result);
 	add_refusals(result);
 	egress_add_hints(result->egress, &result->hints);
+	add_losses(result);
 }

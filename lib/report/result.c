@@ -7,7 +7,6 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
-#include "base/text/escape.h"
 
 enum { EXIT_CAPPED = 124, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
 
@@ -65,16 +64,8 @@ void result_take_report(struct result *result, const struct sandbox_report *repo
 			xasprintf("%" PRIu64
 		              " files or folders that you cannot read were left out of the sandbox.",
 		              report->unreadable));
-	if (report->left_processes)
-		strlist_add(&result->hints, "A background process was killed when the program ended; wait "
-		                            "for it, or use a session.");
-	if (*report->lost_file) {
-		auto_buffer struct buffer name = { 0 };
-		escape_json(&name, report->lost_file, strlen(report->lost_file));
-		strlist_adopt(
-			&result->hints,
-			xasprintf("\"%s\" is outside the working directory, so it was discarded.", name.data));
-	}
+	result->left_processes = report->left_processes;
+	memcpy(result->lost_file, report->lost_file, sizeof result->lost_file);
 }
 
 struct result *result_note_build(struct result *result, const struct usage *usage) {

@@ -52,6 +52,8 @@ struct result {
 	struct digest stdin_sha256;
 	struct usage usage;
 	bool hit[LIMIT_COUNT];
+	bool left_processes; /* these two as in struct sandbox_report */
+	char lost_file[LOST_FILE_SIZE];
 	struct denials denied;
 	struct egress_log *egress; /* NULL if there was neither a grant nor an attempt */
 	struct change_set changes;

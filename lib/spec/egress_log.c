@@ -69,6 +69,13 @@ struct attempt *egress_log_allow(struct egress_log *egress, const struct destina
 	return entry;
 }
 
+bool egress_log_allow_lookup(struct egress_log *egress, const char *name) {
+	struct attempt *entry = entry_for(egress, name, 0, TRANSPORT_DNS, &VERDICT_NONE);
+	if (entry)
+		entry->count++;
+	return entry != NULL;
+}
+
 struct attempt egress_log_describe(enum transport transport, const struct destination *place,
                                    const struct verdict *verdict) {
 	const struct host_label label = host_label(place);

@@ -40,6 +40,7 @@ struct verdict {
 };
 
 #define VERDICT_NONE ((struct verdict){ REASON_NONE, "" })
+#define VERDICT_HTTP2 "it speaks only HTTP/2" /* a detail of REASON_CLIENT_TLS */
 printf_like(2) struct verdict verdict_of(enum reason reason, const char *format, ...);
 
 enum transport { TRANSPORT_TCP, TRANSPORT_UDP, TRANSPORT_DNS, TRANSPORT_COUNT };
@@ -72,6 +73,8 @@ struct attempt *egress_log_enter(struct egress_log *egress, const struct destina
 /* Counts a connection. Returns NULL if the log is full; the caller must then refuse the
  * connection. */
 struct attempt *egress_log_allow(struct egress_log *egress, const struct destination *place);
+/* Counts a look-up that goes to the resolver for the program itself. False if the log is full. */
+bool egress_log_allow_lookup(struct egress_log *egress, const char *name);
 void egress_log_refuse(struct egress_log *egress, enum transport transport,
                        const struct destination *place, const struct verdict *verdict);
 /* A query for A and one for AAAA are one look-up. Reverse look-ups, which programs make of their

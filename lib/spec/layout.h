@@ -19,6 +19,11 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 #define LAYOUT_ALL_ROOTS "/etc/agentrun/roots.pem"
 #define LAYOUT_ADDED_ROOTS "/etc/agentrun/added-roots.pem"
 #define LAYOUT_JAVA_ROOTS "/etc/agentrun/roots.jks"
+/* Where systems keep their TLS roots: Debian, Fedora, RHEL (two), SUSE and Alpine. */
+#define LAYOUT_SYSTEM_ROOTS \
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", \
+		"/etc/pki/tls/certs/ca-bundle.crt", "/etc/pki/tls/cert.pem", "/etc/ssl/ca-bundle.pem", \
+		"/etc/ssl/cert.pem"
 #define LAYOUT_CPUS "/sys/devices/system/cpu"
 #define LAYOUT_CPU_MASK "online_mask"               /* in there */
 #define LAYOUT_CPU_FACTS "/sys/devices/virtual/cpu" /* where each cpuN in there leads */

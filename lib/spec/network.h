@@ -26,7 +26,7 @@ struct secret {
 	char stand_in[48];
 };
 
-/* The caller's HTTPS_PROXY and NO_PROXY. */
+/* The caller's HTTPS_PROXY or HTTP_PROXY, and NO_PROXY. */
 struct proxy {
 	struct destination place; /* its port is 0 if there is no proxy */
 	char *login;              /* USER:PASSWORD in base64, or NULL */
@@ -40,9 +40,9 @@ struct network {
 	size_t pin_count;
 	struct secret *secrets;
 	size_t secret_count;
-	struct buffer added_roots; /* the text of --ca-file */
-	struct proxy proxy;
-	const struct network *twin; /* if set, the secrets reuse that network's stand-in values */
+	struct buffer added_roots;      /* the text of --ca-file */
+	struct proxy proxy, http_proxy; /* the second is for port 80 */
+	const struct network *twin;     /* if set, the secrets reuse that network's stand-in values */
 };
 
 enum access { ACCESS_NONE, ACCESS_WHOLE, ACCESS_SOME_REQUESTS };

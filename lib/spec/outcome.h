@@ -8,7 +8,7 @@
 #include "spec/enforcement.h"
 #include "spec/limits.h"
 
-enum { RESULT_LIST_MAX = 1000 };
+enum { RESULT_LIST_MAX = 1000, LOST_FILE_SIZE = 128 };
 enum { NOT_MEASURED = -1 };
 
 enum status {
@@ -95,5 +95,6 @@ struct sandbox_report {
 	struct inputs inputs;
 	uint64_t unreadable; /* files that were not copied in, since the caller cannot read them */
 	bool left_processes; /* others outlived the latest command, and were killed */
-	char lost_file[128]; /* the start of the path of a file written outside the working directory */
+	char lost_file[LOST_FILE_SIZE]; /* the start of the path of a file written outside the working
+	                                   directory */
 };

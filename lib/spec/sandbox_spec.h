@@ -53,7 +53,7 @@ struct sandbox_spec {
 	const struct git_settings *git;
 
 	/* The files. */
-	const char *workdir; /* inside; with a workspace, the same path on the host */
+	const char *workdir; /* inside */
 	bool has_workspace;
 	enum workspace_mode workspace_mode;
 	struct grants grants;

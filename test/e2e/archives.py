@@ -56,9 +56,9 @@ def digest(data):
     return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
-def config_of(layers, cpu=CPU):
+def config_of(layers, cpu=CPU, **more):
     rootfs = {"type": "layers", "diff_ids": [digest(layer) for layer in layers]}
-    env = {"Env": ["PATH=/opt/bin:/bin", "FROM=image", "KEPT=image"]}
+    env = {"Env": ["PATH=/opt/bin:/bin", "FROM=image", "KEPT=image"], **more}
     config = {"architecture": cpu, "os": "linux", "rootfs": rootfs, "config": env}
     return json.dumps(config).encode()
 
@@ -144,6 +144,19 @@ layout("oci", layers)
 write("id", digest(config_of(layers)).encode())
 write("saved.tar", saved(layers, config_of(layers)))
 write("plain.tar", base)
+
+project = [base, tar(folder("testbed"), file("testbed/a", b"1"), file("testbed/main.sh", b"2"))]
+settings = {"WorkingDir": "/testbed", "Env": ["PATH=/bin", "SSL_CERT_FILE=/own.pem"]}
+layout("platforms", project, config_of(project, **settings))
+with open("platforms/index.json") as index:
+    (right,) = json.load(index)["manifests"]
+wrong = {**right, "digest": digest(b"absent")}
+platforms = [(wrong, "windows", ""), (wrong, "linux", "v9"), (right, "linux", "v2")]
+entries = [
+    {**entry, "platform": {"architecture": CPU, "os": system, "variant": variant}}
+    for entry, system, variant in platforms
+]
+write("platforms/index.json", json.dumps({"schemaVersion": 2, "manifests": entries}).encode())
 
 elsewhere = os.path.dirname(CANARY)
 write("climbs.tar", tar(file(TO_ROOT + CANARY, b"lost")))

@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import stat
 import subprocess
 import time
@@ -14,6 +15,11 @@ from pathlib import Path
 from processes import kill_tree
 
 TIMEOUT = 300  # seconds, for one command
+
+# The caller's own toolchains would come into every run. Only the back ends' programs may be its own.
+RUNTIMES = filter(None, map(shutil.which, ["runsc", "wasmtime", "wasmer"]))
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+PATH = ":".join([SYSTEM_PATH, *map(os.path.dirname, RUNTIMES)])
 
 
 def setting(name):
@@ -121,7 +127,7 @@ class Host:
         self.ws.mkdir()
         self.home.mkdir()
         self.env = {
-            "PATH": f"{helper('wrapped')}:{setting('BIN')}:{os.environ['PATH']}",
+            "PATH": f"{helper('wrapped')}:{setting('BIN')}:{PATH}",
             "HOME": str(self.home),
             "AGENTRUN_TEST_BIN": setting("BIN"),
             "AGENTRUN_TEST_OPTIONS": setting("OPTIONS"),

@@ -95,7 +95,7 @@ def test_heads_and_bodies_are_scrubbed_in_every_framing_and_common_encoding(worl
     assert f"X-Seen: Bearer {STARS}\r\n" in run.stdout
     assert "Accept-Encoding: identity" in run.stdout
     assert "*" * 20 + "HTTP/1.0" in run.stdout
-    assert f"\r\n\r\nBearer {STARS}canHTTP" in run.stdout
+    assert f"\r\n\r\nBearer {STARS}***HTTP" in run.stdout
     assert "502 Bad Gateway" in run.stdout
     assert "Basic bWU6***" in run.stdout
     plain_and_base64 = "Zq7", "LXRva2Vu", "10b2tlb", "tdG9rZW"
@@ -170,15 +170,15 @@ def test_a_certificate_is_verified_for_an_address_and_for_a_host_port(world, gra
 
 @slow
 def test_a_client_that_distrusts_the_gateway_gets_a_hint(world, brokered):
-    script = "curl -s --cacert /etc/ssl/certs/ca-certificates.crt https://a.test"
-    run = in_shell(world, script, *brokered)
+    script = "curl -s --cacert /mnt/ca.pem --capath /mnt https://a.test"
+    run = in_shell(world, script, *brokered, "--ro", f"{world.ca_file}:/mnt/ca.pem")
     assert egress(run) == ["+a.test:443 client_tls"] and "SSL_CERT_FILE" in run.hints[0]
 
 
 @slow
 @pytest.mark.parametrize("options, frames", [
-    ("-e TOKEN=1234567890", "Bearer 12345  67890"),
-    ("--secret TOKEN@a.test", "Bearer *****  *****************"),
+    ("-e TOKEN=1234567890", "Bearer 12345  67890\ncan"),
+    ("--secret TOKEN@a.test", "Bearer *****  *****************\n***"),
 ], ids=["relayed", "brokered"])
 def test_streams_and_websockets_arrive_as_they_are_sent(world, granted, options, frames):
     run = world.client(r"""
@@ -194,7 +194,7 @@ def test_streams_and_websockets_arrive_as_they_are_sent(world, granted, options,
         print(frame(), frame(), frame())
         link.sendall(b'\x81\x83\0\0\0\0can'); print(frame())
     """, *granted, *options.split())
-    assert output(run) == f"b'first'\nb'second'\n{frames}\ncan\n"
+    assert output(run) == f"b'first'\nb'second'\n{frames}\n"
 
 
 @slow

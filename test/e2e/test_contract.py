@@ -224,8 +224,8 @@ def test_the_old_root_is_gone(sandbox):
     assert sandbox.host.sh(look) == "2\n"
 
 
-def test_etc_has_only_what_is_listed(sandbox):
-    private = "/etc/shadow /etc/ssl/private /root /etc/machine-id /etc/apt /home/*"
+def test_etc_has_nothing_of_the_hosts_own(sandbox):
+    private = "/etc/shadow /etc/ssl/private /root /etc/fstab /etc/subuid /home/*"
     look = f"for f in {private}; do [ ! -e $f ] || echo $f; done"
     run = sandbox.sh(f"cut -d: -f1 /etc/passwd; {look}")
     run.assert_ok("root\nsandbox\nnobody\n/home/sandbox\n")

@@ -149,7 +149,7 @@ exit 3
         "env --ignore-signal $RUN >/dev/null",
         "env --block-signal $RUN >/dev/null",
         "exec >/dev/null; ulimit -Sn 12; $RUN",
-        "exec >/dev/null; ulimit -n 25; $RUN",
+        "exec >/dev/null; ulimit -n 27; $RUN",
         "umask 777; $RUN >/dev/null",
     ],
 )

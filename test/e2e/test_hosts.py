@@ -151,3 +151,21 @@ def test_doctor_names_an_absent_back_end(host):
     host.env["PATH"] = "/nowhere"
     backends = doctor(host).isolation
     assert (backends["namespace"]["state"], backends["gvisor"]["state"]) == ("ok", "absent")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a private root a /nix")
+def test_programs_in_the_nix_store_run(host):
+    script = """
+        mkdir root; mount -t tmpfs tmpfs root; cd root
+        mkdir -p usr proc dev sys tmp etc old nix/store/a-sw/bin nix/store/b-lib run/current-system
+        for each in usr proc dev sys tmp; do mount --rbind /$each $each; done
+        cp -P /bin /lib /lib64 . 2>/dev/null || :
+        printf '#!/bin/sh\\ncat /nix/store/b-lib/data' >nix/store/a-sw/bin/tool
+        chmod +x nix/store/a-sw/bin/tool; echo ran >nix/store/b-lib/data
+        ln -s /nix/store/a-sw run/current-system/sw
+        pivot_root . old; umount -l /old
+        PATH=/run/current-system/sw/bin:$PATH agentrun -f raw -- tool
+        agentrun -f raw -- sh -c 'ls /nix 2>&- || echo absent'
+        touch /etc/NIXOS; agentrun --locked -f raw -- sh -c tool
+    """
+    assert host.command("unshare", "-m", "bash", "-ec", script).printed == "ran\nabsent\nran\n"

@@ -189,3 +189,20 @@ def test_the_first_version_of_the_store_opens_and_a_later_one_does_not(host, sto
     host.sh(rf"sed -i 's/\t1,/2,/' {store}/old/image.json")
     later = agentrun(host, "--rootfs", "old", "--", "sh")
     assert later.error["message"] == "the image old is of a later agentrun"
+
+
+def test_a_run_works_in_the_images_folder_and_its_edits_are_reported(host, archives, store):
+    host.sh("agentrun image import p $A/platforms")
+    run = in_shell(host, "pwd; read x <main.sh; echo $x; echo 3 >a; : >b", "--rootfs", "p", "--out", "o")
+    assert (run.stdout, run.changes) == ("/testbed\n2\n", ["modified file a", "added file b"])
+    assert (store / "p/root/testbed/a").read_text() == "1" and (host.ws / "o/a").read_text() == "3\n"
+    assert output(in_shell(host, "pwd", "--rootfs", "p", "-C", "/sandbox")) == "/sandbox\n"
+    (warm,) = batch(host, [{"argv": ["sh", "-c", "pwd; : >a"]}], "--warm", "1", "--rootfs", "p")
+    assert (warm.stdout, warm.changes) == ("/testbed\n", ["modified file a"])
+
+
+def test_an_images_own_roots_variable_does_not_hide_the_runs(host, archives, store):
+    host.sh("agentrun image import p $A/platforms")
+    script, rule = "echo $SSL_CERT_FILE", ("--allow-http", "GET localhost:1/")
+    assert output(in_shell(host, script, "--rootfs", "p")) == "/own.pem\n"
+    assert output(in_shell(host, script, "--rootfs", "p", *rule)) == "/etc/agentrun/roots.pem\n"

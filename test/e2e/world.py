@@ -31,7 +31,9 @@ ADDRESSES = {
     "six.test": [PUBLIC6],
     "mixed.test": [PRIVATE, PUBLIC],
     "missing.test": [],
+    "proxy": [],
 }
+TYPES = {1: "A", 16: "TXT", 28: "AAAA", 33: "SRV"}
 rebinding = iter([PUBLIC])  # and the private address ever after
 
 
@@ -62,18 +64,24 @@ def set_up():
     )
 
 
-def answer_query(query):
+def answer_query(query, is_stream=False):
     labels, at = [], 12
     while query[at]:
         labels.append(query[at + 1 : at + 1 + query[at]].decode("latin-1"))
         at += 1 + query[at]
     name, wants_v6 = ".".join(labels), query[at + 2] == 28
-    log(f"dns {'AAAA' if wants_v6 else 'A'} {name}")
+    log(f"dns {TYPES[query[at + 2]]} {name}")
+    if name == "long.test" and not is_stream:
+        return query[:2] + struct.pack(">5H", 0x8380, 1, 0, 0, 0) + query[12 : at + 5]
     known = ADDRESSES.get(name, [PUBLIC])
     if name == "rebind.test" and not wants_v6:
         known = [next(rebinding, PRIVATE)]
     family = socket.AF_INET6 if wants_v6 else socket.AF_INET
     found = [socket.inet_pton(family, each) for each in known if (":" in each) == wants_v6]
+    if TYPES[query[at + 2]] == "SRV":
+        found = [struct.pack(">3H", 0, 0, 5432) + b"\x01a\x04test\0"]
+    if TYPES[query[at + 2]] == "TXT":
+        found = [b"\xc8" + b"t" * 200] * (4 if name == "long.test" else 1)
     head = query[:2] + struct.pack(">5H", 0x8180 if known else 0x8183, 1, len(found), 0, 0)
     name_and_type = b"\xc0\x0c" + query[at + 1 : at + 5]
     records = (name_and_type + struct.pack(">IH", 0, len(each)) + each for each in found)
@@ -87,6 +95,19 @@ def serve_datagrams(server):
             server.sendto(answer_query(data), peer)
         else:
             log(f"udp {data!r}")
+
+
+def nameserver(client):
+    answer = answer_query(client.recv(2048)[2:], is_stream=True)
+    client.sendall(struct.pack(">H", len(answer)) + answer)
+
+
+def parrot(client):
+    """Logs each request's bytes, and answers with what follows "say=" in its path, in hex."""
+    while data := client.recv(65536):
+        log(f"parrot {data!r}")
+        if b"say=" in data:
+            client.sendall(bytes.fromhex(data.split(b"say=")[1].split()[0].decode()))
 
 
 def pour(source, sink):
@@ -133,6 +154,8 @@ def proxy(client):
     while not head.endswith(b"\r\n\r\n"):
         head += client.recv(1) or b"\r\n\r\n"
     log("proxy " + " ".join(head.decode().split()))
+    if not head.startswith(b"CONNECT"):
+        return client.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + head)
     host, port = head.split()[1].rsplit(b":", 1)
     if host == b"b.test":
         return client.sendall(b"HTTP/1.1 407 No\r\n\r\n")
@@ -197,6 +220,12 @@ class Site(http.server.SimpleHTTPRequestHandler):
     def on_unsized(self):
         self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + self.token() + self.token()[7:10])
         self.close_connection = True
+
+    def on_cut(self):
+        self.reply(b"key " + self.token()[7:17])
+
+    def on_charset(self):
+        self.reply(b"text", Content_Encoding="UTF-8")
 
     def on_zipped(self):
         self.reply(gzip.compress(self.token()), Content_Encoding="gzip")
@@ -286,7 +315,7 @@ set_up()
 TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 TLS.load_cert_chain("site.pem", "site.key")
 HANDLERS = {7: echo, 9: tally, 13: hang, 19: gush, 25: greet, 3128: proxy}
-HANDLERS |= {80: web, 8080: web, 443: secure_web}
+HANDLERS |= {53: nameserver, 81: parrot, 80: web, 8080: web, 443: secure_web}
 for number, function in HANDLERS.items():
     listener = socket.create_server(
         ("::", number), family=socket.AF_INET6, dualstack_ipv6=True, backlog=512

@@ -2,6 +2,7 @@
 #include "net/gateway/http/http.h"
 #include "config/network.h"
 #include "fuzz.h"
+#include "net/gateway/http/lenient.h"
 #include "net/gateway/http/rules.h"
 #include "net/gateway/secrets/vault.h"
 
@@ -34,13 +35,15 @@ static bool allow(struct head *request) {
 static bool pass(struct reader *in, size_t step, llhttp_type_t type, bool judges,
                  struct buffer *out, struct buffer *body) {
 	struct http_reader reader = { 0 };
+	struct lenient lenient = { 0 };
 	enum http_event event = HTTP_NEEDS_MORE;
 	http_start(&reader, type);
 	while (event == HTTP_HAS_HEAD || (event == HTTP_NEEDS_MORE && in->left > 0)) {
 		auto_buffer struct buffer piece = { 0 }, framed = { 0 };
 		struct reader part = { in->next, MIN(step, in->left) };
 		const size_t offered = part.left;
-		event = http_read(&reader, &part, &piece);
+		event = judges && step % 2 ? lenient_read(&lenient, &reader, &part, &piece)
+		                           : http_read(&reader, &part, &piece);
 		require(reader_take(in, offered - part.left, NULL));
 		if (event == HTTP_HAS_HEAD && judges && !allow(&reader.head))
 			event = HTTP_IS_BAD;
@@ -51,6 +54,7 @@ static bool pass(struct reader *in, size_t step, llhttp_type_t type, bool judges
 		buffer_add(body, piece.data, piece.size);
 	}
 	http_free(&reader);
+	lenient_free(&lenient);
 	return event == HTTP_HAS_ENDED;
 }
 

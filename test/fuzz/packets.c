@@ -11,6 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	if (!packets_parse((struct reader){ data, size }, &packet))
 		return 0;
 	require(packet.payload.next + packet.payload.left == data + size);
+	struct address addresses[2];
+	require(dns_read_addresses(packet.payload, addresses, 2) <= 2);
 	if (dns_read(packet.payload, &question)) {
 		require(!text_has_control(question.name, strlen(question.name)));
 		dns_answer(&question, size % 2 ? &packet.target : NULL, &reply);

@@ -84,7 +84,8 @@ Test(scrub, holds_a_right_guess_no_longer_than_a_wrong_one) {
 	cr_assert_eq(count_let_go("a ghp_0123"), 2);
 	cr_assert_eq(count_let_go("a ghp_9999"), 2);
 	cr_assert_eq(count_let_go("a ghp_01\n"), 9);
-	cr_assert_eq(count_let_go("a word"), 6);
+	cr_assert_eq(count_let_go("a text"), 6);
+	cr_assert_eq(count_let_go("a gh"), 2);
 }
 
 Test(scrub, finds_a_secret_whichever_of_its_signs_are_escaped) {

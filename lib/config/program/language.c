@@ -142,10 +142,12 @@ static void place_source(struct request *request, const cJSON *row) {
 	struct source *source = &request->source;
 	auto_free char *name = name_source(row, request->file);
 	const bool keeps_files = request->workspace || request->session.is_started;
-	source->name = keeps_files ? find_in_workspace(request, name) : xstrdup(name);
-	source->place = !keeps_files   ? SOURCE_IN_WORKDIR
-	                : source->name ? SOURCE_IN_PLACE
-	                               : SOURCE_APART;
+	source->name = keeps_files               ? find_in_workspace(request, name)
+	               : request->works_in_image ? NULL
+	                                         : xstrdup(name);
+	source->place = !keeps_files && source->name ? SOURCE_IN_WORKDIR
+	                : source->name               ? SOURCE_IN_PLACE
+	                                             : SOURCE_APART;
 	/* Inline code is named given_main.py, not main.py, so that it does not shadow the workspace's
 	 * own module in `import main`. */
 	if (!source->name)

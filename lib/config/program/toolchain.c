@@ -14,6 +14,7 @@
 #include "spec/layout.h"
 
 enum { STEPS_MAX = 40 };
+#define NIX_STORE "/nix/store"
 
 struct search {
 	struct request *request;
@@ -162,6 +163,9 @@ static bool follow(struct search *search, const char *path, bool is_trusted) {
 	if (lstat(file, &info) < 0 || S_ISDIR(info.st_mode))
 		return false;
 	is_trusted &= !is_in_workspace(request, written) && !is_in_workspace(request, file);
+	/* What is in there needs its libraries from all over the store. */
+	if (is_trusted && path_is_within(NIX_STORE, file))
+		grant(request, NIX_STORE);
 	if (!is_visible(request, file)) {
 		if (!is_trusted && (is_shared(prefix) || text_equal(prefix, folder) ||
 		                    !has_any(request, prefix, "toolchains", "proofs")))
@@ -349,6 +353,18 @@ static void extend_path(struct request *request, struct strlist *bins) {
 	request_set_variable(request, xasprintf("PATH=%s", path));
 }
 
+/* On NixOS the base system itself is in the store, and /usr has only env. */
+static void grant_nixos(struct request *request) {
+	auto_free char *bin = request->base || access("/etc/NIXOS", F_OK) < 0
+	                          ? NULL
+	                          : realpath("/run/current-system/sw/bin", NULL);
+	if (!bin || !path_is_within(NIX_STORE, bin))
+		return;
+	grant(request, NIX_STORE);
+	grants_add(&request->grants, GRANT_LINK, bin, "/run/current-system/sw/bin");
+	request_set_variable(request, xasprintf("PATH=%s:%s", request_variable(request, "PATH"), bin));
+}
+
 int toolchain_prepare(struct request *request, struct error *err) {
 	auto_free char *folder = request->workspace ? xstrdup(request->workdir) : realpath(".", NULL) ?: xstrdup("");
 	struct search search = { .request = request, .folder = folder };
@@ -357,6 +373,7 @@ int toolchain_prepare(struct request *request, struct error *err) {
 		outcome = grant_tool(&search, request->tools.items[i], err);
 	if (search.bins.count > 0)
 		extend_path(request, &search.bins);
+	grant_nixos(request);
 	strlist_free(&search.bins);
 	return outcome;
 }

@@ -135,6 +135,21 @@ static int prepare_image_folder(struct request *request, struct error *err) {
 	return check_place("-C", path, err);
 }
 
+/* A one-shot run works in its image's own folder as in a workspace, unless -C leads elsewhere. */
+static void take_images_folder(struct request *request) {
+	auto_free char *path = path_absolute("/", request->image.workdir);
+	auto_free char *start = path_absolute(path, request->cwd ?: ".");
+	auto_close int root = open(request->base, O_PATH | O_CLOEXEC);
+	auto_close int folder = beneath_open(root, path + 1, O_PATH | O_DIRECTORY);
+	if (folder < 0 || !path_is_within(path, start) || text_equal(path, "/tmp") ||
+	    check_place("-C", path, &(struct error){ 0 }) < 0)
+		return;
+	auto_free char *source = xasprintf("%s%s", request->base, path);
+	request->workdir = xstrdup(path);
+	request->works_in_image = true;
+	grants_add(&request->grants, GRANT_WORKSPACE, source, path);
+}
+
 void workspace_choose_start(struct request *request) {
 	free(request->start_dir);
 	request->start_dir = request->cwd ? path_absolute(request->workdir, request->cwd) : NULL;
@@ -147,6 +162,9 @@ int workspace_prepare(struct request *request, struct error *err) {
 	if (!request->workdir && request->session.is_started && request->base && request->cwd &&
 	    prepare_image_folder(request, err) < 0)
 		return -1;
+	if (!request->workdir && request->image.workdir && !request->default_policy &&
+	    !request->session.is_started)
+		take_images_folder(request);
 	if (!request->workdir)
 		request->workdir = xstrdup(LAYOUT_WORKDIR);
 	workspace_choose_start(request);

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "base/io/beneath.h"
 #include "base/io/file.h"
 #include "init/mount/hidden.h"
 #include "init/mount/place.h"
@@ -200,9 +201,27 @@ static int mount_guests_views(struct error *err) {
 	return place_bind("covers/cgroup", "root", "/sys/fs/cgroup", err);
 }
 
+/* Some clients, such as wget, read only the system's own file. */
+static int cover_system_roots(struct error *err) {
+	static const char *const paths[] = { LAYOUT_SYSTEM_ROOTS };
+	auto_close int root = open("root", O_PATH | O_CLOEXEC);
+	for (size_t i = 0; i < COUNT_OF(paths); i++) {
+		auto_close int place = beneath_open_as_root(root, paths[i], O_PATH);
+		struct stat info;
+		if (place < 0 || fstat(place, &info) < 0 || !S_ISREG(info.st_mode))
+			continue;
+		auto_close int roots = mount_api_clone("base" LAYOUT_ALL_ROOTS);
+		if (roots < 0 || mount_api_attach(roots, place, "") < 0)
+			return error_host(err, "add the run's TLS roots to %s", paths[i]);
+	}
+	return 0;
+}
+
 int mounts_finish_root(struct init_state *init, struct error *err) {
 	const struct sandbox_spec *spec = init->spec;
 	if ((spec->runtime.path ? mount_guests_views(err) : mount_kernels_views(init, err)) < 0 ||
+	    (network_is_granted(&spec->network) && network_adds_roots(&spec->network) &&
+	     cover_system_roots(err) < 0) ||
 	    hidden_cover(init, "root", spec->base ? "/proc" : "/", err) < 0 ||
 	    shares_place(init, err) < 0 || (spec->runtime.path && runtime_root_make(init, err) < 0))
 		return -1;

@@ -74,6 +74,8 @@ static void take_hello(struct connection *connection, struct reader *hello,
 	struct verdict verdict = is_named ? rules_check_name(terms, claimed) : VERDICT_NONE;
 	if (!is_named && is_web_port(connection) && !rules_must_read(terms))
 		verdict = verdict_of(REASON_BAD_REQUEST, "a TLS hello with no server name");
+	if (terms->is_forwarded)
+		verdict = verdict_of(REASON_BAD_REQUEST, "TLS on port 80, which goes through http_proxy");
 	if (verdict.reason)
 		connection_fail(connection, verdict);
 	else if (rules_must_read(terms))
@@ -102,7 +104,8 @@ static void detect_protocol(struct connection *connection, struct reader *first)
 		take_hello(connection, first, &claimed);
 	} else if (found == SNIFF_BAD_HELLO) {
 		connection_fail(connection, verdict_of(REASON_BAD_REQUEST, "a malformed TLS hello"));
-	} else if (found == SNIFF_HTTP || connection->terms.is_narrowed) {
+	} else if (found == SNIFF_HTTP || connection->terms.is_narrowed ||
+	           connection->terms.is_forwarded) {
 		exchange_start(connection);
 	} else if (found == SNIFF_UNDECIDED) {
 		if (connection->dial.state == DIAL_OPEN)
@@ -272,6 +275,8 @@ static bool advance(struct connection *connection) {
 		connection_fail(connection, connection->dial.failure);
 	has_moved |= move_outward(connection);
 	has_moved |= move_inward(connection);
+	if (connection->release_at != 0 && clock_now() >= connection->release_at)
+		exchange_release_doubtful(connection);
 	propagate_eof(connection);
 	has_moved |= endpoint_flush(&connection->server);
 	has_moved |= endpoint_flush(&connection->client);
@@ -313,6 +318,8 @@ void connection_pump(int fd, short what, void *context) {
 	int64_t wake_at = rounds == ROUNDS_PER_TURN ? 1 : connection->lane.wake_at;
 	if (wake_at == 0 || (connection->deadline != 0 && connection->deadline < wake_at))
 		wake_at = connection->deadline;
+	if (wake_at == 0 || (connection->release_at != 0 && connection->release_at < wake_at))
+		wake_at = connection->release_at;
 	const struct timeval wait = clock_interval_until(wake_at);
 	if (wake_at != 0)
 		event_add(connection->timer, &wait);

@@ -8,6 +8,7 @@
 #include "net/gateway/gateway.h"
 #include "net/gateway/http/frames.h"
 #include "net/gateway/http/http.h"
+#include "net/gateway/http/lenient.h"
 #include "net/gateway/http/rules.h"
 
 enum { CONNECTIONS_MAX = 256 };
@@ -52,11 +53,13 @@ enum request_state {
 struct exchange {
 	enum request_state state;
 	struct http_reader request, response;
+	struct lenient lenient; /* for the requests under a plain grant */
 	struct scrubber scrubber;
 	struct secrets_sent secrets_sent;
 	bool awaits_response;
 	bool is_answering; /* the client has part of a response */
 	bool redials;      /* the next request needs a new upstream connection */
+	bool is_opaque;    /* under a plain grant, a response could not be parsed, so none is */
 };
 
 struct connection {
@@ -74,6 +77,8 @@ struct connection {
 	bool is_recorded;
 	struct event *timer;
 	int64_t deadline; /* deadline of the current dial step or of MODE_CLOSING; 0 for none */
+	int64_t
+		release_at; /* when the scrubber stops holding back a doubtful byte or two; 0 for never */
 	struct dial dial;
 	struct exchange exchange;
 	struct frames frames;
@@ -110,6 +115,8 @@ void exchange_from_client(struct connection *connection, struct reader *in);
 /* Handles the server's bytes. After a protocol upgrade, leaves the new protocol's bytes in `in`. */
 void exchange_from_server(struct connection *connection, struct reader *in);
 void exchange_server_ended(struct connection *connection);
+/* Call it at connection->release_at. */
+void exchange_release_doubtful(struct connection *connection);
 /* Sends the client a 400, 403 or 502 response that explains `verdict`. */
 void exchange_explain(struct connection *connection, const struct verdict *verdict);
 void exchange_free(struct exchange *exchange);

@@ -8,7 +8,8 @@
 #define TIMEOUT_WITH_OTHERS (3 * SECOND) /* If there is another address to try. */
 
 static const struct proxy *proxy_of(const struct connection *connection) {
-	return &connection->terms.network->proxy;
+	const struct network *network = connection->terms.network;
+	return connection->terms.is_forwarded ? &network->http_proxy : &network->proxy;
 }
 
 /* What the gateway's socket connects to: the caller's proxy, or else the destination itself. */
@@ -154,7 +155,8 @@ static bool await_connection(struct connection *connection) {
 	const socklen_t size =
 		address_to_socket(&dial->addresses[dial->next - 1], first_hop(connection)->port, &to);
 	if (connect(connection->server.fd, &to.any, size) == 0 || errno == EISCONN)
-		return dial->is_proxied ? ask_for_tunnel(connection) : mark_open(connection);
+		return dial->is_proxied && !connection->terms.is_forwarded ? ask_for_tunnel(connection)
+		                                                           : mark_open(connection);
 	const int errnum = errno;
 	const bool is_pending = errnum == EINPROGRESS || errnum == EALREADY;
 	if (is_pending && !is_timed_out(connection))

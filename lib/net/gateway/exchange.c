@@ -5,6 +5,7 @@
 #include "net/gateway/connection.h"
 
 enum { SWITCHING_PROTOCOLS = 101, NO_CONTENT = 204, NOT_MODIFIED = 304, UNAUTHORIZED = 401 };
+#define DOUBT_PATIENCE SECOND
 
 void exchange_start(struct connection *connection) {
 	struct exchange *exchange = &connection->exchange;
@@ -12,6 +13,7 @@ void exchange_start(struct connection *connection) {
 	exchange->state = REQUEST_AWAITED;
 	exchange->redials = false;
 	exchange->scrubber.forms = &connection->gateway->vault.forms;
+	lenient_free(&exchange->lenient);
 	http_start(&exchange->request, HTTP_REQUEST);
 	http_start(&exchange->response, HTTP_RESPONSE);
 }
@@ -31,10 +33,9 @@ static void move_on_if_done(struct connection *connection) {
  * site. */
 static void isolate_body(struct connection *connection) {
 	struct head *request = &connection->exchange.request.head;
-	if (!request->has_body)
-		return;
-	head_remove(request, "Upgrade");
-	if (!rules_must_read(&connection->terms))
+	if (request->has_body || connection->exchange.is_opaque)
+		head_remove(request, "Upgrade");
+	if (!request->has_body || !rules_must_read(&connection->terms))
 		return;
 	connection->exchange.redials =
 		request->minor > 0 && !head_lists(request, "Connection", "close");
@@ -60,8 +61,22 @@ static void hold_request(struct connection *connection) {
 		dial_start(connection);
 }
 
+static void address_to_proxy(const struct terms *terms, struct head *request) {
+	const char *login = terms->network->http_proxy.login, *path = buffer_text(&request->target);
+	auto_free char *host = host_with_port(host_label(&terms->place).text, terms->place.port);
+	auto_free char *url = xasprintf("http://%s%s", host, *path == '/' ? path : "");
+	auto_free char *authorization = xasprintf("Basic %s", login ?: "");
+	buffer_cut(&request->target, 0);
+	buffer_add_text(&request->target, url);
+	head_remove(request, "Proxy-Authorization");
+	if (login)
+		head_set(request, "Proxy-Authorization", authorization);
+}
+
 static void send_head(struct connection *connection) {
 	auto_buffer struct buffer head = { 0 };
+	if (connection->terms.is_forwarded)
+		address_to_proxy(&connection->terms, &connection->exchange.request.head);
 	head_write(&connection->exchange.request.head, &head);
 	const char *early = buffer_text(&connection->early);
 	early += strspn(early, "\r\n");
@@ -72,7 +87,7 @@ static void send_head(struct connection *connection) {
 	endpoint_write(&connection->server, head.data + strlen(early), head.size - strlen(early));
 	buffer_free(&connection->early);
 	connection->exchange.state = REQUEST_SENDING;
-	connection->exchange.awaits_response = true;
+	connection->exchange.awaits_response = !connection->exchange.is_opaque;
 }
 
 /* Sends a held request once the upstream connection is open. Secrets are fetched and substituted
@@ -103,7 +118,10 @@ static void release_request(struct connection *connection) {
 static bool read_request(struct connection *connection, struct reader *in) {
 	struct http_reader *request = &connection->exchange.request;
 	auto_buffer struct buffer piece = { 0 }, framed = { 0 };
-	const enum http_event event = http_read(request, in, &piece);
+	const enum http_event event =
+		rules_must_read(&connection->terms)
+			? http_read(request, in, &piece)
+			: lenient_read(&connection->exchange.lenient, request, in, &piece);
 	if (event == HTTP_IS_BAD) {
 		connection_fail(connection, verdict_of(REASON_BAD_REQUEST, "%s", request->fault));
 		return false;
@@ -129,10 +147,14 @@ void exchange_from_client(struct connection *connection, struct reader *in) {
 	         read_request(connection, in) && connection->mode == MODE_HTTP);
 }
 
+/* Some servers put a character set there. */
 static bool is_encoded(const struct head *response) {
-	const char *coding = head_get(response, "Content-Encoding");
-	return coding && (head_count(response, "Content-Encoding") > 1 ||
-	                  (*coding != '\0' && strcasecmp(coding, "identity") != 0));
+	static const char *const plain[] = { "", "identity", "none", "utf-8", "utf8", "binary" };
+	const char *coding = head_get(response, "Content-Encoding") ?: "";
+	for (size_t i = 0; i < COUNT_OF(plain); i++)
+		if (strcasecmp(coding, plain[i]) == 0)
+			return head_count(response, "Content-Encoding") > 1;
+	return true;
 }
 
 /* After isolate_body has told the server to close, decides whether the client can keep its own
@@ -165,7 +187,8 @@ static const char *pass_head(struct connection *connection) {
 	head_write(response, &head);
 	if (is_brokered)
 		scrub_whole(exchange->scrubber.forms, head.data, head.size);
-	endpoint_write(&connection->client, head.data, head.size);
+	if (rules_must_read(&connection->terms))
+		endpoint_write(&connection->client, head.data, head.size);
 	exchange->is_answering = true;
 	return NULL;
 }
@@ -174,13 +197,28 @@ static void pass_body(struct connection *connection, const struct buffer *piece,
                       enum http_event event) {
 	struct exchange *exchange = &connection->exchange;
 	auto_buffer struct buffer scrubbed = { 0 }, framed = { 0 };
+	if (!rules_must_read(&connection->terms))
+		return;
 	if (connection->terms.is_brokered) {
 		scrub_add(&exchange->scrubber, piece->data, piece->size, &scrubbed);
 		if (event == HTTP_HAS_ENDED)
 			scrub_finish(&exchange->scrubber, &scrubbed);
 		piece = &scrubbed;
+		connection->release_at =
+			scrub_is_doubtful(&exchange->scrubber) ? clock_now() + DOUBT_PATIENCE : 0;
 	}
 	const struct buffer *out = http_frame(&exchange->response, event, piece, &framed);
+	endpoint_write(&connection->client, out->data, out->size);
+}
+
+void exchange_release_doubtful(struct connection *connection) {
+	struct exchange *exchange = &connection->exchange;
+	auto_buffer struct buffer piece = { 0 }, framed = { 0 };
+	connection->release_at = 0;
+	if (connection->mode != MODE_HTTP || connection->server.has_ended)
+		return;
+	scrub_release_doubtful(&exchange->scrubber, &piece);
+	const struct buffer *out = http_frame(&exchange->response, HTTP_NEEDS_MORE, &piece, &framed);
 	endpoint_write(&connection->client, out->data, out->size);
 }
 
@@ -198,7 +236,8 @@ static void end_response(struct connection *connection) {
 	}
 }
 
-void exchange_from_server(struct connection *connection, struct reader *in) {
+/* Returns why the response cannot be passed on, or NULL. */
+static const char *read_responses(struct connection *connection, struct reader *in) {
 	struct exchange *exchange = &connection->exchange;
 	enum http_event event = HTTP_HAS_HEAD;
 	while (connection->mode == MODE_HTTP && exchange->awaits_response && event != HTTP_NEEDS_MORE) {
@@ -206,14 +245,37 @@ void exchange_from_server(struct connection *connection, struct reader *in) {
 		event = http_read(&exchange->response, in, &piece);
 		const char *fault =
 			event == HTTP_HAS_HEAD ? pass_head(connection) : exchange->response.fault;
-		if (fault) {
-			connection_fail(connection, verdict_of(REASON_BAD_RESPONSE, "%s", fault));
-			return;
-		}
+		if (fault)
+			return fault;
 		pass_body(connection, &piece, event);
 		if (event == HTTP_HAS_ENDED)
 			end_response(connection);
 	}
+	return NULL;
+}
+
+/* Under a plain grant the server's bytes pass as they are, and are parsed only to see an upgrade.
+ */
+static void watch_responses(struct connection *connection, struct reader *in) {
+	struct exchange *exchange = &connection->exchange;
+	endpoint_write(&connection->client, in->next, in->left);
+	if (read_responses(connection, in)) {
+		exchange->is_opaque = exchange->is_answering = true;
+		exchange->awaits_response = false;
+		http_start(&exchange->response, HTTP_RESPONSE);
+		move_on_if_done(connection);
+	}
+	*in = (struct reader){ 0 };
+}
+
+void exchange_from_server(struct connection *connection, struct reader *in) {
+	if (!rules_must_read(&connection->terms)) {
+		watch_responses(connection, in);
+		return;
+	}
+	const char *fault = read_responses(connection, in);
+	if (fault)
+		connection_fail(connection, verdict_of(REASON_BAD_RESPONSE, "%s", fault));
 	/* Bytes that answer no request, such as a 408 response, mean that the server is closing. */
 	if (connection->mode == MODE_HTTP && in->left > 0 && connection->dial.state == DIAL_OPEN)
 		connection->server.has_ended = connection->server.is_broken = true;
@@ -244,6 +306,7 @@ void exchange_explain(struct connection *connection, const struct verdict *verdi
 }
 
 void exchange_free(struct exchange *exchange) {
+	lenient_free(&exchange->lenient);
 	http_free(&exchange->request);
 	http_free(&exchange->response);
 	scrub_free(&exchange->scrubber);

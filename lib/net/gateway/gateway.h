@@ -27,6 +27,7 @@ struct gateway {
 	struct event_base *events;
 	struct event *rouse; /* when made active, every connection looks again */
 	struct names names;
+	size_t dns_streams;
 	struct throttle throttle;
 	struct vault vault;
 	struct tls tls;

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "net/dns.h"
 #include "net/gateway/connection.h"
+#include "net/gateway/nameserver.h"
 #include "net/packets.h"
 #include "spec/layout.h"
 
@@ -39,6 +40,10 @@ static struct destination place_of(struct gateway *gateway, struct address addre
 	return place;
 }
 
+static bool is_nameserver(const struct destination *place) {
+	return place->port == NS_DEFAULTPORT && address_in_any(&place->address, LAYOUT_NAMESERVER);
+}
+
 /* Each serve_* function handles one connection, query or packet, and returns false if none was
  * waiting. */
 static bool serve_tcp(const struct listener *listener) {
@@ -49,39 +54,15 @@ static bool serve_tcp(const struct listener *listener) {
 		return errno != EAGAIN;
 	const struct address address = address_from_socket(&wanted, &port);
 	const struct destination place = place_of(listener->gateway, address, port);
-	connection_open(listener->gateway, take_fd(&fd), &place);
+	if (is_nameserver(&place))
+		nameserver_serve_stream(listener->gateway, take_fd(&fd));
+	else
+		connection_open(listener->gateway, take_fd(&fd), &place);
 	return true;
 }
 
-static void answer_lookup(struct gateway *gateway, const struct dns_question *question,
-                          struct buffer *reply) {
-	char text[HOST_NAME_SIZE];
-	const bool is_granted = host_normalize(question->name, strlen(question->name), text) &&
-	                        network_knows_name(&gateway->spec->network, text);
-	const struct name *name = is_granted ? names_enter(&gateway->names, text, gateway_now()) : NULL;
-	if (name) {
-		const struct address stand_in = names_stand_in(name);
-		dns_answer(question, &stand_in, reply);
-		return;
-	}
-	const struct verdict verdict =
-		is_granted ? names_full() : (struct verdict){ REASON_NOT_GRANTED, "" };
-	egress_log_refuse_lookup(gateway->egress, question->name, question->type, &verdict);
-	dns_answer(question, NULL, reply);
-}
-
 static bool serve_nameserver(const struct listener *listener) {
-	auto_buffer struct buffer reply = { 0 };
-	struct dns_question question;
-	union socket_address client;
-	socklen_t client_size = sizeof client;
-	uint8_t query[NS_PACKETSZ];
-	const ssize_t size = recvfrom(listener->fd, query, sizeof query, 0, &client.any, &client_size);
-	if (size >= 0 && dns_read((struct reader){ query, (size_t)size }, &question)) {
-		answer_lookup(listener->gateway, &question, &reply);
-		sendto(listener->fd, reply.data, reply.size, 0, &client.any, client_size);
-	}
-	return size >= 0;
+	return nameserver_serve_datagram(listener->gateway, listener->fd);
 }
 
 /* Logs an attempt seen on a raw socket. The kernel has already refused it, unless it was addressed
@@ -93,8 +74,7 @@ static bool serve_packets(const struct listener *listener) {
 		return false;
 	const struct destination place = place_of(gateway, packet.target, packet.port);
 	const struct port_set listening = network_ports(&gateway->spec->network, NULL);
-	bool has_listener = packet.protocol == IPPROTO_UDP && packet.port == NS_DEFAULTPORT &&
-	                    address_in_any(&packet.target, LAYOUT_NAMESERVER);
+	bool has_listener = is_nameserver(&place);
 	for (size_t i = 0; i < listening.count; i++)
 		has_listener |= packet.protocol == IPPROTO_TCP && packet.port == listening.ports[i];
 	if (packet.protocol != 0 && !has_listener)

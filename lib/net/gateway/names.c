@@ -1,31 +1,19 @@
 #include "net/gateway/names.h"
 
 #include <event2/event.h>
+#include <netdb.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/text/text.h"
 #include "net/dns.h"
+#include "net/gateway/tcp_query.h"
 #include "spec/layout.h"
 
 #define ANSWER_LIFETIME (30 * SECOND) /* evdns_getaddrinfo does not give the TTL. */
 enum { QUERY_BURST = 2000, QUERIES_PER_SECOND = 20 };
 enum { NUMBERS = UINT16_MAX / NAMES_MAX * NAMES_MAX };
-
-int names_start(struct names *names, struct event_base *events, struct error *err) {
-	/* DNS_OPTION_SEARCH is left out, because a search list would send out names that were not
-	 * granted. For the same reason the probe timeout is an hour: libevent probes a name server that
-	 * seems down by querying a name of its own choice. */
-	const int parts = DNS_OPTION_NAMESERVERS | DNS_OPTION_MISC | DNS_OPTION_HOSTSFILE;
-	names->resolver = evdns_base_new(events, 0);
-	if (!names->resolver)
-		return error_set(err, ERROR_HOST, "cannot start the gateway's resolver");
-	evdns_base_resolv_conf_parse(names->resolver, parts, "/etc/resolv.conf");
-	evdns_base_set_option(names->resolver, "initial-probe-timeout", "3600");
-	evdns_base_set_option(names->resolver, "randomize-case", "0");
-	return 0;
-}
 
 static void add_address(struct name *name, struct address address) {
 	if (name->count < NAME_ADDRESSES_MAX)
@@ -113,6 +101,25 @@ static void take_family(struct name *name, const struct evutil_addrinfo *answers
 	}
 }
 
+static void end_resolving(struct name *name) {
+	name->is_resolving = false;
+	event_active(name->names->on_answer, 0, 0);
+}
+
+static void take_long_answer(void *context, struct reader answer) {
+	struct name *name = context;
+	name->count = dns_read_addresses(answer, name->addresses, NAME_ADDRESSES_MAX);
+	end_resolving(name);
+}
+
+static void take_long_ipv4_answer(void *context, struct reader answer) {
+	struct name *name = context;
+	if (answer.left > 0 && dns_read_addresses(answer, name->addresses, 1) == 0)
+		tcp_query_start(name->names, name->text, ns_t_aaaa, take_long_answer, name);
+	else
+		take_long_answer(name, answer);
+}
+
 /* IPv4 goes first: a broken IPv6 route is the commoner fault. */
 static void take_answers(int code, struct evutil_addrinfo *answers, void *context) {
 	struct name *name = context;
@@ -121,8 +128,32 @@ static void take_answers(int code, struct evutil_addrinfo *answers, void *contex
 	if (answers)
 		evutil_freeaddrinfo(answers);
 	name->failure = verdict_of(REASON_UNRESOLVED, "%s", evutil_gai_strerror(code));
-	name->is_resolving = false;
-	event_active(name->names->on_answer, 0, 0);
+	/* libevent reports a truncated answer as it does any other failure. */
+	if (code != 0 && code != EVUTIL_EAI_NONAME)
+		tcp_query_start(name->names, name->text, ns_t_a, take_long_ipv4_answer, name);
+	else
+		end_resolving(name);
+}
+
+/* A proxy's name is the caller's own, so libc may complete it from the search list. */
+static void pin_proxy(struct names *names, const struct proxy *proxy) {
+	const char *text = proxy->place.name;
+	struct addrinfo *answers;
+	if (*text == '\0' || strchr(text, '.') || proxy->place.address.family)
+		return;
+	struct name *name = names_enter(names, text, 0);
+	if (name->is_pinned ||
+	    getaddrinfo(text, NULL, &(struct addrinfo){ .ai_socktype = SOCK_STREAM }, &answers) != 0)
+		return;
+	take_family(name, answers, AF_INET);
+	take_family(name, answers, AF_INET6);
+	freeaddrinfo(answers);
+	name->is_pinned = true;
+	name->holders++;
+}
+
+bool names_may_ask(struct names *names, int64_t now) {
+	return rate_take(&names->queries, QUERY_BURST, SECOND / QUERIES_PER_SECOND, now);
 }
 
 void names_resolve(struct name *name, int64_t now) {
@@ -131,11 +162,27 @@ void names_resolve(struct name *name, int64_t now) {
 	if (name->is_pinned || name->is_resolving || is_recent)
 		return;
 	name->count = 0;
-	if (!rate_take(&name->names->queries, QUERY_BURST, SECOND / QUERIES_PER_SECOND, now)) {
+	if (!names_may_ask(name->names, now)) {
 		name->failure = verdict_of(REASON_TOO_MANY, "%d look-ups a second", QUERIES_PER_SECOND);
 		return;
 	}
 	name->resolved_at = now;
 	name->is_resolving = true;
 	evdns_getaddrinfo(name->names->resolver, name->text, NULL, &wanted, take_answers, name);
+}
+
+int names_start(struct names *names, struct event_base *events, struct error *err) {
+	/* DNS_OPTION_SEARCH is left out, because a search list would send out names that were not
+	 * granted. For the same reason the probe timeout is an hour: libevent probes a name server that
+	 * seems down by querying a name of its own choice. */
+	const int parts = DNS_OPTION_NAMESERVERS | DNS_OPTION_MISC | DNS_OPTION_HOSTSFILE;
+	names->resolver = evdns_base_new(events, 0);
+	if (!names->resolver)
+		return error_set(err, ERROR_HOST, "cannot start the gateway's resolver");
+	evdns_base_resolv_conf_parse(names->resolver, parts, "/etc/resolv.conf");
+	evdns_base_set_option(names->resolver, "initial-probe-timeout", "3600");
+	evdns_base_set_option(names->resolver, "randomize-case", "0");
+	pin_proxy(names, &names->network->proxy);
+	pin_proxy(names, &names->network->http_proxy);
+	return 0;
 }

@@ -33,6 +33,7 @@ struct names {
 	struct name *known[NAMES_MAX];
 	size_t count;
 	struct rate queries;
+	size_t tcp_queries; /* under way */
 };
 
 /* Reads the host's /etc/resolv.conf and /etc/hosts, so call it before confine_gateway. */
@@ -44,5 +45,7 @@ struct verdict names_full(void);
 struct address names_stand_in(const struct name *name);
 /* The name whose placeholder address is `address`, or NULL. This counts as a use of the name. */
 struct name *names_by_stand_in(struct names *names, const struct address *address, int64_t now);
+/* Counts a query toward the limit on their rate. */
+bool names_may_ask(struct names *names, int64_t now);
 /* Starts a look-up, unless the name is pinned, has a recent answer or is being resolved. */
 void names_resolve(struct name *name, int64_t now);

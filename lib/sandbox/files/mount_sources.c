@@ -7,6 +7,7 @@
 #include <sys/xattr.h>
 
 #include "base/io/file.h"
+#include "base/proc.h"
 #include "files/copy.h"
 #include "init/mount/mount_api.h"
 #include "sandbox/mountinfo.h"
@@ -95,7 +96,10 @@ static int open_as_root(const struct grant *grant, const struct stat *info,
 		return -1;
 	if (grant->kind == GRANT_TOOL && is_public(info))
 		return take_fd(&tree);
-	auto_close int mapping = open_mapping(info, identity);
+	/* Before Linux 5.19, an idmapped mount cannot be a layer of an overlay. */
+	auto_close int mapping = S_ISDIR(info->st_mode) && !proc_kernel_is_at_least(5, 19)
+	                             ? -1
+	                             : open_mapping(info, identity);
 	const struct mount_attr mapped = { .attr_set = MOUNT_ATTR_IDMAP,
 		                               .userns_fd = (unsigned)mapping };
 	if (mapping >= 0 && mount_api_set(tree, "", AT_EMPTY_PATH, mapped) == 0)

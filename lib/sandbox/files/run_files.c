@@ -8,7 +8,10 @@
 
 int run_files_begin(struct run_files *files, const struct sandbox_spec *spec, struct error *err) {
 	if (spec->has_workspace && !spec->is_prestarted && !spec->store) {
-		if (worktree_open(spec->workdir, &files->host) < 0)
+		const struct grant *workspace = spec->grants.items;
+		while (workspace->kind != GRANT_WORKSPACE)
+			workspace++;
+		if (worktree_open(workspace->source, &files->host) < 0)
 			return error_errno(err, ERROR_IO, "open the workspace %s", spec->workdir);
 		index_watch_start(&files->index, &files->host, spec->masks);
 	}

@@ -29,14 +29,15 @@ struct filling {
 	struct strlist links;
 };
 
-/* base.show has fresher copies, beneath which a removed file must not show. /etc/profile would
- * replace the PATH that leads to the caller's tools. */
+/* base.show has fresher copies, beneath which a removed file must not show. The shells' start-up
+ * files would replace the run's variables, such as the PATH that leads to the caller's tools. */
 static bool is_left_out(const struct filling *filling, const char *path) {
 	const struct strlist *shown = &filling->spec->base_shown;
 	for (size_t i = 0; i < shown->count; i++)
 		if (fnmatch(shown->items[i], path, FNM_PATHNAME) == 0)
 			return true;
-	return text_equal(path, "/etc/profile");
+	return text_has_word(
+		"/etc/profile /etc/bash.bashrc /etc/bashrc /etc/zsh /etc/zshenv /etc/zprofile", " ", path);
 }
 
 /* What is checked is the very bytes that are written. Some programs compare the times of files. */

@@ -21,6 +21,10 @@ bool rules_check_connection(const struct network *network, const struct destinat
 	*terms = (struct terms){ network, *place, .is_narrowed = access == ACCESS_SOME_REQUESTS };
 	for (size_t i = 0; i < network->secret_count; i++)
 		terms->is_brokered |= secrets_cover(&network->secrets[i], place);
+	/* A proxy would connect to a metadata address too, so that goes where it is refused. */
+	terms->is_forwarded = place->port == PORT_HTTP && reach_of(&place->address) != REACH_METADATA &&
+	                      proxy_serves(&network->http_proxy, place);
+	terms->is_brokered |= terms->is_forwarded && network->http_proxy.login;
 	return access != ACCESS_NONE;
 }
 
@@ -46,7 +50,7 @@ struct verdict rules_check_address(const struct terms *terms, const struct addre
 }
 
 bool rules_must_read(const struct terms *terms) {
-	return terms->is_narrowed || terms->is_brokered;
+	return terms->is_narrowed || terms->is_brokered || terms->is_forwarded;
 }
 
 struct verdict rules_check_name(const struct terms *terms, const struct destination *claimed) {
@@ -122,7 +126,25 @@ static void limit_upgrade(const struct terms *terms, struct head *request) {
 		head_remove(request, "Upgrade");
 }
 
+/* A server must accept a whole URL as the target. One for the same host becomes a path. */
+static void shorten_own_url(const struct terms *terms, struct head *request) {
+	static const char scheme[] = "http://";
+	auto_free char *url = xstrdup(buffer_text(&request->target));
+	char *path =
+		strncasecmp(url, scheme, strlen(scheme)) == 0 ? strchr(url + strlen(scheme), '/') : NULL;
+	auto_free char *authority =
+		path ? xcheck(strndup(url + strlen(scheme), (size_t)(path - url) - strlen(scheme))) : NULL;
+	struct destination claimed;
+	if (!authority || !host_parse_authority(authority, &claimed) ||
+	    !host_is_same(&terms->place, &claimed))
+		return;
+	buffer_cut(&request->target, 0);
+	buffer_add_text(&request->target, path);
+}
+
 struct verdict rules_check_request(const struct terms *terms, struct head *request) {
+	if (!rules_must_read(terms))
+		shorten_own_url(terms, request);
 	struct verdict verdict = check_form(request);
 	if (!verdict.reason)
 		verdict = check_host(terms, request);

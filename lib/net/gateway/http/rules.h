@@ -10,8 +10,9 @@
 struct terms {
 	const struct network *network;
 	struct destination place;
-	bool is_narrowed; /* --allow-http limits which requests are allowed */
-	bool is_brokered; /* a secret may be sent to this destination */
+	bool is_narrowed;  /* --allow-http limits which requests are allowed */
+	bool is_brokered;  /* a secret may be sent to this destination */
+	bool is_forwarded; /* each request goes to the caller's http_proxy */
 };
 
 /* False if `place` is not granted. */

@@ -6,15 +6,11 @@
 #include "base/text/base64.h"
 #include "base/text/text.h"
 #include "net/gateway/secrets/openssl.h"
+#include "spec/layout.h"
 
 enum { BUNDLE_MAX = 16 << 20, PEM_LINE = 64 };
 
-static const char *const bundles[] = {
-	"/etc/ssl/certs/ca-certificates.crt",
-	"/etc/pki/tls/certs/ca-bundle.crt",
-	"/etc/ssl/ca-bundle.pem",
-	"/etc/ssl/cert.pem",
-};
+static const char *const bundles[] = { LAYOUT_SYSTEM_ROOTS };
 
 void roots_add(struct roots *roots, const void *der, size_t size) {
 	roots->items = xgrow(roots->items, roots->count, sizeof *roots->items);

@@ -108,6 +108,15 @@ static size_t count_to_hold(const char *form, const struct buffer *bytes) {
 	return held;
 }
 
+/* How many of the last bytes are the first one or two characters of a form. */
+static size_t count_doubtful(const struct strlist *forms, const struct buffer *bytes) {
+	for (size_t size = MIN(ANCHOR - 1, bytes->size); size > 0; size--)
+		for (size_t i = 0; i < forms->count; i++)
+			if (memcmp(bytes->data + bytes->size - size, forms->items[i], size) == 0)
+				return size;
+	return 0;
+}
+
 /* Appends all but the last `held` bytes to `out`, and keeps the last `kept` for later matching. */
 static void release(struct scrubber *scrubber, size_t held, size_t kept, struct buffer *out) {
 	const size_t size = scrubber->seen.size, gone = MAX(size - held, scrubber->gone);
@@ -124,19 +133,52 @@ static void release(struct scrubber *scrubber, size_t held, size_t kept, struct 
 	}
 }
 
-void scrub_add(struct scrubber *scrubber, const void *bytes, size_t size, struct buffer *out) {
+static size_t count_anchored(const struct scrubber *scrubber) {
 	size_t held = 0;
-	buffer_add(&scrubber->seen, bytes, size);
-	buffer_add(&scrubber->masked, bytes, size);
-	mask(scrubber->forms, scrubber->seen.data, scrubber->masked.data, scrubber->seen.size);
 	for (size_t i = 0; i < scrubber->forms->count; i++) {
 		const size_t wanted = count_to_hold(scrubber->forms->items[i], &scrubber->seen);
 		held = MAX(held, wanted);
 	}
+	return held;
+}
+
+static void release_but(struct scrubber *scrubber, size_t held, struct buffer *out) {
 	release(scrubber, held, MAX(held, MIN(scrubber->seen.size, ANCHOR * LONGEST_ESCAPE)), out);
 }
 
+void scrub_add(struct scrubber *scrubber, const void *bytes, size_t size, struct buffer *out) {
+	buffer_add(&scrubber->seen, bytes, size);
+	buffer_add(&scrubber->masked, bytes, size);
+	mask(scrubber->forms, scrubber->seen.data, scrubber->masked.data, scrubber->seen.size);
+	release_but(scrubber,
+	            count_anchored(scrubber) ?: count_doubtful(scrubber->forms, &scrubber->seen), out);
+}
+
+bool scrub_is_doubtful(const struct scrubber *scrubber) {
+	return scrubber->gone < scrubber->seen.size && count_anchored(scrubber) == 0;
+}
+
+void scrub_release_doubtful(struct scrubber *scrubber, struct buffer *out) {
+	release_but(scrubber, count_anchored(scrubber), out);
+}
+
+static bool starts_a_form(const struct scrubber *scrubber, size_t at) {
+	for (size_t i = 0; i < scrubber->forms->count; i++)
+		if (match(scrubber->seen.data + at, scrubber->seen.size - at, scrubber->forms->items[i],
+		          ANCHOR) > 0)
+			return true;
+	return false;
+}
+
 void scrub_finish(struct scrubber *scrubber, struct buffer *out) {
+	const size_t held = count_anchored(scrubber), size = scrubber->seen.size;
+	/* A whole secret is masked already, and what follows it may stay. */
+	for (size_t at = size - held; held > 0 && at < size; at++) {
+		if (scrubber->masked.data[at] != '*' && starts_a_form(scrubber, at)) {
+			memset(scrubber->masked.data + at, '*', size - at);
+			break;
+		}
+	}
 	release(scrubber, 0, 0, out);
 }
 

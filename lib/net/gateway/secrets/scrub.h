@@ -4,9 +4,9 @@
  * A secret may be split between two reads, so trailing bytes that could be the start of one are
  * held back. That decision compares only the secret's first three characters. If it compared them
  * all, a program that can make the host echo a guess and pause could learn the secret byte by byte,
- * from whether the guess is held back. A match of only one or two characters is not held back,
- * because streams would often stall; so a split at that point reveals the secret's first two
- * characters. */
+ * from whether the guess is held back. For the same reason, a message that ends in such bytes has
+ * them all masked. A match of only one or two characters is doubtful: it is common in any stream,
+ * so its holder releases it after a while. */
 #pragma once
 
 #include "base/buffer.h"
@@ -28,6 +28,8 @@ struct scrubber {
 
 /* Scrubs `bytes`, and appends to `out` everything that need not be held back. */
 void scrub_add(struct scrubber *scrubber, const void *bytes, size_t size, struct buffer *out);
+bool scrub_is_doubtful(const struct scrubber *scrubber);
+void scrub_release_doubtful(struct scrubber *scrubber, struct buffer *out);
 /* At the end of a message, appends the bytes that were held back to `out`. */
 void scrub_finish(struct scrubber *scrubber, struct buffer *out);
 void scrub_free(struct scrubber *scrubber);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/io/file.h"
+#include "spec/egress_log.h"
 
 int tls_prepare(struct tls *tls, const struct network *network, const char *run_id,
                 struct error *err) {
@@ -14,6 +15,10 @@ int tls_prepare(struct tls *tls, const struct network *network, const char *run_
 	if (network->added_roots.size > 0 && roots_add_pem(&tls->roots, &network->added_roots) == 0) {
 		error_set(err, ERROR_USAGE, "the certificate in the --ca-file is damaged");
 		return error_hint(err, "openssl x509 -in FILE shows what is wrong");
+	}
+	if (tls->roots.count == 0) {
+		error_set(err, ERROR_HOST, "this host has no TLS roots, so no server could be verified");
+		return error_hint(err, "install ca-certificates, set SSL_CERT_FILE, or give --ca-file");
 	}
 	tls->trusted_count = tls->roots.count;
 	return network_ends_tls(network) ? authority_create(&tls->authority, run_id, &tls->roots, err)
@@ -52,6 +57,7 @@ static SSL *make_session(SSL_CTX *context) {
 
 static int choose_protocol(SSL *session, const unsigned char **chosen, unsigned char *chosen_size,
                            const unsigned char *offered, unsigned size, void *context) {
+	bool has_http2 = false;
 	(void)session, (void)context;
 	for (struct reader list = { offered, size }, name; reader_field(&list, 1, &name);) {
 		if (name.left == strlen("http/1.1") && memcmp(name.next, "http/1.1", name.left) == 0) {
@@ -59,8 +65,9 @@ static int choose_protocol(SSL *session, const unsigned char **chosen, unsigned 
 			*chosen_size = (unsigned char)name.left;
 			return SSL_TLSEXT_ERR_OK;
 		}
+		has_http2 |= name.left == 2 && memcmp(name.next, "h2", 2) == 0;
 	}
-	return SSL_TLSEXT_ERR_NOACK;
+	return has_http2 ? SSL_TLSEXT_ERR_ALERT_FATAL : SSL_TLSEXT_ERR_NOACK;
 }
 
 SSL *tls_accept(struct tls *tls, const struct destination *place) {
@@ -132,5 +139,7 @@ size_t tls_drain(SSL *session, void *bytes, size_t size) {
 
 const char *tls_failure(const SSL *session) {
 	const long code = openssl.SSL_get_verify_result(session);
+	if (ERR_GET_REASON(openssl.ERR_peek_error()) == SSL_R_NO_APPLICATION_PROTOCOL)
+		return VERDICT_HTTP2;
 	return code == X509_V_OK ? openssl_reason() : openssl.X509_verify_cert_error_string(code);
 }

@@ -67,6 +67,8 @@ static void retire(struct vault *vault, struct credential *credential) {
 
 void vault_open(struct vault *vault, const struct network *network, int secret_helper) {
 	*vault = (struct vault){ .network = network, .secret_helper = secret_helper };
+	if (network->http_proxy.login) /* A proxy's error page may quote the request. */
+		scrub_add_forms(&vault->forms, network->http_proxy.login);
 	for (size_t i = 0; i < network->secret_count; i++) {
 		const struct secret *secret = &network->secrets[i];
 		const char *value = secret->command ? NULL : getenv(secret->variable);
