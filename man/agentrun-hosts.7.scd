@@ -21,7 +21,8 @@ and more file descriptors. Terminating TLS, for secrets and HTTP rules, needs Op
 x86-64. They have run on Debian 12 with Linux 7.3 and cgroup v1. They have also run under emulation
 on Debian's Linux 6.1 and 6.12, with cgroup v2 and with a systemd login, except for the tests that
 start large runtimes. For arm64, *agentrun* is cross-compiled and its seccomp filter tables are
-checked, but no sandbox has been run.
+checked, but no sandbox has been run. What is done for Linux 5.15, Fedora, RHEL, NixOS and gVisor's
+_gvisor-bin_ follows their documented layouts, and has not run on them.
 
 # DOCTOR
 
@@ -83,7 +84,8 @@ run's usage. This mode is called the watchdog. *--strict* refuses to run in it.
 	mapped in. It takes no samples while *agentrun* is stopped. To contain a program that
 	deliberately tries to exhaust the host's memory, you need a cgroup.
 
-	System V IPC is refused. *memfd_create*(2) returns a file on the size-limited tmpfs, or
+	System V IPC is refused, except shared memory segments of under 256 bytes, which PostgreSQL
+	needs. *memfd_create*(2) returns a file on the size-limited tmpfs, or
 	fails with ENOSYS if the program asks for sealing.
 
 *Processes*

@@ -37,8 +37,14 @@ owner. File modes apply in both cases.
 
 Commands are looked up on the image's *PATH*. The image's environment variables replace *agentrun*'s
 built-in defaults, but not a value that you changed with *-e* or a policy file. The image's user,
-*HOME* and entry point are ignored, and only a session uses its working directory.
-*--tool* is refused.
+*HOME* and entry point are ignored, and *--tool* is refused.
+
+The image's working directory, if it has one, takes the place of _/sandbox_: the command starts
+there, and the result lists the changes there. *-w*, or a *-C* that leads elsewhere, overrides that.
+
+Before Linux 6.6, an overlay cannot remove or move a folder of the image. There, an image of up to
+200M and 20,000 files is copied into memory for each run instead. *--workspace-mode* *copy* or
+*overlay* decides that for any size. A warm sandbox always uses the overlay.
 
 In the result, *audit.rootfs* is *host*, the directory's path, or _NAME_*@sha256:*_HEX_. _HEX_ is
 the digest of the image's configuration, which is the same as Docker's image id. For a plain tarball

@@ -7,6 +7,7 @@
 #include "base/text/text.h"
 #include "config/sections.h"
 #include "config/workspace/git_setup.h"
+#include "sandbox/files/mount_sources.h"
 
 struct sandbox_spec spec_from_request(const struct request *request, const char *id) {
 	const struct policy *policy = &request->policy;
@@ -38,6 +39,7 @@ struct sandbox_spec spec_from_request(const struct request *request, const char 
 		.has_terminal = request->is_shell,
 		.template = request->template,
 	};
+	spec.copies_base = mount_sources_must_copy_base(&spec);
 	policy_collect(policy, "base", "show", &spec.base_shown);
 	policy_collect(policy, "base", "generated", &spec.base_generated);
 	policy_collect(policy, "base", "hide", &spec.base_hidden);

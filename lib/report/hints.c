@@ -104,8 +104,8 @@ static void add_stderr_hints(struct result *result) {
 		strlist_add(&result->hints, "ls cannot look at files under a runsc as old as Debian 12's; "
 		                            "use find or echo *, or upgrade runsc.");
 	if (!proc_kernel_is_at_least(6, 6) && stderr_contains(result, "Input/output error"))
-		strlist_add(&result->hints, "Before Linux 6.6, a folder of the base system cannot be "
-		                            "removed or moved; those in the working directory can.");
+		strlist_add(&result->hints, "Before Linux 6.6, a folder of a large or warm --rootfs cannot "
+		                            "be removed or moved; add --workspace-mode copy.");
 	if (result->enforced.sandbox.needs_rebuilds &&
 	    (stderr_contains(result, "Value too large") || stderr_contains(result, "cross-device") ||
 	     stderr_contains(result, "Permission denied")))

@@ -205,6 +205,7 @@ static int build(struct warm *warm, const struct template *template, size_t fork
 		warm->trial.template = template;
 	*spec = spec_from_request(&warm->trial, warm->record.id);
 	spec->is_prestarted = true;
+	spec->copies_base = false;
 	spec->workspace_mode = WORKSPACE_COPY;
 	spec->limits.cpu_time_ms = 0;
 	if (forks > 0) {

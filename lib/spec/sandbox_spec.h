@@ -48,6 +48,7 @@ struct sandbox_spec {
 	/* The root. */
 	const char *base;   /* a folder, or NULL for the host's own system */
 	bool base_is_image; /* it is in agentrun's store, where nothing is mounted */
+	bool copies_base;   /* into the root's upper layer, so that it is no lower one */
 	struct strlist base_shown, base_generated, base_hidden;
 	const struct builtin_file *skeleton; /* ends with a zeroed row */
 	const struct git_settings *git;
@@ -82,7 +83,8 @@ struct sandbox_spec {
 
 /* Whether the supervisor has files to copy in while init builds the root. */
 static inline bool spec_copies_at_create(const struct sandbox_spec *spec) {
-	return !spec->is_prestarted && spec->grants.count + spec->given_count > (spec->base ? 1U : 0U);
+	return !spec->is_prestarted &&
+	       spec->grants.count + spec->given_count > (spec->base && !spec->copies_base ? 1U : 0U);
 }
 
 static inline const struct strlist *spec_masks(const struct sandbox_spec *spec,

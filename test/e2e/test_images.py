@@ -18,6 +18,7 @@ OTHER_FORMS = """
     skopeo --insecure-policy --tmpdir . copy -q oci:oci:latest docker-archive:real.tar
 """
 READ_OWN = "-f raw -l sh -c 'read a </etc/own; echo $a'"
+KERNEL = tuple(int(part) for part in os.uname().release.split(".")[:2])
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +68,7 @@ def test_a_run_has_the_images_files_and_variables_and_nothing_of_the_hosts(host,
     host.sh("agentrun image import one $A/oci")
     run = agentrun(host, "--rootfs", "one", "-e", "KEPT=mine", "--", "hello")
     assert output(run) == "image mine /opt/bin:/bin\n"
-    assert run.audit["mounts"][0]["method"] == "overlay"
+    assert run.audit["mounts"][0]["method"] == ("overlay" if KERNEL >= (6, 6) else "copy")
     assert run.audit["rootfs"] == "one@" + (archives / "id").read_text()
 
     script = "echo new >/etc/own && read a </etc/own && echo $a /usr/* >f"
@@ -206,3 +207,12 @@ def test_an_images_own_roots_variable_does_not_hide_the_runs(host, archives, sto
     script, rule = "echo $SSL_CERT_FILE", ("--allow-http", "GET localhost:1/")
     assert output(in_shell(host, script, "--rootfs", "p")) == "/own.pem\n"
     assert output(in_shell(host, script, "--rootfs", "p", *rule)) == "/etc/agentrun/roots.pem\n"
+
+
+@pytest.mark.parametrize("old_kernel", ["", "strace -o /dev/null -e inject=fgetxattr:error=EOPNOTSUPP"])
+def test_an_images_folders_can_be_removed_and_moved(host, archives, store, old_kernel):
+    host.sh("agentrun image import p $A/platforms")
+    script = "rm -r /o; mv /d /e; mkdir /o; echo /o/* /e/* /d*; read a </etc/passwd; echo $a"
+    run = host.try_sh(f"{old_kernel} agentrun --rootfs p -- sh -ec '{script}'")
+    assert output(run).startswith("/o/* /e/old /dev\nroot:")
+    assert not old_kernel or run.audit["mounts"][0]["method"] == "copy"

@@ -108,11 +108,12 @@ static int grant_path(struct request *request, enum grant_kind kind, const char 
 }
 
 static int check_needs_workspace(const struct request *request, struct error *err) {
-	const char *option = request->applies                            ? "--apply"
-	                     : request->hidden.count > 0                 ? "--hide"
-	                     : request->shown.count > 0                  ? "--show"
-	                     : request->workspace_mode != WORKSPACE_AUTO ? "--workspace-mode"
-	                                                                 : NULL;
+	const char *option = request->applies            ? "--apply"
+	                     : request->hidden.count > 0 ? "--hide"
+	                     : request->shown.count > 0  ? "--show"
+	                     : request->workspace_mode != WORKSPACE_AUTO && !request->base
+	                         ? "--workspace-mode"
+	                         : NULL;
 	if (!option)
 		return 0;
 	error_set(err, ERROR_USAGE, "%s needs a workspace", option);

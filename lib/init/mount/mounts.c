@@ -183,8 +183,10 @@ int mounts_make_root(struct init_state *init, struct error *err) {
 	/* The skeleton is above the image in the overlay, so a symlink in the image cannot redirect a
 	 * mount point. */
 	auto_close int packaged = take_fd(&init->packaged);
-	auto_free char *lowest = packaged >= 0 ? xasprintf(":/proc/self/fd/%d", packaged)
-	                                       : xstrdup(init->spec->base ? ":" SHARES_BASE : "");
+	auto_free char *lowest =
+		packaged >= 0
+			? xasprintf(":/proc/self/fd/%d", packaged)
+			: xstrdup(init->spec->base && !init->spec->copies_base ? ":" SHARES_BASE : "");
 	auto_free char *layers = xasprintf(
 		"userxattr,lowerdir=base:cached%s,upperdir=scratch/upper,workdir=scratch/work", lowest);
 	if (place_new("overlay", "root", INERT, layers, err) < 0 ||

@@ -77,6 +77,8 @@ static int try_overlay(const struct init_state *init, size_t index, const char *
 /* Stages the --rootfs folder, which becomes a lower layer of the root's overlay. */
 static int stage_base(struct init_state *init, size_t index, struct error *err) {
 	auto_close int tree = take_fd(&init->trees[index]);
+	if (init->spec->copies_base)
+		return 0;
 	if (init->methods[index] != SHARE_OVERLAY) {
 		error_set(err, ERROR_HOST, "%.400s cannot be a layer of an overlay", init->spec->base);
 		return error_hint(err, "keep it on a local disk, with nothing mounted in it");

@@ -9,6 +9,7 @@
 #include "base/text/text.h"
 #include "files/copy.h"
 #include "init/mount/shares.h"
+#include "sandbox/root/skeleton.h"
 #include "spec/layout.h"
 
 struct copying {
@@ -47,12 +48,22 @@ static int copy_in_overlay(const struct copying *work, size_t index, struct erro
 	return work->files->workdir.merged < 0 ? error_host(err, "open the workspace's overlay") : 0;
 }
 
+static int copy_in_base(struct copying *work, struct error *err) {
+	auto_close int image = open(work->spec->base, O_PATH | O_CLOEXEC),
+				   upper = beneath_open(work->scratch, "upper", O_RDONLY);
+	auto_strlist struct strlist own = { 0 };
+	skeleton_list_own(work->spec, image, &own);
+	return copy_tree(work->spec->base, &(struct copy){ upper, "", .masks = &own }, err);
+}
+
 static int copy_in_share(struct copying *work, size_t index, struct error *err) {
 	const struct grants *grants = &work->spec->grants;
 	const struct grant *grant = &grants->items[index];
 	const enum share_method method = work->report->methods[index];
 	struct baseline *baseline = baseline_of(work, grant);
-	if (grant->kind == GRANT_BASE || (baseline && work->spec->store))
+	if (grant->kind == GRANT_BASE)
+		return work->spec->copies_base ? copy_in_base(work, err) : 0;
+	if (baseline && work->spec->store)
 		return 0;
 	if (method != SHARE_COPY && method != SHARE_OVERLAY && method != SHARE_FILE_COPY)
 		return 0;

@@ -44,7 +44,8 @@ static void search_in(int scratch, const char *folder, const char *top, struct s
 
 void lost_writes_find(int scratch, const struct sandbox_spec *spec, char *path, size_t size) {
 	struct search search = { 0 };
-	search_in(scratch, "upper", "", &search);
+	if (!spec->copies_base)
+		search_in(scratch, "upper", "", &search);
 	search_in(scratch, "home", LAYOUT_HOME, &search);
 	/* Files in /tmp are meant to go, but not those beside a workspace that is there. */
 	auto_free char *parent = path_absolute(spec->workdir, "..");

@@ -15,6 +15,8 @@
 
 /* A copy this small costs some tens of milliseconds, and has none of an overlay's oddities. */
 enum { SMALL_ENTRIES = 1000, SMALL_BYTES = 16 << 20 };
+/* A base this large takes some tenths of a second. */
+enum { BASE_ENTRIES = 20000, BASE_BYTES = 200 << 20 };
 /* How many entries of a larger tree are checked for another owner. That takes a few
  * milliseconds. */
 enum { SEARCHED_ENTRIES = 3000 };
@@ -126,6 +128,17 @@ bool mount_sources_would_copy(const struct sandbox_spec *spec, const struct gran
 	       wants_overlay(spec, grant, &identity, &info, &err) == 0;
 }
 
+bool mount_sources_must_copy_base(const struct sandbox_spec *spec) {
+	if (!spec->base || spec->workspace_mode == WORKSPACE_OVERLAY || tmpfs_has_user_attributes())
+		return false;
+	if (spec->workspace_mode == WORKSPACE_COPY ||
+	    (geteuid() == 0 && !proc_kernel_is_at_least(5, 19)))
+		return true;
+	struct survey survey = { BASE_ENTRIES, .most_bytes = BASE_BYTES };
+	auto_close int top = open(spec->base, O_PATH | O_CLOEXEC);
+	return copy_survey(top, &survey, &(struct error){ 0 }) == 0 && survey.is_whole;
+}
+
 static int open_source(struct init_state *init, size_t index, const struct host_identity *identity,
                        const char *mountinfo, struct error *err) {
 	const struct grant *grant = &init->spec->grants.items[index];
@@ -136,7 +149,12 @@ static int open_source(struct init_state *init, size_t index, const struct host_
 	}
 	const int suits = wants_overlay(init->spec, grant, identity, &info, err);
 	init->methods[index] = SHARE_COPY;
-	if (suits <= 0 || mountinfo_has_mount_in(mountinfo, grant->source))
+	const bool has_mounts = mountinfo_has_mount_in(mountinfo, grant->source);
+	if (grant->kind == GRANT_BASE && has_mounts) {
+		error_set(err, ERROR_HOST, "%.400s cannot be a layer of an overlay", grant->source);
+		return error_hint(err, "keep it on a local disk, with nothing mounted in it");
+	}
+	if (suits <= 0 || has_mounts || (grant->kind == GRANT_BASE && init->spec->copies_base))
 		return suits < 0 ? -1 : 0;
 	if (identity->is_callers || (init->trees[index] = open_as_root(grant, &info, identity)) >= 0)
 		init->methods[index] = S_ISDIR(info.st_mode) ? SHARE_OVERLAY : SHARE_BIND;

@@ -12,3 +12,6 @@ int mount_sources_open(struct init_state *init, const struct host_identity *iden
  * missing tmpfs xattrs. */
 bool mount_sources_would_copy(const struct sandbox_spec *spec, const struct grant *grant);
 void mount_sources_close(struct init_state *init);
+/* Whether `spec`'s base must be copied: on old kernels, an overlay cannot remove or move its
+ * folders, and root cannot make it the sandbox user's. */
+bool mount_sources_must_copy_base(const struct sandbox_spec *spec);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/io/beneath.h"
 #include "base/io/file.h"
 #include "base/text/text.h"
 #include "spec/layout.h"
@@ -126,4 +127,16 @@ int skeleton_write(int top, const struct sandbox_spec *spec, bool is_shared, str
 	if (add_folders(top, folders_without_image, COUNT_OF(folders_without_image), err) < 0)
 		return -1;
 	return skeleton_add_system(top, PLAN_TREE, plan, err);
+}
+
+void skeleton_list_own(const struct sandbox_spec *spec, int image, struct strlist *paths) {
+	struct stat info;
+	strlist_split(paths, "dev proc sys etc/agentrun", " ");
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (beneath_stat(image, folders[i] + 1, &info) < 0 || !S_ISDIR(info.st_mode))
+			strlist_add(paths, folders[i] + 1);
+	for (size_t i = 0; i < COUNT_OF(links); i++)
+		strlist_add(paths, links[i].path);
+	for (const struct builtin_file *file = spec->skeleton; file->path; file++)
+		strlist_add(paths, file->path);
 }

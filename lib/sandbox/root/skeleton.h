@@ -21,3 +21,6 @@ int skeleton_add_mount(int top, const char *path, enum plan_entry kind, struct b
 int skeleton_add_devices(int top, struct error *err);
 /* Adds the host paths that a pattern of base.show matches. */
 int skeleton_expand(const char *pattern, struct strlist *paths, struct error *err);
+/* Adds the paths of the folder `image` that must not cover the skeleton's, without the first slash.
+ */
+void skeleton_list_own(const struct sandbox_spec *spec, int image, struct strlist *paths);
