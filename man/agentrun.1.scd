@@ -385,6 +385,9 @@ added "plot.png", 913 bytes
 hint: The sandbox refused to look up pypi.org; ...
 ```
 
+Caches such as _\_\_pycache\_\__ and the files that git ignores are one count, and git's own data is
+one line. A clean run adds about 100 bytes to its output, or less.
+
 If the program succeeded but its changes could not be applied, the status is *not applied*. After
 any other failure of *agentrun* itself, the status is *error*. With *--audit-log*, a last line
 *log:* _SEQ SHA256_ gives the number and hash of the run's log record.
