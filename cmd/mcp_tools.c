@@ -54,8 +54,8 @@ static void key_files_by_path(cJSON *files) {
 	cJSON_ArrayForEach(item, files) {
 		const char *path = json_string(json_member(item, "path"));
 		const cJSON *content = json_member(item, "content");
-		if (!path || !content || cJSON_GetArraySize(files) > GIVEN_FILES_MAX ||
-		    json_member(keyed, path))
+		if (!path || !content || cJSON_GetArraySize(item) != 2 ||
+		    cJSON_GetArraySize(files) > GIVEN_FILES_MAX || json_member(keyed, path))
 			return;
 		json_put_copied(keyed, path, xcheck(cJSON_Duplicate(content, true)));
 	}
@@ -72,6 +72,12 @@ static bool is_known(const struct mcp_tool *tool, const char *name) {
 	                                       !text_has_word("tenant request_id", " ", name));
 }
 
+/* Gemini CLI adds wait_for_previous for its own use. */
+static bool is_idle(const struct mcp_tool *tool, const cJSON *member) {
+	return text_equal(member->string, "wait_for_previous") ||
+	       (is_empty(member) && !text_has_word(tool->required, " ", member->string));
+}
+
 const cJSON *mcp_tools_arguments(cJSON *message, struct strlist *warnings) {
 	enum { NAMES_SHOWN = 200 };
 	cJSON *params = cJSON_GetObjectItemCaseSensitive(message, "params");
@@ -81,16 +87,13 @@ const cJSON *mcp_tools_arguments(cJSON *message, struct strlist *warnings) {
 	for (cJSON *member = tool && arguments ? arguments->child : NULL, *next; member;
 	     member = next) {
 		const char *name = member->string;
-		/* Gemini CLI adds this one for its own use. */
-		const bool is_idle = text_equal(name, "wait_for_previous") ||
-		                     (is_empty(member) && !text_has_word(tool->required, " ", name));
 		next = member->next;
-		if (!is_idle && !is_known(tool, name) && ignored.size < NAMES_SHOWN) {
+		if (!is_idle(tool, member) && !is_known(tool, name) && ignored.size < NAMES_SHOWN) {
 			buffer_add_text(&ignored, ignored.size > 0 ? ", \"" : "\"");
 			escape_json(&ignored, name, strnlen(name, NAMES_SHOWN));
 			buffer_add_text(&ignored, "\"");
 		}
-		if (is_idle || !is_known(tool, name))
+		if (is_idle(tool, member) || !is_known(tool, name))
 			cJSON_Delete(cJSON_DetachItemViaPointer(arguments, member));
 	}
 	if (ignored.size > 0)
@@ -108,6 +111,14 @@ int mcp_tools_check(const struct mcp_tool *tool, const cJSON *arguments, struct 
 			auto_free char *required = strlist_join(&names, " and ");
 			error_set(err, ERROR_USAGE, "%s needs the argument %s", tool->name, names.items[i]);
 			return error_hint(err, "give it %s", required);
+		}
+	}
+	/* An argument such as "append" must not be ignored, or the file would be lost. */
+	for (const cJSON *member = arguments ? arguments->child : NULL;
+	     member && tool->kind == TOOL_WRITE; member = member->next) {
+		if (!is_idle(tool, member) && !is_known(tool, member->string)) {
+			error_set(err, ERROR_USAGE, "%s has no argument %.100s", tool->name, member->string);
+			return error_hint(err, "it takes path, content and cwd, and replaces the whole file");
 		}
 	}
 	return 0;

@@ -87,7 +87,7 @@ Neither option masks credentials. A run may have 128 inputs and mounts in total.
 *cargo* and *go*. If one is outside the base system, *agentrun* mounts it read-only and puts its
 directory on the sandbox's *PATH*, in your order. It also follows the command's symlinks, _#!_ line
 and _pyvenv.cfg_ to find what else the command needs. It does so for a venv at the top of the
-workspace too, and for *JAVA_HOME*, *VIRTUAL_ENV* and *CONDA_PREFIX*, which it passes on.
+workspace or of *-C*, but without its base Python's _site-packages_; and for *JAVA_HOME*, *VIRTUAL_ENV* and *CONDA_PREFIX*, which it passes on.
 
 - If the command is in an installation prefix, such as a venv, a conda environment, an nvm version
   or _/opt/NAME_, *agentrun* mounts _bin_, _lib_, _include_, _share_ and the other subdirectories in
@@ -95,6 +95,8 @@ workspace too, and for *JAVA_HOME*, *VIRTUAL_ENV* and *CONDA_PREFIX*, which it p
   credential files at its top level.
 - If the prefix is a home directory, _~/.local_ or _~/.cargo_, it mounts only the command's own
   file.
+- A usual command that you did not name brings its prefix only if that looks like an installation.
+  A script of your own is left out, and a hint says so.
 - If the command is in _/nix/store_, and always on NixOS, it mounts the whole store.
 - It never runs a version manager's shim. It works out the selected version as pyenv, rbenv, nodenv,
   goenv, jenv, asdf, mise or rustup would. If that is not installed, or the shim is another
@@ -103,8 +105,8 @@ workspace too, and for *JAVA_HOME*, *VIRTUAL_ENV* and *CONDA_PREFIX*, which it p
   is an installation of Python, Node, Rust, Java or Go.
 
 Name any other command that the program will start with *--tool*. If one is missing, a hint says so.
-If you set *-e PATH=...*, *agentrun* does not look commands up on the host. A run with *--cases*, or
-of a command such as *cat* that starts no other, brings only what it names. A locked run, *batch* and
+If you set *-e PATH=...*, *agentrun* does not look commands up on the host. A compiled program with
+*--cases*, or a command such as *cat* that starts no other, brings only what it names. A locked run, *batch* and
 *mcp* without a session bring only each *--tool*; the two servers say what they leave out.
 
 Stores of packages, such as _~/.m2_ and _~/.cargo/registry_, may hold private code and are not

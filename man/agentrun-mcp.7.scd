@@ -31,7 +31,7 @@ Without a session, files that a call writes are discarded, unless the server has
 *agentrun-batch*(7) except *tenant* and *request_id*. That page also describes *--warm* and
 *--preload*. *files* may also be a list of objects with a *path* and a *content*, as the schema has
 it for OpenAI's strict mode. An empty argument counts as absent. An unknown one is ignored, and a
-hint says so.
+hint says so; only *write_file* refuses it.
 
 The tool descriptions that the client receives state this server's actual limits, grants and
 installed languages.

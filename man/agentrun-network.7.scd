@@ -74,7 +74,7 @@ subdomains), addresses, CIDR blocks or *\**. The proxy resolves names itself, so
 not apply, and it is up to the proxy to refuse private addresses.
 
 If *http_proxy* or *HTTP_PROXY* is set, port 80 goes to that proxy as ordinary requests instead, and
-carries nothing but HTTP. A proxy's name with no dot is completed from the search list.
+carries nothing but HTTP; but not for a name that *--resolve* pins. A proxy's name with no dot is completed from the search list.
 
 # HTTP RULES
 
@@ -131,8 +131,8 @@ limit (see *LIMITS*) keeps the command from running, requests get its last value
 
 In responses and WebSocket messages from _HOST_, the gateway overwrites each secret with asterisks.
 It finds the secret in plain form or in base64, even if its punctuation is JSON-escaped or
-URL-escaped. If a body or a message ends within a secret's length of what looks like its first three
-characters, all from there is overwritten. To make this possible, the gateway asks for uncompressed responses, and refuses a
+URL-escaped. If a body or a message ends in a word that starts with a secret's first three characters,
+and is no longer than it, that word is overwritten. To make this possible, the gateway asks for uncompressed responses, and refuses a
 response that is compressed anyway. It also overwrites the last 512 values that *--secret-cmd* has
 replaced, which covers at least an hour. Scrubbing takes time in proportion to their number.
 

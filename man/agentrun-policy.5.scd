@@ -126,6 +126,7 @@ These keys have no corresponding option:
 	  new directory that contains it is held.
 	- *toolchains.parts*: the parts of a toolchain's directory that are mounted.
 	- *toolchains.proofs*: paths whose presence identifies a directory as a toolchain.
+	- *toolchains.signs*: further such paths, for a usual command on your *PATH*.
 	- *toolchains.usual*: the commands whose toolchains every run brings from your *PATH*.
 	  *toolchains.sessions* adds more for a session.
 	- *toolchains.plain*: commands that start no others, and so need none of those.

@@ -13,7 +13,7 @@ const struct section sections[] = {
 	{ "masks", "credentials examples", "names to mask at the top of a workspace, and exceptions" },
 	{ "hold", "harmless names whole",
 	  "dot files that are not held, other names that are, and names that hold their whole folder" },
-	{ "toolchains", "parts proofs usual sessions plain",
+	{ "toolchains", "parts proofs signs usual sessions plain",
 	  "what is mounted of a toolchain, what shows it to be one, the commands that every run "
 	  "brings, further ones for a session, and those that need none" },
 	{ "syscalls", "allow deny absent ignored", "how system calls are answered" },

@@ -224,7 +224,12 @@ static int take_files(struct request *request, const cJSON *value, struct error 
 		"map up to 1000 relative paths, at most 32 deep and with no \"..\", to text or to "
 		"{\"base64\": \"...\"}";
 	if (!cJSON_IsObject(value) || cJSON_GetArraySize(value) > GIVEN_FILES_MAX)
-		return refuse_member("\"files\" is no object, or has too many", fix, err);
+		return refuse_member(
+			"\"files\" is not understood, or has too many",
+			cJSON_IsArray(value) && text_equal(request->service.name ?: "", "mcp")
+				? "list up to 1000 objects with only a \"path\" of their own and a \"content\""
+				: fix,
+			err);
 	for (const cJSON *item = value->child; item; item = item->next) {
 		const char *path = item->string + (text_starts_with(item->string, "./") ? 2 : 0);
 		request->given = xgrow(request->given, request->given_count, sizeof *request->given);

@@ -1,5 +1,7 @@
 #include "config/stacked.h"
 
+#include <string.h>
+
 #include "base/text/text.h"
 #include "config/options.h"
 #include "config/settings.h"
@@ -24,6 +26,10 @@ static void list_dropped(const struct policy *policy, const struct strlist *caps
 			if (!text_has_word("$schema version extends", " ", key->string) &&
 			    !strlist_has(caps, key->string) && !strlist_has(dropped, key->string))
 				strlist_add(dropped, key->string);
+	/* A built-in policy's settings lack its calls, which are compiled already. */
+	const struct builtin_policy *top = policy->layers[policy->depth - 1].builtin;
+	if (top && strstr(top->text, "\"syscalls\"") && !strlist_has(dropped, "syscalls"))
+		strlist_add(dropped, "syscalls");
 }
 
 static int keep_caps_of(struct request *request, const char *name, struct error *err) {

@@ -36,7 +36,8 @@ static bool edits_ignore_rules(const struct change_set *set) {
 	return false;
 }
 
-bool changes_text(const struct change_set *set, const char *workspace, struct strlist *lines) {
+bool changes_text(const struct change_set *set, const char *workspace, bool is_discarded,
+                  struct strlist *lines) {
 	size_t count = 0, named = 0, minor = 0, gits = 0, gits_held = 0;
 	auto_free struct change **listed = changes_listed(set, &count);
 	auto_free bool *is_ignored = ignored_find(edits_ignore_rules(set) ? NULL : workspace, set);
@@ -57,7 +58,8 @@ bool changes_text(const struct change_set *set, const char *workspace, struct st
 	if (gits + gits_held > 0)
 		strlist_adopt(lines, xasprintf("git's data changed%s", gits_held > 0 ? ", held" : ""));
 	if (minor > 0)
-		strlist_adopt(lines, xasprintf("%zu cached or ignored %s changed", minor,
-		                               minor == 1 ? "file" : "files"));
+		strlist_adopt(lines,
+		              xasprintf("%zu cached or ignored %s %s", minor, minor == 1 ? "file" : "files",
+		                        is_discarded ? "discarded" : "changed"));
 	return named + gits + gits_held > 0;
 }

@@ -90,10 +90,15 @@ static bool stderr_contains(const struct result *result, const char *words) {
  * the exit. The program can print anything, so this never adds to limits_hit. */
 static void add_stderr_hints(struct result *result) {
 	if (stderr_contains(result, "Read-only file system") || stderr_contains(result, "EROFS"))
-		strlist_add(&result->hints, "The system and the tools are read-only; write in the working "
-		                            "directory, or install into a venv there.");
+		strlist_add(&result->hints, "The system, the tools and given mounts are read-only; write, "
+		                            "or make a venv, in the working directory.");
+	if (result->enforced.lacks_packaged_files && stderr_contains(result, "/etc/"))
+		strlist_add(&result->hints,
+		            "The sandbox lacks the packages' files in /etc, since agentrun has no place to "
+		            "keep them; set XDG_STATE_HOME to a folder of yours on a local disk.");
 	/* Every refusal but those of the sandbox's own loopback is in the egress log. */
-	if (!(result->egress && result->egress->refused_count + result->egress->allowed_count > 0) &&
+	if (!(result->egress && result->egress->refused_count > 0) &&
+	    !stderr_contains(result, ".sock") &&
 	    (stderr_contains(result, "onnection refused") || stderr_contains(result, "ECONNREFUSED") ||
 	     stderr_contains(result, "Failed to connect to ")))
 		strlist_add(

@@ -88,11 +88,13 @@ static void add_stream(struct summary *summary, const char *name,
 static void add_files(struct summary *summary, const struct request *request,
                       const struct change_set *set) {
 	auto_strlist struct strlist lines = { 0 };
-	const bool has_work = changes_text(set, request->workspace ? request->workdir : NULL, &lines);
+	const bool is_discarded =
+		request->workspace && !request->session.name && !request_writes_changes(request);
+	const bool has_work =
+		changes_text(set, request->workspace ? request->workdir : NULL, is_discarded, &lines);
 	for (size_t i = 0; i < lines.count; i++)
 		add_line(summary, "%s", lines.items[i]);
-	if (has_work && request->workspace && !request->session.name &&
-	    !request_writes_changes(request))
+	if (has_work && is_discarded)
 		add_line(summary, "hint: the changes were discarded%s",
 		         request->is_locked ? "" : "; --apply keeps them");
 }

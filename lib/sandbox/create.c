@@ -125,6 +125,7 @@ int create_init(struct sandbox *sandbox, struct error *err) {
 	auto_close int gateway = take_fd(&sandbox->gateway.inits_end);
 	auto_free char *cache = root_cache_open(&sandbox->cache);
 	auto_free char *packaged = packaged_open(sandbox->spec, &sandbox->cache.packaged);
+	sandbox->report.enforced.lacks_packaged_files = !packaged && !sandbox->spec->base;
 	struct init_state init = { .spec = sandbox->spec,
 		                       .cache_path = cache,
 		                       .cache = -1,

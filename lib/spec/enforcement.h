@@ -27,8 +27,9 @@ struct enforcement {
 	struct error why_no_cgroup; /* set if any of those is a fallback */
 	bool records_syscalls;
 	bool has_gateway;
-	bool is_session;     /* its files are on disk, and each command has a CPU time of its own */
-	const char *kernel;  /* what the program's system calls reach */
+	bool is_session;    /* its files are on disk, and each command has a CPU time of its own */
+	const char *kernel; /* what the program's system calls reach */
+	bool lacks_packaged_files;
 	bool has_guest;      /* the program runs on a guest kernel, so refusals are not recorded */
 	bool has_pid_rlimit; /* the guest counts processes exactly, with the host's cap as a backstop */
 	struct readiness sandbox;

@@ -145,9 +145,8 @@ write("id", digest(config_of(layers)).encode())
 write("saved.tar", saved(layers, config_of(layers)))
 write("plain.tar", base)
 
-tools = {entry[0]: entry for name in ("rm", "mv", "mkdir") for entry in program(f"/bin/{name}")}
 sources = folder("testbed"), file("testbed/a", b"1"), file("testbed/main.sh", b"2")
-project = [base, tar(*sources, *tools.values(), link("etc/passwd", "own"))]
+project = [base, tar(*sources)]
 settings = {"WorkingDir": "/testbed", "Env": ["PATH=/bin", "SSL_CERT_FILE=/own.pem"]}
 layout("platforms", project, config_of(project, **settings))
 with open("platforms/index.json") as index:

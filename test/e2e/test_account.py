@@ -16,9 +16,9 @@ def test_a_clean_run_adds_about_100_bytes(host):
     write(host.ws, {"a.py": "", ".gitignore": "*.log\n"})
     host.sh(REPOSITORY)
     script = "mkdir __pycache__ .x_cache; touch __pycache__/a.pyc .x_cache/a a.log; git status -s >&-"
-    for options in [], ["--apply"]:
+    for options, fate in ([], "discarded\n"), (["--apply"], "changed\n"):
         text = account(host, f"{script}; echo passed", *options)
-        assert text.endswith("3 cached or ignored files changed\n"), text
+        assert text.endswith("3 cached or ignored files " + fate), text
         assert len(text) - len("passed\n") <= 105
 
 
@@ -44,6 +44,7 @@ def test_a_program_cannot_ignore_its_own_changes(host):
     ("echo a >../a", '/a" is outside'),
     ("echo a >/tmp/a; mkdir ~/.cache; echo a >~/.cache/a", None),
     ("echo a >/usr/a", "read-only"),
+    ("echo /etc/passwd: user not found >&2; false", None),
     ("bash -c ': </dev/tcp/127.0.0.1/5432'", "--host-port"),
 ])
 def test_what_stops_an_agent_gets_one_hint(host, script, hint):
@@ -102,3 +103,4 @@ def test_a_later_policy_keeps_an_earlier_ones_caps_and_nothing_else(host):
     assert seen("build", "default") == (30000, 256, "", "")
     *caps, hint = seen("build", "p.json", "debug")
     assert caps == [1800000, 7, ""] and "not its env" in hint
+    assert "not its syscalls" in seen("strict", "build")[3]

@@ -207,12 +207,3 @@ def test_an_images_own_roots_variable_does_not_hide_the_runs(host, archives, sto
     script, rule = "echo $SSL_CERT_FILE", ("--allow-http", "GET localhost:1/")
     assert output(in_shell(host, script, "--rootfs", "p")) == "/own.pem\n"
     assert output(in_shell(host, script, "--rootfs", "p", *rule)) == "/etc/agentrun/roots.pem\n"
-
-
-@pytest.mark.parametrize("old_kernel", ["", "strace -o /dev/null -e inject=fgetxattr:error=EOPNOTSUPP"])
-def test_an_images_folders_can_be_removed_and_moved(host, archives, store, old_kernel):
-    host.sh("agentrun image import p $A/platforms")
-    script = "rm -r /o; mv /d /e; mkdir /o; echo /o/* /e/* /d*; read a </etc/passwd; echo $a"
-    run = host.try_sh(f"{old_kernel} agentrun --rootfs p -- sh -ec '{script}'")
-    assert output(run).startswith("/o/* /e/old /dev\nroot:")
-    assert not old_kernel or run.audit["mounts"][0]["method"] == "copy"

@@ -281,6 +281,7 @@ def test_a_bad_call_is_a_tool_error(session):
         ("write_file", {"path": "fifo", "content": ""}, "not a regular file"),
         ("write_file", {"path": "f", "content": None}, "not understood"),
         ("write_file", {"path": "/usr/f", "content": ""}, "Read-only"),
+        ("write_file", {"path": "f", "content": "", "append": True}, "no argument append"),
         ("list_files", {"path": "fifo"}, "no such folder"),
     ]:
         answer = server.call(tool, **arguments)

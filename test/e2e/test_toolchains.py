@@ -166,6 +166,7 @@ def test_a_shell_or_a_makefile_gets_the_callers_python(host, command):
 
 def test_a_tool_late_on_the_path_hides_none_of_the_systems(host):
     write_programs(host.ws, {"opt/bin/deno": "#!/bin/sh\necho deno", "opt/bin/cat": "#!/bin/false"})
+    write(host.ws, {"opt/package.json": ""})
     run = host.try_sh("PATH=$PATH:$PWD/opt/bin agentrun -- sh -c 'deno | cat'")
     assert output(run) == "deno\n"
 
@@ -236,3 +237,36 @@ def test_pnpm_is_pointed_at_the_store_that_the_project_was_installed_from(host, 
 def test_a_workspace_is_there_under_the_name_that_the_caller_knows(host, named):
     host.sh("mkdir -p disk/project; ln -s disk link; echo text >disk/project/f")
     assert output(host.try_sh(f"cd link/project; agentrun -w {named} -- cat $PWD/f")) == "text\n"
+
+
+def test_a_script_of_the_callers_comes_only_if_it_is_named(host):
+    write_programs(host.ws, {"own/bin/make": "#!/bin/sh\necho own", "own/bin/deploy": "canary"})
+    caller, script = "PATH=$PWD/own/bin:$PATH agentrun", f"make -v | head -c 3; ls {host.ws}/own/bin"
+    run = host.try_sh(f"{caller} -- sh -c '{script}'")
+    assert run.stdout == "GNU" and "--tool make" in run.all_hints
+    assert output(host.try_sh(f"{caller} --tool make -- sh -c '{script}'")) == "owndeploy\nmake\n"
+
+
+def test_a_workspace_gets_a_python_only_through_a_venv_and_without_its_packages(host):
+    install_python(host, "opt/py")
+    (library,) = host.ws.glob("opt/py/lib/python3*")
+    write(library, {"site-packages/private.py": ""})
+    host.sh(f"""
+        mkdir -p project/a/bin project/b/bin; ln -s $PWD/opt/py project/link
+        ln -s $PWD/opt/py/bin/python3 project/a/bin; echo '#!{host.ws}/opt/py/bin/python3' >project/b/bin/python3
+        : >project/b/pyvenv.cfg
+    """)
+    script = f"cd {library} && ls only_here.py site-packages/private.py"
+    assert in_shell(host, script, "-w", "project").stdout == ""
+    write(host.ws, {"project/a/pyvenv.cfg": ""})
+    assert in_shell(host, script, "-w", "project").stdout == "only_here.py\n"
+    assert in_shell(host, script, "-w", "project", "--hide", "a").stdout == ""
+
+
+def test_the_version_is_the_one_chosen_where_the_command_starts(host):
+    for version in "1", "2":
+        write_programs(host.ws, {f".pyenv/versions/{version}/bin/python3": f"#!/bin/sh\necho {version}"})
+    write_programs(host.ws, {".pyenv/shims/python3": "#!/bin/false"})
+    write(host.ws, {"project/.python-version": "1", "project/sub/.python-version": "2"})
+    run = host.try_sh("PATH=$PWD/.pyenv/shims:$PATH agentrun -w project -C sub -- python3")
+    assert output(run) == "2\n"

@@ -30,6 +30,7 @@ DNS = r"""
     ("PUT /{} HTTP/1.1\r\nHost: a.test\r\nContent-Length: 1\r\ncontent-length:1\r\n\r\nz", "z"),
     ("PUT /{} HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n2 \r\nz\n\r\n0 ;a\r\n\r\n",
      r"z\n\r\n"),
+    ("GET /\xe9/{} HTTP/1.1\r\nHost: a.test\r\n\r\n", r"GET /\xe9/"),
     ("GET http://a.test:81/{} HTTP/1.1\r\nHost: a.test\r\n\r\n", "GET /say"),
 ])
 def test_a_plain_grant_relays_odd_requests_and_still_checks_the_next(world, request_, arrives):
@@ -125,3 +126,14 @@ def test_a_stream_that_pauses_after_a_secrets_first_letter_goes_on(world, broker
         while not seen.endswith(b'st\\r\\n'): seen += link.recv(999)
     """, *brokered, "-t", "10s")
     assert run.status == "ok"
+
+
+def test_a_pinned_name_goes_past_http_proxy(world):
+    world.env["http_proxy"] = "proxy:3128"
+    run = in_shell(world, "curl -sS p.test", *allow("p.test"), "--resolve", "p.test=10.1.1.1")
+    assert output(run) == "hello\n"
+
+
+def test_a_word_that_only_contains_a_secrets_start_is_left_alone(world, brokered):
+    world.env["TOKEN"] = "ext-canary"
+    assert output(in_shell(world, "curl -sS https://a.test/charset", *brokered)) == "text"

@@ -116,9 +116,11 @@ static int resolve_shim(const struct manager *manager, const char *root, const c
 	return 0;
 }
 
-/* The quoted string that follows `key` in a simple TOML file, or NULL. */
+/* The quoted string on the line that starts with `key` in a simple TOML file, or NULL. */
 static char *toml_text(const char *text, const char *key) {
-	const char *line = text ? strstr(text, key) : NULL;
+	const char *line = text;
+	while (line && !text_starts_with(line += strspn(line, " \t\n"), key))
+		line = strchr(line, '\n');
 	const char *quote = line ? strpbrk(line, "\"'") : NULL;
 	return quote ? xcheck(strndup(quote + 1, strcspn(quote + 1, "\"'"))) : NULL;
 }

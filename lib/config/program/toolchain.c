@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/io/beneath.h"
 #include "base/io/file.h"
 #include "base/path.h"
 #include "base/text/text.h"
@@ -16,8 +17,12 @@
 enum { STEPS_MAX = 40 };
 #define NIX_STORE "/nix/store"
 
+/* Who asked for what is being followed. */
+enum asker { ASKER_CALLER, ASKER_NOBODY, ASKER_VENV };
+
 struct search {
 	struct request *request;
+	enum asker asker;
 	char *folder; /* where version files are looked for */
 	struct strlist bins;
 	int steps_left; /* bounds the search, since symlinks and #! lines can form loops */
@@ -150,6 +155,48 @@ static void follow_venv(struct search *search, const char *prefix, bool is_trust
 	follow(search, python, is_trusted);
 }
 
+/* The folder's position on the caller's PATH. A folder found through a shim is not on PATH, and
+ * sorts first. */
+static size_t rank_of(const char *bin) {
+	auto_strlist struct strlist folders = { 0 };
+	strlist_split(&folders, getenv("PATH") ?: "", ":");
+	for (size_t i = 0; i < folders.count; i++) {
+		auto_free char *real = realpath(folders.items[i], NULL);
+		if (real && text_equal(real, bin))
+			return i + 1;
+	}
+	return 0;
+}
+
+static bool is_script(const char *file) {
+	auto_free char *start = file_read_start(file);
+	return start && !text_starts_with(start, "\177ELF");
+}
+
+/* A command that nobody named brings its prefix only if that looks like an installation, and not
+ * like a folder of the caller's own scripts. What a shim led to is one, and is not on PATH. */
+static bool grant_file(const struct search *search, const char *file, const char *prefix,
+                       bool is_trusted) {
+	struct request *request = search->request;
+	auto_free char *folder = parent_of(file);
+	const bool is_proven =
+		!is_shared(prefix) && !text_equal(prefix, folder) &&
+		(search->asker == ASKER_VENV ? has(prefix, "lib/python3*/os.py")
+	                                 : has_any(request, prefix, "toolchains", "proofs"));
+	const bool is_whole = search->asker != ASKER_NOBODY || is_proven ||
+	                      has_any(request, prefix, "toolchains", "signs") ||
+	                      (search->steps_left == STEPS_MAX - 1 && rank_of(folder) == 0);
+	struct stat info;
+	if ((!is_trusted && !is_proven) ||
+	    ((!is_whole || (search->asker == ASKER_NOBODY && is_shared(prefix))) &&
+	     lstat(file, &info) == 0 && !S_ISLNK(info.st_mode) && is_script(file)))
+		return false;
+	if (is_whole && !is_shared(prefix))
+		grant_parts(request, prefix);
+	grant(request, file);
+	return true;
+}
+
 /* Grants what is needed to run the file at the absolute `path`. Returns whether that file will be
  * visible in the sandbox. */
 static bool follow(struct search *search, const char *path, bool is_trusted) {
@@ -166,14 +213,8 @@ static bool follow(struct search *search, const char *path, bool is_trusted) {
 	/* What is in there needs its libraries from all over the store. */
 	if (is_trusted && path_is_within(NIX_STORE, file))
 		grant(request, NIX_STORE);
-	if (!is_visible(request, file)) {
-		if (!is_trusted && (is_shared(prefix) || text_equal(prefix, folder) ||
-		                    !has_any(request, prefix, "toolchains", "proofs")))
-			return false;
-		if (!is_shared(prefix))
-			grant_parts(request, prefix);
-		grant(request, file);
-	}
+	if (!is_visible(request, file) && !grant_file(search, file, prefix, is_trusted))
+		return false;
 	if (!is_in_base(file)) {
 		grant_folder_link(request, written, folder);
 		follow_venv(search, prefix, is_trusted);
@@ -183,8 +224,9 @@ static bool follow(struct search *search, const char *path, bool is_trusted) {
 	if (readlink(file, target, sizeof target - 1) > 0) {
 		auto_free char *next =
 			target[0] == '/' ? xstrdup(target) : xasprintf("%s/%s", folder, target);
-		follow(search, next, is_trusted);
-	} else if (!is_in_base(file)) {
+		return follow(search, next, is_trusted) || search->asker != ASKER_NOBODY;
+	}
+	if (!is_in_base(file) && search->asker != ASKER_VENV) {
 		follow_interpreter(search, file, is_trusted);
 	}
 	return true;
@@ -240,6 +282,18 @@ static int grant_command(struct search *search, struct error *err) {
 	return 0;
 }
 
+/* Fails if the system's command of that name would run in place of the caller's. */
+static int grant_usual(struct search *search, const char *name, struct error *err) {
+	auto_free char *found = NULL, *own = NULL, *systems = xasprintf("/usr/bin/%s", name);
+	if (grant_program(search, name, true, &found, err) < 0)
+		return -1;
+	if (found || shims_which(name, search->folder, &own, err) < 0 || !own ||
+	    access(systems, X_OK) < 0)
+		return 0;
+	error_set(err, ERROR_USAGE, "yours is a script, which may need other files");
+	return error_hint(err, "--tool %s brings it", name);
+}
+
 /* A shell, a Makefile or a script may start any command, so the run gets each of the usual ones
  * that the caller's PATH has. One that cannot be had is an error only when --tool names it. */
 static void grant_usual_commands(struct search *search) {
@@ -250,7 +304,6 @@ static void grant_usual_commands(struct search *search) {
 	if (request->session.is_started)
 		policy_collect(&request->policy, "toolchains", "sessions", &names);
 	for (size_t i = 0; i < names.count; i++) {
-		auto_free char *found = NULL;
 		struct error err;
 		if (request->grants.count + GRANTS_OF_ONE > GRANTS_MAX) {
 			strlist_adopt(&request->warnings,
@@ -258,8 +311,7 @@ static void grant_usual_commands(struct search *search) {
 			                        names.items[i]));
 			return;
 		}
-		if (grant_program(search, names.items[i], true, &found, &err) == 0 ||
-		    strlist_has(&faults, err.hint))
+		if (grant_usual(search, names.items[i], &err) == 0 || strlist_has(&faults, err.hint))
 			continue;
 		strlist_add(&faults, err.hint);
 		strlist_adopt(&request->warnings,
@@ -268,15 +320,41 @@ static void grant_usual_commands(struct search *search) {
 	}
 }
 
-/* A script may activate a venv of the workspace, whose Python may be anywhere. */
-static void grant_workspace_venvs(struct search *search) {
-	auto_closedir DIR *top = search->request->workspace ? opendir(search->folder) : NULL;
-	for (const struct dirent *entry; top && (entry = file_next_entry(top));) {
-		auto_free char *python = xasprintf("%s/%s/bin/python3", search->folder, entry->d_name);
+/* A venv does not need the packages of its Python, and a hostile one must not get them. */
+static void mask_packages(struct grant *grant) {
+	auto_closedir DIR *lib = text_ends_with(grant->source, "/lib") ? opendir(grant->source) : NULL;
+	for (const struct dirent *entry; lib && (entry = file_next_entry(lib));) {
+		auto_free char *packages = path_join(entry->d_name, "site-packages");
+		struct stat info;
+		if (beneath_stat(dirfd(lib), packages, &info) == 0 && S_ISDIR(info.st_mode))
+			strlist_add(&grant->masks, packages);
+	}
+}
+
+/* A script may activate a venv in `folder` of the workspace, whose Python may be anywhere.
+ * pyvenv.cfg is a held file, so no run can have left one. */
+static void grant_venvs(struct search *search, const char *folder) {
+	struct request *request = search->request;
+	struct grants *grants = &request->grants;
+	auto_strlist struct strlist earlier = { 0 };
+	auto_close int top = open(request->workdir, O_PATH | O_CLOEXEC);
+	auto_closedir DIR *listing = opendir(folder);
+	for (size_t i = 0; i < grants->count; i++)
+		strlist_add(&earlier, grants->items[i].target);
+	for (const struct dirent *entry;
+	     listing && grants->count < GRANTS_MAX / 2 && (entry = file_next_entry(listing));) {
+		auto_free char *venv = path_join(path_beneath(request->workdir, folder), entry->d_name);
+		auto_free char *settings = path_join(venv, "pyvenv.cfg");
+		auto_free char *python = xasprintf("%s/%s/bin/python3", request->workdir, venv);
+		struct stat info;
 		search->steps_left = STEPS_MAX;
-		if (entry->d_type != DT_REG && search->request->grants.count < GRANTS_MAX / 2)
+		if (entry->d_type != DT_REG && !path_is_within_any(&request->masks, settings) &&
+		    beneath_stat(top, settings, &info) == 0 && S_ISREG(info.st_mode))
 			follow(search, python, false);
 	}
+	for (size_t i = 0; i < grants->count; i++)
+		if (grants->items[i].kind == GRANT_TOOL && !strlist_has(&earlier, grants->items[i].target))
+			mask_packages(&grants->items[i]);
 }
 
 /* Tools go by these variables before PATH. Each is passed on along with the prefix that it names.
@@ -297,39 +375,38 @@ static void grant_named_prefixes(struct search *search) {
 	}
 }
 
-/* Mounts take time, so they are spared where they cannot matter, and in each of many cases. */
+/* Mounts take time, so they are spared where they cannot matter, and in the many cases of a
+ * compiled program. */
 static bool may_start_others(const struct request *request) {
 	auto_strlist struct strlist plain = { 0 };
 	if (request->session.is_started)
 		return true;
 	policy_collect(&request->policy, "toolchains", "plain", &plain);
-	return !request->cases.path && !strlist_has(&plain, basename(request->argv.items[0]));
+	return !(request->cases.path && request->compile.count > 0) &&
+	       !strlist_has(&plain, basename(request->argv.items[0]));
 }
 
-static int grant_callers_tools(struct search *search, struct error *err) {
+/* What was named comes first, and so whole. */
+static int grant_all(struct search *search, struct error *err) {
 	struct request *request = search->request;
-	if (!request->session.is_started && grant_command(search, err) < 0)
+	const bool is_open = !request->is_locked && !request->base;
+	if (is_open && !request->session.is_started && grant_command(search, err) < 0)
 		return -1;
-	if (!may_start_others(request))
+	for (size_t i = 0; i < request->tools.count; i++)
+		if (grant_tool(search, request->tools.items[i], err) < 0)
+			return -1;
+	if (!is_open || !may_start_others(request))
 		return 0;
-	grant_workspace_venvs(search);
 	if (text_equal(request_variable(request, "PATH"), LAYOUT_SYSTEM_PATH)) {
 		grant_named_prefixes(search);
+		search->asker = ASKER_NOBODY;
 		grant_usual_commands(search);
 	}
-	return 0;
-}
-
-/* The folder's position on the caller's PATH. A folder found through a shim is not on PATH, and
- * sorts first. */
-static size_t rank_of(const char *bin) {
-	auto_strlist struct strlist folders = { 0 };
-	strlist_split(&folders, getenv("PATH") ?: "", ":");
-	for (size_t i = 0; i < folders.count; i++) {
-		auto_free char *real = realpath(folders.items[i], NULL);
-		if (real && text_equal(real, bin))
-			return i + 1;
-	}
+	search->asker = ASKER_VENV;
+	if (request->workspace)
+		grant_venvs(search, request->workdir);
+	if (request->workspace && !text_equal(search->folder, request->workdir))
+		grant_venvs(search, search->folder);
 	return 0;
 }
 
@@ -366,11 +443,10 @@ static void grant_nixos(struct request *request) {
 }
 
 int toolchain_prepare(struct request *request, struct error *err) {
-	auto_free char *folder = request->workspace ? xstrdup(request->workdir) : realpath(".", NULL) ?: xstrdup("");
+	const bool starts_below = request->start_dir && is_in_workspace(request, request->start_dir);
+	auto_free char *folder = starts_below ? xstrdup(request->start_dir) : request->workspace ? xstrdup(request->workdir) : realpath(".", NULL) ?: xstrdup("");
 	struct search search = { .request = request, .folder = folder };
-	int outcome = request->is_locked || request->base ? 0 : grant_callers_tools(&search, err);
-	for (size_t i = 0; i < request->tools.count && outcome == 0; i++)
-		outcome = grant_tool(&search, request->tools.items[i], err);
+	const int outcome = grant_all(&search, err);
 	if (search.bins.count > 0)
 		extend_path(request, &search.bins);
 	grant_nixos(request);

@@ -118,10 +118,11 @@ static void release_request(struct connection *connection) {
 static bool read_request(struct connection *connection, struct reader *in) {
 	struct http_reader *request = &connection->exchange.request;
 	auto_buffer struct buffer piece = { 0 }, framed = { 0 };
+	const struct terms *terms = &connection->terms;
+	const bool is_strict = terms->is_narrowed || (terms->is_brokered && !terms->is_forwarded);
 	const enum http_event event =
-		rules_must_read(&connection->terms)
-			? http_read(request, in, &piece)
-			: lenient_read(&connection->exchange.lenient, request, in, &piece);
+		is_strict ? http_read(request, in, &piece)
+				  : lenient_read(&connection->exchange.lenient, request, in, &piece);
 	if (event == HTTP_IS_BAD) {
 		connection_fail(connection, verdict_of(REASON_BAD_REQUEST, "%s", request->fault));
 		return false;

@@ -13,8 +13,14 @@ static void mend_first_line(struct lenient *lenient, const char *line) {
 	const bool is_unknown = length > 0 && !http_is_method(lenient->method) &&
 	                        strcasecmp(lenient->method, "CONNECT") != 0 &&
 	                        !text_equal(lenient->method, "PRI");
-	buffer_printf(&lenient->mended, "%s%s\r\n", is_unknown ? "POST" : lenient->method,
-	              line + length);
+	const char *path = line + length + (line[length] == ' '), *rest = line + length;
+	if (*path == '/' && path > rest) {
+		for (rest = path; (unsigned char)*rest > ' ' && *rest != '\177';)
+			rest++;
+		lenient->path = xcheck(strndup(path, (size_t)(rest - path)));
+	}
+	buffer_printf(&lenient->mended, "%s%s%s\r\n", is_unknown ? "POST" : lenient->method,
+	              lenient->path ? " /" : "", rest);
 }
 
 static bool repeats_length(struct lenient *lenient, const char *line) {
@@ -62,6 +68,8 @@ static enum http_event feed(struct lenient *lenient, struct http_reader *reader,
 	}
 	if (event == HTTP_HAS_HEAD)
 		reader->head.method = lenient->method;
+	if (event == HTTP_HAS_HEAD && lenient->path)
+		buffer_add_text(&reader->head.target, lenient->path + 1);
 	return event;
 }
 
@@ -96,6 +104,7 @@ void lenient_free(struct lenient *lenient) {
 	buffer_free(&lenient->line);
 	buffer_free(&lenient->mended);
 	free(lenient->method);
+	free(lenient->path);
 	free(lenient->length);
 	*lenient = (struct lenient){ 0 };
 }

@@ -24,6 +24,8 @@ bool rules_check_connection(const struct network *network, const struct destinat
 	/* A proxy would connect to a metadata address too, so that goes where it is refused. */
 	terms->is_forwarded = place->port == PORT_HTTP && reach_of(&place->address) != REACH_METADATA &&
 	                      proxy_serves(&network->http_proxy, place);
+	for (size_t i = 0; i < network->pin_count; i++)
+		terms->is_forwarded &= !text_equal(network->pins[i].name, place->name);
 	terms->is_brokered |= terms->is_forwarded && network->http_proxy.login;
 	return access != ACCESS_NONE;
 }
@@ -131,7 +133,7 @@ static void shorten_own_url(const struct terms *terms, struct head *request) {
 	static const char scheme[] = "http://";
 	auto_free char *url = xstrdup(buffer_text(&request->target));
 	char *path =
-		strncasecmp(url, scheme, strlen(scheme)) == 0 ? strchr(url + strlen(scheme), '/') : NULL;
+		strncasecmp(url, scheme, strlen(scheme)) == 0 ? strchrnul(url + strlen(scheme), '/') : NULL;
 	auto_free char *authority =
 		path ? xcheck(strndup(url + strlen(scheme), (size_t)(path - url) - strlen(scheme))) : NULL;
 	struct destination claimed;
@@ -139,7 +141,7 @@ static void shorten_own_url(const struct terms *terms, struct head *request) {
 	    !host_is_same(&terms->place, &claimed))
 		return;
 	buffer_cut(&request->target, 0);
-	buffer_add_text(&request->target, path);
+	buffer_add_text(&request->target, *path ? path : "/");
 }
 
 struct verdict rules_check_request(const struct terms *terms, struct head *request) {

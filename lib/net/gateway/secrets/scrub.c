@@ -143,7 +143,7 @@ static size_t count_anchored(const struct scrubber *scrubber) {
 }
 
 static void release_but(struct scrubber *scrubber, size_t held, struct buffer *out) {
-	release(scrubber, held, MAX(held, MIN(scrubber->seen.size, ANCHOR * LONGEST_ESCAPE)), out);
+	release(scrubber, held, MIN(scrubber->seen.size, MAX(held + 1, ANCHOR * LONGEST_ESCAPE)), out);
 }
 
 void scrub_add(struct scrubber *scrubber, const void *bytes, size_t size, struct buffer *out) {
@@ -172,9 +172,12 @@ static bool starts_a_form(const struct scrubber *scrubber, size_t at) {
 
 void scrub_finish(struct scrubber *scrubber, struct buffer *out) {
 	const size_t held = count_anchored(scrubber), size = scrubber->seen.size;
-	/* A whole secret is masked already, and what follows it may stay. */
+	/* A whole secret is masked already, and what follows it may stay. So may "task-list" for "sk-".
+	 */
 	for (size_t at = size - held; held > 0 && at < size; at++) {
-		if (scrubber->masked.data[at] != '*' && starts_a_form(scrubber, at)) {
+		if (scrubber->masked.data[at] != '*' &&
+		    (at == 0 || !isalnum((unsigned char)scrubber->masked.data[at - 1])) &&
+		    starts_a_form(scrubber, at)) {
 			memset(scrubber->masked.data + at, '*', size - at);
 			break;
 		}
