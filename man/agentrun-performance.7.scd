@@ -6,7 +6,7 @@ agentrun-performance - what a run costs, and how that is measured
 
 # DESCRIPTION
 
-The usual cost of *agentrun* is its start-up: a run of _/bin/true_ takes 4.7 ms on the machine
+The usual cost of *agentrun* is its start-up: a run of _/bin/true_ takes 4.8 ms on the machine
 described below. To measure the figures on your own machine, run this in the source tree:
 
 ```
@@ -29,16 +29,16 @@ An ordinary user on these machines gets the watchdog instead of cgroups.
 :- *As a user*
 :- *Target*
 |< Time to run /bin/true: agentrun / bubblewrap
-:[ 1.13 (4.7 ms)
-:[ 1.05
+:[ 1.15 (4.8 ms)
+:[ 1.09
 :[ 0.9: missed
 |  Runs of /bin/true per second: batch / xargs -P with bubblewrap
-:  0.83 (284)
-:  0.94
+:  0.81 (270)
+:  0.90
 :  1.5 or more: missed
 |  The same: the bare kernel calls / xargs -P with bubblewrap
-:  1.47
-:  1.76
+:  1.49
+:  1.74
 :  -
 |  Small Python programs per second: forked / no sandbox
 :  2.05 (151)
@@ -53,8 +53,8 @@ An ordinary user on these machines gets the watchdog instead of cgroups.
 :  1.28
 :  1.5
 |  Memory of a batch: 100,000 requests / 10,000
-:  1.05 (6 MiB)
-:  1.03
+:  1.10 (5 MiB)
+:  1.06
 :  1.1
 
 The ratio for the cases depends on how long the compiler takes. It was 1.65 on a machine with slower
@@ -69,10 +69,10 @@ which is slower, so expect less than the table shows.
 :- *Figure*
 :- *Target*
 |< Time to run /bin/true: agentrun / firejail, runsc and no sandbox
-:[ 0.18, 0.05 and 7.6
+:[ 0.18, 0.06 and 7.9
 :[ -
 |  The same: agentrun's 99th percentile / its median
-:  1.7
+:  1.3
 :  3
 |  Start time: from an image / from the host's system
 :  0.98
@@ -143,6 +143,9 @@ which is slower, so expect less than the table shows.
 |  Memory of verify: a million records / 10,000
 :  1.00
 :  1.2
+
+A command that may start others gets the caller's toolchains. With pyenv, rustup and Go on *PATH*,
+that adds 4.7 ms to a start; with only the system's, 0.3 ms. These are medians of 400 runs of _sh_.
 
 Requesting a systemd scope makes set-up take two to three times as long: 160 to 270 ms instead of 80
 to 90, in the emulated guest of *./dev test --hosts*. This has not been measured on real hardware.

@@ -157,8 +157,10 @@ def test_doctor_names_an_absent_back_end(host):
 def test_programs_in_the_nix_store_run(host):
     script = """
         mkdir root; mount -t tmpfs tmpfs root; cd root
-        mkdir -p usr proc dev sys tmp etc old nix/store/a-sw/bin nix/store/b-lib run/current-system
-        for each in usr proc dev sys tmp; do mount --rbind /$each $each; done
+        mkdir -p tmp etc old nix/store/a-sw/bin nix/store/b-lib run/current-system
+        for each in /usr /proc /dev /sys $AGENTRUN_TEST_BIN; do
+            mkdir -p .$each; mount --rbind $each .$each
+        done
         cp -P /bin /lib /lib64 . 2>/dev/null || :
         printf '#!/bin/sh\\ncat /nix/store/b-lib/data' >nix/store/a-sw/bin/tool
         chmod +x nix/store/a-sw/bin/tool; echo ran >nix/store/b-lib/data

@@ -7,8 +7,8 @@ import pytest
 from runs import agentrun, in_shell, output, write
 
 LIST_MOUNTS = "cut -d' ' -f5 /proc/self/mountinfo"
-DESCRIBE_ETC = """cd /etc; rm -rf agentrun/repl agentrun/warm
-find . -type f -readable | sort | xargs cksum; find . -type l | sort"""
+DESCRIBE_ETC = """cd /etc
+find . -type f -readable | grep -Ev 'agentrun/(repl|warm)' | sort | xargs cksum; find . -type l | sort"""
 # A private /etc that the test can edit. The policy shows /etc/demo*.
 WITH_OWN_ETC = """
 mkdir -p upper work

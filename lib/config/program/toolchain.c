@@ -285,10 +285,15 @@ static int grant_command(struct search *search, struct error *err) {
 /* Fails if the system's command of that name would run in place of the caller's. */
 static int grant_usual(struct search *search, const char *name, struct error *err) {
 	auto_free char *found = NULL, *own = NULL, *systems = xasprintf("/usr/bin/%s", name);
+	if (shims_which(name, search->folder, &own, err) < 0)
+		return -1;
+	auto_free char *real =
+		own ? realpath(own, NULL) : NULL; /* An alternative may lead out of /usr. */
+	if (!real || (text_equal(own, systems) && is_in_base(real)))
+		return 0;
 	if (grant_program(search, name, true, &found, err) < 0)
 		return -1;
-	if (found || shims_which(name, search->folder, &own, err) < 0 || !own ||
-	    access(systems, X_OK) < 0)
+	if (found || access(systems, X_OK) < 0)
 		return 0;
 	error_set(err, ERROR_USAGE, "yours is a script, which may need other files");
 	return error_hint(err, "--tool %s brings it", name);

@@ -42,13 +42,10 @@ struct packages *packages_read(void) {
 			fclose(file);
 		}
 	}
+	static const char query[] =
+		"/usr/bin/rpm -qa --qf '[%{FILEDIGESTS} %{FILENAMES}\\n]' </dev/null 2>/dev/null";
 	/* NOLINTNEXTLINE(cert-env33-c): a fixed command, and the only way to read that database. */
-	FILE *rpm =
-		access("/var/lib/rpm", F_OK) < 0
-			? NULL
-			: popen(
-				  "/usr/bin/rpm -qa --qf '[%{FILEDIGESTS} %{FILENAMES}\\n]' </dev/null 2>/dev/null",
-				  "re");
+	FILE *rpm = access("/var/lib/rpm", F_OK) < 0 ? NULL : popen(query, "re");
 	if (rpm) {
 		read_words(rpm, &words);
 		pclose(rpm);
