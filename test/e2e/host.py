@@ -16,7 +16,7 @@ from processes import kill_tree
 
 TIMEOUT = 300  # seconds, for one command
 
-# The caller's own toolchains would come into every run. Only the back ends' programs may be its own.
+# The caller's own toolchains would come into every run. Only the runtimes may be its own.
 RUNTIMES = filter(None, map(shutil.which, ["runsc", "wasmtime", "wasmer"]))
 SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 PATH = ":".join([SYSTEM_PATH, *map(os.path.dirname, RUNTIMES)])

@@ -15,7 +15,7 @@ def account(host, script, *options):
 def test_a_clean_run_adds_about_100_bytes(host):
     write(host.ws, {"a.py": "", ".gitignore": "*.log\n"})
     host.sh(REPOSITORY)
-    script = "mkdir __pycache__ .x_cache; touch __pycache__/a.pyc .x_cache/a a.log; git status -s >&-"
+    script = "mkdir __pycache__ .cache; touch __pycache__/a.pyc .cache/a a.log; git status -s >&-"
     for options, fate in ([], "discarded\n"), (["--apply"], "changed\n"):
         text = account(host, f"{script}; echo passed", *options)
         assert text.endswith("3 cached or ignored files " + fate), text
@@ -25,7 +25,8 @@ def test_a_clean_run_adds_about_100_bytes(host):
 def test_gits_data_is_one_line_and_only_the_cause_of_a_hold_is_named(host):
     write(host.ws, {"a": ""})
     host.sh(REPOSITORY)
-    assert account(host, "git reset -q HEAD; git tag t", "--apply").endswith("ms\ngit's data changed\n")
+    applied = account(host, "git reset -q HEAD; git tag t", "--apply")
+    assert applied.endswith("ms\ngit's data changed\n")
     held = account(host, "git tag u; touch .git/BISECT_LOG", "--apply")
     assert "git's data changed, held" in held and "BISECT_LOG" in held and "refs" not in held
 
@@ -96,7 +97,8 @@ def test_a_later_policy_keeps_an_earlier_ones_caps_and_nothing_else(host):
     def seen(*names):
         words = [word for name in names for word in ("-p", name)]
         run = agentrun(host, *words, "--", "printenv", "A")
-        return run.audit["limits"]["timeout_ms"], run.audit["limits"]["pids"], run.stdout, run.all_hints
+        limits = run.audit["limits"]
+        return limits["timeout_ms"], limits["pids"], run.stdout, run.all_hints
 
     assert seen("build", "debug") == (1800000, 4096, "", "")
     assert seen("build", "p.json") == (1800000, 7, "1\n", "")

@@ -176,11 +176,13 @@ def test_programs_in_the_nix_store_run(host):
 @pytest.mark.parametrize("as_old", ["", "strace -o /dev/null -e inject=fgetxattr:error=EOPNOTSUPP"])
 def test_the_folders_of_a_rootfs_can_be_removed_and_moved(host, as_old):
     host.sh(r"""
-        mkdir -p r/etc r/old/sub r/moved; echo a | tee r/old/sub/f r/moved/f; ln -s absent r/etc/passwd
+        mkdir -p r/etc r/old/sub r/moved; echo a | tee r/old/sub/f r/moved/f
+        ln -s absent r/etc/passwd
         tools='/bin/sh /bin/rm /bin/mv /bin/mkdir'
         cp -L --parents $tools $(ldd $tools | grep -o '/\S*\.so\S*' | sort -u) r
     """)
-    script = "rm -r /old; mv /moved /new; mkdir /old; echo /old/* /new/*; read a </etc/passwd; echo $a"
+    script = """rm -r /old; mv /moved /new; mkdir /old; echo /old/* /new/*
+        read a </etc/passwd; echo $a"""
     run = host.try_sh(f"{as_old} agentrun --rootfs ./r -- sh -ec '{script}'")
     assert run.stdout.startswith("/old/* /new/f\nroot:"), run
     assert not as_old or run.audit["mounts"][0]["method"] == "copy"

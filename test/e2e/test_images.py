@@ -194,9 +194,11 @@ def test_the_first_version_of_the_store_opens_and_a_later_one_does_not(host, sto
 
 def test_a_run_works_in_the_images_folder_and_its_edits_are_reported(host, archives, store):
     host.sh("agentrun image import p $A/platforms")
-    run = in_shell(host, "pwd; read x <main.sh; echo $x; echo 3 >a; : >b", "--rootfs", "p", "--out", "o")
+    script = "pwd; read x <main.sh; echo $x; echo 3 >a; : >b"
+    run = in_shell(host, script, "--rootfs", "p", "--out", "o")
     assert (run.stdout, run.changes) == ("/testbed\n2\n", ["modified file a", "added file b"])
-    assert (store / "p/root/testbed/a").read_text() == "1" and (host.ws / "o/a").read_text() == "3\n"
+    assert (store / "p/root/testbed/a").read_text() == "1"
+    assert (host.ws / "o/a").read_text() == "3\n"
     assert output(in_shell(host, "pwd", "--rootfs", "p", "-C", "/sandbox")) == "/sandbox\n"
     (warm,) = batch(host, [{"argv": ["sh", "-c", "pwd; : >a"]}], "--warm", "1", "--rootfs", "p")
     assert (warm.stdout, warm.changes) == ("/testbed\n", ["modified file a"])

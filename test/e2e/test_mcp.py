@@ -150,7 +150,10 @@ def test_the_schemas_can_be_made_strict_and_files_may_be_a_list(host):
 def test_a_batch_gets_one_array(host):
     ping, note = json.loads(rpc(id=1, method="ping")), json.loads(rpc(method="unknown"))
     cancel = json.loads(rpc(method="notifications/cancelled", params={"requestId": 3}))
-    calls = [tool_call(2, "run_command", argv=["echo", "a,]"]), tool_call(3, "run_command", argv=["sleep", "9"])]
+    calls = [
+        tool_call(2, "run_command", argv=["echo", "a,]"]),
+        tool_call(3, "run_command", argv=["sleep", "9"]),
+    ]
     (replies,) = serve(host, json_lines([ping, note, *calls, 5], [note], cancel))
     assert [reply.get("id") for reply in replies] == [1, None, 2]
     assert replies[1]["error"]["code"] == -32600 and "a,]" in text_of(replies[2])
@@ -173,7 +176,8 @@ def test_an_image_that_a_provider_would_refuse_is_only_named(host):
             open(f"cut.{kind}", "wb").write(open(f"good.{kind}", "rb").read()[:-13])
         open("text.png", "w").write("text")"""
     (reply,) = serve(host, json_lines(tool_call(1, "run_code", language="python", code=code)))
-    assert [part["mimeType"] for part in reply["result"]["content"][1:]] == ["image/jpeg", "image/png"]
+    images = reply["result"]["content"][1:]
+    assert [image["mimeType"] for image in images] == ["image/jpeg", "image/png"]
     assert re.findall(r'"(.*)" is not shown: .*(damaged|8000|no PNG)', text_of(reply)) == [
         ("cut.jpg", "damaged"), ("cut.png", "damaged"), ("tall.jpg", "8000"), ("tall.png", "8000"),
         ("text.png", "no PNG"),

@@ -8,7 +8,8 @@ from runs import agentrun, in_shell, output, write
 
 LIST_MOUNTS = "cut -d' ' -f5 /proc/self/mountinfo"
 DESCRIBE_ETC = """cd /etc
-find . -type f -readable | grep -Ev 'agentrun/(repl|warm)' | sort | xargs cksum; find . -type l | sort"""
+find . -type f -readable | grep -Ev 'agentrun/(repl|warm)' | sort | xargs cksum
+find . -type l | sort"""
 # A private /etc that the test can edit. The policy shows /etc/demo*.
 WITH_OWN_ETC = """
 mkdir -p upper work
@@ -145,7 +146,8 @@ def test_packaged_configuration_is_shown_and_local_files_and_edits_are_not(cache
 
 @pytest.mark.parametrize("cpus", [1, 2])
 def test_the_topology_agrees_with_the_cap(host, cpus):
-    script = "nproc; lscpu -p=CORE,SOCKET | grep -c '^[0-9]*,0$'; ls -d /sys/*/*/cpu/cpu[0-9]* | wc -l"
+    script = """nproc; lscpu -p=CORE,SOCKET | grep -c '^[0-9]*,0$'
+        ls -d /sys/*/*/cpu/cpu[0-9]* | wc -l"""
     expected = min(cpus, len(os.sched_getaffinity(0)))
     assert output(in_shell(host, script, "--cpus", cpus)) == f"{expected}\n" * 3
     host.env["XDG_STATE_HOME"] = "/proc/nowhere"
@@ -154,4 +156,5 @@ def test_the_topology_agrees_with_the_cap(host, cpus):
 
 def test_the_machine_id_is_valid_and_not_the_hosts(host):
     shown = output(agentrun(host, "--", "cat", "/etc/machine-id"))
-    assert re.fullmatch("[0-9a-f]{32}\n", shown) and shown != host.try_sh("cat /etc/machine-id").printed
+    assert re.fullmatch("[0-9a-f]{32}\n", shown)
+    assert shown != host.try_sh("cat /etc/machine-id").printed

@@ -223,7 +223,7 @@ def test_one_kill_for_memory_does_not_end_the_session(session, marker):
 def test_processes_are_paused_while_the_supervisor_is_too_busy_to_watch_them(session, marker):
     session.start().output(f"sleep {marker} &")
     sleeper = marker.wait_for_sleeper()
-    assert processes.status(sleeper)["State"].startswith("S")
+    wait_for(lambda: processes.status(sleeper)["State"].startswith("S"), "it to sleep")
     slow = "for i in $(seq 12); do truncate -s 30M $i; done"  # Each is hashed.
     process = session.host.start(*session.words("--", "sh", "-c", slow))
     wait_for(lambda: processes.status(sleeper)["State"].startswith("t"), "a pause", seconds=30)
@@ -453,6 +453,7 @@ def test_a_shell_inside_finds_the_callers_toolchain(session):
     tools.mkdir(parents=True)
     (tools / "python3").write_text("#!/bin/sh\necho the callers own\n")
     (tools / "python3").chmod(0o755)
+    (tools.parent / "pyvenv.cfg").touch()
     plain = host.env["PATH"]
     host.env["PATH"] = f"{tools}:{plain}"
     session.start()

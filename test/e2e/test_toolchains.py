@@ -153,7 +153,7 @@ def test_showing_plots_leaves_a_file_for_each_figure(host):
     assert run.files[0]["base64"].startswith("iVBORw0KGgo")
 
 
-@pytest.mark.parametrize("command", ["bash -c '{}'", "bash -lc '{}'", "make -sf Makefile", "env {}"])
+@pytest.mark.parametrize("command", ["bash -c '{}'", "bash -lc '{}'", "make -s", "env {}"])
 def test_a_shell_or_a_makefile_gets_the_callers_python(host, command):
     install_python(host, "opt/py")
     line = "python3 where.py"
@@ -191,7 +191,7 @@ def test_java_home_comes_with_what_it_names(host):
     (".pyenv", "versions/3.13.1/envs/a", ".python-version", "3.13.1/envs/a"),
     (".nodenv", "versions/20.1.0", ".node-version", "v20.1.0"),
     (".rbenv", "versions/3.2.2", ".ruby-version", "ruby-3.2.2"),
-    (".asdf", "installs/nodejs/20.1.0 installs/nodejs/22.0.0", ".tool-versions", "a 1\nnodejs 20.1.0"),
+    (".asdf", "installs/nodejs/20.1 installs/nodejs/22.0", ".tool-versions", "a 1\nnodejs 20.1"),
     ("mise", "installs/node/20.1.0 installs/node/22.0.0", "mise.toml", '[tools]\nnode = "20" # a'),
 ])
 def test_each_way_of_naming_a_version_is_understood(host, root, folders, file, text):
@@ -241,7 +241,8 @@ def test_a_workspace_is_there_under_the_name_that_the_caller_knows(host, named):
 
 def test_a_script_of_the_callers_comes_only_if_it_is_named(host):
     write_programs(host.ws, {"own/bin/make": "#!/bin/sh\necho own", "own/bin/deploy": "canary"})
-    caller, script = "PATH=$PWD/own/bin:$PATH agentrun", f"make -v | head -c 3; ls {host.ws}/own/bin"
+    caller = "PATH=$PWD/own/bin:$PATH agentrun"
+    script = f"make -v | head -c 3; ls {host.ws}/own/bin"
     run = host.try_sh(f"{caller} -- sh -c '{script}'")
     assert run.stdout == "GNU" and "--tool make" in run.all_hints
     assert output(host.try_sh(f"{caller} --tool make -- sh -c '{script}'")) == "owndeploy\nmake\n"
@@ -253,7 +254,8 @@ def test_a_workspace_gets_a_python_only_through_a_venv_and_without_its_packages(
     write(library, {"site-packages/private.py": ""})
     host.sh(f"""
         mkdir -p project/a/bin project/b/bin; ln -s $PWD/opt/py project/link
-        ln -s $PWD/opt/py/bin/python3 project/a/bin; echo '#!{host.ws}/opt/py/bin/python3' >project/b/bin/python3
+        ln -s $PWD/opt/py/bin/python3 project/a/bin
+        echo '#!{host.ws}/opt/py/bin/python3' >project/b/bin/python3
         : >project/b/pyvenv.cfg
     """)
     script = f"cd {library} && ls only_here.py site-packages/private.py"
@@ -265,7 +267,7 @@ def test_a_workspace_gets_a_python_only_through_a_venv_and_without_its_packages(
 
 def test_the_version_is_the_one_chosen_where_the_command_starts(host):
     for version in "1", "2":
-        write_programs(host.ws, {f".pyenv/versions/{version}/bin/python3": f"#!/bin/sh\necho {version}"})
+        write_programs(host.ws / ".pyenv/versions" / version, {"bin/python3": f"#!/bin/sh\necho {version}"})
     write_programs(host.ws, {".pyenv/shims/python3": "#!/bin/false"})
     write(host.ws, {"project/.python-version": "1", "project/sub/.python-version": "2"})
     run = host.try_sh("PATH=$PWD/.pyenv/shims:$PATH agentrun -w project -C sub -- python3")

@@ -28,8 +28,8 @@ DNS = r"""
     ("LIST /{} HTTP/1.1\r\nHost: a.test\r\n\r\n", "LIST /"),
     ("QUERY /{} HTTP/1.1\nHost: a.test\nContent-Length: 2\n\nab", "ab"),
     ("PUT /{} HTTP/1.1\r\nHost: a.test\r\nContent-Length: 1\r\ncontent-length:1\r\n\r\nz", "z"),
-    ("PUT /{} HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n2 \r\nz\n\r\n0 ;a\r\n\r\n",
-     r"z\n\r\n"),
+    ("PUT /{} HTTP/1.1\r\nHost: a.test\r\nTransfer-Encoding: chunked\r\n\r\n"
+     "2 \r\nz\n\r\n0 ;a\r\n\r\n", r"z\n\r\n"),
     ("GET /\xe9/{} HTTP/1.1\r\nHost: a.test\r\n\r\n", r"GET /\xe9/"),
     ("GET http://a.test:81/{} HTTP/1.1\r\nHost: a.test\r\n\r\n", "GET /say"),
 ])
@@ -113,7 +113,9 @@ def test_a_client_with_only_http2_gets_a_hint(world, brokered):
     assert run.status == "failed" and "only HTTP/2, as gRPC does" in run.all_hints
 
 
-@pytest.mark.parametrize("path, shown", [("drip", "Bearer " + "*" * 22), ("cut", "key " + "*" * 10)])
+@pytest.mark.parametrize("path, shown", [
+    ("drip", "Bearer " + "*" * 22), ("cut", "key " + "*" * 10),
+])
 def test_no_part_of_a_secret_shows_when_it_is_split_or_cut(world, brokered, path, shown):
     script = f'curl -sS -H "Authorization: Bearer $TOKEN" https://a.test/{path}'
     assert output(in_shell(world, script, *brokered)) == shown

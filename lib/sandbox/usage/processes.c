@@ -85,8 +85,14 @@ static int64_t count_pipes(int task, const struct buffer *status, struct memory_
 static int64_t without_mapped_files(int task, dev_t scratch, int64_t shared) {
 	auto_buffer struct buffer maps = { 0 };
 	auto_free char *pattern = xasprintf("%02x:%02x ", major(scratch), minor(scratch));
-	if (shared == 0 || file_load(task, "smaps", &maps) < 0)
-		return shared;
+	auto_buffer struct buffer later = { 0 };
+	if (shared == 0)
+		return 0;
+	if (file_load(task, "smaps", &maps) < 0 || file_load(task, "smaps_rollup", &later) < 0)
+		return is_gone() ? 0 : shared;
+	/* A file that was unmapped meanwhile, as at an exit, would otherwise count twice. */
+	const int64_t still_shared = kibibytes(&later, "Pss_Shmem:");
+	shared = MIN(shared, still_shared);
 	for (const char *line = maps.data; *line != '\0';
 	     line += strcspn(line, "\n"), line += *line != '\0') {
 		const char *permissions = line + strspn(line, "0123456789abcdef-");
