@@ -267,7 +267,8 @@ def test_a_workspace_gets_a_python_only_through_a_venv_and_without_its_packages(
 
 def test_the_version_is_the_one_chosen_where_the_command_starts(host):
     for version in "1", "2":
-        write_programs(host.ws / ".pyenv/versions" / version, {"bin/python3": f"#!/bin/sh\necho {version}"})
+        prefix = host.ws / ".pyenv/versions" / version
+        write_programs(prefix, {"bin/python3": f"#!/bin/sh\necho {version}"})
     write_programs(host.ws, {".pyenv/shims/python3": "#!/bin/false"})
     write(host.ws, {"project/.python-version": "1", "project/sub/.python-version": "2"})
     run = host.try_sh("PATH=$PWD/.pyenv/shims:$PATH agentrun -w project -C sub -- python3")
