@@ -1,7 +1,9 @@
 /* What the gateway sends on is one message, which reads the same a second time. */
-#include "net/gateway/http/http.h"
+#include <ctype.h>
+
 #include "config/network.h"
 #include "fuzz.h"
+#include "net/gateway/http/http.h"
 #include "net/gateway/http/lenient.h"
 #include "net/gateway/http/rules.h"
 #include "net/gateway/secrets/vault.h"
@@ -32,7 +34,7 @@ static bool allow(struct head *request) {
 }
 
 /* Returns whether a whole message was passed. */
-static bool pass(struct reader *in, size_t step, llhttp_type_t type, bool judges,
+static bool pass(struct reader *in, size_t step, llhttp_type_t type, bool judges, bool is_lenient,
                  struct buffer *out, struct buffer *body) {
 	struct http_reader reader = { 0 };
 	struct lenient lenient = { 0 };
@@ -42,8 +44,8 @@ static bool pass(struct reader *in, size_t step, llhttp_type_t type, bool judges
 		auto_buffer struct buffer piece = { 0 }, framed = { 0 };
 		struct reader part = { in->next, MIN(step, in->left) };
 		const size_t offered = part.left;
-		event = judges && step % 2 ? lenient_read(&lenient, &reader, &part, &piece)
-		                           : http_read(&reader, &part, &piece);
+		event = is_lenient ? lenient_read(&lenient, &reader, &part, &piece)
+		                   : http_read(&reader, &part, &piece);
 		require(reader_take(in, offered - part.left, NULL));
 		if (event == HTTP_HAS_HEAD && judges && !allow(&reader.head))
 			event = HTTP_IS_BAD;
@@ -67,10 +69,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	if (!reader_number(&in, 1, &step))
 		return 0;
 	const llhttp_type_t type = in.left > 1 && in.next[1] == 'T' ? HTTP_RESPONSE : HTTP_REQUEST;
-	if (!pass(&in, step + 1, type, type == HTTP_REQUEST, &first, &body) || size > 600)
+	const bool is_lenient = type == HTTP_REQUEST && step % 2 == 0;
+	if (!pass(&in, step + 1, type, type == HTTP_REQUEST, is_lenient, &first, &body) || size > 600)
 		return 0;
 	struct reader sent = { (const uint8_t *)first.data, first.size };
-	require(pass(&sent, SIZE_MAX, type, false, &second, &same_body) && sent.left == 0);
+	bool is_ascii = true; /* Nothing else that is sent may need leniency. */
+	for (const char *byte = first.data; *byte != '\r'; byte++)
+		is_ascii &= isascii(*byte) != 0;
+	require(pass(&sent, SIZE_MAX, type, false, is_lenient && !is_ascii, &second, &same_body) &&
+	        sent.left == 0);
 	require(same_bytes(&body, &same_body));
 	const size_t head = (size_t)(strstr(first.data, "\r\n\r\n") - first.data);
 	require(strncmp(first.data, second.data, head + 4) == 0);
