@@ -205,6 +205,7 @@ static void page_tables(void) {
 	madvise(space, count * stride, MADV_NOHUGEPAGE);
 	REPEAT(count)
 		block[0] = ((volatile char *)space)[i * stride];
+	sleep(1); /* The watchdog walks all these tables, which is slow on a busy machine. */
 }
 
 static void shared_mapping(void) {
