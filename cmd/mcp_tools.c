@@ -1,10 +1,11 @@
 #include "mcp_tools.h"
 
+#include <string.h>
+
 #include "base/text/escape.h"
 #include "base/text/json_read.h"
 #include "base/text/text.h"
 #include "config/settings.h"
-#include <string.h>
 
 const struct mcp_tool mcp_tools[TOOL_COUNT] = {
 	{ TOOL_RUN_CODE, "run_code", "Runs source code", "language code",
@@ -47,15 +48,14 @@ static bool is_empty(const cJSON *value) {
 /* A strict schema cannot have an object with free keys, so `files` is a list in it. One that is
  * malformed stays a list, which the request refuses. */
 static void key_files_by_path(cJSON *files) {
-	if (!cJSON_IsArray(files))
+	if (!cJSON_IsArray(files) || cJSON_GetArraySize(files) > GIVEN_FILES_MAX)
 		return;
 	auto_json cJSON *keyed = json_object();
 	const cJSON *item;
 	cJSON_ArrayForEach(item, files) {
 		const char *path = json_string(json_member(item, "path"));
 		const cJSON *content = json_member(item, "content");
-		if (!path || !content || cJSON_GetArraySize(item) != 2 ||
-		    cJSON_GetArraySize(files) > GIVEN_FILES_MAX || json_member(keyed, path))
+		if (!path || !content || cJSON_GetArraySize(item) != 2 || json_member(keyed, path))
 			return;
 		json_put_copied(keyed, path, xcheck(cJSON_Duplicate(content, true)));
 	}

@@ -30,5 +30,6 @@ const struct mcp_tool *mcp_tools_find(const char *name, bool has_session);
  * of what clients add and models leave empty. `warnings` gets the names of any others that go. */
 const cJSON *mcp_tools_arguments(cJSON *message, struct strlist *warnings);
 bool mcp_tools_takes(const struct mcp_tool *tool, const char *argument);
-/* Checks that the required arguments are there. `arguments` may be NULL. */
+/* Checks that the required arguments are there, and that write_file has no others. `arguments` may
+ * be NULL. */
 int mcp_tools_check(const struct mcp_tool *tool, const cJSON *arguments, struct error *err);

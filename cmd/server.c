@@ -21,13 +21,17 @@ int server_check_options(const struct request *request, const char *unsupported,
 	                       "--audit-log FILE keeps every result");
 }
 
-void server_report_warm_error(struct pool *pool) {
-	auto_free char *tools = strlist_join(&pool->absent_tools, ", ");
+static void report_absent_tools(struct strlist *absent) {
+	auto_free char *tools = strlist_join(absent, ", ");
 	auto_free char *notice =
 		xasprintf("requests do not get your own %s; --tool NAME brings one", tools);
+	print_notice(notice);
+	strlist_free(absent);
+}
+
+void server_report_warm_error(struct pool *pool) {
 	if (pool->absent_tools.count > 0)
-		print_notice(notice);
-	strlist_free(&pool->absent_tools);
+		report_absent_tools(&pool->absent_tools);
 	if (pool->warm_error.code != ERROR_NONE)
 		print_cause("requests run cold: ", &pool->warm_error);
 	if (pool->keepers.error.code != ERROR_NONE)

@@ -46,6 +46,7 @@ core_library = static_library(
     'config/network.c',
     'config/options.c',
     'config/policy.c',
+    'config/program/follow.c',
     'config/program/language.c',
     'config/program/rootfs.c',
     'config/program/shims.c',

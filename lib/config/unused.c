@@ -6,8 +6,8 @@
 #include "base/text/text.h"
 #include "files/credentials.h"
 
-static bool serves(const struct request *request, const char *names) {
-	return request->service.name && text_has_word(names, " ", request->service.name);
+static bool is_mcp(const struct request *request) {
+	return text_equal(request->service.name ?: "", "mcp");
 }
 
 static bool is_session(const struct request *request) {
@@ -40,11 +40,7 @@ static bool only_streams(const struct request *request) {
 }
 
 static bool must_answer_in_text(const struct request *request) {
-	return serves(request, "mcp") && request->format != FORMAT_TEXT;
-}
-
-static bool is_mcp(const struct request *request) {
-	return serves(request, "mcp");
+	return is_mcp(request) && request->format != FORMAT_TEXT;
 }
 
 static bool is_a_request_without_cases(const struct request *request) {

@@ -143,8 +143,10 @@ void changes_free(struct change_set *set) {
 
 bool changes_is_cache(const struct change *change) {
 	auto_strlist struct strlist names = { 0 };
+	if (!change->held)
+		return false;
 	strlist_split(&names, change->path, "/");
-	for (size_t i = 0; change->held && i < names.count; i++)
+	for (size_t i = 0; i < names.count; i++)
 		if (text_has_word("__pycache__ .hypothesis", " ", names.items[i]) ||
 		    (*names.items[i] == '.' && text_ends_with(names.items[i], "cache")))
 			return true;
