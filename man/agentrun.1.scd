@@ -216,7 +216,8 @@ The result reports its usage apart, in *build*.
 
 *--workspace-mode* *auto*|*copy*|*overlay*
 	Whether the workspace is copied or mounted through overlayfs. *overlay* falls back to a copy
-	if the host does not allow an overlay. Default: *auto*.
+	if the host does not allow an overlay. Default: *auto*. Before Linux 6.6, this also applies
+	to the image of *--rootfs*; see *agentrun-images*(7).
 
 ## Files out
 
