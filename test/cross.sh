@@ -13,7 +13,7 @@ unpack_packages "$root" arm64 libseccomp-dev libseccomp2 libcap-ng-dev libcap-ng
 libraries=$root/usr/lib/aarch64-linux-gnu
 loader_path=LD_LIBRARY_PATH=$libraries:$root/lib/aarch64-linux-gnu
 
-cat >"$folder/arm64.ini" <<END
+cat >"$folder/arm64.new" <<END
 [binaries]
 c = 'aarch64-linux-gnu-gcc'
 ar = 'aarch64-linux-gnu-ar'
@@ -35,6 +35,8 @@ cpu_family = 'aarch64'
 cpu = 'aarch64'
 endian = 'little'
 END
+# Meson configures again whenever the file is newer.
+cmp -s "$folder/arm64.new" "$folder/arm64.ini" || cp "$folder/arm64.new" "$folder/arm64.ini"
 
 [ -e "$folder/meson/build.ninja" ] ||
 	meson setup "$folder/meson" "$here/.." --cross-file "$folder/arm64.ini" -Dtests=disabled \
