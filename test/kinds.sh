@@ -1,7 +1,7 @@
 #!/bin/sh
-# kinds.sh BUILD KIND [PYTEST_ARGUMENT...]: runs test_contract.py and the tests of sessions with one
-# kind of isolation: namespace, gvisor or vm. Root runs it as an ordinary user too, but only a part of it in the slow
-# virtual machine.
+# kinds.sh BUILD KIND [PYTEST_ARGUMENT...]: runs test_contract.py and the tests of sessions and shells
+# with one kind of isolation: namespace, gvisor, crun, runc, vm or firecracker. Root runs it as an
+# ordinary user too, but only a part of it in a slow virtual machine.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 build=$1 cache=$1-guests kind=$2
@@ -32,7 +32,7 @@ provide_kernel() {
 	export AGENTRUN_TEST_KERNEL
 }
 
-if [ "$kind" = vm ]; then
+if [ "$kind" = vm ] || [ "$kind" = firecracker ]; then
 	provide_kernel
 	export AGENTRUN_TEST_AS_USER="${AGENTRUN_TEST_AS_USER:-test_contract.py -k files_go_in}"
 	set -- -n "$(nproc)" "$@" # Each emulated machine keeps a CPU busy.
@@ -41,4 +41,4 @@ else
 fi
 echo "== --isolation $kind"
 AGENTRUN_TEST_BACKENDS=$kind "$here/run.sh" "$build" test_contract.py test_session.py \
-	test_session_files.py test_session_guest.py "$@"
+	test_session_files.py test_session_guest.py test_shell.py test_walls.py "$@"

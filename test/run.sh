@@ -4,7 +4,8 @@
 #
 # These variables, each with AGENTRUN_TEST_ in front, choose what runs:
 #   BACKENDS    the back ends for test_contract.py; the default is namespace alone
-#   KERNEL      the guest's kernel, for the vm back end
+#   KERNEL      the guest's kernel, for the vm and firecracker back ends
+#   FIRECRACKER that program; without it, the tests of that back end are skipped
 #   OPTIONS     options for every run, such as --cgroup PATH
 #   AS_USER     pytest's arguments for the ordinary user, if not the same; "none" skips that run
 #   LISTENER    set to run the tests once, under another seccomp listener

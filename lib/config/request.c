@@ -164,14 +164,15 @@ static int prepare_shell(struct request *request, struct error *err) {
 static int prepare_backend(struct request *request, struct error *err) {
 	const struct backend_options options = {
 		.isolation = request->isolation,
+		.runtime = request->runtime_name,
 		.kernel = request->kernel,
 		.accelerator = request->accelerator,
 		.network = &request->network,
-		.has_terminal = request->is_shell,
+		.image = request->image.root ? &request->image : NULL,
 	};
 	if (backend_prepare(&options, &request->runtime, err) < 0)
 		return -1;
-	/* An overlay can rename a folder only with the seccomp listener's help, and a guest has none.
+	/* An overlay can rename a folder only with init's help, and a guest's init gives none.
 	 */
 	if (request->runtime.path && (request->workspace || request->works_in_image) &&
 	    request->workspace_mode == WORKSPACE_AUTO)
@@ -261,8 +262,7 @@ void request_free(struct request *request) {
 	free(request->workdir);
 	free(request->start_dir);
 	free(request->base);
-	free(request->runtime.path);
-	free(request->runtime.kernel);
+	backend_free_runtime(&request->runtime);
 	strlist_free(&request->credentials.patterns);
 	strlist_free(&request->credentials.examples);
 	image_free(&request->image);

@@ -61,7 +61,7 @@ struct request {
 	const char *rootfs;
 	struct strlist allowed_rootfs;
 	enum isolation isolation;
-	const char *kernel;
+	const char *runtime_name, *kernel;
 	enum accelerator accelerator;
 	const char *stdin_path;
 	bool no_stdin;

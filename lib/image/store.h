@@ -1,6 +1,7 @@
 /* store.h: the caller's imported images, in $XDG_DATA_HOME/agentrun/images. NAME/, which only the
- * caller can enter, holds root/ and image.json. A run holds a shared lock on NAME/, and a folder
- * whose name starts with a dot is an import or a removal that is under way, or was killed. */
+ * caller can enter, holds root/, image.json and the file of disk.h. A run holds a shared lock on
+ * NAME/, and a folder whose name starts with a dot is an import or a removal that is under way, or
+ * was killed. */
 #pragma once
 
 #include "base/digest.h"

@@ -49,6 +49,10 @@ int commands_load(int file, size_t size, struct command *command, struct error *
 	return command->argv.count > 0 ? 0 : error_set(err, ERROR_HOST, "the command is empty");
 }
 
+static uint64_t process_limit(const struct command_server *server, const struct start *start) {
+	return server->limits_processes ? start->pids + server->helpers : 0;
+}
+
 static int start_job(const struct command_server *server, const struct start *start,
                      const struct fd_list *fds, struct job *job, struct error *err) {
 	__attribute__((cleanup(command_free))) struct command command = { 0 };
@@ -57,7 +61,7 @@ static int start_job(const struct command_server *server, const struct start *st
 		memcpy(stdio, &fds->fds[EXEC_STDIO], sizeof stdio);
 	if (commands_load(fds->fds[EXEC_COMMAND], start->size, &command, err) < 0 ||
 	    (start->has_new_limits &&
-	     rlimits_fit(0, start->cpu_time_ms, server->limits_processes ? start->pids : 0, err) < 0))
+	     rlimits_fit(0, start->cpu_time_ms, process_limit(server, start), err) < 0))
 		return -1;
 	*job = (struct job){ spawn_command(&command, stdio, start, err), .start = *start };
 	return job->pid < 0 ? -1 : 0;
@@ -79,7 +83,7 @@ static int continue_job(const struct command_server *server, const struct start 
 		start->cpu_time_ms > 0 ? start->cpu_time_ms + (uint64_t)(job->cpu_before / MILLISECOND) : 0;
 	job->start = *start;
 	if (start->has_new_limits &&
-	    rlimits_fit(job->pid, cpu_time_ms, server->limits_processes ? start->pids : 0, err) < 0)
+	    rlimits_fit(job->pid, cpu_time_ms, process_limit(server, start), err) < 0)
 		return -1;
 	return kill(job->pid, SIGCONT) < 0 ? error_host(err, "continue the stopped command") : 0;
 }

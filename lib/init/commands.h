@@ -12,6 +12,7 @@
 struct command_server {
 	int channel;
 	bool limits_processes; /* by RLIMIT_NPROC */
+	uint64_t helpers;      /* the tasks besides init that count toward that limit */
 };
 
 /* Returns 0 after the last command, or when the supervisor has closed the channel. */

@@ -37,10 +37,12 @@ static int close_descriptors(const struct init_state *init, struct error *err) {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (nothing < 0 || dup2(nothing, fd) < 0)
 			return error_host(err, "replace the standard streams with /dev/null");
-	int kept[4 + GRANTS_MAX] = { init->channel, init->gateway, init->kvm, init->store };
+	enum { FIXED = 5 };
+	int kept[FIXED + GRANTS_MAX] = { init->channel, init->gateway, init->devices, init->disk,
+		                             init->store };
 	const size_t trees = init->spec->grants.count;
-	memcpy(kept + 4, init->trees, trees * sizeof *kept);
-	if (file_close_all_but(kept, 4 + trees) < 0)
+	memcpy(kept + FIXED, init->trees, trees * sizeof *kept);
+	if (file_close_all_but(kept, FIXED + trees) < 0)
 		return error_host(err, "close the caller's descriptors");
 	return 0;
 }
@@ -117,6 +119,14 @@ static int enter_cgroups(struct init_state *init, struct error *err) {
 	return 0;
 }
 
+static int link_to_gateway(const struct init_state *init, struct error *err) {
+	const struct network *network = &init->spec->network;
+	if (!init->spec->runtime.uses_tap)
+		return veth_build(init->gateway, network, err);
+	return veth_build_tap(init->gateway, network, init->devices,
+	                      init->devices >= 0 ? "tun" : LAYOUT_TUN, err);
+}
+
 /* Until this call, init is in the host's network namespace. */
 static int enter_offline_network(const struct init_state *init, struct error *err) {
 	auto_fd_list struct fd_list network = { .fds = { -1 } };
@@ -139,8 +149,7 @@ static int await_copies(const struct init_state *init, struct error *err) {
 	return await_message(init, MESSAGE_COPIED, err);
 }
 
-/* A runtime (runsc or QEMU) loads its own seccomp filter, so init loads none. It sends the policy's
- * filter to the guest instead, in the variant without a notification listener. */
+/* A runtime needs calls that the policy refuses, so with one, the guest loads the filter. */
 static int load_filter(struct init_state *init, struct error *err) {
 	const struct syscall_lists *calls = init->spec->calls;
 	struct filter_set set = *init->spec->filters;
@@ -154,7 +163,7 @@ static int load_filter(struct init_state *init, struct error *err) {
 	    filter_compile_missing(calls, twin, &set, err) < 0)
 		return -1;
 	if (init->spec->runtime.path)
-		return runtime_start(init, &set.by_mode[twin], err);
+		return runtime_start(init, &set.by_mode[mode], &set.by_mode[twin], err);
 	if (init->spec->store && no_prealloc_load(err) < 0)
 		return -1;
 	init->readiness.filter_mode = mode;
@@ -201,7 +210,8 @@ static int at(struct init_state *init, enum stage stage) {
 static int confine(struct init_state *init, struct error *err) {
 	if (init->spec->is_template) /* See spec/template.h. */
 		return privileges_drop_but_admin(err) < 0 ? -1 : send_entrance(init, -1, err);
-	if (privileges_drop(err) < 0 ||
+	if ((init->spec->runtime.is_jailed && runtime_spawn_jailed(init, err) < 0) ||
+	    privileges_drop(err) < 0 ||
 	    (!init->spec->runtime.nests && apply_landlock(init, err) < 0)) /* It forbids mounts. */
 		return -1;
 	at(init, STAGE_FILTER); /* Last, so the filter need not allow set-up's calls. */
@@ -223,7 +233,7 @@ static int build(struct init_state *init, struct error *err) {
 	    offer_stage(init, err) < 0 ||     /* The supervisor now builds the skeleton. */
 	    at(init, STAGE_NAMESPACES) ||
 	    enter_ipc_and_uts(err) < 0 ||
-	    (has_gateway && veth_build(init->gateway, &init->spec->network, err) < 0) ||
+	    (has_gateway && link_to_gateway(init, err) < 0) ||
 	    at(init, STAGE_OTHER) ||
 	    procfs_view_describe(&init->view, &init->plan, err) < 0 ||
 	    (init->spec->is_template && privileges_pass_on_admin(err) < 0) ||
@@ -266,7 +276,7 @@ static int report_ready(struct init_state *init, struct error *err) {
 		  [READY_MOUNTS] = init->mounts },
 		READY_FIXED,
 	};
-	if (init->spec->has_terminal && (fds.fds[fds.count++] = spawn_open_pty(err)) < 0)
+	if (spec_has_hosts_pty(init->spec) && (fds.fds[fds.count++] = spawn_open_pty(err)) < 0)
 		return -1;
 	if (init->listener >= 0)
 		fds.fds[fds.count++] = init->listener;

@@ -15,7 +15,8 @@ struct init_state {
 	const char *cache_path;    /* the store of cached layers, or NULL */
 	const char *packaged_path; /* the layer of packaged configuration, or NULL */
 	int channel;
-	int kvm;     /* a mount with a node "kvm" that the sandbox's user can open, or -1 */
+	int devices; /* a mount with nodes "kvm" and "tun" that the sandbox's user can open, or -1 */
+	int disk;    /* a mount of spec->runtime.disk, or -1 */
 	int store;   /* a mount of spec->store that the supervisor opened, or -1 */
 	int gateway; /* the channel to the gateway process, or -1 */
 	/* Indexed by grant. Init may change a method to SHARE_COPY, and opens the trees that are still

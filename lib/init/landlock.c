@@ -6,10 +6,10 @@
 #include <sys/syscall.h>
 
 /* Version 1 forbids every rename between folders, which ordinary programs cannot do without. */
-enum { OLDEST_ABI = 2, NEWEST_ABI = 6 };
+enum { OLDEST_ABI = 2 };
 
-/* struct landlock_ruleset_attr as of NEWEST_ABI; an older kernel accepts it if the fields that it
- * does not know are zero. */
+/* struct landlock_ruleset_attr as of LANDLOCK_NEWEST_ABI; an older kernel accepts it if the fields
+ * that it does not know are zero. */
 struct ruleset {
 	uint64_t files, network, scopes;
 };
@@ -46,6 +46,17 @@ int landlock_find_abi(int *abi, struct error *err) {
 	/* Not built, switched off at boot, or hidden by a container's filter. */
 	if (offered < 0 && errno != ENOSYS && errno != EOPNOTSUPP && errno != EPERM)
 		return error_host(err, "ask for Landlock's version");
-	*abi = offered < OLDEST_ABI ? 0 : offered > NEWEST_ABI ? NEWEST_ABI : (int)offered;
+	*abi = offered < OLDEST_ABI            ? 0
+	       : offered > LANDLOCK_NEWEST_ABI ? LANDLOCK_NEWEST_ABI
+	                                       : (int)offered;
 	return 0;
+}
+
+int landlock_confine(int *abi, struct error *err) {
+	if (landlock_find_abi(abi, err) < 0)
+		return -1;
+	if (*abi == 0)
+		return 0;
+	auto_close int ruleset = landlock_make_ruleset(*abi, true, err);
+	return ruleset < 0 ? -1 : landlock_restrict(ruleset, err);
 }

@@ -7,8 +7,12 @@
 
 #include "base/error.h"
 
+enum { LANDLOCK_NEWEST_ABI = 6 };
+
 /* Sets *abi to the version to use, or to 0 if the kernel has no usable one. */
 int landlock_find_abi(int *abi, struct error *err);
 /* Returns a ruleset's descriptor. Scopes keep signals and abstract sockets within the domain. */
 int landlock_make_ruleset(int abi, bool has_scopes, struct error *err);
 int landlock_restrict(int ruleset, struct error *err);
+/* All three, for a process that keeps to its own root. */
+int landlock_confine(int *abi, struct error *err);

@@ -32,9 +32,11 @@ static void skip_barrier_registration(void) {
 
 /* Enters a user namespace as root, which runsc would otherwise do by executing itself again. A
  * process can write its own uid_map only while it is dumpable. */
-int nest_prepare(void) {
-	widen_descriptor_table();
-	skip_barrier_registration();
+int nest_prepare(bool is_gvisor) {
+	if (is_gvisor) {
+		widen_descriptor_table();
+		skip_barrier_registration();
+	}
 	if (prctl(PR_SET_DUMPABLE, 1) < 0 || unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0)
 		return -1;
 	return privileges_map_self(0, LAYOUT_ID);

@@ -94,7 +94,7 @@ int privileges_drop_but_admin(struct error *err) {
 int privileges_leave_guests_root(bool is_machine, struct error *err) {
 	struct __user_cap_header_struct self = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-	if (is_machine && (privileges_bound(err) < 0 || privileges_become_user(true, err) < 0))
+	if (is_machine && privileges_become_user(true, err) < 0)
 		return -1;
 	for (unsigned long capability = 0; !is_machine && prctl(PR_CAPBSET_DROP, capability) == 0;)
 		capability++;

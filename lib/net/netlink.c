@@ -4,9 +4,12 @@
 
 #include <linux/if.h>
 #include <linux/veth.h>
+#include <netinet/ether.h>
 #include <netlink/attr.h>
 #include <netlink/msg.h>
 #include <sched.h>
+
+#include "spec/layout.h"
 
 enum { CREATE = NLM_F_CREATE | NLM_F_EXCL, LARGEST_MTU = 65535 };
 
@@ -47,10 +50,22 @@ int netlink_start(struct nl_sock **link, struct error *err) {
 }
 
 /* With IFF_NOARP a link addresses frames to its own MAC address, so both ends get the same one. */
+static void put_mac(struct nl_msg *message) {
+	struct ether_addr mac;
+	nla_put(message, IFLA_ADDRESS, sizeof mac, ether_aton_r(LAYOUT_MAC, &mac));
+}
+
+int netlink_set_up_as_end(struct nl_sock *link, int index) {
+	const unsigned flags = IFF_UP | IFF_NOARP;
+	struct ifinfomsg up = { .ifi_index = index, .ifi_flags = flags, .ifi_change = flags };
+	struct nl_msg *message = start(RTM_NEWLINK, 0, &up, sizeof up);
+	put_mac(message);
+	return nl_send_sync(link, message);
+}
+
 static void describe_end(struct nl_msg *message) {
-	static const uint8_t hardware[] = { 2, 0, 0, 0, 0, 2 };
 	nla_put_string(message, IFLA_IFNAME, "eth0");
-	nla_put(message, IFLA_ADDRESS, sizeof hardware, hardware);
+	put_mac(message);
 	nla_put_u32(message, IFLA_MTU, LARGEST_MTU);
 	nla_put_u32(message, IFLA_NUM_TX_QUEUES, 1);
 	nla_put_u32(message, IFLA_NUM_RX_QUEUES, 1);
@@ -90,11 +105,11 @@ int netlink_is_running(struct nl_sock *link, int index) {
 	return code < 0 ? code : is_running;
 }
 
-int netlink_add_address(struct nl_sock *link, int index, const char *text) {
+int netlink_add_address(struct nl_sock *link, int index, const char *text, enum subnet subnet) {
 	const struct address address = address_literal(text);
 	struct ifaddrmsg header = {
 		.ifa_family = (uint8_t)address.family,
-		.ifa_prefixlen = (uint8_t)(8 * address_size(&address)),
+		.ifa_prefixlen = subnet == SUBNET_ALL ? 0 : (uint8_t)(8 * address_size(&address)),
 		.ifa_flags = IFA_F_NODAD,
 		.ifa_index = (uint32_t)index,
 	};

@@ -17,7 +17,7 @@ static int send_namespace(int channel, struct error *err) {
 /* Without a route, connect(2) would fail with no packet to record. So a default route sends
  * everything to loopback without making any address local. It is in the "default" table, which `ip
  * route` does not list. */
-static int watch_packets(int *sockets, struct nl_sock *link, struct error *err) {
+int offline_watch(int *sockets, struct nl_sock *link, struct error *err) {
 	static const int protocols[OFFLINE_SOCKETS] = { IPPROTO_TCP, IPPROTO_UDP };
 	const struct route back = { AF_INET, .source = "127.0.0.1", LOOPBACK_INDEX, RTN_UNICAST,
 		                        RT_TABLE_DEFAULT };
@@ -35,7 +35,7 @@ static int build(void *context, struct error *err) {
 	if (netlink_unshare(err) < 0 || send_namespace(offline->channel, err) < 0 ||
 	    netlink_start(&link, err) < 0)
 		return -1;
-	return watch_packets(offline->sockets, link, err);
+	return offline_watch(offline->sockets, link, err);
 }
 
 int offline_build(struct offline *offline, struct error *err) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "net/netlink.h"
 #include "net/offline_packets.h"
 
 struct offline {
@@ -13,3 +14,5 @@ struct offline {
 };
 
 int offline_build(struct offline *offline, struct error *err);
+/* Opens those sockets in the caller's own namespace, as a virtual machine's init does. */
+int offline_watch(int *sockets, struct nl_sock *link, struct error *err);

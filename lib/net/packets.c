@@ -7,7 +7,9 @@
 #include <netinet/udp.h>
 #include <string.h>
 
-enum { KEPT_BYTES = 600, TCP_FLAGS_AT = 13 }; /* KEPT_BYTES fits the headers and a DNS question. */
+#include "spec/protocol.h"
+
+enum { TCP_FLAGS_AT = 13 };
 
 /* clang-format off */
 static struct sock_filter v4_filter[] = {
@@ -19,7 +21,7 @@ static struct sock_filter v4_filter[] = {
 	BPF_STMT(BPF_LD | BPF_B | BPF_IND, TCP_FLAGS_AT),
 	BPF_STMT(BPF_ALU | BPF_AND | BPF_K, TH_SYN | TH_ACK),
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, TH_SYN, 0, 1),
-	BPF_STMT(BPF_RET | BPF_K, KEPT_BYTES),
+	BPF_STMT(BPF_RET | BPF_K, PACKET_KEPT_BYTES),
 	BPF_STMT(BPF_RET | BPF_K, 0),
 };
 
@@ -28,7 +30,7 @@ static struct sock_filter v6_tcp_filter[] = {
 	BPF_STMT(BPF_LD | BPF_B | BPF_ABS, TCP_FLAGS_AT),
 	BPF_STMT(BPF_ALU | BPF_AND | BPF_K, TH_SYN | TH_ACK),
 	BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, TH_SYN, 0, 1),
-	BPF_STMT(BPF_RET | BPF_K, KEPT_BYTES),
+	BPF_STMT(BPF_RET | BPF_K, PACKET_KEPT_BYTES),
 	BPF_STMT(BPF_RET | BPF_K, 0),
 };
 /* clang-format on */
@@ -84,6 +86,23 @@ bool packets_parse(struct reader in, struct packet *packet) {
 	       parse_transport(in, packet);
 }
 
+bool packets_parse_attempt(struct reader in, struct packet *packet) {
+	enum { AFTER_SEQUENCE = 8 }; /* where the payload starts, in a TCP header */
+	struct reader rest;
+	struct iphdr header;
+	uint32_t flags = 0;
+	if (!packets_parse(in, packet))
+		return false;
+	memcpy(&header, in.next, sizeof header);
+	if (header.version != 4 || (ntohs(header.frag_off) & IP_OFFMASK) != 0)
+		return false;
+	rest = packet->payload;
+	return packet->protocol == IPPROTO_UDP ||
+	       (packet->protocol == IPPROTO_TCP &&
+	        reader_take(&rest, TCP_FLAGS_AT - AFTER_SEQUENCE, NULL) &&
+	        reader_number(&rest, 1, &flags) && (flags & (TH_SYN | TH_ACK)) == TH_SYN);
+}
+
 static bool parse_v6(int fd, struct reader in, struct cmsghdr *note, struct packet *packet) {
 	struct in6_pktinfo info;
 	memcpy(&info, CMSG_DATA(note), sizeof info);
@@ -93,7 +112,7 @@ static bool parse_v6(int fd, struct reader in, struct cmsghdr *note, struct pack
 }
 
 bool packets_receive(int fd, struct packet *packet) {
-	static uint8_t bytes[KEPT_BYTES];
+	static uint8_t bytes[PACKET_KEPT_BYTES];
 	union {
 		struct cmsghdr header;
 		char space[CMSG_SPACE(sizeof(struct in6_pktinfo))];
@@ -120,28 +139,38 @@ uint64_t packets_lost(int fd) {
 	return facts[SK_MEMINFO_DROPS];
 }
 
+/* RFC 1071, for an even size. */
+static uint16_t checksum(const void *bytes, size_t size) {
+	uint32_t sum = 0;
+	for (size_t at = 0; at < size; at += sizeof(uint16_t)) {
+		uint16_t word;
+		memcpy(&word, (const char *)bytes + at, sizeof word);
+		sum += word;
+	}
+	while (sum > UINT16_MAX)
+		sum = (sum & UINT16_MAX) + (sum >> 16);
+	return (uint16_t)~sum;
+}
+
 static uint16_t tcp_checksum(const struct iphdr *ip, const struct tcphdr *tcp) {
 	const struct {
 		uint32_t source, target;
 		uint16_t protocol, size;
 		struct tcphdr tcp;
 	} covered = { ip->saddr, ip->daddr, htons(IPPROTO_TCP), htons(sizeof *tcp), *tcp };
-	uint16_t words[sizeof covered / 2];
-	uint32_t sum = 0;
-	memcpy(words, &covered, sizeof words);
-	for (size_t i = 0; i < COUNT_OF(words); i++)
-		sum += words[i];
-	while (sum > UINT16_MAX)
-		sum = (sum & UINT16_MAX) + (sum >> 16);
-	return (uint16_t)~sum;
+	return checksum(&covered, sizeof covered);
 }
 
-/* With IP_HDRINCL the kernel fills in the IP length and checksum. UDP's checksum is optional. */
+/* UDP's checksum is optional. */
 void packets_answer(int fd, const struct packet *packet, const struct buffer *payload) {
 	auto_buffer struct buffer reply = { 0 };
 	struct iphdr ip = { .version = 4, .ihl = 5, .ttl = 64, .protocol = (uint8_t)packet->protocol };
+	const size_t carried = packet->protocol == IPPROTO_TCP ? sizeof(struct tcphdr)
+	                                                       : sizeof(struct udphdr) + payload->size;
 	memcpy(&ip.saddr, packet->target.bytes, sizeof ip.saddr);
 	memcpy(&ip.daddr, packet->source.bytes, sizeof ip.daddr);
+	ip.tot_len = htons((uint16_t)(sizeof ip + carried));
+	ip.check = checksum(&ip, sizeof ip);
 	buffer_add(&reply, &ip, sizeof ip);
 	if (packet->protocol == IPPROTO_TCP) {
 		struct tcphdr tcp = {
@@ -157,12 +186,13 @@ void packets_answer(int fd, const struct packet *packet, const struct buffer *pa
 		const struct udphdr udp = {
 			.uh_sport = htons(packet->port),
 			.uh_dport = htons(packet->source_port),
-			.uh_ulen = htons((uint16_t)(sizeof udp + payload->size)),
+			.uh_ulen = htons((uint16_t)carried),
 		};
 		buffer_add(&reply, &udp, sizeof udp);
 		buffer_add(&reply, payload->data, payload->size);
 	}
 	union socket_address to;
 	const socklen_t size = address_to_socket(&packet->source, 0, &to);
-	sendto(fd, reply.data, reply.size, MSG_DONTWAIT, &to.any, size);
+	if (sendto(fd, reply.data, reply.size, MSG_DONTWAIT, &to.any, size) < 0 && errno == ENOTSOCK)
+		(void)!write(fd, reply.data, reply.size);
 }

@@ -28,6 +28,8 @@ must_check bool packets_receive(int fd, struct packet *packet);
 uint64_t packets_lost(int fd);
 /* Parses an IPv4 packet that starts at its IP header. Returns false if it is malformed. */
 must_check bool packets_parse(struct reader in, struct packet *packet);
+/* As packets_parse, for one that no socket's filter has picked: it must also be a SYN or UDP. */
+must_check bool packets_parse_attempt(struct reader in, struct packet *packet);
 /* Replies to an IPv4 packet as if from its destination: with a reset to a SYN, and with `payload`
- * to a datagram. */
+ * to a datagram. `fd` is a raw socket or a tun device. */
 void packets_answer(int fd, const struct packet *packet, const struct buffer *payload);

@@ -1,6 +1,9 @@
 #include "net/veth.h"
 
+#include <net/if.h>
+
 #include <arpa/nameser.h>
+#include <linux/if_tun.h>
 #include <netinet/tcp.h>
 #include <string.h>
 
@@ -10,6 +13,7 @@
 #include "net/packets.h"
 #include "spec/layout.h"
 #include "spec/protocol.h"
+#include "spec/runtime.h"
 
 #define TIMEOUT (20 * SECOND)
 /* The host's default may be BBR, whose pacing halves the speed of a link that never congests. */
@@ -21,6 +25,7 @@ struct veth {
 	int gateway; /* the channel to it */
 	const struct network *network;
 	struct nl_sock *outer, *inner;
+	int outer_index;
 	bool has_ipv6;
 };
 
@@ -115,18 +120,30 @@ static int join(const struct veth *veth, struct error *err) {
 	return netlink_check(code, "bring the veth pair up", err);
 }
 
-static int address_program(const struct veth *veth, int family, struct error *err) {
-	const char *own = family == AF_INET ? LAYOUT_ADDRESS : LAYOUT_ADDRESS6;
-	const struct route back = { family, own, .index = OUTER_INDEX, RTN_UNICAST, RT_TABLE_LOCAL };
-	const struct route out = { family, .index = INNER_INDEX, RTN_UNICAST, RT_TABLE_MAIN,
+static const char *programs_address(int family) {
+	return family == AF_INET ? LAYOUT_ADDRESS : LAYOUT_ADDRESS6;
+}
+
+int veth_address_inner(struct nl_sock *inner, int index, int family) {
+	const char *own = programs_address(family);
+	const struct route out = { family, .index = index, RTN_UNICAST, RT_TABLE_MAIN,
 		                       CONGESTION_CONTROL };
 	/* The kernel adds this IPv6 local route itself, but asynchronously, which can be too late. */
-	const struct route home = { family, own, .index = INNER_INDEX, RTN_LOCAL, RT_TABLE_LOCAL };
-	int code;
-	if ((code = netlink_add_route(veth->outer, &back)) >= 0 &&
-	    (family == AF_INET || (code = netlink_add_route(veth->inner, &home)) >= 0) &&
-	    (code = netlink_add_address(veth->inner, INNER_INDEX, own)) >= 0)
-		code = netlink_add_route(veth->inner, &out);
+	const struct route home = { family, own, .index = index, RTN_LOCAL, RT_TABLE_LOCAL };
+	int code = family == AF_INET ? 0 : netlink_add_route(inner, &home);
+	code = code < 0 ? code : netlink_add_address(inner, index, own, SUBNET_NONE);
+	return code < 0 ? code : netlink_add_route(inner, &out);
+}
+
+static int route_back(const struct veth *veth, int family) {
+	const struct route back = { family, programs_address(family), .index = veth->outer_index,
+		                        RTN_UNICAST, RT_TABLE_LOCAL };
+	return netlink_add_route(veth->outer, &back);
+}
+
+static int address_program(const struct veth *veth, int family, struct error *err) {
+	int code = route_back(veth, family);
+	code = code < 0 ? code : veth_address_inner(veth->inner, INNER_INDEX, family);
 	if (netlink_check(code, "give the sandbox its address", err) < 0)
 		return -1;
 	return listen_at(veth, family == AF_INET ? "127.0.0.1" : "::1", err);
@@ -134,7 +151,8 @@ static int address_program(const struct veth *veth, int family, struct error *er
 
 int veth_build(int gateway, const struct network *network, struct error *err) {
 	__attribute__((cleanup(veth_free))) struct veth veth = { .gateway = gateway,
-		                                                     .network = network };
+		                                                     .network = network,
+		                                                     .outer_index = OUTER_INDEX };
 	/* clang-format off */
 	if (netlink_unshare(err) < 0 ||
 	    netlink_start(&veth.outer, err) < 0 ||
@@ -146,6 +164,29 @@ int veth_build(int gateway, const struct network *network, struct error *err) {
 		return -1;
 	/* clang-format on */
 	return veth.has_ipv6 ? address_program(&veth, AF_INET6, err) : 0;
+}
+
+/* The device outlasts the descriptor, so that the monitor can attach to it with no capability. */
+static int make_tap(int folder, const char *path, struct error *err) {
+	struct ifreq device = { .ifr_name = RUNTIME_TAP, .ifr_flags = IFF_TAP | IFF_NO_PI };
+	auto_close int tun = openat(folder, path, O_RDWR | O_CLOEXEC);
+	if (tun < 0 || ioctl(tun, TUNSETIFF, &device) < 0 ||
+	    ioctl(tun, TUNSETOWNER, (unsigned long)LAYOUT_ID) < 0 || ioctl(tun, TUNSETPERSIST, 1UL) < 0)
+		return error_host(err, "make a tap device");
+	return (int)if_nametoindex(RUNTIME_TAP);
+}
+
+int veth_build_tap(int gateway, const struct network *network, int folder, const char *tun,
+                   struct error *err) {
+	__attribute__((cleanup(veth_free))) struct veth veth = { .gateway = gateway,
+		                                                     .network = network };
+	if (netlink_unshare(err) < 0 || netlink_start(&veth.outer, err) < 0 ||
+	    set_up_outer(&veth, err) < 0 || (veth.outer_index = make_tap(folder, tun, err)) < 0)
+		return -1;
+	int code = netlink_set_up_as_end(veth.outer, veth.outer_index);
+	code = code < 0 ? code : route_back(&veth, AF_INET);
+	code = code < 0 || !veth.has_ipv6 ? code : route_back(&veth, AF_INET6);
+	return netlink_check(code, "bring the tap device up", err);
 }
 
 static int open_roots(struct fd_list *files, struct error *err) {

@@ -94,6 +94,14 @@ static cJSON *enforced_json(const struct request *request, const struct result *
 	return object;
 }
 
+static cJSON *observed_json(const struct enforcement *enforced) {
+	cJSON *object = json_object();
+	for (enum fact fact = 0; fact < FACT_COUNT; fact++)
+		json_put(object, enforcement_fact_name(fact),
+		         json_text(enforced->built ? enforcement_observer(enforced, fact) : NULL));
+	return object;
+}
+
 static cJSON *network_json(const struct request *request) {
 	const struct network_options *options = &request->network_options;
 	cJSON *object = json_object();
@@ -163,6 +171,7 @@ cJSON *audit_json(const struct request *request, const struct result *result,
 	         json_texts(result->is_warm || request->template ? &request->service.preload
 	                                                         : &(struct strlist){ 0 }));
 	json_put(audit, "isolation", json_text(backend_name(request->isolation)));
+	json_put(audit, "runtime", json_text(request->runtime.path));
 	auto_free char *rootfs = rootfs_describe(request);
 	json_put(audit, "rootfs", json_text(rootfs));
 	json_put(audit, "mounts", mounts_json(request, result));
@@ -172,6 +181,7 @@ cJSON *audit_json(const struct request *request, const struct result *result,
 	json_put(audit, "network", result->limits.memory > 0 ? network_json(request) : json_null());
 	json_put(audit, "limits", limits_json(&result->limits));
 	json_put(audit, "enforced", enforced_json(request, result));
+	json_put(audit, "observed_by", observed_json(&result->enforced));
 	cJSON *hashes = json_put(audit, "sha256", json_object());
 	json_put(hashes, "inputs", json_text_or_null(result->inputs.sha256.hex));
 	json_put(hashes, "stdin", json_text_or_null(result->stdin_sha256.hex));

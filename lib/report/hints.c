@@ -104,7 +104,7 @@ static void add_stderr_hints(struct result *result) {
 		strlist_add(
 			&result->hints,
 			"localhost is the sandbox's own; --host-port PORT reaches a server of the host.");
-	if (result->enforced.has_guest && stderr_contains(result, "ls: cannot access") &&
+	if (result->enforced.has_own_kernel && stderr_contains(result, "ls: cannot access") &&
 	    stderr_contains(result, "Invalid argument"))
 		strlist_add(&result->hints, "ls cannot look at files under a runsc as old as Debian 12's; "
 		                            "use find or echo *, or upgrade runsc.");

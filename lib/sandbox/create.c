@@ -131,7 +131,8 @@ int create_init(struct sandbox *sandbox, struct error *err) {
 		                       .cache = -1,
 		                       .packaged_path = packaged,
 		                       .packaged = -1,
-		                       .kvm = -1,
+		                       .devices = -1,
+		                       .disk = -1,
 		                       .store = -1,
 		                       .gateway = gateway,
 		                       .listener = -1 };

@@ -74,7 +74,7 @@ static void close_handles_if_last(struct sandbox *sandbox, const struct command 
 
 int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct stdio *stdio,
                  struct error *err) {
-	const bool has_terminal = sandbox->spec->has_terminal;
+	const bool has_pty = spec_has_hosts_pty(sandbox->spec);
 	auto_buffer struct buffer bytes = { 0 };
 	close_handles_if_last(sandbox, command);
 	if (sandbox_prepare_first_command(sandbox, err) < 0)
@@ -83,15 +83,17 @@ int sandbox_exec(struct sandbox *sandbox, const struct command *command, struct 
 	auto_close int file = file_open_holding(bytes.data, bytes.size);
 	if (file < 0)
 		return error_host(err, "pass the command to the sandbox");
-	if (has_terminal
-	        ? !stdio->is_open && stdio_open_terminal(stdio, take_fd(&sandbox->pty), err) < 0
-	        : stdio_open_pipes(stdio, &sandbox->identity, err) < 0)
+	if (has_pty ? !stdio->is_open && stdio_open_terminal(stdio, take_fd(&sandbox->pty), err) < 0
+	            : stdio_open_pipes(stdio, &sandbox->identity, err) < 0)
 		return -1;
 	const struct fd_list fds = {
 		{ file, stdio->input.pipe[0], stdio->write_ends[0], stdio->write_ends[1] },
-		has_terminal ? EXEC_STDIO : EXEC_FD_COUNT,
+		has_pty ? EXEC_STDIO : EXEC_FD_COUNT,
 	};
 	struct message message = { MESSAGE_EXEC, .start.size = bytes.size };
+	if (sandbox->spec->has_terminal && !has_pty &&
+	    stdio_relay_terminal(stdio, sandbox->channel, &message.start, err) < 0)
+		return -1;
 	sandbox->process.stdio = stdio;
 	return send_start(sandbox, &message, command, &fds, err);
 }

@@ -8,7 +8,6 @@
 #include <sys/statfs.h>
 #include <sys/wait.h>
 
-#include "backend/backend.h"
 #include "base/cancel.h"
 #include "base/clock.h"
 #include "base/io/beneath.h"
@@ -47,10 +46,9 @@ static int start(struct sandbox_job *job, const struct command *command, int64_t
                  struct error *err) {
 	const struct stdio *stdio = job->stdio;
 	const bool has_terminal = command->flags & COMMAND_TERMINAL;
-	if (has_terminal && job->sandbox->spec->runtime.path)
-		return backend_refuse_terminal(&job->sandbox->spec->runtime, err);
-	auto_close int slave = has_terminal ? open_terminal(job, err) : -1;
-	if (has_terminal ? slave < 0 : stdio_open_pipes(job->stdio, &job->sandbox->identity, err) < 0)
+	const bool has_pty = has_terminal && !job->sandbox->spec->runtime.path;
+	auto_close int slave = has_pty ? open_terminal(job, err) : -1;
+	if (has_pty ? slave < 0 : stdio_open_pipes(job->stdio, &job->sandbox->identity, err) < 0)
 		return -1;
 	auto_buffer struct buffer bytes = { 0 };
 	command_encode(command, &bytes);
@@ -62,17 +60,18 @@ static int start(struct sandbox_job *job, const struct command *command, int64_t
 	drop_fd(&job->channel);
 	job->channel = ends[0];
 	const struct fd_list fds = {
-		{ file, has_terminal ? slave : stdio->input.pipe[0],
-		  has_terminal ? slave : stdio->write_ends[0], has_terminal ? slave : stdio->write_ends[1],
-		  inits_end },
+		{ file, has_pty ? slave : stdio->input.pipe[0], has_pty ? slave : stdio->write_ends[0],
+		  has_pty ? slave : stdio->write_ends[1], inits_end },
 		EXEC_JOB + 1,
 	};
-	const struct start order = { .size = bytes.size,
-		                         .flags = command->flags,
-		                         .deadline = deadline,
-		                         .cpu_time_ms = job->cpu_time_ms,
-		                         .tag = job->tag,
-		                         .max_file_bytes = job->max_file_bytes };
+	struct start order = { .size = bytes.size,
+		                   .flags = command->flags,
+		                   .deadline = deadline,
+		                   .cpu_time_ms = job->cpu_time_ms,
+		                   .tag = job->tag,
+		                   .max_file_bytes = job->max_file_bytes };
+	if (has_terminal && !has_pty && stdio_relay_terminal(job->stdio, job->channel, &order, err) < 0)
+		return -1;
 	return channel_send(job->supervisor, &(struct message){ MESSAGE_EXEC, .start = order }, &fds,
 	                    err);
 }

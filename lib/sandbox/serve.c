@@ -22,7 +22,7 @@ int serve_start(struct sandbox *sandbox, struct error *err) {
 
 int64_t serve_interest(const struct sandbox *sandbox, struct pollfd slots[SERVE_SLOTS]) {
 	const bool is_throttled = clock_now() < sandbox->next_answer;
-	slots[SLOT_CHANNEL] = (struct pollfd){ sandbox->channel, POLLIN, 0 };
+	slots[SLOT_CHANNEL] = (struct pollfd){ sandbox_channel_interest(sandbox), POLLIN, 0 };
 	slots[SLOT_LISTENER] =
 		(struct pollfd){ is_throttled ? -1 : sandbox->notifier.listener, POLLIN, 0 };
 	for (int i = 0; i < OFFLINE_SOCKETS; i++)
@@ -49,6 +49,10 @@ static int handle_init(struct sandbox *sandbox, struct error *err) {
 	struct message message;
 	if (channel_receive(sandbox->channel, &message, NULL, err) < 0)
 		return refuse_lost(err);
+	if (message_is_observation(&message)) {
+		sandbox_record(sandbox, &message);
+		return 0;
+	}
 	if (message.kind == MESSAGE_GUEST_LOST) {
 		sandbox->has_lost_guest = true;
 		return 0;
@@ -126,6 +130,11 @@ int serve_collect(struct sandbox *sandbox, struct sandbox_report *into, struct e
 		for (int n = 0; n < PACKETS_PER_COLLECT &&
 		                offline_packets_serve(sandbox->offline_sockets[i], &report->egress);)
 			n++;
+	/* Init has passed on a guest's observations before it told the worker of the command's end. */
+	struct pollfd news = { sandbox->channel, POLLIN, 0 };
+	for (int n = 0; has_guest(sandbox) && n < PACKETS_PER_COLLECT && poll(&news, 1, 0) > 0; n++)
+		if (handle_init(sandbox, err) < 0)
+			return -1;
 	check_runtime(sandbox);
 	usage_check_scratch(&sandbox->sampler);
 	report->hit[LIMIT_MEMORY] = has_risen(serve_memory_kills(sandbox), &sandbox->collected_kills);

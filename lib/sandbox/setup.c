@@ -13,10 +13,10 @@
 
 static int refuse_delay(const struct sandbox *sandbox, struct error *err) {
 	error_set(err, ERROR_HOST, "the sandbox's set-up did not finish");
-	return sandbox->spec->runtime.uses_kvm
-	           ? error_hint(err,
-	                        "if the guest does not boot under this host's KVM, use --accel tcg")
-	           : -1;
+	if (!sandbox->spec->runtime.uses_kvm)
+		return -1;
+	return error_hint(err,
+	                  "if no guest boots under this host's KVM, use --isolation vm --accel tcg");
 }
 
 static int await_report(const struct sandbox *sandbox, int64_t timeout, struct message *message,
@@ -128,7 +128,7 @@ static int copy_in(struct sandbox *sandbox, struct error *err) {
 
 static int await_ready(struct sandbox *sandbox, struct error *err) {
 	struct enforcement *enforced = &sandbox->report.enforced;
-	const size_t before_listener = READY_FIXED + (size_t)sandbox->spec->has_terminal;
+	const size_t before_listener = READY_FIXED + (size_t)spec_has_hosts_pty(sandbox->spec);
 	auto_fd_list struct fd_list fds = { 0 };
 	struct message message = { 0 };
 	if (await(sandbox, MESSAGE_READY, before_listener, &message, &fds, err) < 0)
@@ -145,9 +145,10 @@ static int await_ready(struct sandbox *sandbox, struct error *err) {
 	enforced->records_syscalls = sandbox->notifier.listener >= 0;
 	enforced->sandbox = message.ready;
 	enforced->kernel = sandbox->spec->runtime.mechanism;
-	enforced->has_guest = sandbox->spec->runtime.path != NULL;
+	enforced->has_own_kernel = sandbox->spec->runtime.has_own_kernel;
+	enforced->is_machine = sandbox->spec->runtime.has_cgroups;
 	enforced->has_pid_rlimit = sandbox->spec->runtime.has_pid_rlimit;
-	if (sandbox->spec->has_terminal)
+	if (spec_has_hosts_pty(sandbox->spec))
 		sandbox->pty = take_fd(&fds.fds[READY_FIXED]);
 	return 0;
 }

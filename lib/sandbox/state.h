@@ -18,6 +18,7 @@ struct process {
 	bool is_stopped;
 	bool has_exited; /* and then `ending` is set */
 	struct ending ending;
+	int64_t guests_peak; /* of memory, as the guest last said */
 };
 
 struct sandbox {
@@ -64,9 +65,13 @@ void sandbox_kill_init(struct sandbox *sandbox);
 bool sandbox_must_end(const struct sandbox *sandbox);
 /* wait.c: the result of a command that ended by itself. */
 struct command_result sandbox_result_of_exit(int status);
-/* wait.c: adds the caps that a guest's kernel saw reached. */
+/* answer.c: adds the caps that a guest saw reached. */
 void sandbox_add_guests_hits(const struct guest_caps *guest, bool hit[LIMIT_COUNT]);
 /* exec.c: does nothing once a command has started. */
 int sandbox_prepare_first_command(struct sandbox *sandbox, struct error *err);
 /* answer.c: answers what is waiting on `fd`, which is the listener or an offline socket. */
 int sandbox_answer(struct sandbox *sandbox, int fd, struct error *err);
+/* answer.c: takes a message for which message_is_observation holds. */
+void sandbox_record(struct sandbox *sandbox, const struct message *observation);
+/* answer.c: the channel to poll, or -1 while a guest's observations are throttled. */
+int sandbox_channel_interest(const struct sandbox *sandbox);

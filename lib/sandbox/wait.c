@@ -59,6 +59,10 @@ static int handle_init(struct sandbox *sandbox, struct error *err) {
 	struct message message;
 	if (channel_receive(sandbox->channel, &message, NULL, err) < 0)
 		return err->errnum == EPIPE ? 1 : -1;
+	if (message_is_observation(&message)) {
+		sandbox_record(sandbox, &message);
+		return 0;
+	}
 	switch (message.kind) {
 	case MESSAGE_REBUILT:
 		return notify_resume(&sandbox->notifier, message.is_intact, err);
@@ -79,7 +83,7 @@ static int handle_init(struct sandbox *sandbox, struct error *err) {
 static int wait_for_events(const struct sandbox *sandbox, struct pollfd *slots, struct error *err) {
 	const struct stdio *stdio = sandbox->process.stdio;
 	const bool is_throttled = clock_now() < sandbox->next_answer;
-	slots[SLOT_CHANNEL] = (struct pollfd){ sandbox->channel, POLLIN, 0 };
+	slots[SLOT_CHANNEL] = (struct pollfd){ sandbox_channel_interest(sandbox), POLLIN, 0 };
 	slots[SLOT_LISTENER] = (struct pollfd){
 		is_throttled || sandbox->notifier.is_waiting ? -1 : sandbox->notifier.listener, POLLIN, 0
 	};
@@ -129,13 +133,6 @@ static int run_loop(struct sandbox *sandbox, struct error *err) {
 	}
 }
 
-void sandbox_add_guests_hits(const struct guest_caps *guest, bool hit[LIMIT_COUNT]) {
-	hit[LIMIT_MEMORY] |= guest->memory != 0;
-	hit[LIMIT_PIDS] |= guest->pids != 0;
-	hit[LIMIT_DISK] |= guest->disk != 0;
-	hit[LIMIT_INODES] |= guest->inodes != 0;
-}
-
 static void measure(struct sandbox *sandbox) {
 	const struct process *process = &sandbox->process;
 	const struct ending *ending = &process->ending;
@@ -147,8 +144,9 @@ static void measure(struct sandbox *sandbox) {
 	usage_finish(&sandbox->sampler);
 	sandbox_add_guests_hits(&ending->guest, sandbox->report.hit);
 	sandbox->report.left_processes = ending->left_processes;
-	if (ending->guest.memory_peak > 0)
-		usage_note_peak(&sandbox->sampler, ending->guest.memory_peak);
+	const int64_t guests_peak = MAX(ending->guest.memory_peak, process->guests_peak);
+	if (guests_peak > 0)
+		usage_note_peak(&sandbox->sampler, guests_peak);
 }
 
 struct command_result sandbox_result_of_exit(int status) {

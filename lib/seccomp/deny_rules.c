@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/alloc.h"
 #include "base/text/text.h"
+#include "seccomp/syscalls.h"
 
 const struct deny_rule deny_rules[] = {
 	{ "ptrace process_vm_readv process_vm_writev pidfd_getfd kcmp", EPERM,
@@ -46,4 +48,9 @@ const struct deny_rule *deny_rule_for(const char *name, const char *denied) {
 	while (row->calls && !text_has_word(row->calls, " ", name))
 		row++;
 	return row;
+}
+
+int deny_rule_errno(uint32_t arch, int number, const char *denied) {
+	auto_free char *name = syscalls_name(arch, number);
+	return deny_rule_for(name, denied)->errnum;
 }

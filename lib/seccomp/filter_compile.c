@@ -214,8 +214,7 @@ int filter_compile_missing(const struct syscall_lists *lists, unsigned mode, str
 		return 0;
 	if (filter_compile(lists, mode, &code, err) < 0)
 		return -1;
-	*filter =
-		(struct filter){ (void *)code.data, (unsigned short)(code.size / sizeof *filter->code) };
+	*filter = filter_in(&code);
 	return 0;
 }
 
@@ -228,6 +227,7 @@ unsigned filter_helps(const struct syscall_lists *lists) {
 		                "fchmodat utimensat getuid fstat" },
 		{ HELP_MEMORY_FILES, "memfd_create" },
 		{ HELP_AFFINITY, "sched_setaffinity" },
+		{ HELP_DEBUGGERS, "ptrace" },
 	};
 	unsigned helps = 0;
 	for (size_t row = 0; row < COUNT_OF(rows); row++) {

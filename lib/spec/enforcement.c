@@ -28,6 +28,36 @@ static const struct {
 	[CONTROL_KERNEL] = { "kernel", NULL, NULL },
 };
 
+const char *enforcement_fact_name(enum fact fact) {
+	static const char *const names[FACT_COUNT] = {
+		"exit", "timeout", "cpu_time", "memory", "pids", "disk", "syscalls", "network", "files",
+	};
+	return names[fact];
+}
+
+const char *enforcement_observer(const struct enforcement *enforced, enum fact fact) {
+	const struct readiness *guest = &enforced->sandbox;
+	if (!enforced->has_own_kernel)
+		return fact == FACT_SYSCALLS && !enforced->records_syscalls ? NULL : "host";
+	switch (fact) {
+	case FACT_EXIT:
+		return "guest";
+	case FACT_CPU_TIME:
+		return enforced->is_session ? "guest" : "host";
+	case FACT_MEMORY:
+	case FACT_DISK:
+		return enforced->is_machine ? "guest" : "host";
+	case FACT_PIDS: /* Under gVisor, what sees the calls also counts the processes. */
+		return enforced->is_machine || guest->guest_sees_calls ? "guest" : NULL;
+	case FACT_SYSCALLS:
+		return guest->guest_sees_calls ? "guest" : NULL;
+	case FACT_NETWORK:
+		return enforced->has_gateway ? "host" : guest->guest_sees_packets ? "guest" : NULL;
+	default:
+		return "host";
+	}
+}
+
 const char *enforcement_control_name(enum control control) {
 	return controls[control].name;
 }
@@ -53,6 +83,8 @@ const char *enforcement_mechanism(const struct enforcement *enforced, enum contr
 	case CONTROL_DISK:
 		return enforced->is_session ? cap_names[BY_WATCHDOG] : "tmpfs";
 	case CONTROL_SYSCALLS:
+		if (sandbox->guest_sees_calls)
+			return enforced->is_machine ? "seccomp-notify" : "seccomp-trace";
 		return enforced->records_syscalls ? "seccomp-notify" : "seccomp";
 	case CONTROL_CORE_DUMPS:
 		return sandbox->blocks_core_dumps ? "rlimit" : NULL;
@@ -78,7 +110,7 @@ bool enforcement_is_weak(const struct enforcement *enforced, enum control contro
 	}
 	const bool is_weak[CONTROL_COUNT] = {
 		[CONTROL_DISK] = enforced->is_session,
-		[CONTROL_SYSCALLS] = !enforced->records_syscalls && !enforced->has_guest,
+		[CONTROL_SYSCALLS] = !enforced->records_syscalls && !enforced->has_own_kernel,
 		[CONTROL_CORE_DUMPS] = !enforced->sandbox.blocks_core_dumps,
 		[CONTROL_BASE] = enforced->sandbox.base_is_bound,
 		[CONTROL_LANDLOCK] = enforced->sandbox.landlock_abi == 0,

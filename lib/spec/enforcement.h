@@ -30,10 +30,30 @@ struct enforcement {
 	bool is_session;    /* its files are on disk, and each command has a CPU time of its own */
 	const char *kernel; /* what the program's system calls reach */
 	bool lacks_packaged_files;
-	bool has_guest;      /* the program runs on a guest kernel, so refusals are not recorded */
+	bool has_own_kernel;
+	bool is_machine;     /* that kernel also enforces the caps on memory and on temporary files */
 	bool has_pid_rlimit; /* the guest counts processes exactly, with the host's cap as a backstop */
 	struct readiness sandbox;
 };
+
+/* What a result says. The host's word holds whatever the program does, but a guest's only while
+ * the program has not taken the guest over. */
+enum fact {
+	FACT_EXIT,
+	FACT_TIMEOUT,
+	FACT_CPU_TIME,
+	FACT_MEMORY,
+	FACT_PIDS,
+	FACT_DISK,
+	FACT_SYSCALLS,
+	FACT_NETWORK,
+	FACT_FILES,
+	FACT_COUNT,
+};
+
+const char *enforcement_fact_name(enum fact fact);
+/* "host", "guest", or NULL if nothing observes the fact. */
+const char *enforcement_observer(const struct enforcement *enforced, enum fact fact);
 
 const char *enforcement_control_name(enum control control);
 /* NULL if nothing enforces the control. */

@@ -28,6 +28,7 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 #define LAYOUT_CPU_MASK "online_mask"               /* in there */
 #define LAYOUT_CPU_FACTS "/sys/devices/virtual/cpu" /* where each cpuN in there leads */
 #define LAYOUT_KVM "/dev/kvm"                       /* only in a monitor's root */
+#define LAYOUT_TUN "/dev/net/tun"
 #define LAYOUT_DEVICES \
 	"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"
 #define LAYOUT_PTYS "newinstance,ptmxmode=666,mode=620,max=64" /* the options of /dev/pts */
@@ -39,3 +40,4 @@ enum { LAYOUT_ID = 1000 }; /* its user and its group */
 #define LAYOUT_ADDRESS "198.18.0.2"
 #define LAYOUT_STAND_INS "198.19.0.0" /* Granted names count up from here. */
 #define LAYOUT_ADDRESS6 "2001:2::2"
+#define LAYOUT_MAC "02:00:00:00:00:02" /* of both ends of the link to the gateway */

@@ -25,6 +25,9 @@
  * A hang-up there counts as KILL. On the main channel, init answers each SYNC with a SYNC. It sends
  * GUEST_LOST there, unasked, if the session's runtime has died. It then refuses every EXEC.
  *
+ * With a guest, init passes on what that reports, unasked, as REFUSED, PACKET and CAPS. The guest
+ * has the pty of a shell, so a RESIZE may come wherever a KILL may.
+ *
  * With a network grant, init sends the gateway each LISTENER and then LINKED, over a second pair,
  * and is answered READY or FAILED. The supervisor sends the gateway STOP over a third. */
 #pragma once
@@ -32,6 +35,8 @@
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/ioctl.h>
+#include <termios.h>
 
 #include "base/error.h"
 #include "base/io/fd_list.h"
@@ -61,6 +66,10 @@ enum message_kind {
 	MESSAGE_DRAIN, /* with the read ends of the output pipes */
 	MESSAGE_SYNC,
 	MESSAGE_GUEST_LOST,
+	MESSAGE_REFUSED,
+	MESSAGE_PACKET,
+	MESSAGE_CAPS,
+	MESSAGE_RESIZE,
 	MESSAGE_ORDER,   /* between a session's worker and its supervisor, with a file */
 	MESSAGE_REBUILD, /* with the folder that holds `name` */
 	MESSAGE_REBUILT,
@@ -123,6 +132,7 @@ struct readiness {
 	bool blocks_core_dumps;
 	bool needs_rebuilds;                /* the program can write to an overlay of a host folder */
 	unsigned filter_mode, filter_flags; /* the variant that init loaded, and how */
+	bool guest_sees_calls, guest_sees_packets; /* it will send REFUSED, and PACKET */
 };
 
 /* The payload of EXEC and CONTINUE. */
@@ -135,12 +145,15 @@ struct start {
 	/* Only in a session, where init also enforces cpu_time_ms. */
 	uint64_t tag; /* see init/tags.h */
 	uint64_t max_file_bytes;
+	/* Only for a terminal in a guest. */
+	struct termios modes;
+	struct winsize window;
 };
 
 /* Why a session's init ended a command. */
 enum end_cause { END_EXITED, END_TIMEOUT, END_CPU_TIME, END_CANCELLED };
 
-/* What a virtual machine's kernel saw. The flags are not bool, since a guest may send any byte. */
+/* The caps that a guest saw reached. The flags are not bool, since a guest may send any byte. */
 struct guest_caps {
 	uint8_t memory, pids, disk, inodes;
 	int64_t memory_peak; /* above 0 if it was measured */
@@ -162,6 +175,20 @@ struct census {
 	uint32_t in_guest;     /* how many a guest claims to have besides its own init */
 };
 
+struct refused_call {
+	uint32_t arch;
+	int number;
+};
+
+enum { PACKET_KEPT_BYTES = 600 }; /* fits the headers and a DNS question */
+
+/* The start of an IPv4 packet that a program with no network grant tried to send. */
+struct refused_packet {
+	uint32_t lost; /* how many earlier ones the guest could not keep up with */
+	uint16_t size;
+	uint8_t bytes[PACKET_KEPT_BYTES];
+};
+
 struct failure {
 	enum stage stage;
 	struct error error;
@@ -181,9 +208,18 @@ struct message {
 		pid_t adopted; /* as init numbers it */
 		int64_t deadline;
 		struct ending ending;
+		struct refused_call call;
+		struct refused_packet packet;
+		struct guest_caps caps;
+		struct winsize window;
 		struct failure failure;
 	};
 };
+
+static inline bool message_is_observation(const struct message *message) {
+	return message->kind == MESSAGE_REFUSED || message->kind == MESSAGE_PACKET ||
+	       message->kind == MESSAGE_CAPS;
+}
 
 /* `fds` may be NULL. Both fail with errnum EPIPE once the other side is gone. */
 int channel_send(int channel, const struct message *message, const struct fd_list *fds,

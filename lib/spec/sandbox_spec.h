@@ -87,6 +87,11 @@ static inline bool spec_copies_at_create(const struct sandbox_spec *spec) {
 	       spec->grants.count + spec->given_count > (spec->base && !spec->copies_base ? 1U : 0U);
 }
 
+/* A guest opens the pty of its shell itself. */
+static inline bool spec_has_hosts_pty(const struct sandbox_spec *spec) {
+	return spec->has_terminal && !spec->runtime.path;
+}
+
 static inline const struct strlist *spec_masks(const struct sandbox_spec *spec,
                                                const struct grant *grant) {
 	return grant->kind == GRANT_WORKSPACE ? spec->masks : &grant->masks;

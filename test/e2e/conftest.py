@@ -49,6 +49,8 @@ def one_shot(request, host):
     only = request.node.get_closest_marker("backends")
     if only and request.param not in only.args:
         pytest.skip(only.kwargs["reason"])
+    if request.param == "firecracker" and not setting("FIRECRACKER"):
+        pytest.skip("AGENTRUN_TEST_FIRECRACKER does not name a Firecracker program")
     return Sandbox(host, request.param)
 
 

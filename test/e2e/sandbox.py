@@ -15,13 +15,26 @@ import pytest
 from host import Host, helper, setting
 
 BACKENDS = setting("BACKENDS").split() or ["namespace"]
+CONTAINERS = ("crun", "runc")
+MACHINES = ("vm", "firecracker")
+OWN_KERNELS = ("gvisor", *MACHINES)
 
 
-def backend_options(backend):
+def isolation_of(backend):
+    return "oci" if backend in CONTAINERS else backend
+
+
+def backend_options(backend, timeout=True):
     if backend == "namespace":
         return []
-    kernel = ["--kernel", setting("KERNEL")] if backend == "vm" else []
-    return ["--isolation", backend, *kernel, "-t", "2m"]
+    options = ["--isolation", isolation_of(backend), *(["-t", "2m"] if timeout else [])]
+    if backend in MACHINES:
+        options += ["--kernel", setting("KERNEL")]
+    if backend in CONTAINERS:
+        options += ["--runtime", backend]
+    if backend == "firecracker":
+        options += ["--runtime", setting("FIRECRACKER")]
+    return options
 
 
 def as_arguments(request, options, save):
@@ -144,7 +157,7 @@ class Sandbox:
             end = helper("agentrun"), "session", "end", process.session, "--force"
             assert self.host.command(*process.ends_under, *end).exit == 0
         if run.json and run.status != "error":
-            assert run.audit["isolation"] == self.backend, run
+            assert run.audit["isolation"] == isolation_of(self.backend), run
             assert run.audit["warm"] == self.mode.is_warm, run
             assert run.audit["forked"] == (self.mode.is_forked and "--secret" not in self.options)
         return run

@@ -17,20 +17,23 @@ import pytest
 from host import HAS_CGROUPS, IS_EMULATED, SHORT_TIMEOUT, helper, setting
 from network import egress, world
 from runs import wait_for
-from sandbox import backend_options
+from sandbox import CONTAINERS, MACHINES, OWN_KERNELS, backend_options
 
 __all__ = ["world"]
 
 LIBC = ctypes.CDLL(None, use_errno=True)
 
 shares_the_kernel = pytest.mark.backends(
-    "namespace", reason="it looks at the host kernel's own state, and a guest has another kernel"
+    "namespace", *CONTAINERS, reason="it looks at the host's kernel, and this guest has another"
+)
+has_one_init = pytest.mark.backends(
+    "namespace", reason="it looks at the program's init as the sandbox's, and a runtime adds one"
 )
 measures_the_program = pytest.mark.backends(
     "namespace", reason="a runtime's own memory, tasks and CPU time blur so exact a measure"
 )
 needs_speed = pytest.mark.backends(
-    "namespace", "gvisor", reason="large runtimes are too slow in an emulated machine"
+    "namespace", "gvisor", *CONTAINERS, reason="large runtimes are too slow in an emulated machine"
 )
 
 
@@ -89,7 +92,7 @@ def test_a_reader_that_leaves_ends_the_program(one_shot):
 
 
 def test_a_timeout_keeps_the_output_and_the_files_and_leaves_nothing(sandbox, marker):
-    hurried = sandbox.with_options("-t", "8s" if sandbox.backend == "vm" or IS_EMULATED else "2s")
+    hurried = sandbox.with_options("-t", "8s" if sandbox.backend in MACHINES or IS_EMULATED else "2s")
     run = hurried.sh(f"echo before; echo 1 >f; sleep {marker} & wait")
     assert (run.status, run.stdout) == ("timeout", "before\n")
     assert run.changes == ["added file f"]
@@ -176,6 +179,61 @@ def test_webassembly_gets_only_the_working_directory(one_shot):
     assert run.audit["code"]["language"] == "wasm"
 
 
+ON_FILES = """
+mkdir -p d/e; echo one >d/e/f; ln d/e/f hard; mv d moved; echo two >>hard; cat moved/e/f
+exec 3<>gone; rm gone; echo kept >&3; stat -L -c '%h %s' /proc/self/fd/3; cat /proc/self/fd/3
+chmod 0 hard; cat hard 2>/dev/null || echo shut; chmod 755 hard; truncate -s 3 hard
+touch -d @86400 hard; stat -c '%a %s %Y' moved/e/f; mkfifo p; echo piped >p & cat p; rm p
+ln -s hard l; rm l; ln -s dangles l; readlink l; (cd moved; touch $(seq 300); ls | wc -l; rm -r *)
+"""
+
+
+@pytest.mark.backends(
+    "namespace", "firecracker", *CONTAINERS, reason="9p and an old gVisor each lack some of this"
+)
+def test_files_behave_as_on_a_local_disk(sandbox):
+    sandbox.sh(ON_FILES).assert_ok("one\ntwo\n0 5\nkept\nshut\n755 3 86400\npiped\ndangles\n301\n")
+
+
+# The record
+
+
+REFUSED_WORK = """
+for i in 1 2 3; do unshare -U true; done 2>&1 | grep -c 'not permitted'
+(: </dev/tcp/203.0.113.10/7) 2>&1 | grep -m1 -o refused; echo x >/dev/udp/203.0.113.10/9
+getent hosts a.test
+"""
+REFUSALS = [
+    {"kind": "syscall", "what": "unshare", "count": 3},
+    {"kind": "network", "what": "203.0.113.10:7", "count": 1},
+    {"kind": "network", "what": "203.0.113.10:9", "count": 1},
+    {"kind": "network", "what": "a.test", "count": 1},
+]
+
+
+@pytest.mark.needs_listener
+def test_refused_calls_and_connections_are_recorded_and_who_saw_them(sandbox):
+    run = sandbox.run(language="bash", code=REFUSED_WORK + ":")
+    run.assert_ok("3\nrefused\n")
+    assert run.json["denied"] == REFUSALS
+    assert "refused unshare" in run.all_hints and "--allow-net" in run.all_hints
+    guests = {"exit", "pids", "syscalls", "network"} if sandbox.backend in OWN_KERNELS else set()
+    guests |= {"memory", "disk"} if sandbox.backend in MACHINES else set()
+    guests |= {"cpu_time"} if guests and sandbox.mode.is_session else set()
+    observers = run.audit["observed_by"]
+    assert observers == {fact: "guest" if fact in guests else "host" for fact in observers}
+    assert (run.audit["runtime"] is None) == (sandbox.backend == "namespace")
+
+
+@pytest.mark.needs_listener
+def test_the_record_outlasts_a_timeout(sandbox):
+    capped = sandbox.with_options("--pids", "4", "-t", "30s" if IS_EMULATED else "8s" if sandbox.backend == "vm" else "2s")
+    fill = "sh -c 'for i in 1 2 3 4; do sleep 99 & done'; sleep 99"
+    run = capped.run(language="bash", code=REFUSED_WORK + fill)
+    assert (run.status, run.json["denied"]) == ("timeout", REFUSALS)
+    assert "pids" in run.limits_hit and "--pids" in run.all_hints
+
+
 # Isolation
 
 
@@ -195,7 +253,7 @@ def test_nothing_of_the_host_is_there(sandbox, world):
     assert "canary-in" not in run.printed
     assert "reached\n" not in run.stdout + run.stderr
     assert "1000\nCapEff:\t0000000000000000\nsealed\n" in run.stdout
-    assert (run.enforced["kernel"] == "host") == (sandbox.backend == "namespace")
+    assert (run.enforced["kernel"] == "host") == (sandbox.backend not in OWN_KERNELS)
     assert not world.log()
     world.sh(": </dev/tcp/203.0.113.10/7; : </dev/tcp/127.0.0.1/8080")
 
@@ -294,14 +352,14 @@ def assert_only_the_supervisor_holds(sandbox, marker, *texts):
 
 
 @needs_root
-@shares_the_kernel
+@has_one_init
 def test_init_holds_none_of_the_callers_variables(sandbox, marker):
     sandbox.host.env["CANARY_NAME"] = "canary-value"
     assert_only_the_supervisor_holds(sandbox, marker, "CANARY_NAME", "canary-value")
 
 
 @needs_root
-@shares_the_kernel
+@has_one_init
 @pytest.mark.slow
 def test_init_holds_no_secret_and_no_proxy_password(sandbox, world, marker):
     # Long enough that free() and a later, smaller allocation leave the end of a copy intact.
@@ -537,11 +595,8 @@ def test_the_disk_is_capped_everywhere(sandbox):
     assert "disk" in run.limits_hit
 
 
-def test_pids_counts_the_programs_processes_alone(sandbox, request):
-    if sandbox.backend == "gvisor" and sandbox.mode.is_warm:
-        reason = "a warm gVisor sandbox allows one process fewer than --pids"
-        request.applymarker(pytest.mark.xfail(reason=reason, strict=True))
-    three = "sleep 9 & sleep 9 & echo three"
+def test_pids_counts_the_programs_processes_alone(sandbox):
+three = "sleep 9 & sleep 9 & echo three"
     assert "fork" in sandbox.with_options("--pids", "2").sh(three).stderr
     sandbox.with_options("--pids", "3").sh(three).assert_ok("three\n")
     many = sandbox.with_options("--pids", "5").sh("for i in $(seq 8); do sleep 9 & echo $i; done")

@@ -1,10 +1,10 @@
 """What a session must do over a guest's one link, and when its runtime is killed."""
 
 import pytest
-from host import helper
 from runs import output, wait_for
+from sandbox import CONTAINERS, MACHINES, OWN_KERNELS
 
-pytestmark = pytest.mark.backends("gvisor", "vm", reason="it is about a guest")
+pytestmark = pytest.mark.backends(*OWN_KERNELS, *CONTAINERS, reason="it is about a guest")
 
 
 def test_a_stalled_reader_holds_up_no_other_command_and_not_its_own_timeout(session):
@@ -88,13 +88,13 @@ def test_a_kill_for_memory_is_reported_once(session):
     after = session.sh("cat f; false")
     assert (after.status, after.stdout, after.limits_hit) == ("failed", "kept\n", [])
     # Only a virtual machine has a kernel that can choose a victim.
-    survives = session.backend == "vm"
+    survives = session.backend in MACHINES
     assert after.audit["session"]["restarted"] is not survives
     assert ("guest has ended" in run.all_hints) is not survives
     assert session.listed["processes"] == int(survives)
 
 
-@pytest.mark.backends("vm", reason="gVisor does not count the forks that it refuses")
+@pytest.mark.backends(*OWN_KERNELS, reason="a container's processes are only sampled")
 def test_a_refused_fork_is_reported_once(session):
     session.start("--pids", "3")
     assert session.sh("for i in 1 2 3 4; do sleep 1 & done").limits_hit == ["pids"]
@@ -115,7 +115,7 @@ def test_a_guest_that_dies_or_hangs_is_started_again(session, how, status):
 @pytest.mark.slow
 @pytest.mark.parametrize("language, loop", [("python", "while 1: pass"), ("node", "for (;;);")])
 def test_an_interpreter_keeps_its_variables_and_reports_their_loss(session, language, loop):
-    if (session.backend, language) == ("vm", "node"):
+    if session.backend in MACHINES and language == "node":
         pytest.skip("large runtimes are too slow in an emulated machine")
 
     def run(code, *options):
@@ -123,7 +123,7 @@ def test_an_interpreter_keeps_its_variables_and_reports_their_loss(session, lang
 
     session.start()
     assert run("x = 6").status == "ok"
-    assert run(loop, "-t", "8s" if session.backend == "vm" else "3s").status == "timeout"
+    assert run(loop, "-t", "8s" if session.backend in MACHINES else "3s").status == "timeout"
     assert output(run("x * 7")) == "42\n"
     session.manage("stop")
     assert "variables are gone" in run("1").all_hints
@@ -133,10 +133,3 @@ def test_an_interpreter_keeps_its_variables_and_reports_their_loss(session, lang
 def test_an_unlinked_temporary_file_can_be_used(session):
     code = "import tempfile; tempfile.TemporaryFile().truncate(0)"
     session.start().agentrun("-l", "python", "-c", code).assert_ok()
-
-
-def test_a_shell_is_refused(session):
-    session.start()
-    script = f"{helper('agentrun')} shell -s {session.name}"
-    run = session.host.command("script", "-qec", script, "/dev/null")
-    assert "cannot honour agentrun shell" in run.printed

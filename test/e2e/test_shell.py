@@ -9,6 +9,7 @@ import termios
 import pytest
 from host import HAS_LISTENER, Host
 from runs import wait_for
+from sandbox import backend_options
 
 OUTPUT_FLAGS, LOCAL_FLAGS = 1, 3  # in the list that tcgetattr gives
 CTRL_C, CTRL_Z = "\x03", "\x1a"
@@ -17,10 +18,10 @@ CTRL_C, CTRL_Z = "\x03", "\x1a"
 class Terminal:
     """It is not agentrun's controlling terminal, so that it outlives agentrun unchanged."""
 
-    def __init__(self, host):
+    def __init__(self, host, backend):
         master, self.slave = os.openpty()
         self.master = os.fdopen(master, "r+b", buffering=0)
-        self.host, self.screen = host, b""
+        self.host, self.backend, self.screen = host, backend, b""
         termios.tcsetwinsize(self.slave, (30, 90))
         self.flags_before = self.flags()
 
@@ -29,6 +30,8 @@ class Terminal:
         return attributes[LOCAL_FLAGS], attributes[OUTPUT_FLAGS]
 
     def open_shell(self, *options):
+        if "-s" not in options:
+            options = *backend_options(self.backend, timeout=False), *options
         self.process = subprocess.Popen(
             ["agentrun", "shell", "-e", "PS1=READY>", *options],
             cwd=self.host.ws, env=self.host.env,
@@ -40,7 +43,7 @@ class Terminal:
     def expect(self, text):
         """Waits for the text, and forgets the screen up to its end."""
         while text.encode() not in self.screen:
-            assert select.select([self.master], [], [], 60)[0], f"no {text!r} in {self.screen}"
+            assert select.select([self.master], [], [], 200)[0], f"no {text!r} in {self.screen}"
             self.screen += self.master.read(512)
         self.screen = self.screen.partition(text.encode())[2]
 
@@ -56,8 +59,8 @@ class Terminal:
 
 
 @pytest.fixture
-def terminal(host):
-    terminal = Terminal(host)
+def terminal(one_shot):
+    terminal = Terminal(one_shot.host, one_shot.backend)
     yield terminal
     terminal.master.close()
     os.close(terminal.slave)
@@ -65,17 +68,25 @@ def terminal(host):
 
 def test_it_has_a_pty_of_its_own_that_follows_the_window(terminal):
     terminal.open_shell()
-    terminal.type("stty size; ls /dev/pts | xargs\r", "30 90\r\n0 ptmx\r\n")
+    terminal.type("stty size; (cd /dev/pts; echo *)\r", "30 90\r\n0 ptmx\r\n")
     termios.tcsetwinsize(terminal.master, (41, 101))
     terminal.type("until stty size | grep 101; do sleep .1; done\r", "41 101\r\n")
     terminal.type("exit 3\r", "0 refused, 0 changed")
     assert terminal.wait() == 3
 
 
-def test_it_has_job_control(terminal, marker):
+def test_it_joins_a_session(session, terminal):
+    session.start().output("echo kept >f")
+    terminal.open_shell("-s", session.name)
+    termios.tcsetwinsize(terminal.master, (41, 101))
+    terminal.type("until stty size | grep 101; do sleep .1; done; cat f\r", "41 101\r\nkept")
+    terminal.type("exit 3\r", "changed")
+    assert terminal.wait() == 3
+
+
+def test_it_has_job_control(terminal):
     terminal.open_shell()
-    terminal.type(f"sleep {marker}\r", "sleep")
-    marker.wait_for_sleeper()
+    terminal.type("sh -c 'echo on$((6*7)); exec cat'\r", "on42\r\n")
     terminal.type(CTRL_Z, "Stopped")
     terminal.type("kill -9 %1; wait; sh -c 'echo up$((6*7)); exec cat'\r", "up42\r\n")
     terminal.type(CTRL_C, "READY>")

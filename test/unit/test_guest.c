@@ -63,7 +63,7 @@ static void start_proxy(void) {
 	int link[2], input[2], output[2];
 	cr_assert(socketpair(AF_UNIX, SOCK_STREAM, 0, link) == 0 && pipe(input) == 0 &&
 	          pipe(output) == 0);
-	proxy = (struct guest_proxy){ .channel = -1, .link = link[0], .console = -1 };
+	proxy = (struct guest_proxy){ .channel = -1, .link = link[0], .console.pipe = -1 };
 	guest = link[1];
 	struct fd_list fds = { { file_open_holding("x", 1), input[0], output[1], dup(output[1]) },
 		                   EXEC_FD_COUNT };

@@ -5,17 +5,19 @@ set -u
 export PATH=/usr/sbin:/usr/bin
 # shellcheck source=/dev/null
 . /job/settings
-agentrun=/job/agentrun cgroups=/sys/fs/cgroup failed=0
+agentrun=/job/agentrun kernel=/job/kernel/boot/vmlinux cgroups=/sys/fs/cgroup failed=0
 
 # suite NAME OPTIONS TESTS RUNNER...: TESTS are pytest's arguments. The runner takes one shell
 # command, and runs it as some user.
 suite() {
-	[ -n "$3" ] || return 0
+	[ -n "$3" ] && [ "$3" != none ] || return 0
 	echo "== $(uname -r): $1"
 	options=$2 tests=$3
 	shift 3
 	"$@" "cd / && env AGENTRUN_TEST_BIN=/job AGENTRUN_TEST_EMULATED=1 AGENTRUN_TEST_MEMORY=cgroup2 \
 		AGENTRUN_TEST_SYSCALLS=seccomp-notify AGENTRUN_TEST_OPTIONS='$options' \
+		AGENTRUN_TEST_BACKENDS=$BACKEND AGENTRUN_TEST_KERNEL=$kernel \
+		AGENTRUN_TEST_FIRECRACKER=/job/firecracker \
 		AGENTRUN_TEST_EVERYTHING=$EVERYTHING /job/pytest.sh --color=no $tests" || failed=1
 }
 
@@ -72,6 +74,15 @@ check_refusals() {
 	expect "an AppArmor profile" '"code":"host".*AppArmor' as_user "aa-exec -p powerless $agentrun -- true"
 }
 
+# The suite alone would also pass on emulation.
+check_kvm() {
+	run="$agentrun --isolation $BACKEND --kernel $kernel --accel kvm"
+	[ "$BACKEND" != firecracker ] || run="$run --runtime /job/firecracker"
+	expect "a user outside the group kvm is told so" 'usermod -aG kvm' as_user "$run -- true"
+	expect "$BACKEND runs on KVM" '"status":"ok".*"kernel":"(qemu-kvm|firecracker)"' sh -c "$run -- true"
+	chmod 666 /dev/kvm /dev/net/tun
+}
+
 without_systemd() {
 	mount -t sysfs sys /sys
 	mkdir -m 1777 /dev/pts /dev/shm
@@ -85,9 +96,11 @@ without_systemd() {
 	echo '+memory +pids +cpu' >$cgroups/team/cgroup.subtree_control
 	chown -R 1000:1000 $cgroups/team
 
+	[ -z "$BACKEND" ] || check_kvm
 	suite "cgroup v2, as root" "" "$ROOTS_TESTS" sh -c
 	suite "cgroup v2, as a user with a delegated subtree" "--cgroup $cgroups/team/runs" \
 		"$USERS_TESTS" as_delegate
+	[ -z "$BACKEND" ] || return 0
 	check_core_helper
 	check_refusals
 }

@@ -3,9 +3,13 @@
 #   6.1, 6.12  Debian's kernels with cgroup v2, as root and as a user with a delegated subtree
 #   systemd    an ordinary user's login
 #   listener   this machine, under another seccomp listener
-#   namespace, gvisor, vm
-#              this machine with that kind of isolation, for test_contract.py alone
-#   kinds      those three
+#   namespace, gvisor, crun, runc, vm
+#              this machine with that kind of isolation, for the tests that kinds.sh lists
+#   kinds      those five
+#   kvm, firecracker
+#              --isolation vm on KVM, or Firecracker, for those tests. The emulated CPU offers AMD's
+#              SVM, so this machine needs no KVM. Timings there mean nothing.
+#              AGENTRUN_TEST_FIRECRACKER names a static Firecracker program.
 #   slurm      a cluster of two nodes on this machine, for the array job alone
 # The guests are emulated. To save time, each kernel runs the tests that do not depend on the kind
 # of host as one of its two users only. --quick keeps to the few that differ most between hosts.
@@ -18,7 +22,9 @@ shift
 all='--ignore-glob=test_apply*.py --ignore=test_git.py --ignore=test_undo.py'
 some='test_contract.py test_exhaustion.py test_faults.py test_filter.py test_hosts.py test_stress.py'
 some="$some test_grants.py test_gateway.py test_broker.py test_warm.py"
-old=$all other=$some in_vm='' patience=7200
+nested='test_contract.py test_session.py test_session_files.py test_session_guest.py test_shell.py'
+nested="$nested test_walls.py"
+old=$all other=$some in_vm='' patience=14400
 if [ "${1-}" = --quick ]; then
 	shift
 	one_shot='-k "not batch and not warm"'
@@ -27,11 +33,12 @@ if [ "${1-}" = --quick ]; then
 	old="test_contract.py test_hosts.py test_workspace.py $one_shot" other='' patience=1200
 	in_vm='(streams or files_go or memory_is or a_timeout or nothing_of or a_grant_opens or a_killed)'
 	in_vm="$in_vm and not batch and not warm"
+	nested="test_contract.py -k \"$in_vm\""
 fi
 if [ -n "${AGENTRUN_TEST_SELECT-}" ]; then
-	all=$AGENTRUN_TEST_SELECT some=$AGENTRUN_TEST_SELECT old=$all other=$all
+	all=$AGENTRUN_TEST_SELECT some=$AGENTRUN_TEST_SELECT old=$all other=$all nested=$all
 fi
-[ $# != 0 ] || set -- listener kinds slurm 6.1 6.12 systemd
+[ $# != 0 ] || set -- listener kinds slurm 6.1 6.12 systemd kvm firecracker
 everything=${AGENTRUN_TEST_EVERYTHING-}
 # shellcheck source=test/debian.sh
 . "$here/../debian.sh"
@@ -40,31 +47,39 @@ everything=${AGENTRUN_TEST_EVERYTHING-}
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-packages=$guest_packages${everything:+,$large_runtimes}
+packages=$guest_packages,$monitors${everything:+,$large_runtimes}
 disk=$cache/disk-$(echo "$packages" | cksum | cut -d' ' -f1).ext2
 
 prepare() {
 	mkdir -p "$cache"
 	unpack_packages "$cache/6.1" amd64 linux-image-cloud-amd64+ busybox-static
 	unpack_packages "$cache/6.12" amd64 linux-image-6.12-cloud-amd64+
+	unpack_packages "$cache/generic" amd64 linux-image-amd64+
 	make_system "$disk" ext2 "$packages"
 	busybox=$(find "$cache/6.1" -name busybox -type f -path '*bin/*')
 }
 
-# boot NAME KERNEL ARGUMENTS ROOTS_TESTS USERS_TESTS
+# boot NAME KERNEL ARGUMENTS ROOTS_TESTS USERS_TESTS [BACKEND]
 boot() {
 	prepare
 	root=$work/$1
 	"$here/../stage.sh" "$build" "$root/job"
 	cp "$here/guest.sh" "$here/tests.service" "$busybox" "$root/job"
 	cp "$here/init.sh" "$root/init"
-	printf "ROOTS_TESTS='%s' USERS_TESTS='%s' EVERYTHING='%s'\n" "$4" "$5" "$everything" \
-		>"$root/job/settings"
+	printf "ROOTS_TESTS='%s' USERS_TESTS='%s' EVERYTHING='%s' BACKEND='%s'\n" "$4" "$5" \
+		"$everything" "${6-}" >"$root/job/settings"
+	machine='-m 2048' modules=''
+	if [ -n "${6-}" ]; then
+		machine='-m 6144 -cpu max' modules='kvm_amd tun'
+		copy_inner_kernel "$cache/generic" "$root/job/kernel"
+		[ "$6" != firecracker ] || cp "$AGENTRUN_TEST_FIRECRACKER" "$root/job/firecracker"
+	fi
 	chmod -R a+rX "$root"
-	make_initrd "$cache/$2" "$busybox" "$root" >"$root.cpio"
+	make_initrd "$cache/$2" "$busybox" "$root" "$modules" >"$root.cpio"
 	# A guest that has begun its tests gets no second try.
 	for try in 1 2; do
-		timeout "$patience" qemu-system-x86_64 -accel tcg -M q35 -smp 2 -m 2048 -nodefaults -no-user-config \
+		# shellcheck disable=SC2086 # several words
+		timeout "$patience" qemu-system-x86_64 -accel tcg -M q35 -smp 2 $machine -nodefaults -no-user-config \
 			-display none -nic none -no-reboot -serial "file:$root.console" -serial "file:$root.log" \
 			-drive "file=$disk,format=raw,if=virtio,snapshot=on" \
 			-kernel "$cache/$2"/boot/vmlinuz-* -initrd "$root.cpio" \
@@ -82,14 +97,25 @@ contract() {
 	"$here/../kinds.sh" "$build" "$@" || failed=1
 }
 
+nest() {
+	if [ "$1" = firecracker ] && [ -z "${AGENTRUN_TEST_FIRECRACKER-}" ]; then
+		echo "== firecracker: skipped, since AGENTRUN_TEST_FIRECRACKER names no Firecracker program"
+		return
+	fi
+	users='test_contract.py test_walls.py -k "(files_go or a_grant_opens or jail) and not batch"'
+	boot "nested-$1" generic next=/job/guest.sh "$nested" "${AGENTRUN_TEST_AS_USER-$users}" "$1" || failed=1
+}
+
 failed=0
 for host; do
 	case $host in
 	listener)
 		echo "$some" | AGENTRUN_TEST_LISTENER=1 xargs "$here/../run.sh" "$build" || failed=1
 		;;
-	namespace | gvisor | vm) contract "$host" ;;
-	kinds) for kind in namespace gvisor vm; do contract $kind; done ;;
+	kvm) nest vm ;;
+	firecracker) nest firecracker ;;
+	namespace | gvisor | crun | runc | vm) contract "$host" ;;
+	kinds) for kind in namespace gvisor crun runc vm; do contract $kind; done ;;
 	slurm) "$here/../slurm.sh" "$build" || failed=1 ;;
 	6.1) boot 6.1 6.1 next=/job/guest.sh "$other" "$old" || failed=1 ;;
 	6.12) boot 6.12 6.12 next=/job/guest.sh "$all" "$other" || failed=1 ;;

@@ -10,6 +10,8 @@ large_runtimes=build-essential,curl,sqlite3,ruby,rustc,golang-go,r-base-core,nod
 large_runtimes=$large_runtimes,default-jdk-headless,python3-venv,python3-pip,python3-requests
 large_runtimes=$large_runtimes,python3-jinja2,python3-pandas,python3-matplotlib
 
+monitors=qemu-system-x86,libarchive13,squashfs-tools
+
 # make_system PATH FORMAT PACKAGES: of this machine's release and from its mirrors, so our binaries
 # run there.
 make_system() {
@@ -39,13 +41,28 @@ add_module() (
 	echo "$3" >>"$2/order"
 )
 
-# make_initrd KERNEL BUSYBOX FOLDER: adds the modules to FOLDER, which holds /init and /job, and
-# prints it as an archive.
+# copy_inner_kernel KERNEL FOLDER: what a guest's own guest needs. An emulated CPU would take seconds
+# to decompress the kernel for every run.
+copy_inner_kernel() (
+	mkdir -p "$2/boot"
+	cd "$1" || exit
+	payload=$(LC_ALL=C grep -aboP '\xfd7zXZ\x00' boot/vmlinuz-* | head -n 1 | cut -d: -f1)
+	tail -c +$((payload + 1)) boot/vmlinuz-* | xz -d --single-stream >"$2/boot/vmlinux"
+	cp -r --parents lib/modules/*/modules.* lib/modules/*/kernel/drivers/virtio \
+		lib/modules/*/kernel/drivers/*/virtio* lib/modules/*/kernel/drivers/net/net_failover.ko \
+		lib/modules/*/kernel/net/9p lib/modules/*/kernel/net/core lib/modules/*/kernel/net/vmw_vsock "$2"
+	for folder in 9p fscache netfs fuse squashfs overlayfs; do
+		cp -r --parents lib/modules/*/kernel/fs/$folder "$2"
+	done
+)
+
+# make_initrd KERNEL BUSYBOX FOLDER MODULES: adds the modules to FOLDER, which holds /init and /job,
+# and prints it as an archive.
 make_initrd() {
 	mkdir -p "$3/modules"
 	cp "$2" "$3/busybox"
-	for module in virtio_pci virtio_blk crc32c_generic ext4 overlay veth; do
+	for module in virtio_pci virtio_blk crc32c_generic ext4 overlay veth $4; do
 		add_module "$1" "$3/modules" "$module"
 	done
-	(cd "$3" && find . | "$2" cpio -o -H newc -R 0:0 2>/dev/null)
+(cd "$3" && find . | "$2" cpio -o -H newc -R 0:0 2>/dev/null)
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/io/fd_list.h"
 #include "base/io/file.h"
 
 struct header {
@@ -46,6 +47,21 @@ int link_receive(int link, struct frame *frame, size_t limit) {
 	frame->kind = header.kind;
 	frame->job = header.job;
 	return header.size > limit ? -1 : read_exactly(link, bytes, header.size);
+}
+
+int link_send_fd(int link, int fd) {
+	const struct header header = { .kind = FRAME_DESCRIPTOR };
+	return fd_list_send(link, &header, sizeof header, &(struct fd_list){ { fd }, fd >= 0 });
+}
+
+int link_receive_fd(int link, int *fd) {
+	auto_fd_list struct fd_list fds = { .fds = { -1 } };
+	struct header header;
+	if (fd_list_receive(link, &header, sizeof header, &fds) < 0)
+		return -1;
+	*fd = take_fd(&fds.fds[0]);
+	errno = EPROTO;
+	return header.kind == FRAME_DESCRIPTOR && header.size == 0 ? 0 : -1;
 }
 
 int link_take(const struct buffer *received, size_t *at, struct frame *frame) {

@@ -11,8 +11,9 @@
 #include "init/guest/relay_streams.h"
 
 #define COUNT_INTERVAL SECOND
+#define CAPS_INTERVAL (100 * MILLISECOND)
 
-enum slot { SLOT_LINK, SLOT_CHANNEL, SLOT_JOBS };
+enum slot { SLOT_LINK, SLOT_CHANNEL, SLOT_OBSERVER, SLOT_JOBS = SLOT_OBSERVER + OBSERVER_SLOTS };
 enum { SLOT_REPORT = RELAY_STREAM_SLOTS, SLOTS_PER_JOB };
 
 struct job {
@@ -23,12 +24,43 @@ struct job {
 
 static struct {
 	int link, channel;
-	bool is_session, is_machine;
+	bool is_session, is_machine, shares_kernel;
+	struct observer observer;
 	struct buffer command; /* for the next EXEC */
 	struct job *jobs;
 	size_t count;
 	int64_t next_count; /* of the processes; INT64_MAX while there are none */
+	int64_t next_caps;  /* when to look at the caps again */
+	struct guest_caps told_caps;
 } relay;
+
+static struct boot_counters read_counters(void) {
+	return relay.is_machine ? boot_read_counters()
+	                        : (struct boot_counters){ .refused_forks = relay.observer.full_tables };
+}
+
+static struct guest_caps read_caps(const struct job *job) {
+	const struct boot_counters now = read_counters();
+	struct guest_caps caps = relay.is_machine ? boot_read_usage() : (struct guest_caps){ 0 };
+	caps.memory = now.memory_kills > job->before.memory_kills;
+	caps.pids = now.refused_forks > job->before.refused_forks;
+	return caps;
+}
+
+/* Outside a session, a timeout kills the guest before it can report the command's end. */
+static void tell_caps(void) {
+	const struct guest_caps caps = read_caps(relay.jobs), *told = &relay.told_caps;
+	if (caps.pids != told->pids || caps.disk != told->disk || caps.inodes != told->inodes ||
+	    caps.memory_peak != told->memory_peak)
+		relay_streams_send(relay.link, FRAME_MESSAGE, 0,
+		                   &(struct message){ MESSAGE_CAPS, .caps = caps }, sizeof(struct message));
+	relay.told_caps = caps;
+	relay.next_caps = clock_now() + CAPS_INTERVAL;
+}
+
+static bool watches_caps(void) {
+	return !relay.is_session && !relay.shares_kernel && relay.count > 0;
+}
 
 static void remove_job(struct job *job) {
 	relay_streams_close(&job->streams);
@@ -58,8 +90,9 @@ static void hand_over_output(struct job *job) {
 /* The program's output is sent first, so that it arrives before the report. */
 static void report(struct job *job, struct message *message) {
 	relay_streams_flush(&job->streams);
-	if (relay.is_machine && message->kind == MESSAGE_EXITED)
-		boot_note_caps(&job->before, &message->ending);
+	observer_flush(&relay.observer, relay.link);
+	if (message->kind == MESSAGE_EXITED)
+		message->ending.guest = read_caps(job);
 	if (relay.is_session) {
 		hand_over_output(job);
 		count_processes();
@@ -69,15 +102,26 @@ static void report(struct job *job, struct message *message) {
 		remove_job(job);
 }
 
+/* On the host's kernel the supervisor can serve the listener, and so need not trust the guest. */
+static void take_listener(struct fd_list *listener) {
+	if (!relay.shares_kernel)
+		relay.observer.listener = take_fd(&listener->fds[0]);
+	else if (link_send_fd(relay.link, listener->fds[0]) < 0)
+		_exit(EXIT_FAILURE);
+}
+
 /* `job` is NULL for a message that is about no command. */
 static void handle_init(int channel, struct job *job) {
+	auto_fd_list struct fd_list fds = { .fds = { -1 } };
 	struct message message;
-	if (fd_list_receive(channel, &message, sizeof message, NULL) < 0)
+	if (fd_list_receive(channel, &message, sizeof message, &fds) < 0)
 		_exit(EXIT_FAILURE);
 	if (job)
 		report(job, &message);
 	else
 		relay_streams_send(relay.link, FRAME_MESSAGE, 0, &message, sizeof message);
+	if (message.kind == MESSAGE_READY)
+		take_listener(&fds);
 }
 
 static int open_channel(struct job *job, struct fd_list *fds) {
@@ -96,11 +140,12 @@ static void start_job(uint64_t number, const struct message *exec) {
 	relay.jobs = xrealloc(relay.jobs, relay.count + 1, sizeof *relay.jobs);
 	struct job *job = &relay.jobs[relay.count++];
 	*job = (struct job){ .channel = -1 };
-	if (relay.is_session && relay.is_machine)
-		job->before = boot_read_counters();
-	if (relay.is_session)
+	if (relay.is_session) {
+		job->before = read_counters();
 		relay.next_count = MIN(relay.next_count, clock_now() + COUNT_INTERVAL);
-	if (relay_streams_open(&job->streams, relay.link, number, &fds) < 0 ||
+	}
+	relay.next_caps = clock_now() + CAPS_INTERVAL;
+	if (relay_streams_open(&job->streams, relay.link, number, &exec->start, &fds) < 0 ||
 	    (relay.is_session && open_channel(job, &fds) < 0) ||
 	    fd_list_send(relay.channel, exec, sizeof *exec, &fds) < 0) {
 		struct message failure = { .kind = MESSAGE_FAILED };
@@ -110,13 +155,16 @@ static void start_job(uint64_t number, const struct message *exec) {
 }
 
 static void handle_frame(struct job *job, const struct frame *frame) {
+	struct message message;
 	if (frame->kind == FRAME_HANG_UP)
 		remove_job(job);
-	else if (frame->kind == FRAME_MESSAGE)
-		fd_list_send(relay.is_session ? job->channel : relay.channel, frame->bytes.data,
-		             frame->bytes.size, NULL);
-	else
+	else if (frame->kind != FRAME_MESSAGE || !link_unpack(&frame->bytes, &message, sizeof message))
 		relay_streams_take(&job->streams, frame);
+	else if (message.kind == MESSAGE_RESIZE)
+		relay_streams_resize(&job->streams, &message.window);
+	else
+		fd_list_send(relay.is_session ? job->channel : relay.channel, &message, sizeof message,
+		             NULL);
 }
 
 static void handle_link(void) {
@@ -140,7 +188,8 @@ static void handle_link(void) {
 }
 
 static void wait_for_events(struct pollfd *slots) {
-	int64_t wake = relay.next_count;
+	int64_t wake = watches_caps() ? relay.next_caps : relay.next_count;
+	observer_prepare(&relay.observer, slots + SLOT_OBSERVER);
 	slots[SLOT_LINK] = (struct pollfd){ relay.link, POLLIN, 0 };
 	slots[SLOT_CHANNEL] = (struct pollfd){ relay.channel, POLLIN, 0 };
 	for (size_t i = 0; i < relay.count; i++) {
@@ -160,6 +209,7 @@ static void *run_relay(void *unused) {
 		auto_free struct pollfd *slots =
 			xrealloc(NULL, SLOT_JOBS + relay.count * SLOTS_PER_JOB, sizeof *slots);
 		wait_for_events(slots);
+		observer_serve(&relay.observer, relay.link, slots + SLOT_OBSERVER);
 		for (size_t i = relay.count; i-- > 0;) {
 			const struct pollfd *own = slots + SLOT_JOBS + i * SLOTS_PER_JOB;
 			relay_streams_move(&relay.jobs[i].streams, own);
@@ -172,18 +222,22 @@ static void *run_relay(void *unused) {
 			handle_link();
 		if (clock_now() >= relay.next_count)
 			count_processes();
+		if (watches_caps() && clock_now() >= relay.next_caps)
+			tell_caps();
 	}
 	return unused;
 }
 
-int relay_start(int link, bool is_session, bool is_machine, struct error *err) {
+int relay_start(const struct guest *guest, struct error *err) {
 	int ends[2];
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return error_host(err, "make the guest's channel");
-	relay.link = link;
+	relay.link = guest->link;
+	relay.observer = guest->observer;
 	relay.channel = ends[0];
-	relay.is_session = is_session;
-	relay.is_machine = is_machine;
+	relay.is_session = guest->setup.is_session;
+	relay.is_machine = guest_is_machine(guest);
+	relay.shares_kernel = guest->kind == KIND_CONTAINER;
 	relay.next_count = INT64_MAX;
 	sigset_t all;
 	pthread_t thread;

@@ -2,10 +2,8 @@
  * init's messages and each command's streams over the link. Runs in: the guest. */
 #pragma once
 
-#include <stdbool.h>
-
-#include "base/error.h"
+#include "init/guest/state.h"
 
 /* Starts the thread. Returns init's end of a channel that carries the messages of
  * spec/protocol.h. */
-int relay_start(int link, bool is_session, bool is_machine, struct error *err);
+int relay_start(const struct guest *guest, struct error *err);

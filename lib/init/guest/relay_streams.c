@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
+#include "spec/command.h"
+
 enum { LONGEST_WAIT_MS = 32 };
 
 void relay_streams_send(int link, enum frame_kind kind, uint64_t job, const void *bytes,
@@ -12,8 +14,33 @@ void relay_streams_send(int link, enum frame_kind kind, uint64_t job, const void
 		_exit(EXIT_FAILURE);
 }
 
-int relay_streams_open(struct relay_streams *streams, int link, uint64_t job, struct fd_list *fds) {
-	*streams = (struct relay_streams){ link, job, { -1, -1, -1 }, -1, .wait_ms = -1 };
+void relay_streams_resize(const struct relay_streams *streams, const struct winsize *window) {
+	ioctl(streams->pipes[STDOUT_FILENO], TIOCSWINSZ, window);
+}
+
+/* Input counts as read once it is in the pty. gVisor has no TIOCGPTPEER. */
+static int open_terminal(struct relay_streams *streams, const struct start *start,
+                         struct fd_list *fds) {
+	const int master = streams->pipes[STDOUT_FILENO] =
+		open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+	char name[32];
+	if (master < 0 || unlockpt(master) < 0 || ptsname_r(master, name, sizeof name) != 0 ||
+	    (streams->pty_slave = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
+	    (streams->pipes[STDIN_FILENO] = fcntl(master, F_DUPFD_CLOEXEC, 0)) < 0)
+		return -1;
+	tcsetattr(streams->pty_slave, TCSANOW, &start->modes);
+	relay_streams_resize(streams, &start->window);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if ((fds->fds[fds->count++] = fcntl(streams->pty_slave, F_DUPFD_CLOEXEC, 0)) < 0)
+			return -1;
+	return 0;
+}
+
+int relay_streams_open(struct relay_streams *streams, int link, uint64_t job,
+                       const struct start *start, struct fd_list *fds) {
+	*streams = (struct relay_streams){ link, job, { -1, -1, -1 }, -1, -1, .wait_ms = -1 };
+	if (start->flags & COMMAND_TERMINAL)
+		return open_terminal(streams, start, fds);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
 		const int inner = fd == STDIN_FILENO ? 0 : 1;
 		int ends[2];
@@ -33,6 +60,7 @@ void relay_streams_close(struct relay_streams *streams) {
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		drop_fd(&streams->pipes[fd]);
 	drop_fd(&streams->input_reader);
+	drop_fd(&streams->pty_slave);
 	buffer_free(&streams->input);
 }
 
@@ -118,10 +146,13 @@ void relay_streams_take(struct relay_streams *streams, const struct frame *frame
 	}
 }
 
-/* A background process may go on writing, so the amount is fixed first. */
+/* A background process may go on writing, so the amount is fixed first. A pty does not count all
+ * that it holds. */
 void relay_streams_flush(struct relay_streams *streams) {
 	for (int i = 0; i < 2; i++) {
-		size_t left = count_unread(streams->pipes[STDOUT_FILENO + i], LINK_PIPE_MAX);
+		size_t left = streams->pty_slave >= 0
+		                  ? LINK_WINDOW
+		                  : count_unread(streams->pipes[STDOUT_FILENO + i], LINK_PIPE_MAX);
 		for (size_t sent = 1; left > 0 && sent > 0; left -= sent)
 			sent = move_output(streams, i, left);
 	}

@@ -4,8 +4,8 @@
 
 #include <poll.h>
 
-#include "base/io/fd_list.h"
 #include "init/guest/link.h"
+#include "spec/protocol.h"
 
 enum { RELAY_STREAM_SLOTS = 3 };
 
@@ -14,6 +14,7 @@ struct relay_streams {
 	uint64_t job;
 	int pipes[3];        /* the relay's ends, each -1 once it is closed */
 	int input_reader;    /* kept to show how much is unread */
+	int pty_slave;       /* for a terminal, kept so that the master side never hangs up; or -1 */
 	struct buffer input; /* the chunk that has yet to be acknowledged */
 	size_t offered;      /* how many of its bytes have been written to the pipe */
 	int wait_ms;         /* until the next look at the unread input, or -1 */
@@ -24,9 +25,11 @@ struct relay_streams {
 void relay_streams_send(int link, enum frame_kind kind, uint64_t job, const void *bytes,
                         size_t size);
 
-/* Adds the command's three ends to `fds`. Returns -1 with errno set. relay_streams_close must
- * follow either way. */
-int relay_streams_open(struct relay_streams *streams, int link, uint64_t job, struct fd_list *fds);
+/* Adds the command's three ends to `fds`: pipes, or a pty if `start` asks for one. Returns -1 with
+ * errno set. relay_streams_close must follow either way. */
+int relay_streams_open(struct relay_streams *streams, int link, uint64_t job,
+                       const struct start *start, struct fd_list *fds);
+void relay_streams_resize(const struct relay_streams *streams, const struct winsize *window);
 void relay_streams_close(struct relay_streams *streams);
 void relay_streams_prepare(const struct relay_streams *streams,
                            struct pollfd slots[RELAY_STREAM_SLOTS]);

@@ -33,6 +33,9 @@ int mounts_enter_stage(struct init_state *init, struct error *err) {
 	if (init->spec->store && init->store < 0 &&
 	    (init->store = mount_api_clone(init->spec->store)) < 0)
 		return error_host(err, "open the session's files");
+	const char *disk = init->spec->runtime.disk;
+	if (disk && init->disk < 0 && (init->disk = mount_api_clone(disk)) < 0)
+		return error_host(err, "open %s", disk);
 	if (init->cache_path) /* The stage may cover that path. */
 		init->cache = open(init->cache_path, O_PATH | O_CLOEXEC);
 	if (mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) < 0)

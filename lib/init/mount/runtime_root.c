@@ -23,22 +23,48 @@ static int mount_workdir(const struct init_state *init, struct error *err) {
 	           : 0;
 }
 
+/* The stage is read-only by now, so base/, which is no longer needed by path, is reused as the
+ * mount point. */
+static int mount_device_nodes(struct init_state *init, struct error *err) {
+	auto_close int devices = take_fd(&init->devices);
+	if (devices >= 0 && (attach(devices, "base") < 0 ||
+	                     mount("base/kvm", RUNTIME_ROOT LAYOUT_KVM, NULL, MS_BIND, NULL) < 0 ||
+	                     (init->spec->runtime.uses_tap &&
+	                      mount("base/tun", RUNTIME_ROOT LAYOUT_TUN, NULL, MS_BIND, NULL) < 0)))
+		return error_host(err, "mount the monitor's devices");
+	return 0;
+}
+
+static int mount_jail(struct init_state *init, struct error *err) {
+	const struct mount_attr sealed = { .attr_set = MOUNT_ATTR_RDONLY | MOUNT_ATTR_NOEXEC };
+	auto_close int disk = take_fd(&init->disk);
+	if (disk >= 0 && (mount_api_set(disk, "", AT_EMPTY_PATH, sealed) < 0 ||
+	                  attach(disk, RUNTIME_ROOT RUNTIME_JAIL RUNTIME_DISK) < 0))
+		return error_host(err, "give the monitor %s", init->spec->runtime.disk);
+	if (place_bind(RUNTIME_ROOT "/dev", RUNTIME_ROOT RUNTIME_JAIL, "/dev", err) < 0)
+		return -1;
+	return place_new("tmpfs", RUNTIME_ROOT RUNTIME_JAIL "/tmp", INERT | MS_NOEXEC,
+	                 "size=4k,nr_inodes=8", err);
+}
+
+/* crun and runc insist on a cgroup mount. This one is read-only, so they can change no cap. */
+static int mount_cgroups(const struct runtime *runtime, struct error *err) {
+	return runtime->has_own_kernel ? 0
+	                               : place_new("cgroup2", RUNTIME_ROOT "/sys/fs/cgroup",
+	                                           MS_RDONLY | MS_NOEXEC | INERT, NULL, err);
+}
+
 int runtime_root_make(struct init_state *init, struct error *err) {
 	auto_strlist struct strlist trees = wire_list(&init->plan, PLAN_RUNTIME_TREE),
 								binds = wire_list(&init->plan, PLAN_RUNTIME_BIND);
-	auto_close int kvm = take_fd(&init->kvm);
 	if (place_bind(RUNTIME_ROOT, RUNTIME_ROOT, "", err) < 0 ||
 	    place_host_parts(init, RUNTIME_ROOT, &trees, &binds, err) < 0 ||
 	    place_proc(init, RUNTIME_ROOT, err) < 0 ||
 	    /* A nesting runtime can mount its own proc only if nothing covers part of this one. */
 	    hidden_cover(init, RUNTIME_ROOT, init->spec->runtime.nests ? "/usr" : "/", err) < 0 ||
 	    place_new("tmpfs", RUNTIME_ROOT "/tmp", INERT, "size=16M,nr_inodes=1000", err) < 0 ||
-	    place_bind("root", RUNTIME_ROOT, RUNTIME_GUEST_ROOT, err) < 0)
+	    place_bind("root", RUNTIME_ROOT, RUNTIME_GUEST_ROOT, err) < 0 ||
+	    mount_cgroups(&init->spec->runtime, err) < 0 || mount_device_nodes(init, err) < 0)
 		return -1;
-	/* The stage is read-only by now, so base/, which is no longer needed by path, is reused as the
-	 * mount point. */
-	if (kvm >= 0 && (attach(kvm, "base") < 0 ||
-	                 mount("base/kvm", RUNTIME_ROOT LAYOUT_KVM, NULL, MS_BIND, NULL) < 0))
-		return error_host(err, "mount " LAYOUT_KVM);
-	return mount_workdir(init, err);
+	return init->spec->runtime.is_jailed ? mount_jail(init, err) : mount_workdir(init, err);
 }

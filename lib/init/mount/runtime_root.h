@@ -1,4 +1,4 @@
-/* runtime_root.h: builds the root in which a back end's runtime (runsc or QEMU) runs. It has the
+/* runtime_root.h: builds the root in which a back end's runtime runs. It has the
  * host's programs, read-only, and the guest's root at /guest. The guest sees only the latter.
  * Runs in: init, privileged, in the stage. */
 #pragma once

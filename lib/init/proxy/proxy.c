@@ -11,7 +11,7 @@ enum slot { SLOT_CHANNEL, SLOT_LINK, SLOT_CONSOLE, SLOT_JOBS };
 enum { SLOT_CALLER = PROXY_STREAM_SLOTS, SLOTS_PER_JOB };
 
 void proxy_send(struct guest_proxy *proxy, struct proxy_job *job, struct message message) {
-	if (message.kind != MESSAGE_KILL) {
+	if (message.kind == MESSAGE_EXEC || message.kind == MESSAGE_CONTINUE) {
 		job->start = message.start;
 		job->is_running = true;
 		job->streams.has_input = !(job->start.flags & (COMMAND_NO_STDIN | COMMAND_MAY_STOP));
@@ -48,6 +48,7 @@ void proxy_remove(struct guest_proxy *proxy, struct proxy_job *job) {
 static bool take_report(struct proxy_job *job, const struct buffer *bytes) {
 	const struct message *report = &job->report;
 	if (!job->is_running || !report_read(bytes, &job->report) || report->kind == MESSAGE_READY ||
+	    message_is_observation(report) ||
 	    (report->kind == MESSAGE_STOPPED && !(job->start.flags & COMMAND_MAY_STOP)))
 		return false;
 	job->is_running = job->streams.has_input = false;
@@ -55,9 +56,23 @@ static bool take_report(struct proxy_job *job, const struct buffer *bytes) {
 	return true;
 }
 
+/* Outside a session the supervisor reads the channel only while a command runs. The send blocks, so
+ * a flood slows the guest down to the rate at which the supervisor records it. */
+static bool take_observation(const struct guest_proxy *proxy, const struct buffer *bytes) {
+	struct message message;
+	if (!report_read(bytes, &message) || !message_is_observation(&message))
+		return false;
+	if (proxy->is_session ? message.kind != MESSAGE_CAPS
+	                      : proxy->count > 0 && proxy->jobs->is_running)
+		channel_send(proxy->channel, &message, NULL, &(struct error){ 0 });
+	return true;
+}
+
 static bool take_frame(struct guest_proxy *proxy, const struct frame *frame) {
 	if (frame->kind == FRAME_PROCESSES)
 		return link_unpack(&frame->bytes, &proxy->processes, sizeof proxy->processes);
+	if (frame->kind == FRAME_MESSAGE && frame->job == 0)
+		return proxy->takes_observations && take_observation(proxy, &frame->bytes);
 	for (struct proxy_job *job = proxy->jobs; job < proxy->jobs + proxy->count; job++)
 		if (job->streams.job == frame->job)
 			return frame->kind == FRAME_MESSAGE ? take_report(job, &frame->bytes)
@@ -94,12 +109,6 @@ static void write_link(struct guest_proxy *proxy) {
 		buffer_drop_start(queue, size < 0 ? queue->size : (size_t)size);
 }
 
-static void discard_console(struct guest_proxy *proxy) {
-	char chunk[4096];
-	if (read(proxy->console, chunk, sizeof chunk) == 0)
-		drop_fd(&proxy->console);
-}
-
 static void prepare_slots(struct guest_proxy *proxy, struct pollfd *slots) {
 	for (size_t i = 0; i < proxy->count; i++) {
 		struct pollfd *own = slots + SLOT_JOBS + i * SLOTS_PER_JOB;
@@ -109,7 +118,7 @@ static void prepare_slots(struct guest_proxy *proxy, struct pollfd *slots) {
 	slots[SLOT_CHANNEL] = (struct pollfd){ proxy->channel, POLLIN, 0 };
 	slots[SLOT_LINK] =
 		(struct pollfd){ proxy->link, proxy->queue.size > 0 ? POLLIN | POLLOUT : POLLIN, 0 };
-	slots[SLOT_CONSOLE] = (struct pollfd){ proxy->console, POLLIN, 0 };
+	slots[SLOT_CONSOLE] = (struct pollfd){ proxy->console.pipe, POLLIN, 0 };
 }
 
 int proxy_poll(struct guest_proxy *proxy, int64_t wake, struct error *err) {
@@ -126,7 +135,7 @@ int proxy_poll(struct guest_proxy *proxy, int64_t wake, struct error *err) {
 		proxy->jobs[i].has_message = own[SLOT_CALLER].revents != 0;
 	}
 	if (slots[SLOT_CONSOLE].revents)
-		discard_console(proxy);
+		console_read(&proxy->console);
 	if (slots[SLOT_LINK].revents & POLLOUT)
 		write_link(proxy);
 	return slots[SLOT_LINK].revents & ~POLLOUT ? read_link(proxy, err) : 0;

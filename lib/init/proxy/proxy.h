@@ -4,6 +4,7 @@
  * clock. */
 #pragma once
 
+#include "init/proxy/console.h"
 #include "init/proxy/proxy_streams.h"
 #include "spec/protocol.h"
 
@@ -21,8 +22,10 @@ struct proxy_job {
 struct guest_proxy {
 	int channel;      /* to the supervisor */
 	bool has_message; /* on that socket */
+	bool is_session;
+	bool takes_observations; /* only from a guest whose kernel the host cannot see into */
 	int link;
-	int console; /* the runtime's own output, which is discarded */
+	struct console console;
 	struct buffer received, queue;
 	struct proxy_job *jobs;
 	size_t count;
@@ -42,7 +45,7 @@ int proxy_jobs_serve(struct guest_proxy *proxy, struct error *err);
 /* Starts the command of an EXEC, and takes over the descriptors that it keeps. */
 int proxy_exec(struct guest_proxy *proxy, const struct message *exec, struct fd_list *fds,
                struct error *err);
-/* Passes on a CONTINUE or a KILL. */
+/* Passes on a CONTINUE, a RESIZE or a KILL. */
 void proxy_send(struct guest_proxy *proxy, struct proxy_job *job, struct message message);
 /* Moves the last job into its place. If it is still running, the guest ends it. */
 void proxy_remove(struct guest_proxy *proxy, struct proxy_job *job);

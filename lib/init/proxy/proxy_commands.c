@@ -1,6 +1,8 @@
 /* proxy_commands.c: one command at a time, as outside a session. The guest is not asked to end a
  * command: the runtime is killed. The functions here return 1 once it is dead. */
 #include <signal.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "init/commands.h"
@@ -26,6 +28,11 @@ static int handle_supervisor(struct guest_proxy *proxy, int64_t *deadline, struc
 	struct message message;
 	if (channel_receive(proxy->channel, &message, &fds, err) < 0)
 		return 1;
+	if (message.kind == MESSAGE_RESIZE) {
+		if (proxy->count > 0)
+			proxy_send(proxy, proxy->jobs, message);
+		return 0;
+	}
 	if (message.kind != (proxy->count == 0 ? MESSAGE_EXEC : MESSAGE_CONTINUE))
 		return kill_guest(proxy, err);
 	*deadline = message.start.deadline;
@@ -61,6 +68,10 @@ static int handle_loss(struct guest_proxy *proxy, int64_t deadline, struct error
 		return kill_guest(proxy, err);
 	if (proxy->count > 0)
 		proxy_streams_flush(&proxy->jobs->streams);
+	const char *cause = err->errnum == EPIPE ? console_cause(&proxy->console) : "";
+	const size_t length = strlen(err->message);
+	if (*cause != '\0')
+		snprintf(err->message + length, sizeof err->message - length, ": %.350s", cause);
 	err->errnum = 0;
 	return -1;
 }

@@ -33,7 +33,10 @@ static bool advance(struct guest_proxy *proxy, struct proxy_job *job) {
 	if (job->has_message) {
 		if (channel_receive(job->channel, &message, NULL, &(struct error){ 0 }) < 0)
 			return false;
-		end_job(proxy, job, END_CANCELLED);
+		if (message.kind == MESSAGE_RESIZE)
+			proxy_send(proxy, job, message);
+		else
+			end_job(proxy, job, END_CANCELLED);
 	}
 	if (clock_now() >= job->start.deadline)
 		end_job(proxy, job, END_TIMEOUT);

@@ -163,24 +163,38 @@ static int open_source(struct init_state *init, size_t index, const struct host_
 	return 0;
 }
 
-/* The sandbox's user is in no group that may open the host's /dev/kvm, so it gets its own device
- * node. */
-static int make_kvm_node(struct init_state *init, const struct host_identity *identity,
-                         struct error *err) {
+static int copy_node(int folder, const char *path, const struct host_identity *identity) {
 	struct stat device;
+	if (stat(path, &device) < 0 ||
+	    mknodat(folder, basename(path), S_IFCHR | 0600, device.st_rdev) < 0)
+		return -1;
+	return fchownat(folder, basename(path), identity->uid, identity->gid, 0);
+}
+
+/* The sandbox's user is in no group that may open the host's /dev/kvm, so it gets device nodes of
+ * its own. */
+static int make_device_nodes(struct init_state *init, const struct host_identity *identity,
+                             struct error *err) {
 	auto_close int context = (int)syscall(SYS_fsopen, "tmpfs", FSOPEN_CLOEXEC);
 	auto_close int folder =
 		context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0
 			? -1
 			: (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
-	if (folder < 0 || stat(LAYOUT_KVM, &device) < 0 ||
-	    mknodat(folder, "kvm", S_IFCHR | 0600, device.st_rdev) < 0 ||
-	    fchownat(folder, "kvm", identity->uid, identity->gid, 0) < 0) {
+	if (folder < 0 || copy_node(folder, LAYOUT_KVM, identity) < 0 ||
+	    (init->spec->runtime.uses_tap && copy_node(folder, LAYOUT_TUN, identity) < 0)) {
 		error_host(err, "give the monitor " LAYOUT_KVM);
-		return error_hint(err, "add --accel tcg");
+		return error_hint(err, "run as an ordinary user, or use --isolation vm --accel tcg");
 	}
-	init->kvm = take_fd(&folder);
+	init->devices = take_fd(&folder);
 	return 0;
+}
+
+/* For a path in a folder that only the caller can enter. */
+static int clone_private(const char *path, int *tree) {
+	if ((*tree = mount_api_clone(path)) < 0)
+		return -1;
+	return mount_api_set(*tree, "", AT_EMPTY_PATH,
+	                     (struct mount_attr){ .propagation = MS_PRIVATE });
 }
 
 int mount_sources_open(struct init_state *init, const struct host_identity *identity,
@@ -188,11 +202,11 @@ int mount_sources_open(struct init_state *init, const struct host_identity *iden
 	const size_t count = init->spec->grants.count;
 	auto_buffer struct buffer mountinfo = { 0 };
 	memset(init->trees, -1, sizeof init->trees);
-	/* Only the caller can enter the folders above the store. */
+	const char *disk = init->spec->runtime.disk;
+	if (disk && !identity->is_callers && clone_private(disk, &init->disk) < 0)
+		return error_host(err, "open %s", disk);
 	if (init->spec->store && !identity->is_callers &&
-	    ((init->store = mount_api_clone(init->spec->store)) < 0 ||
-	     mount_api_set(init->store, "", AT_EMPTY_PATH,
-	                   (struct mount_attr){ .propagation = MS_PRIVATE }) < 0)) {
+	    clone_private(init->spec->store, &init->store) < 0) {
 		error_host(err, "open the session's files");
 		return error_hint(err,
 		                  "as root, a session needs CAP_SYS_ADMIN; or run it as an ordinary user");
@@ -204,12 +218,13 @@ int mount_sources_open(struct init_state *init, const struct host_identity *iden
 		if (open_source(init, i, identity, buffer_text(&mountinfo), err) < 0)
 			return -1;
 	return init->spec->runtime.uses_kvm && !identity->is_callers
-	           ? make_kvm_node(init, identity, err)
+	           ? make_device_nodes(init, identity, err)
 	           : 0;
 }
 
 void mount_sources_close(struct init_state *init) {
-	drop_fd(&init->kvm);
+	drop_fd(&init->devices);
+	drop_fd(&init->disk);
 	drop_fd(&init->store);
 	for (size_t i = 0; i < init->spec->grants.count; i++)
 		drop_fd(&init->trees[i]);

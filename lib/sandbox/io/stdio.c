@@ -40,7 +40,15 @@ int stdio_open_terminal(struct stdio *stdio, int pty, struct error *err) {
 		return -1;
 	if (dup3(pty, stdio->input.pipe[1], O_CLOEXEC) < 0)
 		return error_host(err, "connect the shell's pty");
-	return terminal_take(&stdio->terminal, pty, err);
+	return terminal_take(&stdio->terminal, pty, -1, err);
+}
+
+int stdio_relay_terminal(struct stdio *stdio, int channel, struct start *start, struct error *err) {
+	if (terminal_take(&stdio->terminal, -1, channel, err) < 0)
+		return -1;
+	start->modes = stdio->terminal.before;
+	start->window = stdio->terminal.window;
+	return 0;
 }
 
 void stdio_move(struct stdio *stdio, const struct pollfd slots[3]) {

@@ -7,6 +7,7 @@
 #include "sandbox/io/output.h"
 #include "sandbox/io/terminal.h"
 #include "spec/idmap.h"
+#include "spec/protocol.h"
 
 struct stdio {
 	struct input input;
@@ -22,6 +23,9 @@ void stdio_start(struct stdio *stdio, bool is_raw, size_t limit);
 int stdio_open_pipes(struct stdio *stdio, const struct host_identity *identity, struct error *err);
 /* Relays to and from a pty instead, and takes its master side over. */
 int stdio_open_terminal(struct stdio *stdio, int pty, struct error *err);
+/* For a pty in a guest: relays the terminal through the pipes, and its size over `channel`. Fills
+ * in the pty's first settings. */
+int stdio_relay_terminal(struct stdio *stdio, int channel, struct start *start, struct error *err);
 /* Serves the streams that poll found ready. `slots` is indexed by descriptor number. */
 void stdio_move(struct stdio *stdio, const struct pollfd slots[3]);
 /* Drains the outputs into the records, and closes everything. Returns the hash of the input that

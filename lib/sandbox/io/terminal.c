@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/io/stream.h"
+#include "spec/protocol.h"
 
 /* Colours off, cursor on, and no mouse or paste reports for the caller's shell to read. */
 static const char plain_screen[] =
@@ -30,9 +32,10 @@ static _Noreturn void run_restorer(int restore_pipe, const struct termios *befor
 	_exit(EXIT_SUCCESS);
 }
 
-int terminal_take(struct terminal *terminal, int pty, struct error *err) {
+int terminal_take(struct terminal *terminal, int pty, int channel, struct error *err) {
 	int ends[2];
 	terminal->pty = pty;
+	terminal->channel = channel;
 	if (tcgetattr(STDIN_FILENO, &terminal->before) < 0 || pipe2(ends, O_CLOEXEC) < 0)
 		return error_host(err, "read the terminal's settings");
 	const pid_t restorer = fork();
@@ -47,15 +50,24 @@ int terminal_take(struct terminal *terminal, int pty, struct error *err) {
 	terminal->restorer = restorer;
 	struct termios raw = terminal->before;
 	cfmakeraw(&raw);
-	tcsetattr(pty, TCSANOW, &terminal->before);
-	terminal_follow_size(terminal);
+	ioctl(STDIN_FILENO, TIOCGWINSZ, &terminal->window);
+	if (pty >= 0) {
+		tcsetattr(pty, TCSANOW, &terminal->before);
+		ioctl(pty, TIOCSWINSZ, &terminal->window);
+	}
 	return tcsetattr(STDIN_FILENO, TCSADRAIN, &raw) < 0 ? error_host(err, "take the terminal") : 0;
 }
 
-void terminal_follow_size(const struct terminal *terminal) {
-	struct winsize size;
-	if (terminal->restorer > 0 && ioctl(STDIN_FILENO, TIOCGWINSZ, &size) == 0)
-		ioctl(terminal->pty, TIOCSWINSZ, &size); /* SIGWINCH is sent only if the size changed. */
+void terminal_follow_size(struct terminal *terminal) {
+	struct message resize = { .kind = MESSAGE_RESIZE };
+	if (terminal->restorer <= 0 || ioctl(STDIN_FILENO, TIOCGWINSZ, &resize.window) < 0 ||
+	    memcmp(&resize.window, &terminal->window, sizeof resize.window) == 0)
+		return;
+	terminal->window = resize.window;
+	if (terminal->pty >= 0)
+		ioctl(terminal->pty, TIOCSWINSZ, &terminal->window);
+	else
+		channel_send(terminal->channel, &resize, NULL, &(struct error){ 0 });
 }
 
 void terminal_restore(struct terminal *terminal) {

@@ -7,17 +7,16 @@
 #include "seccomp/deny_rules.h"
 #include "seccomp/syscalls.h"
 
-/* Returns the errno to answer with. */
-static int record(const struct notifier *notifier, struct denials *denied,
-                  const struct seccomp_data *call) {
+int notify_record(const struct notifier *notifier, struct denials *denied,
+                  const struct refused_call *call) {
 	for (size_t i = 0; i < denied->count; i++) {
 		struct denial *known = &denied->items[i];
-		if (known->arch == call->arch && known->number == call->nr) {
+		if (known->arch == call->arch && known->number == call->number) {
 			known->count++;
 			return known->refusal->errnum;
 		}
 	}
-	char *name = syscalls_name(call->arch, call->nr);
+	char *name = syscalls_name(call->arch, call->number);
 	const struct deny_rule *refusal = deny_rule_for(name, notifier->denied);
 	if (denied->count == RESULT_LIST_MAX) {
 		denied->omitted++;
@@ -26,7 +25,7 @@ static int record(const struct notifier *notifier, struct denials *denied,
 	}
 	if (!denied->items)
 		denied->items = xrealloc(NULL, RESULT_LIST_MAX, sizeof *denied->items);
-	denied->items[denied->count++] = (struct denial){ name, call->arch, call->nr, refusal, 1 };
+	denied->items[denied->count++] = (struct denial){ name, call->arch, call->number, refusal, 1 };
 	return refusal->errnum;
 }
 
@@ -87,7 +86,8 @@ int notify_serve(struct notifier *notifier, struct denials *denied, struct error
 	if (errnum == EMULATE_ANSWERED)
 		return 0;
 	if (errnum == EMULATE_DECLINED)
-		errnum = record(notifier, denied, &call.data);
+		errnum =
+			notify_record(notifier, denied, &(struct refused_call){ call.data.arch, call.data.nr });
 	return send_answer(notifier->listener, (struct seccomp_notif_resp){ call.id, .error = -errnum },
 	                   err);
 }

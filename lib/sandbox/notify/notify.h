@@ -24,6 +24,9 @@ struct notifier {
 
 /* Serves one call, if one is waiting. */
 int notify_serve(struct notifier *notifier, struct denials *denied, struct error *err);
+/* Counts a refused call, and returns the errno to answer it with. */
+int notify_record(const struct notifier *notifier, struct denials *denied,
+                  const struct refused_call *call);
 /* Lets the rename go on, once init has answered; or fails if the folder is not intact. */
 int notify_resume(struct notifier *notifier, bool is_intact, struct error *err);
 /* Call it when a command ends. A pending rebuild marks the tree as broken, unless init has sent

@@ -73,7 +73,8 @@ static int add_git_settings(int base, const struct sandbox_spec *spec, struct er
 
 static int add_runtime_root(int stage, const struct sandbox_spec *spec, const struct limits *limits,
                             struct buffer *plan, struct error *err) {
-	static const char *const folders[] = { "/proc", "/tmp", RUNTIME_GUEST_ROOT, RUNTIME_WORKDIR };
+	static const char *const folders[] = { "/proc", "/sys/fs/cgroup", "/tmp", RUNTIME_GUEST_ROOT,
+		                                   RUNTIME_WORKDIR };
 	auto_close int top = mkdirat(stage, RUNTIME_ROOT, 0755) < 0
 	                         ? -1
 	                         : openat(stage, RUNTIME_ROOT, O_PATH | O_CLOEXEC);
@@ -84,7 +85,9 @@ static int add_runtime_root(int stage, const struct sandbox_spec *spec, const st
 	    skeleton_add_system(top, PLAN_RUNTIME_TREE, plan, err) < 0 ||
 	    skeleton_add_mount(top, "/etc/ld.so.cache", PLAN_RUNTIME_BIND, plan, err) < 0 ||
 	    (spec->runtime.uses_kvm &&
-	     skeleton_add_mount(top, LAYOUT_KVM, PLAN_RUNTIME_BIND, plan, err) < 0))
+	     skeleton_add_mount(top, LAYOUT_KVM, PLAN_RUNTIME_BIND, plan, err) < 0) ||
+	    (spec->runtime.uses_tap &&
+	     skeleton_add_mount(top, LAYOUT_TUN, PLAN_RUNTIME_BIND, plan, err) < 0))
 		return -1;
 	return spec->runtime.backend->lay_out(spec, limits, stage, plan, err);
 }

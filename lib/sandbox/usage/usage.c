@@ -22,6 +22,7 @@ enum { PAUSE_FACTOR = 4 };
  * first 128 sockets are free, as are the pipes of a process with few descriptors. */
 enum { PIPE_BYTES = 64 << 10, SOCKET_BYTES = 208 << 10, FREE_SOCKETS = 128 };
 enum { NEGLIGIBLE_SHARE = 16 }; /* of the memory cap */
+enum { GUESTS_OWN_TASKS = 2 };  /* its init and its relay */
 
 static bool has(const struct usage_sampler *sampler, enum controller controller) {
 	return sampler->cgroup->dir[controller] >= 0;
@@ -98,10 +99,14 @@ static int watch_memory(struct usage_sampler *sampler, struct processes_memory *
 static int watch_tree(struct usage_sampler *sampler, struct error *err) {
 	struct sandbox_report *report = sampler->report;
 	struct processes_memory tree = { 0 };
-	if ((!has(sampler, CG_MEMORY) || !has(sampler, CG_PIDS)) &&
+	/* A container on the host's kernel has the cap as an rlimit, within a larger one. */
+	const bool is_container = report->enforced.has_pid_rlimit && !report->enforced.has_own_kernel;
+	if ((!has(sampler, CG_MEMORY) || !has(sampler, CG_PIDS) || is_container) &&
 	    processes_memory(sampler->proc, sampler->device, false, &tree, err) < 0)
 		return -1;
-	if (!has(sampler, CG_PIDS))
+	if (is_container)
+		report->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)report->limits.pids + GUESTS_OWN_TASKS;
+	else if (!has(sampler, CG_PIDS))
 		report->hit[LIMIT_PIDS] |= tree.tasks >= (int64_t)outer_limits(sampler).pids;
 	return report->enforced.memory == BY_CGROUP2 ? 0 : watch_memory(sampler, &tree, err);
 }
