@@ -1,7 +1,7 @@
 /* doctor: makes one real run, and tells what enforced each control or why nothing could. */
 #include <string.h>
 
-#include "backend/backend.h"
+#include "backend/machine.h"
 #include "base/text/escape.h"
 #include "base/text/text.h"
 #include "commands.h"
@@ -17,21 +17,22 @@ struct finding {
 	const char *control;
 	enum state state;
 	const char *mechanism;
-	struct error problem;
+	struct error problems[BACKEND_NEEDS_MAX]; /* only a wall can have more than one */
 };
 
 struct diagnosis {
 	struct finding findings[24];
 	size_t count;
-	struct finding kinds[ISOLATION_COUNT];
+	struct finding kinds[ISOLATION_COUNT + 1]; /* and then WebAssembly */
 };
 
 static void add(struct diagnosis *diagnosis, const char *control, enum state state,
                 const char *mechanism, const struct error *problem) {
 	struct finding *finding = &diagnosis->findings[diagnosis->count++];
-	*finding = (struct finding){ control, state, state < STATE_ABSENT ? mechanism : NULL, { 0 } };
+	*finding =
+		(struct finding){ control, state, state < STATE_ABSENT ? mechanism : NULL, { { 0 } } };
 	if (state != STATE_OK && state != STATE_UNTRIED)
-		finding->problem = *problem;
+		finding->problems[0] = *problem;
 }
 
 /* Set-up takes these in order and stops at the first that fails. */
@@ -92,14 +93,28 @@ static void check_controls(struct diagnosis *diagnosis, const struct request *re
 	}
 }
 
+static size_t count_problems(const struct finding *finding) {
+	size_t count = 0;
+	while (count < COUNT_OF(finding->problems) && finding->problems[count].code != ERROR_NONE)
+		count++;
+	return count;
+}
+
+static void put_problem(cJSON *object, const struct error *problem) {
+	json_put(object, "cause", json_text_or_null(problem->message));
+	json_put(object, "fix", json_text_or_null(problem->hint));
+}
+
 static cJSON *findings_json(const struct finding *findings, size_t count) {
 	cJSON *object = json_object();
 	for (const struct finding *finding = findings; finding < findings + count; finding++) {
 		cJSON *item = json_put(object, finding->control, json_object());
 		json_put(item, "state", json_text(state_names[finding->state]));
 		json_put(item, "enforced_by", json_text(finding->mechanism));
-		json_put(item, "cause", json_text_or_null(finding->problem.message));
-		json_put(item, "fix", json_text_or_null(finding->problem.hint));
+		put_problem(item, &finding->problems[0]);
+		cJSON *all = json_put(item, "problems", json_array());
+		for (size_t i = 0; i < count_problems(finding); i++)
+			put_problem(json_push(all, json_object()), &finding->problems[i]);
 	}
 	return object;
 }
@@ -111,25 +126,27 @@ static int print_as_json(const struct diagnosis *diagnosis, bool can_run, bool i
 	json_put(root, "ok", json_bool(can_run));
 	json_put(root, "strict", json_bool(is_strict));
 	json_put(root, "controls", findings_json(diagnosis->findings, diagnosis->count));
-	json_put(root, "isolation", findings_json(diagnosis->kinds, ISOLATION_COUNT));
+	json_put(root, "isolation", findings_json(diagnosis->kinds, COUNT_OF(diagnosis->kinds)));
 	return print_report(root);
 }
 
 static void add_findings(const struct finding *findings, size_t count, struct buffer *text) {
 	for (size_t i = 0; i < count; i++) {
 		const struct finding *finding = &findings[i];
-		const struct error *problem = &finding->problem;
+		const struct error *problems = finding->problems;
 		buffer_printf(text, "%-11s %-9s %s\n", finding->control, state_names[finding->state],
 		              finding->mechanism ? finding->mechanism : "-");
 		/* Controls with the same cause are adjacent, so print the cause once, after the last. */
-		if (problem->code == ERROR_NONE ||
-		    (i + 1 < count && text_equal(problem->message, finding[1].problem.message)))
+		if (i + 1 < count && count_problems(finding) == 1 &&
+		    text_equal(problems->message, finding[1].problems->message))
 			continue;
-		buffer_add_text(text, "    cause: ");
-		escape_line(text, problem->message);
-		buffer_add_text(text, "\n    fix:   ");
-		escape_line(text, problem->hint);
-		buffer_add_text(text, "\n");
+		for (size_t at = 0; at < count_problems(finding); at++) {
+			buffer_add_text(text, "    cause: ");
+			escape_line(text, problems[at].message);
+			buffer_add_text(text, "\n    fix:   ");
+			escape_line(text, problems[at].hint);
+			buffer_add_text(text, "\n");
+		}
 	}
 }
 
@@ -137,7 +154,7 @@ static int print_as_text(const struct diagnosis *diagnosis, bool can_run, bool i
 	auto_buffer struct buffer text = { 0 };
 	add_findings(diagnosis->findings, diagnosis->count, &text);
 	buffer_add_text(&text, "\n--isolation:\n");
-	add_findings(diagnosis->kinds, ISOLATION_COUNT, &text);
+	add_findings(diagnosis->kinds, COUNT_OF(diagnosis->kinds), &text);
 	buffer_printf(&text, "\n%s\n",
 	              !can_run    ? "agentrun cannot run code here."
 	              : is_strict ? "agentrun runs here, with --strict too."
@@ -145,21 +162,53 @@ static int print_as_text(const struct diagnosis *diagnosis, bool can_run, bool i
 	return print_text(text.data);
 }
 
-/* Tries a real run on one back end. It is reported as absent if its runtime is not installed. */
+/* Tries a real run behind one wall. It is absent if anything that it needs is missing. */
 static struct finding try_backend(const struct request *original, enum isolation isolation) {
 	auto_request struct request request = request_copy(original);
 	auto_result struct result trial;
 	result_start(&trial);
 	request.isolation = isolation;
 	request.kernel = backend_boots_kernel(isolation) ? request.kernel : NULL;
+	const struct backend_options options = { isolation, .kernel = request.kernel,
+		                                     .network = &request.network };
 	struct finding finding = { .control = backend_name(isolation), STATE_ABSENT };
-	if (request_prepare(&request, &finding.problem) < 0)
+	if (backend_list_missing(&options, finding.problems) > 0 ||
+	    request_prepare(&request, finding.problems) < 0)
 		return finding;
 	run_execute(&request, &trial);
 	finding.state = trial.status == STATUS_OK ? STATE_OK : STATE_FAILED;
 	finding.mechanism =
 		trial.status == STATUS_OK ? enforcement_mechanism(&trial.enforced, CONTROL_KERNEL) : NULL;
-	finding.problem = trial.error;
+	finding.problems[0] = trial.error;
+	/* Emulation works, but is not the wall that a virtual machine should be. */
+	if (trial.status == STATUS_OK && request.runtime.kernel && !request.runtime.uses_kvm)
+		machine_check_kvm(false, finding.problems);
+	return finding;
+}
+
+/* Both runtimes also read a module as text. */
+static struct finding try_wasm(void) {
+	auto_strlist struct strlist words = { 0 };
+	strlist_split(&words, "-n,-l,wasm,-c,(module (func (export \"_start\")))", ",");
+	auto_request struct request request = REQUEST_INIT;
+	auto_result struct result trial;
+	struct finding finding = { .control = "wasm", STATE_ABSENT };
+	enum cmdline_action action;
+	result_start(&trial);
+	if (cmdline_parse(words.items, &request, &action, &trial.error) == 0 &&
+	    request_prepare(&request, &trial.error) == 0)
+		run_execute(&request, &trial);
+	if (trial.status == STATUS_OK) {
+		finding.state = STATE_OK;
+		finding.mechanism = text_equal(request.argv.items[0], "wasmer") ? "wasmer" : "wasmtime";
+	} else if (trial.error.code == ERROR_NOT_FOUND) {
+		error_set(finding.problems, ERROR_HOST, "neither wasmtime nor wasmer is on your PATH");
+		error_hint(finding.problems, "run: cargo install --locked wasmtime-cli");
+	} else {
+		finding.state = STATE_FAILED;
+		error_set(finding.problems, ERROR_HOST, "the runtime did not run an empty module");
+		error_hint(finding.problems, "run agentrun -l wasm -c '(module)' to see what it says");
+	}
 	return finding;
 }
 
@@ -188,6 +237,8 @@ static int examine(char *const *trial_words, bool as_json) {
 		diagnosis.kinds[kind] =
 			can_run ? try_backend(&original, kind)
 					: (struct finding){ .control = backend_name(kind), STATE_UNTRIED };
+	diagnosis.kinds[ISOLATION_COUNT] =
+		can_run ? try_wasm() : (struct finding){ .control = "wasm", STATE_UNTRIED };
 	const bool is_strict = can_run && enforcement_is_strict(&trial.enforced, &err);
 	const int status = (as_json ? print_as_json : print_as_text)(&diagnosis, can_run, is_strict);
 	return status == EXIT_SUCCESS && !can_run ? EXIT_FAILURE : status;

@@ -22,7 +22,8 @@ executable(
 # Without libFuzzer they are only compiled, so that the linter sees them.
 fuzzers = []
 foreach name : [
-  'frames', 'http', 'index', 'log', 'options', 'packets', 'path', 'policy', 'request', 'scrub', 'sniff',
+  'frames', 'fuse', 'http', 'index', 'log', 'options', 'packets', 'path', 'policy', 'request', 'scrub',
+  'sniff',
 ]
   fuzzers += build_target(
     'fuzz-' + name,
@@ -52,6 +53,7 @@ test(
       'unit/test_collect.c',
       'unit/test_compare.c',
       'unit/test_filter.c',
+      'unit/test_fuse.c',
       'unit/test_gateway.c',
       'unit/test_guest.c',
       'unit/test_host.c',

@@ -24,7 +24,7 @@ static const struct {
 } signs[] = {
 	{ "virtio_mmio", "virtio-mmio" },
 	{ "virtio_console", "virtio-ports" },
-	{ "virtio_net", "virtio_net" },
+	{ "virtio_net", "virtio/net:online" },
 	{ "virtio_blk", "virtblk" },
 	{ "vmw_vsock_virtio_transport", "vmw_vsock_virtio_transport" },
 	{ "9pnet_virtio", "9pnet_virtio" },

@@ -62,6 +62,7 @@ static int find_any(const struct backend_options *options, struct runtime *runti
  */
 static void add_overhead(const struct runtime *runtime, struct limits *limits) {
 	limits->memory += 32 << 20;
+	limits->inodes += 64; /* for what it makes in /dev */
 	limits->pids =
 		MIN(runtime->has_own_kernel ? 16 * limits->pids + 512 : limits->pids + 64, 4000000);
 }

@@ -19,6 +19,12 @@
 #include "sandbox/usage/processes.h"
 #include "seccomp/filter.h"
 
+/* Allows the disk cap on top of what the scratch space holds now. */
+static int cap_scratch(const struct sandbox *sandbox, struct error *err) {
+	return scratch_cap(sandbox->handles.fds[HANDLE_SCRATCH_CONTROL], sandbox->sampler.scratch,
+	                   &sandbox->report.limits, err);
+}
+
 int sandbox_create(const struct sandbox_spec *spec, struct sandbox **created, struct error *err) {
 	struct sandbox *sandbox = *created = xrealloc(NULL, 1, sizeof *sandbox);
 	*sandbox = (struct sandbox){
@@ -47,15 +53,10 @@ int sandbox_create(const struct sandbox_spec *spec, struct sandbox **created, st
 		.offline_sockets = { -1, -1 },
 	};
 	if (run_files_begin(&sandbox->files, spec, err) < 0 ||
-	    gateway_process_start(&sandbox->gateway, spec, &sandbox->report, err) < 0)
+	    gateway_process_start(&sandbox->gateway, spec, &sandbox->report, err) < 0 ||
+	    setup_sandbox(sandbox, err) < 0)
 		return -1;
-	return setup_sandbox(sandbox, err);
-}
-
-/* Allows the disk cap on top of what the scratch space holds now. */
-static int cap_scratch(const struct sandbox *sandbox, struct error *err) {
-	return scratch_cap(sandbox->handles.fds[HANDLE_SCRATCH_CONTROL], sandbox->sampler.scratch,
-	                   &sandbox->report.limits, err);
+	return spec->runtime.path ? cap_scratch(sandbox, err) : 0; /* It may have made files. */
 }
 
 int sandbox_claim(struct sandbox *sandbox, const struct sandbox_spec *spec, struct error *err) {

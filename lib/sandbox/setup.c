@@ -10,6 +10,7 @@
 #include "sandbox/root/lay_out.h"
 
 #define SETUP_TIMEOUT (60 * SECOND)
+#define BOOT_TIMEOUT (180 * SECOND) /* An emulated or nested machine on a busy host is slow. */
 
 static int refuse_delay(const struct sandbox *sandbox, struct error *err) {
 	error_set(err, ERROR_HOST, "the sandbox's set-up did not finish");
@@ -51,7 +52,8 @@ static int prefer_init_error(struct sandbox *sandbox, struct error *err) {
 
 static int await(struct sandbox *sandbox, enum message_kind kind, size_t fd_count,
                  struct message *message, struct fd_list *fds, struct error *err) {
-	if (await_report(sandbox, SETUP_TIMEOUT, message, fds, err) < 0)
+	const int64_t timeout = sandbox->spec->runtime.kernel ? BOOT_TIMEOUT : SETUP_TIMEOUT;
+	if (await_report(sandbox, timeout, message, fds, err) < 0)
 		return -1;
 	if (message->kind == MESSAGE_FAILED)
 		return adopt_failure(sandbox, &message->failure, err);

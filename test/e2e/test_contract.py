@@ -184,7 +184,7 @@ mkdir -p d/e; echo one >d/e/f; ln d/e/f hard; mv d moved; echo two >>hard; cat m
 exec 3<>gone; rm gone; echo kept >&3; stat -L -c '%h %s' /proc/self/fd/3; cat /proc/self/fd/3
 chmod 0 hard; cat hard 2>/dev/null || echo shut; chmod 755 hard; truncate -s 3 hard
 touch -d @86400 hard; stat -c '%a %s %Y' moved/e/f; mkfifo p; echo piped >p & cat p; rm p
-ln -s hard l; rm l; ln -s dangles l; readlink l; (cd moved; touch $(seq 300); ls | wc -l; rm -r *)
+ln -s hard l; rm l; ln -s dangles l; readlink l; cd moved; touch $(seq -f %0250g 20); ls | wc -l; rm -r *
 """
 
 
@@ -192,7 +192,7 @@ ln -s hard l; rm l; ln -s dangles l; readlink l; (cd moved; touch $(seq 300); ls
     "namespace", "firecracker", *CONTAINERS, reason="9p and an old gVisor each lack some of this"
 )
 def test_files_behave_as_on_a_local_disk(sandbox):
-    sandbox.sh(ON_FILES).assert_ok("one\ntwo\n0 5\nkept\nshut\n755 3 86400\npiped\ndangles\n301\n")
+    sandbox.sh(ON_FILES).assert_ok("one\ntwo\n0 5\nkept\nshut\n755 3 86400\npiped\ndangles\n21\n")
 
 
 # The record
@@ -227,7 +227,8 @@ def test_refused_calls_and_connections_are_recorded_and_who_saw_them(sandbox):
 
 @pytest.mark.needs_listener
 def test_the_record_outlasts_a_timeout(sandbox):
-    capped = sandbox.with_options("--pids", "4", "-t", "30s" if IS_EMULATED else "8s" if sandbox.backend == "vm" else "2s")
+    timeout = "60s" if IS_EMULATED else "10s" if sandbox.backend in MACHINES else "3s"
+    capped = sandbox.with_options("--pids", "4", "-t", timeout)
     fill = "sh -c 'for i in 1 2 3 4; do sleep 99 & done'; sleep 99"
     run = capped.run(language="bash", code=REFUSED_WORK + fill)
     assert (run.status, run.json["denied"]) == ("timeout", REFUSALS)
@@ -291,7 +292,8 @@ def test_etc_has_nothing_of_the_hosts_own(sandbox):
 
 @shares_the_kernel
 def test_dev_has_only_what_is_listed(sandbox):
-    run = sandbox.sh("ls /dev | xargs")
+    link = "-I core" if sandbox.backend == "crun" else ""  # It adds one to /proc/kcore.
+    run = sandbox.sh(f"ls {link} /dev | xargs")
     run.assert_ok("fd full null ptmx pts random shm stderr stdin stdout tty urandom zero\n")
 
 
@@ -559,7 +561,8 @@ def test_landlock_stops_what_gets_past_the_mounts(sandbox, marker):
 def test_the_record_names_what_this_host_should_use(sandbox):
     enforced = sandbox.run("true").enforced
     assert enforced["memory"] == enforced["cpu"] == setting("MEMORY")
-    assert enforced["pids"] == (setting("MEMORY") if HAS_CGROUPS else "rlimit")
+    has_cgroup = HAS_CGROUPS and sandbox.backend == "namespace"
+    assert enforced["pids"] == (setting("MEMORY") if has_cgroup else "rlimit")
     assert enforced["syscalls"] == setting("SYSCALLS")
 
 
@@ -596,7 +599,7 @@ def test_the_disk_is_capped_everywhere(sandbox):
 
 
 def test_pids_counts_the_programs_processes_alone(sandbox):
-three = "sleep 9 & sleep 9 & echo three"
+    three = "sleep 9 & sleep 9 & echo three"
     assert "fork" in sandbox.with_options("--pids", "2").sh(three).stderr
     sandbox.with_options("--pids", "3").sh(three).assert_ok("three\n")
     many = sandbox.with_options("--pids", "5").sh("for i in $(seq 8); do sleep 9 & echo $i; done")

@@ -98,6 +98,7 @@ def test_a_kill_for_memory_is_reported_once(session):
 def test_a_refused_fork_is_reported_once(session):
     session.start("--pids", "3")
     assert session.sh("for i in 1 2 3 4; do sleep 1 & done").limits_hit == ["pids"]
+    wait_for(lambda: session.listed["processes"] == 0, "the others to end")
     assert session.sh("true").limits_hit == []
 
 

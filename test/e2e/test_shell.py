@@ -85,6 +85,8 @@ def test_it_joins_a_session(session, terminal):
 
 
 def test_it_has_job_control(terminal):
+    if terminal.backend == "gvisor" and "~2022" in terminal.host.sh("runsc --version"):
+        pytest.skip("the ptys of Debian 12's runsc send no signals")
     terminal.open_shell()
     terminal.type("sh -c 'echo on$((6*7)); exec cat'\r", "on42\r\n")
     terminal.type(CTRL_Z, "Stopped")

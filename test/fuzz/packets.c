@@ -8,6 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 	auto_buffer struct buffer reply = { 0 };
 	struct dns_question question;
 	struct packet packet;
+	if (packets_parse_attempt((struct reader){ data, size }, &packet))
+		require(packet.protocol == IPPROTO_TCP || packet.protocol == IPPROTO_UDP);
 	if (!packets_parse((struct reader){ data, size }, &packet))
 		return 0;
 	require(packet.payload.next + packet.payload.left == data + size);

@@ -61,6 +61,9 @@ static struct error err;
 
 static void start_proxy(void) {
 	int link[2], input[2], output[2];
+	buffer_free(&proxy.queue);
+	buffer_free(&proxy.received);
+	free(proxy.jobs);
 	cr_assert(socketpair(AF_UNIX, SOCK_STREAM, 0, link) == 0 && pipe(input) == 0 &&
 	          pipe(output) == 0);
 	proxy = (struct guest_proxy){ .channel = -1, .link = link[0], .console.pipe = -1 };
@@ -97,6 +100,19 @@ Test(guest, a_job_is_reported_once) {
 	start_proxy();
 	cr_assert(is_taken(FRAME_MESSAGE, 1, &exited, sizeof exited) && proxy.jobs->has_report);
 	cr_assert_not(is_taken(FRAME_MESSAGE, 1, &exited, sizeof exited));
+}
+
+Test(guest, observations_are_bounded_and_belong_to_no_job) {
+	struct message packet = { MESSAGE_PACKET, .packet.size = PACKET_KEPT_BYTES };
+	start_proxy();
+	cr_assert_not(
+		is_taken(FRAME_MESSAGE, 0, &packet, sizeof packet)); /* The host sees for itself. */
+	start_proxy();
+	proxy.takes_observations = true;
+	cr_assert(is_taken(FRAME_MESSAGE, 0, &packet, sizeof packet));
+	cr_assert_not(is_taken(FRAME_MESSAGE, 1, &packet, sizeof packet));
+	packet.packet.size++;
+	cr_assert_not(passes(packet, sizeof packet, &(struct message){ 0 }));
 }
 
 Test(guest, half_a_frame_blocks_nothing_and_a_large_one_is_refused_unread) {

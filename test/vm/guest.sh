@@ -96,9 +96,10 @@ without_systemd() {
 	echo '+memory +pids +cpu' >$cgroups/team/cgroup.subtree_control
 	chown -R 1000:1000 $cgroups/team
 
+	own=${BACKEND:+--cpus 1} # A nested guest's CPUs are slow to signal each other.
 	[ -z "$BACKEND" ] || check_kvm
-	suite "cgroup v2, as root" "" "$ROOTS_TESTS" sh -c
-	suite "cgroup v2, as a user with a delegated subtree" "--cgroup $cgroups/team/runs" \
+	suite "cgroup v2, as root" "$own" "$ROOTS_TESTS" sh -c
+	suite "cgroup v2, as a user with a delegated subtree" "$own --cgroup $cgroups/team/runs" \
 		"$USERS_TESTS" as_delegate
 	[ -z "$BACKEND" ] || return 0
 	check_core_helper

@@ -2,6 +2,7 @@
 # hosts.sh BUILD [--quick] [HOST...]: runs the end-to-end tests on hosts that this machine is not.
 #   6.1, 6.12  Debian's kernels with cgroup v2, as root and as a user with a delegated subtree
 #   systemd    an ordinary user's login
+#   arm64      an emulated machine, for the unit tests and a smoke test
 #   listener   this machine, under another seccomp listener
 #   namespace, gvisor, crun, runc, vm
 #              this machine with that kind of isolation, for the tests that kinds.sh lists
@@ -38,7 +39,7 @@ fi
 if [ -n "${AGENTRUN_TEST_SELECT-}" ]; then
 	all=$AGENTRUN_TEST_SELECT some=$AGENTRUN_TEST_SELECT old=$all other=$all nested=$all
 fi
-[ $# != 0 ] || set -- listener kinds slurm 6.1 6.12 systemd kvm firecracker
+[ $# != 0 ] || set -- listener kinds slurm 6.1 6.12 systemd arm64 kvm firecracker
 everything=${AGENTRUN_TEST_EVERYTHING-}
 # shellcheck source=test/debian.sh
 . "$here/../debian.sh"
@@ -116,6 +117,7 @@ for host; do
 	firecracker) nest firecracker ;;
 	namespace | gvisor | crun | runc | vm) contract "$host" ;;
 	kinds) for kind in namespace gvisor crun runc vm; do contract $kind; done ;;
+	arm64) "$here/arm64.sh" "$build" || failed=1 ;;
 	slurm) "$here/../slurm.sh" "$build" || failed=1 ;;
 	6.1) boot 6.1 6.1 next=/job/guest.sh "$other" "$old" || failed=1 ;;
 	6.12) boot 6.12 6.12 next=/job/guest.sh "$all" "$other" || failed=1 ;;

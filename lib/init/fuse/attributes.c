@@ -35,7 +35,7 @@ struct fuse_attr fuse_attributes(const struct stat *info) {
 /* The supervisor changes writable files too, and the guest must see that at once. */
 uint64_t fuse_cache_seconds(int fd) {
 	struct statfs space;
-	return fstatfs(fd, &space) == 0 && (space.f_flags & ST_RDONLY) ? 1 : 0;
+	return fstatfs(fd, &space) == 0 && (space.f_flags & ST_RDONLY) ? FUSE_CACHE_SECONDS : 0;
 }
 
 /* An open file may have lost its name. */

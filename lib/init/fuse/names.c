@@ -17,8 +17,11 @@ static struct fuse_node *add_entry(struct fuse_request *request, const char *nam
 	struct fuse_node *node =
 		fuse_nodes_look_up(&request->server->nodes, request->node, name, &info);
 	const uint64_t seconds = fuse_cache_seconds(fd);
-	const struct fuse_entry_out entry = { node->id, .entry_valid = seconds, .attr_valid = seconds,
-		                                  .attr = fuse_attributes(&info) };
+	/* Every path starts with such a name, and the supervisor changes none. */
+	const bool is_fixed = request->node->id == FUSE_ROOT_ID && !S_ISREG(info.st_mode);
+	const struct fuse_entry_out entry = { node->id,
+		                                  .entry_valid = is_fixed ? FUSE_CACHE_SECONDS : seconds,
+		                                  .attr_valid = seconds, .attr = fuse_attributes(&info) };
 	buffer_add(request->reply, &entry, sizeof entry);
 	return node;
 }
@@ -31,7 +34,15 @@ static int reply_entry(struct fuse_request *request, int folder, const char *nam
 int fuse_do_lookup(struct fuse_request *request) {
 	const char *name = fuse_take_name(request);
 	auto_close int folder = name ? open_folder(request, request->node) : -1;
-	return folder < 0 ? -1 : reply_entry(request, folder, name);
+	if (folder < 0)
+		return -1;
+	const int outcome = reply_entry(request, folder, name);
+	if (outcome == 0 || errno != ENOENT)
+		return outcome;
+	/* An entry with no node lets the guest remember that the name is missing. */
+	const struct fuse_entry_out missing = { .entry_valid = fuse_cache_seconds(folder) };
+	buffer_add(request->reply, &missing, sizeof missing);
+	return 0;
 }
 
 int fuse_do_readlink(struct fuse_request *request) {

@@ -5,6 +5,8 @@
 #include "init/fuse/messages.h"
 #include "init/fuse/server.h"
 
+enum { FUSE_CACHE_SECONDS = 3600 };
+
 struct fuse_request {
 	struct fuse_server *server;
 	uint32_t opcode;
