@@ -62,7 +62,9 @@ static enum walk_step visit(void *context, const struct walk_entry *entry, struc
 	const mode_t mode = entry->info.st_mode;
 	int outcome = 0;
 	(void)err;
-	if (is_left_out(filling, path) || !(mode & S_IROTH) || (S_ISDIR(mode) && !(mode & S_IXOTH)))
+	if (is_left_out(filling, path) || !(mode & S_IROTH) ||
+	    (S_ISDIR(mode) &&
+	     (!(mode & S_IXOTH) || faccessat(entry->folder, entry->name, R_OK | X_OK, 0) < 0)))
 		return WALK_SKIP;
 	if (S_ISLNK(mode))
 		strlist_add(&filling->links, path);
@@ -86,7 +88,7 @@ static bool copy_path(struct filling *filling, const char *path) {
 	if (step != WALK_ON || !S_ISDIR(itself.info.st_mode))
 		return step != WALK_STOP;
 	auto_close int top = beneath_open(folder, itself.name, O_PATH);
-	return walk_tree(&(struct walk){ top, .is_live = true, visit, filling }, "", &ignored) != 1 &&
+	return walk_tree(&(struct walk){ top, .is_live = true, visit, filling }, "", &ignored) == 0 &&
 	       !cancel_signal();
 }
 
