@@ -255,6 +255,7 @@ int main(int argc, char **argv) {
 	} parts[] = {
 		{ "start", measure_start },
 		{ "kinds", measure_kinds },
+		{ "walls", measure_walls },
 		{ "steady", measure_steady },
 		{ "batch", measure_batch },
 		{ "warm", measure_warm },

@@ -43,6 +43,7 @@ void measure_sessions(void);
 const char *const *words_of(const char *command);
 void measure_start(void);
 void measure_kinds(void);
+void measure_walls(void);
 void measure_steady(void);
 void measure_batch(void);
 void measure_warm(void);

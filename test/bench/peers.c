@@ -90,6 +90,42 @@ void measure_start(void) {
 	start_beside("runsc", "runsc --rootless --network=none --ignore-cgroups do /bin/true");
 }
 
+/* Each is compared with the default wall, in turns. A wall that cannot run here is skipped. */
+static void measure_wall(const char *name, const char *options, size_t trials) {
+	static const char *const works[][2] = {
+		{ "a start", "true" },
+		{ "200 short processes", "for i in $(seq 200); do /bin/true; done" },
+		{ "a loop in Python", "/usr/bin/python3 -c 'for i in range(10**7): pass'" },
+	};
+	auto_free char *probe = xasprintf("$0 %s -- true >/dev/null 2>&1 && echo runs; :", options);
+	auto_buffer struct buffer said = { 0 };
+	read_output(SCRIPT(probe, agentrun), &said);
+	dprintf(STDOUT_FILENO, "%s%s\n", name,
+	        said.size > 0 ? "" : ": skipped; agentrun doctor says why");
+	for (size_t i = 0; i < COUNT_OF(works) && said.size > 0; i++) {
+		auto_free char *walled = xasprintf("exec $0 %s -t 5m -l sh -c \"$1\"", options),
+					   *what = xasprintf("  %s", works[i][0]);
+		double time;
+		const double ratio =
+			median_ratio(SCRIPT(walled, agentrun, works[i][1]),
+		                 SCRIPT("exec $0 -l sh -c \"$1\"", agentrun, works[i][1]), trials, &time);
+		report(what, time, "ms");
+		report("    over the default wall's", ratio, "");
+	}
+}
+
+void measure_walls(void) {
+	enum { TRIALS_OF_A_MACHINE = 3, TRIALS_OF_OTHERS = 9 };
+	measure_wall("crun", "--isolation oci --runtime crun", TRIALS_OF_OTHERS);
+	measure_wall("runc", "--isolation oci --runtime runc", TRIALS_OF_OTHERS);
+	measure_wall("gVisor", "--isolation gvisor", TRIALS_OF_OTHERS);
+	measure_wall("gVisor with no tracer", "--isolation gvisor -p debug", TRIALS_OF_OTHERS);
+	measure_wall("QEMU, on KVM if there is any", "--isolation vm --kernel $GUEST_KERNEL",
+	             TRIALS_OF_A_MACHINE);
+	measure_wall("Firecracker", "--isolation firecracker --kernel $GUEST_KERNEL",
+	             TRIALS_OF_A_MACHINE);
+}
+
 void measure_kinds(void) {
 	static const char prepare[] =
 		"cd $1; tar -ch /bin/true $(ldd /bin/true | grep -o '/[^ ]*') 2>/dev/null | $0 image "
@@ -97,7 +133,6 @@ void measure_kinds(void) {
 		"echo "
 		"'{\"ociVersion\":\"1.0.0\",\"root\":{\"path\":\"/\"},\"process\":{\"cwd\":\"/"
 		"\",\"args\":[\"/bin/true\"]}}' >config.json";
-	const char *kernel = getenv("GUEST_KERNEL");
 	char folder[] = "/tmp/agentrun-bench-XXXXXX";
 	double time;
 	if (!mkdtemp(folder) || setenv("XDG_DATA_HOME", folder, true) < 0)
@@ -115,13 +150,6 @@ void measure_kinds(void) {
 	                 SLOW_STARTS, &time);
 	report("a start under gVisor", time, "ms");
 	judge("  over bare runsc run", ratio, "", 1.3);
-	if (kernel) {
-		const double machine = median_ratio(
-			WORDS(agentrun, "--isolation", "vm", "--kernel", kernel, "--", "/bin/true"), plain, 5,
-			&time);
-		report("a start in a virtual machine", time, "ms");
-		report("  over the default kind's", machine, "");
-	}
 	time_command(WORDS("rm", "-rf", folder), 0);
 }
 
