@@ -114,7 +114,7 @@ A request gets a new sandbox instead if:
 
 - no warm sandbox is ready;
 - it has *cases*, or lowers *cpus*, *net_rate* or *net_max*;
-- under gVisor or in a VM, it lowers *memory*, *pids*, *disk* or *inodes*.
+- with an *--isolation* other than *namespace*, it lowers *memory*, *pids*, *disk* or *inodes*.
 
 No request is warm or preloaded, and *agentrun* prints the reason on standard error, if the options
 include any of these: *--secret-cmd*, a workspace that would use an overlay, a git worktree, a mount
@@ -161,7 +161,7 @@ With *--no-fork*, each warm sandbox starts its own Python and imports the module
 share nothing. The modules' memory and threads then count toward the caps, and a request that lowers
 *memory* or *pids* to less than about twice what they use runs cold.
 
-*agentrun* does the same by itself, and says why on standard error, under gVisor or in a VM, with
+*agentrun* does the same by itself, and says why on standard error, behind another wall, with
 *--secret* or *--ca-file*, if Python lacks *ctypes*, and if the modules keep threads, processes, open
 files or writable shared memory.
 

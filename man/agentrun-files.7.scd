@@ -44,7 +44,7 @@ of them.
 - When the program renames a directory that came from the host, *agentrun* pauses all other threads
   in the sandbox while it moves the files. The call fails with EXDEV and changes nothing if a
   process has that directory open or as its working directory, if there is not enough space, under a
-  debugger or another seccomp listener, and under gVisor or in a VM. *mv* then falls back to copying
+  debugger or another seccomp listener, and behind another wall. *mv* then falls back to copying
   the directory.
 - Renaming a file onto another hard link to the same file can fail with ESTALE.
 - Changes made on the host during the run may be visible in the sandbox. If the host deletes a file

@@ -17,27 +17,27 @@ agentrun doctor
 and more file descriptors. Terminating TLS, for secrets and HTTP rules, needs OpenSSL 3, which
 *agentrun* also loads for the SHA-1 sums in a git index.
 
-*agentrun* is written for Linux 5.15 or later on x86-64 and arm64, but the tests have run only on
-x86-64. They have run on Debian 12 with Linux 7.3 and cgroup v1. They have also run under emulation
-on Debian's Linux 6.1 and 6.12, with cgroup v2 and with a systemd login, except for the tests that
-start large runtimes. For arm64, *agentrun* is cross-compiled and its seccomp filter tables are
-checked, but no sandbox has been run. What is done for Linux 5.15, Fedora, RHEL, NixOS and gVisor's
-_gvisor-bin_ follows their documented layouts, and has not run on them.
+*agentrun* is written for Linux 5.15 or later on x86-64 and arm64. On x86-64 the tests have run on
+Debian 12 with Linux 7.3 and cgroup v1. They have also run under emulation on Debian's Linux 6.1 and
+6.12, with cgroup v2 and with a systemd login, except for the tests that start large runtimes. On
+arm64, the unit tests and a smoke test of the default wall have run on an emulated Linux 6.1, as
+root and as a user. What is done for Linux 5.15, Fedora, RHEL, NixOS and gVisor's _gvisor-bin_
+follows their documented layouts, and has not run on them.
 
 # DOCTOR
 
 *agentrun doctor* starts a real sandbox. For each control it prints a state: *ok*, *fallback*,
 *absent*, *failed* or *untried*. It adds the mechanism that enforces the control, or else the cause
 of the problem and the smallest change that fixes it. An ordinary run that fails for the same cause
-gives the same diagnosis. *doctor* then tries each kind of isolation. Give it *--cgroup* _PATH_ or
-*--kernel* _FILE_ to test that cgroup or guest kernel.
+gives the same diagnosis. *doctor* then tries each wall of *agentrun-isolation*(7), and lists all
+that it lacks. Give it *--cgroup* _PATH_ or *--kernel* _FILE_ to test that cgroup or guest kernel.
 
 It exits with 0 if code can run under the default isolation, 1 if it cannot, and 125 for an invalid
 option.
 
 With *--json* it prints an object with the keys *schema*, *version*, *ok*, *strict* (whether
 *--strict* would run), *controls* and *isolation*. The last two map each name to its *state*,
-*enforced_by*, *cause* and *fix*.
+*enforced_by* and *problems*, a list of *{"cause", "fix"}*. *cause* and *fix* repeat the first.
 
 # CGROUPS
 

@@ -2,7 +2,7 @@ agentrun-isolation(7)
 
 # NAME
 
-agentrun-isolation - stronger isolation with gVisor, a microVM or WebAssembly
+agentrun-isolation - other walls: gVisor, microVMs, OCI runtimes and WebAssembly
 
 # DESCRIPTION
 
@@ -11,130 +11,178 @@ people you do not trust, put gVisor or a virtual machine between the program and
 
 ```
 agentrun --isolation gvisor -l python -c 'print(6*7)'
+agentrun --isolation firecracker -l python -c 'print(6*7)'
 ```
 
-# WHICH KIND
+*agentrun doctor* tries each wall, and lists all that it lacks with the commands that get it. If
+anything is missing, a run fails with the error code *host*; *agentrun* never falls back to a weaker
+wall. *--runtime* _PATH_ names the wall's program, if that is not the usual one on your *PATH*.
 
-*--isolation namespace*
-	Choose it for your own agents' code. It is the default and the fastest. It does not protect
-	against a bug in the parts of the host's kernel that the seccomp filter lets the program
-	use.
+# THE WALLS
 
-*--isolation gvisor*
-	Choose it for strangers' code, on any host. It does not protect against a bug in gVisor
-	combined with a bug in the kernel. With a network grant, it also does not protect against a
-	bug in the kernel's TCP or UDP code.
+@TABLE@
 
-*--isolation vm*
-	Choose it for strangers' code, on a host with KVM. It does not protect against a bug in QEMU
-	or KVM. QEMU does not consider its emulation a security boundary, so without KVM expect
-	little more protection than *namespace* gives.
+Each wall includes all that *namespace* stops. None stops side channels, or the risks other than
+kernel bugs that *agentrun-security*(7) lists.
 
-No kind protects against side channels, or against the risks other than kernel bugs that
-*agentrun-security*(7) lists. *agentrun doctor* tries each kind, and *agentrun-performance*(7) gives
-their costs. If the runtime for a kind is missing, the run fails with the error code *host*;
-*agentrun* never falls back to a weaker kind. In the result, *audit.enforced.kernel* says what ran
-the program.
+@METHOD@
 
-# WHAT GVISOR AND THE VM HAVE IN COMMON
+# WHAT THE WALLS HAVE IN COMMON
 
-The runtime (runsc or QEMU) runs unprivileged inside the usual namespaces and cgroup. It has its own
-root directory, which contains the host's _/usr_, read-only. It gives the guest the same root file
-system that the program would have under *namespace*, so files, *--out* and *--apply* work as usual.
-*agentrun* also runs as the guest's init process, and loads the policy's seccomp filter there.
+The runtime runs unprivileged inside the usual namespaces and cgroup, in a root directory of its
+own. It gives its guest the same root file system that the program would have under *namespace*, so
+files, *--out*, *--apply*, sessions and *agentrun shell* work as usual. *agentrun* also runs as the
+guest's init process, and loads the policy's seccomp filter there.
 
-The timeout and the count of CPU time start once the guest has booted. The host enforces the
-timeout. It accepts only size-limited messages from the guest, which carry the output streams and
-the guest's own report of how the program ended and what it used.
-
-Under both *gvisor* and *vm*:
-
-- *denied* lists no system calls. Without a network grant, network attempts fail and are not
-  recorded.
+- The timeout and the count of CPU time start once the guest is ready. With *--warm*, that is before
+  the request arrives.
 - The workspace is copied. If you force *--workspace-mode overlay*, the program cannot rename a
   directory that came from the host.
 - *cpu_ms* and *--cpu-time* include the work that the runtime does for the program.
-- *agentrun shell* is refused.
-- With *--warm*, the guest boots before the request arrives, so the request does not wait for it.
+
+## Who saw what
+
+Refused calls, refused connections, caps and their hints are reported behind every wall. But the
+host cannot see into another kernel, and a program that has taken that kernel over can lie about
+them. *audit.observed_by* therefore says *host* or *guest* for each fact. These come from the guest:
+
+[[ *Fact*
+:[ *When*
+|  exit, syscalls, pids
+:  under gVisor and in a virtual machine
+|  network
+:  there, without a network grant. The guest then has no link to the host at all.
+|  memory, disk
+:  in a virtual machine. The host caps the whole machine too.
+|  cpu_time
+:  in a session under gVisor or in a virtual machine
+
+The host always enforces the timeout, compares the files, and relays granted traffic. It accepts
+only size-limited messages from a guest. *audit.runtime* is the path of the runtime, and
+*audit.enforced.kernel* says which kernel ran the program.
+
+# OCI RUNTIMES
+
+*--isolation oci* runs the program in a container of *--runtime*, or by default of *crun* or *runc*.
+The runtime must have runc's command line. If the name of its file starts with _runsc_, this is the
+same as *--isolation gvisor*. Any other is recorded as using the host's kernel. The run fails if the
+container's boot id shows otherwise, in either direction.
+
+- The runtime gets 32M in addition to *--memory*, and *memory_peak_bytes* includes its memory.
+- *--pids* is an rlimit. *limits_hit* shows it once it is reached, even if nothing was refused.
+  Under crun and runc that is sampled, and can be missed.
+- A runtime outside _/usr_ is copied into the sandbox, so it can use only the system's libraries.
 
 # GVISOR
 
-*--isolation gvisor* needs *runsc* on your *PATH*, and a limit of at least 512 open files.
+*--isolation gvisor* needs a limit of at least 512 open files.
 
-- The runtime gets 32M in addition to *--memory*, and *memory_peak_bytes* includes the runtime's
-  memory.
-- gVisor enforces *--pids* itself, so *limits_hit* does not show when that cap is reached.
+- gVisor has no seccomp listener, so a tracer inside it records refused calls and counts processes.
+  A process can have only one tracer. Under a policy that allows *ptrace*(2), and on CPUs other than
+  x86-64, there is none: calls are still refused, and *observed_by* is *null* for both facts.
 - With a network grant, the guest uses host kernel sockets in the sandbox's network namespace.
-  Without one, it uses gVisor's own network stack.
+  Without one, it uses gVisor's own network stack, and has an extra interface named _offline_.
 - Sockets and FIFOs exist only inside gVisor, so they are not listed in *files*, and only *--memory*
   limits them.
 - gVisor does not protect process 1 from signals. If the program sends SIGKILL or a fault signal,
   such as SIGSEGV, to process 1 or to its own whole process group, the run ends with an error. If it
   sends SIGSTOP, the run ends with a timeout.
 
-All 23 scripts in _test/workloads_ pass under Debian 13's runsc, which is from 2024. Two fail under
-Debian 12's runsc, which is from 2022. It refuses *AT_NO_AUTOMOUNT*, so *ls* and *stat* cannot
-examine a file (_ps_sysinfo_), and its ptys echo even when echo is turned off (_subprocess_pty_).
-With a network grant, that runsc also fails a blocking *read*(2) on a socket with *EAGAIN* if no
-data has arrived yet. *recv*(2), and a read after *poll*(2), work.
+Prefer Debian 13's runsc, which is from 2024, or a later one. Debian 12's is from 2022. It refuses
+*AT_NO_AUTOMOUNT*, so *ls* and *stat* cannot examine a file. Its ptys always echo, and send no
+signal for Ctrl-C or Ctrl-Z. With a network grant, it fails a blocking *read*(2) on a socket with
+*EAGAIN* if no data has arrived yet; *recv*(2), and a read after *poll*(2), work.
 
-# VM
+# VIRTUAL MACHINES
 
-*--isolation vm* needs an x86-64 host, *qemu-system-x86_64* in _/usr_, libarchive, and a guest
-kernel with virtio and 9p support.
+This section holds for both *--isolation vm*, which is QEMU, and *--isolation firecracker*.
 
 *--kernel* _FILE_
-	The guest kernel. The default is the newest kernel in _/boot_ that supports virtio and 9p;
-	cloud kernels do not qualify. You can also use a kernel package that is unpacked but not
-	installed: *agentrun* looks for modules in _../lib/modules_ relative to _FILE_, and then in
-	_/lib/modules_. An ELF kernel must have all the drivers built in.
+	The guest's kernel, as a vmlinuz or an ELF vmlinux. The default is the newest in _/boot_
+	that has the drivers. *agentrun* looks for modules in _../lib/modules_ relative to _FILE_,
+	so a package that is only unpacked works, and then in _/lib/modules_. It rejects a kernel
+	that lacks a driver before it boots; in a vmlinux with no modules it looks for each
+	driver's strings. A vmlinuz is decompressed for every start, so a vmlinux starts sooner.
 
 *--accel* *auto*|*kvm*|*tcg*
-	*auto* uses KVM if _/dev/kvm_ can be opened and the CPU has VMX or SVM. Otherwise it uses
-	emulation, which runs all the guest's CPUs on one host CPU. Only emulation has been tested.
+	*auto* uses KVM if _/dev/kvm_ can be opened and the CPU has VMX or SVM. Otherwise QEMU
+	emulates, with all the guest's CPUs on one host CPU, and Firecracker is refused.
 
 A cgroup inside the guest enforces *--memory* and *--pids*, and the guest gets 128M more for its
-kernel, plus 1/32 of *--memory* for the kernel's tables. The host caps the whole VM at 256M above
-the guest's memory. Files that the guest writes to the host count only toward that outer cap.
+kernel, plus 1/32 of *--memory* for the kernel's tables. The host caps the whole machine at 256M
+above the guest's memory. Files that the guest writes to the host count only toward that outer cap.
 
 _/tmp_, _/var/tmp_, _/dev/shm_ and *HOME* are stored inside the guest. Together they get their own
-*--disk* and *--inodes* allowance, separate from that of other paths. Other paths are shared from
-the host over 9p, where the program cannot create a socket or FIFO, or call *fstat*(2) on an open
-file that has been removed.
+*--disk* and *--inodes* allowance, separate from that of other paths. The guest may not see later
+changes to the host's _/usr_ and to *--ro* paths.
 
-Under emulation, 22 of the 23 scripts in _test/workloads_ pass. _unix_sockets_ fails, because it
-binds a socket in the working directory.
+The guest has its own loopback, so *--host-port* is refused. Pin a name to the address with
+*--resolve*, and grant the name.
 
-Network grants for names and IPv4 addresses work. The guest has no IPv6 and has its own loopback, so
-*agentrun* refuses *--host-port* and grants of IPv6 addresses. To reach such an address, pin a name
-to it with *--resolve* and grant the name.
+## QEMU
 
+QEMU must be in _/usr_. The kernel needs virtio_mmio, virtio_console, 9p and 9pnet_virtio, which
+cloud kernels lack, and virtio_net for a network grant.
+
+The host's files are shared over 9p, where the program cannot create a socket or FIFO, or call
+*fstat*(2) on an open file that has been removed. The guest has no IPv6, so grants of IPv6 addresses
+are refused.
+
+## Firecracker
+
+The program must be a static build, as Firecracker's releases are; only those have its seccomp
+filters. The kernel needs virtio_mmio, vmw_vsock_virtio_transport and fuse. A network grant adds
+virtio_net, and an image adds virtio_blk, squashfs and overlay.
+
+*Confinement*
+	*agentrun* does what the jailer would, so it needs neither that nor root. Firecracker has
+	the sandbox's namespaces, id and cgroup, no capability, no environment and at most 2048
+	descriptors. Its root holds only a copy of itself, the guest's boot files and a few devices.
+	Landlock keeps it there.
+
+*Root*
+	With an imported image, _/usr_, _/bin_, _/sbin_, _/lib_ and _/opt_ come from a read-only
+	block device. *mksquashfs* makes that at first use, and it is kept with the image, whose
+	size it doubles. Writes to those folders stay in the guest, and count as those to _/tmp_ do.
+	The host never mounts a guest's disk.
+
+*Files*
+	All else comes over vsock, from a FUSE server in the sandbox. That includes the host's own
+	system and a *--rootfs* folder, which may change at any time and so would make a cached
+	device stale. The server has the guest's root as its own, and a seccomp filter that allows
+	only calls on files. Extended attributes are not supported, and file locks hold only within
+	the guest. An open file takes two of the server's 16384 descriptors.
+
+*Network*
+	Without a grant the machine has no network device. With one it has a tap device in the
+	gateway's namespace, for which _/dev/net/tun_ must be open to you.
+
+@KATA@
 # SESSIONS
 
 A session (see *agentrun-sessions*(7)) keeps one guest for all its commands. It differs from a
 session under *namespace* in these ways:
 
-- Every command sees the host's edits, but *inotify*(7) in the guest does not report them. Tell a
-  file watcher to poll.
-- Under *vm*, the guest's kernel kills one process at the memory cap, and the session goes on.
-  Under *gvisor* that cap ends the whole guest. So does the disk cap under both, and a command that
-  the guest has not ended 10 seconds after its timeout. The result says so, the files are kept, and
-  the next command starts a new guest.
+- Under gVisor and in a virtual machine, every command sees the host's edits, but *inotify*(7) in the
+  guest does not report them. Tell a file watcher to poll.
+- In a virtual machine, the guest's kernel kills one process at the memory cap, and the session goes
+  on. Under an OCI runtime that cap ends the whole guest. So does the disk cap under all, and a
+  command that the guest has not ended 10 seconds after its timeout. The result says so, the files
+  are kept, and the next command starts a new guest.
 - The guest itself measures and enforces *--cpu-time*, and counts the processes for *session list*.
-- The host samples an idle session too, because the runtime is always running.
-- Under *gvisor*, files are not cached, so programs that open many start more slowly. *ulimit -m*
+- The host samples an idle session too, because the guest is always running.
+- Under gVisor, files are not cached, so programs that open many start more slowly. *ulimit -m*
   cannot be raised, because that limit marks each command's processes.
-- Under *vm*, _/tmp_, _/var/tmp_ and *HOME* are shared over 9p, with the limits described above.
-  *TMPDIR* therefore defaults to _/dev/shm_, which is in the guest's memory and does not outlast it.
-  Writes through *mmap*(2) reach the host only after *msync*(2) or *munmap*(2), and the guest may
-  not see later changes to *--ro* paths.
+- In a virtual machine, _/tmp_, _/var/tmp_ and *HOME* are shared with the host. Writes through
+  *mmap*(2) reach the host only after *msync*(2) or *munmap*(2). Under QEMU, *TMPDIR* defaults to
+  _/dev/shm_ because of 9p's limits; that is in the guest's memory and does not outlast it.
 
 # WEBASSEMBLY
 
 *agentrun program.wasm* runs a WASI module of up to 16 MiB with *wasmtime*, or with *wasmer* if
-wasmtime is not installed. wasmtime is untested. The WebAssembly runtime runs inside the sandbox,
-under any kind of isolation. It gives the module access only to the working directory, so the module
-cannot see *--ro* mounts.
+wasmtime is not installed. The WebAssembly runtime runs inside the sandbox, behind any of the other
+walls. It gives the module access only to the working directory, so the module cannot see *--ro*
+mounts.
 
 Under wasmer 7, the module can read and write existing files through relative paths. To create,
 rename or delete a file, it must use a path that starts with _/sandbox/_; with any other path, the

@@ -80,9 +80,6 @@ which is slower, so expect less than the table shows.
 |  Start time: under gVisor / plain runsc run
 :  0.98 to 1.08 (105 to 150 ms)
 :  1.3
-|  Start time in an emulated VM
-:  3.9 s
-:  -
 |  Time of the workloads: agentrun / no sandbox
 :  1.02
 :  1.05
@@ -203,9 +200,8 @@ to the mount namespace to the garbage collector for Unix sockets. It is kept bec
 
 A batch already keeps every CPU busy, so it gains nothing from that parallelism.
 
-Under gVisor, *agentrun* is the guest's first process and the program is its second. The extra
-process costs about as much time as *agentrun* saves by avoiding one of runsc's restarts of itself,
-and runsc's waits for the kernel's RCU grace periods.
+Under gVisor, *agentrun*'s tracer and init start before the program. They cost about as much time
+as *agentrun* saves by avoiding one of runsc's restarts of itself, and runsc's waits for the kernel's RCU grace periods.
 
 # METHOD
 
@@ -216,10 +212,10 @@ and runsc's waits for the kernel's RCU grace periods.
 	_/proc_, _/dev_ and a tmpfs on _/tmp_. The ratio varies by about 0.03 from one measurement
 	to the next.
 
-*Images, gVisor and the VM*
+*Images and gVisor*
 	Measured in the same way: 500 runs from an image that contains only _/bin/true_ and its
-	libraries, 31 under gVisor, and 5 in a VM with Debian's Linux 6.1. Plain *runsc run* has no
-	network, cgroup or overlay.
+	libraries, and 31 under gVisor. Plain *runsc run* has no network, cgroup or overlay.
+	*agentrun-isolation*(7) has the cost of each wall.
 
 *Workloads and throughput*
 	Each script in _test/workloads_ runs 3 times, and the medians, which include start-up, are

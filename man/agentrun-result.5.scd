@@ -203,9 +203,15 @@ These are the keys of *audit*.
 	Whether the sandbox was started before the request arrived, which modules Python had imported
 	by then, and whether it was forked from a template: see *agentrun-batch*(7).
 
-*isolation*, *rootfs*
-	*isolation* is *namespace*, *gvisor* or *vm*. *rootfs* is *host*, a directory, or an image's
-	_NAME_*@sha256:*_HEX_.
+*isolation*, *runtime*, *rootfs*
+	*isolation* is *namespace*, *gvisor*, *vm*, *firecracker* or *oci*, and *runtime* is the path
+	of the program that made that wall, or *null*. *rootfs* is *host*, a directory, or an
+	image's _NAME_*@sha256:*_HEX_.
+
+*observed_by*
+	Who saw each of *exit*, *timeout*, *cpu_time*, *memory*, *pids*, *disk*, *syscalls*,
+	*network* and *files*: *host*, *guest*, or *null* if nobody did. A guest that the program
+	has taken over can lie: see *agentrun-isolation*(7).
 
 *log*
 	With *--audit-log*, the receipt: the *{"seq", "sha256"}* of the run's end record in the log.
@@ -277,7 +283,7 @@ These are the keys of *audit*.
 |  disk
 :  tmpfs, or watchdog in a session
 |  syscalls
-:  seccomp-notify; or seccomp, in which case refused calls are not listed in *denied*
+:  seccomp-notify, or seccomp-trace under gVisor; or seccomp, in which case refused calls are not listed in *denied*
 |  core_dumps
 :  rlimit, or null
 |  base
@@ -287,7 +293,7 @@ These are the keys of *audit*.
 |  network
 :  namespace, or gateway if the run has a network grant
 |  kernel
-:  host, gvisor, qemu-kvm or qemu-tcg
+:  host, gvisor, qemu-kvm, qemu-tcg or firecracker
 |  workspace
 :  overlay, copy, or null if the run has no workspace
 

@@ -87,9 +87,10 @@ and the proxy's password as it starts. The program cannot trace it, see it in _/
 limits. Init dies with the supervisor, and enforces the timeout too, in case the supervisor is
 stopped.
 
-Each *command* is hostile, and so is everything that it writes. With gVisor or a VM, init starts
-the runtime instead, and forwards commands to a second init in the guest. That one is treated as
-hostile too.
+Each *command* is hostile, and so is everything that it writes. Behind another wall, init starts
+a runtime instead, and forwards commands to a second init in the guest. That one is treated as
+hostile too. Under Firecracker, init also starts a *file server*, which parses the guest's requests
+and has no right that a command lacks.
 
 The *gateway* is the only process that relays network traffic or sends secrets. It parses hostile
 bytes, so it is not root, cannot be traced, and has a seccomp filter under which it can open TCP
@@ -134,7 +135,7 @@ A folder of _lib_ may include only the folders above it in this table. *./dev li
 |  init
 :  everything that runs inside; start at build() in init.c
 |  backend
-:  namespaces, gVisor and QEMU
+:  namespaces, OCI runtimes, QEMU and Firecracker
 |  sandbox
 :  the sandbox from outside: cgroups, streams, refused calls and usage
 |  config

@@ -298,11 +298,15 @@ The result reports its usage apart, in *build*.
 	The base system, which supplies the sandbox's programs and libraries: *host*, an imported
 	image or a directory. See *agentrun-images*(7).
 
-*--isolation* *namespace*|*gvisor*|*vm*
+*--isolation* *namespace*|*gvisor*|*vm*|*firecracker*|*oci*
 	How the program is isolated from the host's kernel. See *agentrun-isolation*(7).
 
+*--runtime* _PATH_
+	The program that makes that wall, such as *crun*, *runsc* or *firecracker*. A name without a
+	slash is looked up on your *PATH*.
+
 *--kernel* _FILE_, *--accel* *auto*|*kvm*|*tcg*
-	For *--isolation vm*: the guest's kernel, and whether the guest runs under KVM or emulation.
+	For a virtual machine: the guest's kernel, and whether the guest runs under KVM or emulation.
 
 *--cgroup* _PATH_
 	A delegated cgroup under which *agentrun* creates the run's cgroup. With *none*, it uses no

@@ -249,7 +249,7 @@ int kernel_load(const char *path, const char *names, bool needs_elf, struct buff
 		return 0;
 	if (!kernel.is_elf && needs_elf) {
 		error_set(err, ERROR_HOST,
-		          "the kernel %.300s is not compressed with gzip, xz, zstd or bzip2", path);
+		          "the kernel %.300s is not compressed with bzip2, gzip, lz4, xz or zstd", path);
 		return error_hint(err, "give --kernel the vmlinux from inside it");
 	}
 	buffer_cut(image, 0);

@@ -20,6 +20,7 @@ struct archive *libarchive_new_stream(void) {
 	struct archive *stream = xcheck(libarchive.read_new());
 	libarchive.read_support_filter_bzip2(stream);
 	libarchive.read_support_filter_gzip(stream);
+	libarchive.read_support_filter_lz4(stream);
 	libarchive.read_support_filter_xz(stream);
 	libarchive.read_support_filter_zstd(stream);
 	libarchive.read_support_format_raw(stream);

@@ -17,7 +17,7 @@
 	X(read_data) X(read_data_block) X(read_free) X(read_header_position) X(read_new) \
 	X(read_next_header) X(read_open) X(read_open_memory) X(read_support_filter_bzip2) \
 	X(read_support_filter_gzip) X(read_support_filter_xz) X(read_support_filter_zstd) \
-	X(read_support_format_raw) X(read_support_format_tar) \
+	X(read_support_filter_lz4) X(read_support_format_raw) X(read_support_format_tar) \
 	X(entry_free) X(entry_new) X(entry_set_mode) X(entry_set_nlink) X(entry_set_pathname) \
 	X(entry_set_rdev) X(entry_set_size) X(write_close) X(write_data) X(write_free) \
 	X(write_header) X(write_new) X(write_open) X(write_set_format_cpio_newc)
@@ -34,7 +34,7 @@ struct libarchive {
 extern struct libarchive libarchive;
 
 int libarchive_load(struct error *err);
-/* Returns an unopened reader for one raw stream, plain or compressed with bzip2, gzip, xz or
+/* Returns an unopened reader for one raw stream, plain or compressed with bzip2, gzip, lz4, xz or
  * zstd. */
 struct archive *libarchive_new_stream(void);
 /* Decompresses `bytes` and appends the result. Uncompressed input is appended unchanged. */

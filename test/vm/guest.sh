@@ -5,7 +5,7 @@ set -u
 export PATH=/usr/sbin:/usr/bin
 # shellcheck source=/dev/null
 . /job/settings
-agentrun=/job/agentrun kernel=/job/kernel/boot/vmlinux cgroups=/sys/fs/cgroup failed=0
+agentrun=/job/agentrun kernel=/job/kernel/boot/kernel cgroups=/sys/fs/cgroup failed=0
 
 # suite NAME OPTIONS TESTS RUNNER...: TESTS are pytest's arguments. The runner takes one shell
 # command, and runs it as some user.

@@ -71,9 +71,13 @@ boot() {
 		"$everything" "${6-}" >"$root/job/settings"
 	machine='-m 2048' modules=''
 	if [ -n "${6-}" ]; then
-		machine='-m 6144 -cpu max' modules='kvm_amd tun'
-		copy_inner_kernel "$cache/generic" "$root/job/kernel"
-		[ "$6" != firecracker ] || cp "$AGENTRUN_TEST_FIRECRACKER" "$root/job/firecracker"
+		# A nested kernel finds no usable XSAVE here, so AVX would be offered and then fault.
+		machine='-m 6144 -cpu max,-avx,-avx2' modules='kvm_amd tun' inner=generic
+		if [ "$6" = firecracker ]; then
+			inner=6.1
+			cp "$AGENTRUN_TEST_FIRECRACKER" "$root/job/firecracker"
+		fi
+		copy_inner_kernel "$cache/$inner" "$root/job/kernel"
 	fi
 	chmod -R a+rX "$root"
 	make_initrd "$cache/$2" "$busybox" "$root" "$modules" >"$root.cpio"
@@ -104,7 +108,7 @@ nest() {
 		return
 	fi
 	users='test_contract.py test_walls.py -k "(files_go or a_grant_opens or jail) and not batch"'
-	boot "nested-$1" generic next=/job/guest.sh "$nested" "${AGENTRUN_TEST_AS_USER-$users}" "$1" || failed=1
+	boot "nested-$1" generic "kvm.halt_poll_ns=0 next=/job/guest.sh" "$nested" "${AGENTRUN_TEST_AS_USER-$users}" "$1" || failed=1
 }
 
 failed=0

@@ -41,19 +41,19 @@ add_module() (
 	echo "$3" >>"$2/order"
 )
 
-# copy_inner_kernel KERNEL FOLDER: what a guest's own guest needs. An emulated CPU would take seconds
-# to decompress the kernel for every run.
+# copy_inner_kernel KERNEL FOLDER: what a guest's own guest needs, as FOLDER/boot/kernel and its
+# modules. An emulated CPU would take seconds to undo xz for every run.
 copy_inner_kernel() (
 	mkdir -p "$2/boot"
 	cd "$1" || exit
-	payload=$(LC_ALL=C grep -aboP '\xfd7zXZ\x00' boot/vmlinuz-* | head -n 1 | cut -d: -f1)
-	tail -c +$((payload + 1)) boot/vmlinuz-* | xz -d --single-stream >"$2/boot/vmlinux"
-	cp -r --parents lib/modules/*/modules.* lib/modules/*/kernel/drivers/virtio \
-		lib/modules/*/kernel/drivers/*/virtio* lib/modules/*/kernel/drivers/net/net_failover.ko \
-		lib/modules/*/kernel/net/9p lib/modules/*/kernel/net/core lib/modules/*/kernel/net/vmw_vsock "$2"
-	for folder in 9p fscache netfs fuse squashfs overlayfs; do
-		cp -r --parents lib/modules/*/kernel/fs/$folder "$2"
-	done
+	if grep -q '^CONFIG_KERNEL_XZ=y' boot/config-*; then
+		payload=$(LC_ALL=C grep -aboP '\xfd7zXZ\x00' boot/vmlinuz-* | head -n 1 | cut -d: -f1)
+		tail -c +$((payload + 1)) boot/vmlinuz-* | xz -d --single-stream >"$2/boot/kernel"
+	else
+		cp boot/vmlinuz-* "$2/boot/kernel"
+	fi
+	find lib -type f | grep -E 'modules\.|virtio|vsock|failover|/(9p|fscache|netfs|fuse|squashfs|overlayfs)/' |
+		xargs cp --parents -t "$2"
 )
 
 # make_initrd KERNEL BUSYBOX FOLDER MODULES: adds the modules to FOLDER, which holds /init and /job,
