@@ -91,7 +91,8 @@ _datascience.sh_
 # FILES
 
 Each image is stored in _$XDG_DATA_HOME/agentrun/images/NAME/_, by default under _~/.local/share_.
-That directory contains _root/_ and _image.json_. The keys of _image.json_ are *version*, which is
+That directory contains _root/_ and _image.json_, and once Firecracker has used the image,
+_system-1.squashfs_, which is made again if you delete it. The keys of _image.json_ are *version*, which is
 1, *sha256*, *bytes*, *env* and the optional *workdir*.
 *agentrun* refuses an image with a later version.
 

@@ -181,8 +181,8 @@ session under *namespace* in these ways:
 
 *agentrun program.wasm* runs a WASI module of up to 16 MiB with *wasmtime*, or with *wasmer* if
 wasmtime is not installed. The WebAssembly runtime runs inside the sandbox, behind any of the other
-walls. It gives the module access only to the working directory, so the module cannot see *--ro*
-mounts.
+walls. It gives the module access only to the working directory, by relative paths and as
+_/sandbox_, so the module cannot see *--ro* mounts.
 
 Under wasmer 7, the module can read and write existing files through relative paths. To create,
 rename or delete a file, it must use a path that starts with _/sandbox/_; with any other path, the

@@ -3,7 +3,8 @@
 # the tests whose outcome depends on it.
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
-under_gvisor='not batch and not warm and not forked and not test_session_files'
+under_gvisor='not batch and not warm and not forked and not test_session_files and gvisor'
+under_crun='crun and (who_saw or files_go or no_privilege or landlock or pids_counts or own_that_follows)'
 failed=0
 
 # An ordinary user gets the watchdog in place of cgroups, another id map, and no right to override
@@ -15,4 +16,5 @@ AGENTRUN_TEST_AS_USER="test_contract.py test_exhaustion.py test_filter.py test_h
 
 AGENTRUN_TEST_LISTENER=1 "$here/run.sh" "$1" test_filter.py test_hosts.py || failed=1
 AGENTRUN_TEST_AS_USER=none "$here/kinds.sh" "$1" gvisor -k "$under_gvisor" || failed=1
+AGENTRUN_TEST_AS_USER=none "$here/kinds.sh" "$1" crun -k "$under_crun" || failed=1
 exit $failed

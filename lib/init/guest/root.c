@@ -77,8 +77,8 @@ static int mount_disk(const struct strlist *shown, struct error *err) {
 		const char *name = entry->d_name;
 		auto_free char *upper = xasprintf("/scratch/%s", name), *work = xasprintf("%s.work", upper),
 					   *target = xasprintf("/new/%s", name);
-		auto_free char *layers =
-			xasprintf("lowerdir=/disk/%s,upperdir=%s,workdir=%s", name, upper, work);
+		auto_free char *layers = xasprintf(
+			"redirect_dir=on,lowerdir=/disk/%s,upperdir=%s,workdir=%s", name, upper, work);
 		if (make_own_folder(upper, 0755) < 0 || mkdir(work, 0700) < 0)
 			return error_host(err, "make %s in the guest", upper);
 		if (root_mount("overlay", "overlay", target, layers, err) < 0 ||
