@@ -44,6 +44,10 @@ static char *choices_of(const struct option_row *option, const struct policy *po
 	return strlist_join(&words, " ");
 }
 
+static bool takes_command(const struct option_row *option) {
+	return option->path == PATH_IF_SLASH || option->path == PATH_PROGRAM;
+}
+
 static bool takes_file(const struct option_row *option) {
 	return option->path == PATH_FILE || option->path == PATH_AND_DEST ||
 	       option->path == PATH_NAME_OR_FOLDER;
@@ -56,10 +60,10 @@ static void add_bash(const struct option_row *option, const char *choices, struc
 	if (option->letter)
 		buffer_printf(out, " | -%c", option->letter);
 	buffer_printf(out, ") kind=(-W '%s'%s) ;;\n", choices,
-	              takes_file(option)              ? " -f"
-	              : option->path == PATH_FOLDER   ? " -d"
-	              : option->path == PATH_IF_SLASH ? " -c"
-	                                              : "");
+	              takes_file(option)            ? " -f"
+	              : option->path == PATH_FOLDER ? " -d"
+	              : takes_command(option)       ? " -c"
+	                                            : "");
 }
 
 /* Escapes `text` for use inside single quotes, with a backslash before each character of
@@ -84,10 +88,10 @@ static void add_zsh(const struct option_row *option, const char *choices, struct
 	if (*choices)
 		buffer_printf(out, "{compadd %s%s}", choices, takes_file(option) ? "; _files" : "");
 	else if (option->value_name)
-		buffer_add_text(out, takes_file(option)              ? "_files"
-		                     : option->path == PATH_FOLDER   ? "_files -/"
-		                     : option->path == PATH_IF_SLASH ? "_command_names -e"
-		                                                     : " ");
+		buffer_add_text(out, takes_file(option)            ? "_files"
+		                     : option->path == PATH_FOLDER ? "_files -/"
+		                     : takes_command(option)       ? "_command_names -e"
+		                                                   : " ");
 	buffer_add_text(out, "' \\\n");
 }
 
@@ -97,9 +101,9 @@ static void add_fish(const struct option_row *option, const char *choices, struc
 		buffer_printf(out, " -s %c", option->letter);
 	if (option->value_name)
 		buffer_printf(out, " %s -a '%s'", takes_file(option) ? "-rF" : "-x",
-		              option->path == PATH_FOLDER     ? "(__fish_complete_directories)"
-		              : option->path == PATH_IF_SLASH ? "(__fish_complete_command)"
-		                                              : choices);
+		              option->path == PATH_FOLDER ? "(__fish_complete_directories)"
+		              : takes_command(option)     ? "(__fish_complete_command)"
+		                                          : choices);
 	buffer_add_text(out, " -d '");
 	add_quoted(option->help, "", out);
 	buffer_add_text(out, "'\n");

@@ -1,4 +1,5 @@
 /* doctor: makes one real run, and tells what enforced each control or why nothing could. */
+#include <stdio.h>
 #include <string.h>
 
 #include "backend/machine.h"
@@ -18,6 +19,7 @@ struct finding {
 	enum state state;
 	const char *mechanism;
 	struct error problems[BACKEND_NEEDS_MAX]; /* only a wall can have more than one */
+	char runtime[256];                        /* the program that was tried, if any */
 };
 
 struct diagnosis {
@@ -30,7 +32,7 @@ static void add(struct diagnosis *diagnosis, const char *control, enum state sta
                 const char *mechanism, const struct error *problem) {
 	struct finding *finding = &diagnosis->findings[diagnosis->count++];
 	*finding =
-		(struct finding){ control, state, state < STATE_ABSENT ? mechanism : NULL, { { 0 } } };
+		(struct finding){ control, state, state < STATE_ABSENT ? mechanism : NULL, .runtime = "" };
 	if (state != STATE_OK && state != STATE_UNTRIED)
 		finding->problems[0] = *problem;
 }
@@ -111,6 +113,8 @@ static cJSON *findings_json(const struct finding *findings, size_t count) {
 		cJSON *item = json_put(object, finding->control, json_object());
 		json_put(item, "state", json_text(state_names[finding->state]));
 		json_put(item, "enforced_by", json_text(finding->mechanism));
+		if (*finding->runtime != '\0')
+			json_put(item, "runtime", json_text(finding->runtime));
 		put_problem(item, &finding->problems[0]);
 		cJSON *all = json_put(item, "problems", json_array());
 		for (size_t i = 0; i < count_problems(finding); i++)
@@ -134,8 +138,11 @@ static void add_findings(const struct finding *findings, size_t count, struct bu
 	for (size_t i = 0; i < count; i++) {
 		const struct finding *finding = &findings[i];
 		const struct error *problems = finding->problems;
-		buffer_printf(text, "%-11s %-9s %s\n", finding->control, state_names[finding->state],
-		              finding->mechanism ? finding->mechanism : "-");
+		buffer_printf(text, "%-11s %-9s %s%s", finding->control, state_names[finding->state],
+		              finding->mechanism ? finding->mechanism : "-",
+		              *finding->runtime ? ", with " : "");
+		escape_line(text, finding->runtime);
+		buffer_add_text(text, "\n");
 		/* Controls with the same cause are adjacent, so print the cause once, after the last. */
 		if (i + 1 < count && count_problems(finding) == 1 &&
 		    text_equal(problems->message, finding[1].problems->message))
@@ -180,6 +187,7 @@ static struct finding try_backend(const struct request *original, enum isolation
 	finding.mechanism =
 		trial.status == STATUS_OK ? enforcement_mechanism(&trial.enforced, CONTROL_KERNEL) : NULL;
 	finding.problems[0] = trial.error;
+	snprintf(finding.runtime, sizeof finding.runtime, "%s", request.runtime.path ?: "");
 	/* Emulation works, but is not the wall that a virtual machine should be. */
 	if (trial.status == STATUS_OK && request.runtime.kernel && !request.runtime.uses_kvm)
 		machine_check_kvm(false, finding.problems);

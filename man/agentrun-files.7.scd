@@ -160,9 +160,9 @@ held.
 	A masked path.
 
 *protected*
-	The run's own policy, audit log or key; a file that the run's output or result is written
-	to; *agentrun*'s state directory; or a symlink that would replace a path given in the run's
-	options.
+	The run's own policy, audit log, key, *--runtime* or *--kernel*; a file that the run's output
+	or result is written to; *agentrun*'s state directory; or a symlink that would replace a path
+	given in the run's options.
 
 A file that a later command in a pipeline writes, as *tee* does, is not protected, so keep it
 outside the workspace.

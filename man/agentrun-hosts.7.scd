@@ -38,6 +38,7 @@ option.
 With *--json* it prints an object with the keys *schema*, *version*, *ok*, *strict* (whether
 *--strict* would run), *controls* and *isolation*. The last two map each name to its *state*,
 *enforced_by* and *problems*, a list of *{"cause", "fix"}*. *cause* and *fix* repeat the first.
+A wall that was tried also has its *runtime*.
 
 # CGROUPS
 

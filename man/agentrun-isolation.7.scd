@@ -48,14 +48,14 @@ them. *audit.observed_by* therefore says *host* or *guest* for each fact. These 
 
 [[ *Fact*
 :[ *When*
-|  exit, syscalls, pids
+|  exit (with max_rss_bytes), syscalls, pids
 :  under gVisor and in a virtual machine
 |  network
 :  there, without a network grant. The guest then has no link to the host at all.
 |  memory, disk
 :  in a virtual machine. The host caps the whole machine too.
 |  cpu_time
-:  in a session under gVisor or in a virtual machine
+:  under gVisor and in a virtual machine, in a session or with no cgroup
 
 The host always enforces the timeout, compares the files, and relays granted traffic. It accepts
 only size-limited messages from a guest. *audit.runtime* is the path of the runtime, and
@@ -68,7 +68,8 @@ The runtime must have runc's command line. If the name of its file starts with _
 same as *--isolation gvisor*. Any other is recorded as using the host's kernel. The run fails if the
 container's boot id shows otherwise, in either direction.
 
-- The runtime gets 32M in addition to *--memory*, and *memory_peak_bytes* includes its memory.
+- *--memory* is raised by 32M for gVisor's kernel, and otherwise by 2M for the guest's init.
+  *memory_peak_bytes* includes the runtime's memory.
 - *--pids* is an rlimit. *limits_hit* shows it once it is reached, even if nothing was refused.
   Under crun and runc that is sampled, and can be missed.
 - A runtime outside _/usr_ is copied into the sandbox, so it can use only the system's libraries.
@@ -80,6 +81,7 @@ container's boot id shows otherwise, in either direction.
 - gVisor has no seccomp listener, so a tracer inside it records refused calls and counts processes.
   A process can have only one tracer. Under a policy that allows *ptrace*(2), and on CPUs other than
   x86-64, there is none: calls are still refused, and *observed_by* is *null* for both facts.
+  With the tracer, even an ignored signal can make a call such as *epoll_wait*(2) fail with *EINTR*.
 - With a network grant, the guest uses host kernel sockets in the sandbox's network namespace.
   Without one, it uses gVisor's own network stack, and has an extra interface named _offline_.
 - Sockets and FIFOs exist only inside gVisor, so they are not listed in *files*, and only *--memory*
@@ -88,7 +90,8 @@ container's boot id shows otherwise, in either direction.
   such as SIGSEGV, to process 1 or to its own whole process group, the run ends with an error. If it
   sends SIGSTOP, the run ends with a timeout.
 
-Prefer Debian 13's runsc, which is from 2024, or a later one. Debian 12's is from 2022. It refuses
+Prefer Debian 13's runsc, which is from 2024, or a later one; but _/dev/tty_ cannot be opened in
+its shell. Debian 12's is from 2022. It refuses
 *AT_NO_AUTOMOUNT*, so *ls* and *stat* cannot examine a file. Its ptys always echo, and send no
 signal for Ctrl-C or Ctrl-Z. With a network grant, it fails a blocking *read*(2) on a socket with
 *EAGAIN* if no data has arrived yet; *recv*(2), and a read after *poll*(2), work.
@@ -150,8 +153,9 @@ virtio_net, and an image adds virtio_blk, squashfs and overlay.
 	All else comes over vsock, from a FUSE server in the sandbox. That includes the host's own
 	system and a *--rootfs* folder, which may change at any time and so would make a cached
 	device stale. The server has the guest's root as its own, and a seccomp filter that allows
-	only calls on files. Extended attributes are not supported, and file locks hold only within
-	the guest. An open file takes two of the server's 16384 descriptors.
+	only calls on files. It has no extended attributes, *O_TMPFILE* or paths of over 4096 bytes,
+	and a program must be readable to be run. File locks hold only within the guest. An open
+	file takes two of the server's 16384 descriptors.
 
 *Network*
 	Without a grant the machine has no network device. With one it has a tap device in the

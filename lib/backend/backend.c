@@ -102,3 +102,13 @@ struct limits backend_outer_limits(const struct runtime *runtime, struct limits 
 	}
 	return limits;
 }
+
+/* An OCI runtime has threads and files of its own, and makes some in the guest's /dev. */
+struct limits backend_starting_limits(const struct runtime *runtime, struct limits limits) {
+	limits = backend_outer_limits(runtime, limits);
+	if (runtime->nests) {
+		limits.memory += 32 << 20;
+		limits.inodes += 64;
+	}
+	return limits;
+}

@@ -55,6 +55,9 @@ size_t backend_list_missing(const struct backend_options *options,
 /* The caps on everything that init starts, for a program whose own caps are `limits`. */
 struct limits backend_outer_limits(const struct runtime *runtime, struct limits limits);
 
+/* The same until the guest is ready. */
+struct limits backend_starting_limits(const struct runtime *runtime, struct limits limits);
+
 /* The rest is for the back ends themselves. */
 extern const struct backend backend_gvisor, backend_oci, backend_vm, backend_firecracker;
 

@@ -58,11 +58,11 @@ static int find_any(const struct backend_options *options, struct runtime *runti
 }
 
 /* Under gVisor, each process of the guest has a stub on the host, with a thread for each thread of
- * the sentry that has run it. Another runtime needs threads only until the container has started.
+ * the sentry that has run it. Another runtime leaves only the guest's init, but starts with many
+ * threads.
  */
 static void add_overhead(const struct runtime *runtime, struct limits *limits) {
-	limits->memory += 32 << 20;
-	limits->inodes += 64; /* for what it makes in /dev */
+	limits->memory += (runtime->has_own_kernel ? 32U : 2U) << 20;
 	limits->pids =
 		MIN(runtime->has_own_kernel ? 16 * limits->pids + 512 : limits->pids + 64, 4000000);
 }

@@ -303,7 +303,7 @@ const struct option_row option_rows[] = {
 	{ NULL, "isolation", 0, "namespace|gvisor|vm|firecracker|oci",
 	  "the wall between the program and this kernel", CHOICE(isolation) },
 	{ NULL, "runtime", 0, "PATH", "the program that makes that wall, such as crun",
-	  WORD(runtime_name), .path = PATH_IF_SLASH },
+	  WORD(runtime_name), .path = PATH_PROGRAM },
 	{ NULL, "kernel", 0, "FILE", "the guest's, in place of the distribution's",
 	  WORD(kernel), .path = PATH_FILE },
 	{ NULL, "accel", 0, "auto|kvm|tcg", "how the guest runs: KVM, or emulation",

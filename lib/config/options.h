@@ -19,7 +19,8 @@ enum option_path {
 	PATH_FILE,
 	PATH_FOLDER,
 	PATH_AND_DEST,
-	PATH_IF_SLASH,
+	PATH_IF_SLASH, /* in the sandbox, so a relative one starts at the workspace */
+	PATH_PROGRAM,  /* of the host; without a slash, a name on the PATH */
 	PATH_NAME_OR_FOLDER
 };
 

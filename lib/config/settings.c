@@ -40,7 +40,7 @@ static char *anchor(const struct option_row *option, const char *folder, const c
 		return command_in(folder, value);
 	if (!folder || option->path == PATH_NONE || *value == '\0' ||
 	    (option->path == PATH_NAME_OR_FOLDER && !rootfs_is_folder(value)) ||
-	    (option->path == PATH_IF_SLASH && !strchr(value, '/')) ||
+	    ((option->path == PATH_IF_SLASH || option->path == PATH_PROGRAM) && !strchr(value, '/')) ||
 	    (text_equal(option->name, "stdin") && text_equal(value, "-")))
 		return xstrdup(value);
 	if (!text_equal(option->name, "in") || strchr(value, ':'))

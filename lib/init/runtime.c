@@ -25,8 +25,9 @@ static struct {
 } runtime;
 
 static int explain_no_guest(const struct init_state *init, struct error *err) {
+	const char *cause = console_cause(&runtime.console);
 	error_set(err, ERROR_HOST, "%s did not start its guest: %.350s",
-	          basename(init->spec->runtime.path), console_cause(&runtime.console));
+	          basename(init->spec->runtime.path), *cause ? cause : "it ended without a word");
 	return error_hint(err, init->spec->runtime.uses_kvm
 	                           ? "if this host's KVM does not work, use --isolation vm --accel tcg"
 	                           : "agentrun doctor tells which kinds work here");
@@ -165,6 +166,7 @@ int runtime_serve(const struct init_state *init, struct error *err) {
 		init->channel,
 		.is_session = init->spec->store != NULL,
 		.takes_observations = init->spec->runtime.has_own_kernel,
+		.is_machine = init->spec->runtime.has_cgroups,
 		.link = runtime.link,
 		.console.pipe = runtime.console.pipe,
 	};

@@ -108,6 +108,11 @@ static void add_stderr_hints(struct result *result) {
 	    stderr_contains(result, "Invalid argument"))
 		strlist_add(&result->hints, "ls cannot look at files under a runsc as old as Debian 12's; "
 		                            "use find or echo *, or upgrade runsc.");
+	if (result->enforced.has_own_kernel && !result->enforced.sandbox.guest_sees_calls &&
+	    stderr_contains(result, "not permitted"))
+		strlist_add(&result->hints,
+		            "The sandbox may have refused a call; gVisor records none under a "
+		            "policy that allows ptrace, or on this CPU.");
 	if (!proc_kernel_is_at_least(6, 6) && stderr_contains(result, "Input/output error"))
 		strlist_add(&result->hints, "Before Linux 6.6, a folder of a large or warm --rootfs cannot "
 		                            "be removed or moved; add --workspace-mode copy.");

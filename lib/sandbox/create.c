@@ -29,7 +29,7 @@ static int make_cgroups(struct sandbox *sandbox, struct error *err) {
 	const struct cgroup *cgroup = &sandbox->cgroup;
 	if (*cgroup->name)
 		return 0;
-	const struct limits outer = backend_outer_limits(&sandbox->spec->runtime, report->limits);
+	const struct limits outer = backend_starting_limits(&sandbox->spec->runtime, report->limits);
 	const mode_t callers_umask = umask(022);
 	const int made = cgroup_create(&sandbox->cgroup, sandbox->spec->cgroup, sandbox->spec->id, err);
 	umask(callers_umask);
@@ -143,7 +143,7 @@ int create_init(struct sandbox *sandbox, struct error *err) {
 	    open_channel(sandbox, &channel, err) < 0)
 		return -1;
 	init.channel = channel;
-	init.limits = backend_outer_limits(&sandbox->spec->runtime, sandbox->report.limits);
+	init.limits = backend_starting_limits(&sandbox->spec->runtime, sandbox->report.limits);
 	init.view.limits = sandbox->report.limits;
 	init.view.has_cgroup2 = sandbox->cgroup.dir[CG_MEMORY] >= 0 && !sandbox->spec->runtime.path;
 	sandbox->notifier.emulator.cpus = init.view.cpus;

@@ -25,6 +25,12 @@ static int cap_scratch(const struct sandbox *sandbox, struct error *err) {
 	                   &sandbox->report.limits, err);
 }
 
+static int end_starting_limits(const struct sandbox *sandbox, struct error *err) {
+	const struct limits outer =
+		backend_outer_limits(&sandbox->spec->runtime, sandbox->report.limits);
+	return cap_scratch(sandbox, err) < 0 ? -1 : cgroup_caps_set(&sandbox->cgroup, &outer, err);
+}
+
 int sandbox_create(const struct sandbox_spec *spec, struct sandbox **created, struct error *err) {
 	struct sandbox *sandbox = *created = xrealloc(NULL, 1, sizeof *sandbox);
 	*sandbox = (struct sandbox){
@@ -56,7 +62,7 @@ int sandbox_create(const struct sandbox_spec *spec, struct sandbox **created, st
 	    gateway_process_start(&sandbox->gateway, spec, &sandbox->report, err) < 0 ||
 	    setup_sandbox(sandbox, err) < 0)
 		return -1;
-	return spec->runtime.path ? cap_scratch(sandbox, err) : 0; /* It may have made files. */
+	return spec->runtime.nests ? end_starting_limits(sandbox, err) : 0;
 }
 
 int sandbox_claim(struct sandbox *sandbox, const struct sandbox_spec *spec, struct error *err) {

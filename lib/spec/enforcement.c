@@ -43,7 +43,7 @@ const char *enforcement_observer(const struct enforcement *enforced, enum fact f
 	case FACT_EXIT:
 		return "guest";
 	case FACT_CPU_TIME:
-		return enforced->is_session ? "guest" : "host";
+		return enforced->is_session || enforced->cpu_time == BY_WATCHDOG ? "guest" : "host";
 	case FACT_MEMORY:
 	case FACT_DISK:
 		return enforced->is_machine ? "guest" : "host";

@@ -184,6 +184,10 @@ mkdir -p d/e; echo one >d/e/f; ln d/e/f hard; mv d moved; echo two >>hard; cat m
 exec 3<>gone; rm gone; echo kept >&3; stat -L -c '%h %s' /proc/self/fd/3; cat /proc/self/fd/3
 chmod 0 hard; cat hard 2>/dev/null || echo shut; chmod 755 hard; truncate -s 3 hard
 touch -d @86400 hard; stat -c '%a %s %Y' moved/e/f; mkfifo p; echo piped >p & cat p; rm p
+exec 4>>a; ln a b; exec 5>>b; echo 1 >&4; echo 2 >&5; echo 3 >&4; xargs <b
+flock 4; flock -n 5 || echo locked
+mkfifo p; exec 6<>p; rm p; echo token | cat >&6; head -n1 <&6
+exec 7>once; rm once; echo again >&7; cat /dev/fd/7
 ln -s hard l; rm l; ln -s dangles l; readlink l; cd moved; touch $(seq -f %0250g 20); ls | wc -l; rm -r *
 """
 
@@ -192,7 +196,8 @@ ln -s hard l; rm l; ln -s dangles l; readlink l; cd moved; touch $(seq -f %0250g
     "namespace", "firecracker", *CONTAINERS, reason="9p and an old gVisor each lack some of this"
 )
 def test_files_behave_as_on_a_local_disk(sandbox):
-    sandbox.sh(ON_FILES).assert_ok("one\ntwo\n0 5\nkept\nshut\n755 3 86400\npiped\ndangles\n21\n")
+    seen = "one,two,0 5,kept,shut,755 3 86400,piped,1 2 3,locked,token,again,dangles,21,"
+    sandbox.sh(ON_FILES).assert_ok(seen.replace(",", "\n"))
 
 
 # The record
@@ -219,7 +224,7 @@ def test_refused_calls_and_connections_are_recorded_and_who_saw_them(sandbox):
     assert "refused unshare" in run.all_hints and "--allow-net" in run.all_hints
     guests = {"exit", "pids", "syscalls", "network"} if sandbox.backend in OWN_KERNELS else set()
     guests |= {"memory", "disk"} if sandbox.backend in MACHINES else set()
-    guests |= {"cpu_time"} if guests and sandbox.mode.is_session else set()
+    guests |= {"cpu_time"} if guests and (sandbox.mode.is_session or not HAS_CGROUPS) else set()
     observers = run.audit["observed_by"]
     assert observers == {fact: "guest" if fact in guests else "host" for fact in observers}
     assert (run.audit["runtime"] is None) == (sandbox.backend == "namespace")
@@ -683,7 +688,7 @@ def test_a_cap_that_left_no_evidence_still_earns_a_hint(sandbox):
 
 
 def test_the_callers_soft_limits_stay_outside(sandbox):
-    lowered = sandbox.in_shell('ulimit -St 9; ulimit -Sv 900000; exec "$@"')
+    lowered = sandbox.in_shell('ulimit -St 99; ulimit -Sv 900000; exec "$@"')
     lowered.sh("ulimit -t; ulimit -v").assert_ok(sandbox.host.sh("ulimit -Ht; ulimit -Hv"))
 
 

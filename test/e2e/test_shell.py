@@ -7,7 +7,7 @@ import subprocess
 import termios
 
 import pytest
-from host import HAS_LISTENER, Host
+from host import HAS_LISTENER, Host, helper, setting
 from runs import wait_for
 from sandbox import backend_options
 
@@ -31,9 +31,10 @@ class Terminal:
 
     def open_shell(self, *options):
         if "-s" not in options:
-            options = *backend_options(self.backend, timeout=False), *options
+            own = *setting("OPTIONS").split(), *backend_options(self.backend, timeout=False)
+            options = *own, *options
         self.process = subprocess.Popen(
-            ["agentrun", "shell", "-e", "PS1=READY>", *options],
+            [helper("agentrun"), "shell", "-e", "PS1=READY>", *options],
             cwd=self.host.ws, env=self.host.env,
             stdin=self.slave, stdout=self.slave, stderr=self.slave,
         )

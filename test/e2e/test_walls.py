@@ -9,7 +9,7 @@ import processes
 import pytest
 from host import IS_EMULATED, helper
 from runs import output
-from sandbox import OWN_KERNELS
+from sandbox import CONTAINERS, OWN_KERNELS
 
 under_firecracker = pytest.mark.backends("firecracker", reason="it is about Firecracker")
 under_gvisor = pytest.mark.backends("gvisor", reason="it is about gVisor's tracer")
@@ -104,6 +104,38 @@ def test_a_runtimes_name_earns_it_no_stronger_wall(host):
     assert control.audit["runtime"] == str(host.ws / "other")
 
 
+def test_a_relative_runtime_starts_at_the_current_folder_and_is_never_overwritten(host):
+    host.sh("mkdir w; touch w/own w/other")
+    options = "-w", "w", "--runtime", "w/own"
+    assert json.loads(host.agentrun("policy", *options).printed)["runtime"] == f"{host.ws}/w/own"
+    if not shutil.which("crun"):
+        pytest.skip("it needs crun")
+    host.sh("printf '#!/bin/sh\\nexec crun --cgroup-manager=disabled \"$@\"' >w/own; chmod +x w/own")
+    run = host.apply("echo >>own; echo >>other", "--isolation", "oci", *options)
+    assert run.changes == ["modified file other", "modified file own (protected)"]
+
+
+@pytest.mark.backends(*CONTAINERS, reason="it is about what such a runtime needs only to start")
+def test_the_program_does_not_get_its_runtimes_memory(one_shot):
+    capped, fill = one_shot.with_options("-m", "64M"), "import time; x = b'1' * ({} << 20); time.sleep(.3)"
+    assert capped.python(fill.format(70)).status == "memory_limit"
+    capped.python(fill.format(50)).assert_ok()
+
+
+@under_gvisor
+def test_a_call_of_another_abi_is_refused_and_recorded(one_shot):
+    run = one_shot.run("perl", "-e", "print syscall 0x40000027")
+    assert (output(run), run.denied[0]["what"]) == ("-1", "x32:getpid")
+
+
+@under_gvisor
+def test_zombies_count_toward_the_process_cap(one_shot):
+    forks = "for (1..12) {{ defined($p = fork) or last; $p or exit; {} }}"
+    capped = one_shot.with_options("--pids", "8")
+    assert capped.run("perl", "-e", forks.format("select $x, $x, $x, .05")).limits_hit == ["pids"]
+    assert capped.run("perl", "-e", forks.format("wait")).limits_hit == []
+
+
 UNTRACED_CHILD = """
 import ctypes, os
 libc, clone, untraced, sigchld = ctypes.CDLL(None), 56, 0x800000, 17
@@ -126,6 +158,7 @@ def test_no_child_escapes_the_record(one_shot):
 def test_a_policy_for_debuggers_refuses_calls_and_says_that_it_records_none(one_shot):
     run = one_shot.with_options("-p", "debug").run("unshare", "-U", "true")
     assert ("not permitted" in run.stderr, run.denied) == (True, [])
+    assert "records none" in run.all_hints
     assert (run.enforced["syscalls"], run.audit["observed_by"]["syscalls"]) == ("seccomp", None)
 
 

@@ -112,6 +112,18 @@ Test(fuse, a_node_follows_its_folder_and_not_a_file_that_the_host_put_there) {
 	cr_assert(look_up(folder, "f") > file);
 }
 
+Test(fuse, hard_links_share_a_node_and_an_append_goes_to_the_end) {
+	cr_assert(link("root/d/f", "root/g") == 0);
+	const uint64_t file = look_up(look_up(FUSE_ROOT_ID, "d"), "f");
+	cr_assert(look_up(FUSE_ROOT_ID, "g") == file &&
+	          ask(FUSE_UNLINK, FUSE_ROOT_ID, NULL, 0, "g") == 0);
+	cr_assert(try_open(file) == 0);
+	const struct fuse_write_in append = { first_number(), .size = 1, .flags = O_APPEND };
+	cr_assert(ask(FUSE_WRITE, file, &append, sizeof append, "!") == 0);
+	auto_free char *contents = file_read_start("root/d/f");
+	cr_assert_str_eq(contents, "in!");
+}
+
 Test(fuse, known_files_take_no_descriptors_and_forgotten_ones_no_room) {
 	const int lowest = dup(0);
 	close(lowest);

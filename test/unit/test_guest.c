@@ -115,6 +115,19 @@ Test(guest, observations_are_bounded_and_belong_to_no_job) {
 	cr_assert_not(passes(packet, sizeof packet, &(struct message){ 0 }));
 }
 
+Test(guest, only_a_machine_is_believed_about_memory_and_disk) {
+	const struct message exited = { MESSAGE_EXITED, .ending.guest = { 1, 1, 1, 1, 1 } };
+	for (int is_machine = 0; is_machine < 2; is_machine++) {
+		start_proxy();
+		proxy.takes_observations = true;
+		proxy.is_machine = is_machine;
+		cr_assert(is_taken(FRAME_MESSAGE, 1, &exited, sizeof exited));
+		const struct guest_caps caps = proxy.jobs->report.ending.guest;
+		cr_assert(caps.pids &&
+		          caps.memory + caps.disk + caps.inodes + caps.memory_peak == 4L * is_machine);
+	}
+}
+
 Test(guest, half_a_frame_blocks_nothing_and_a_large_one_is_refused_unread) {
 	auto_buffer struct buffer frame = { 0 };
 	static const char chunk[LINK_CHUNK + 1];

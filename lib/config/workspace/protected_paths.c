@@ -179,6 +179,10 @@ int protected_paths_prepare(struct request *request, struct error *err) {
 	for (size_t i = 0; i < request->policy.depth; i++)
 		if (request->policy.layers[i].path)
 			protect(request, request->policy.layers[i].path);
+	if (request->runtime_name && strchr(request->runtime_name, '/'))
+		protect(request, request->runtime_name);
+	if (request->kernel)
+		protect(request, request->kernel);
 	if (request->audit_log)
 		masks_add(request, protect(request, request->audit_log));
 	if (request->audit_key && !request->audit_log) {

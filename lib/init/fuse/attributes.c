@@ -45,10 +45,15 @@ static int open_any_way(const struct fuse_request *request) {
 	                     : fuse_open_node(request, node, O_PATH);
 }
 
+/* The guest may still hold a file that has no name and that it never opened here, such as a FIFO.
+ */
 int fuse_do_getattr(struct fuse_request *request) {
-	auto_close int fd = open_any_way(request);
-	struct stat info;
-	if (fd < 0 || fstat(fd, &info) < 0)
+	const struct fuse_node *node = request->node;
+	const bool is_gone = node->id != FUSE_ROOT_ID && !node->names && node->fd < 0;
+	auto_close int fd = is_gone ? -1 : open_any_way(request);
+	struct stat info = node->info;
+	info.st_nlink = 0;
+	if (!is_gone && (fd < 0 || fstat(fd, &info) < 0))
 		return -1;
 	const struct fuse_attr_out out = { fuse_cache_seconds(fd), .attr = fuse_attributes(&info) };
 	buffer_add(request->reply, &out, sizeof out);
@@ -60,7 +65,7 @@ static int set_size(const struct fuse_request *request, const struct fuse_setatt
 		return ftruncate(fuse_nodes_fd(&request->server->nodes, in->fh), (off_t)in->size);
 	const struct fuse_node *node = request->node;
 	auto_close int fd =
-		node->parent ? fuse_open_node(request, node, O_WRONLY) : open_any_way(request);
+		node->names ? fuse_open_node(request, node, O_WRONLY) : open_any_way(request);
 	return fd < 0 ? -1 : ftruncate(fd, (off_t)in->size);
 }
 

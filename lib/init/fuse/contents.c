@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/uio.h>
 
 #include "init/fuse/request.h"
 
@@ -11,7 +12,7 @@ static int fd_of(const struct fuse_request *request, uint64_t handle) {
 }
 
 int fuse_reply_open(struct fuse_request *request, struct fuse_node *node, int fd) {
-	const bool is_cached = S_ISREG(node->type) && fuse_cache_seconds(fd) > 0;
+	const bool is_cached = S_ISREG(node->info.st_mode) && fuse_cache_seconds(fd) > 0;
 	const struct fuse_open_out out = { (uint64_t)fd,
 		                               .open_flags = is_cached ? FOPEN_KEEP_CACHE : 0 };
 	if (fuse_nodes_open(&request->server->nodes, node, fd) < 0)
@@ -20,8 +21,8 @@ int fuse_reply_open(struct fuse_request *request, struct fuse_node *node, int fd
 	return 0;
 }
 
-/* OPEN and OPENDIR. The guest's kernel finds the offset for O_APPEND itself. A file with no name is
- * reached through the guest's /proc/self/fd. */
+/* OPEN and OPENDIR. A file with no name is reached through the guest's /proc/self/fd, and gets the
+ * rights of its first opener. So one that is written is opened for reading too, if it can be. */
 int fuse_do_open(struct fuse_request *request) {
 	struct fuse_node *node = request->node;
 	struct fuse_open_in in;
@@ -29,9 +30,11 @@ int fuse_do_open(struct fuse_request *request) {
 		return -1;
 	const int flags =
 		request->opcode == FUSE_OPENDIR ? O_RDONLY | O_DIRECTORY : (int)(in.flags & O_ACCMODE);
-	const int fd = !node->parent && node->id != FUSE_ROOT_ID && node->fd >= 0
-	                   ? fcntl(node->fd, F_DUPFD_CLOEXEC, 0)
-	                   : fuse_open_node(request, node, flags);
+	int fd = flags == O_WRONLY ? fuse_open_node(request, node, O_RDWR) : -1;
+	if (fd < 0)
+		fd = !node->names && node->id != FUSE_ROOT_ID && node->fd >= 0
+		         ? fcntl(node->fd, F_DUPFD_CLOEXEC, 0)
+		         : fuse_open_node(request, node, flags);
 	return fd < 0 ? -1 : fuse_reply_open(request, node, fd);
 }
 
@@ -54,7 +57,12 @@ int fuse_do_write(struct fuse_request *request) {
 	if (fuse_take(request, &in, sizeof in) < 0 ||
 	    !reader_take(&request->arguments, in.size, &bytes))
 		return -1;
-	const ssize_t size = pwrite(fd_of(request, in.fh), bytes.next, bytes.left, (off_t)in.offset);
+	/* The guest's idea of the end may be stale. A page from its cache goes where it belongs. */
+	const bool appends = (in.flags & O_APPEND) && !(in.write_flags & FUSE_WRITE_CACHE);
+	struct iovec data = { .iov_len = bytes.left };
+	memcpy(&data.iov_base, &bytes.next, sizeof bytes.next); /* iov_base is not const. */
+	const ssize_t size =
+		pwritev2(fd_of(request, in.fh), &data, 1, (off_t)in.offset, appends ? RWF_APPEND : 0);
 	const struct fuse_write_out out = { .size = (uint32_t)size };
 	if (size < 0)
 		return -1;
@@ -66,7 +74,7 @@ int fuse_do_write(struct fuse_request *request) {
 static size_t add_dirent(const struct fuse_request *request, const struct dirent64 *found,
                          size_t room) {
 	static const char padding[sizeof(uint64_t)];
-	const struct fuse_dirent entry = { fuse_inode_number(request->node->device, found->d_ino),
+	const struct fuse_dirent entry = { fuse_inode_number(request->node->info.st_dev, found->d_ino),
 		                               (uint64_t)found->d_off, (uint32_t)strlen(found->d_name),
 		                               found->d_type };
 	const size_t size = FUSE_DIRENT_SIZE(&entry);

@@ -129,13 +129,14 @@ int fuse_do_rename(struct fuse_request *request) {
 	return 0;
 }
 
+/* Whoever makes a file may open it in any way; fuse_do_open says why this way. */
 int fuse_do_create(struct fuse_request *request) {
 	struct fuse_create_in in;
 	const char *name = fuse_take(request, &in, sizeof in) < 0 ? NULL : fuse_take_name(request);
 	auto_close int folder = name ? open_folder(request, request->node) : -1;
 	if (folder < 0)
 		return -1;
-	const int flags = (int)(in.flags & (O_ACCMODE | O_EXCL | O_TRUNC)) | O_CREAT | O_NOFOLLOW |
+	const int flags = (int)(in.flags & (O_EXCL | O_TRUNC)) | O_RDWR | O_CREAT | O_NOFOLLOW |
 	                  O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
 	auto_close int fd = openat(folder, name, flags, in.mode & ALLPERMS);
 	struct fuse_node *node = add_entry(request, name, fd);

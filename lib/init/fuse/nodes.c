@@ -7,39 +7,81 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/alloc.h"
+#include "base/io/file.h"
+
+static int compare(uint64_t a, uint64_t b) {
+	return (a > b) - (a < b);
+}
 
 static int by_name(const void *first, const void *second) {
+	const struct fuse_name *a = first, *b = second;
+	return compare(a->parent->id, b->parent->id) ?: strcmp(a->text, b->text);
+}
+
+static int by_inode(const void *first, const void *second) {
 	const struct fuse_node *a = first, *b = second;
-	if (a->parent != b->parent)
-		return a->parent->id < b->parent->id ? -1 : 1;
-	return strcmp(a->name, b->name);
+	return compare(a->info.st_dev, b->info.st_dev) ?: compare(a->info.st_ino, b->info.st_ino);
 }
 
-/* The guest caches a link's target, and a new link may get the inode of one that was removed. */
-static long link_time(const struct stat *info) {
-	return S_ISLNK(info->st_mode) ? info->st_ctim.tv_nsec : 0;
-}
-
-static struct fuse_node *add(struct fuse_nodes *nodes, const struct stat *info) {
+static struct fuse_node *add_node(struct fuse_nodes *nodes, const struct stat *info) {
 	struct fuse_node *node = xrealloc(NULL, 1, sizeof *node);
 	if (nodes->free_count == 0)
 		nodes->by_id = xgrow(nodes->by_id, nodes->count, sizeof(void *));
 	*node = (struct fuse_node){
 		.id = nodes->free_count > 0 ? nodes->free_ids[--nodes->free_count]
 		                            : FUSE_ROOT_ID + nodes->count++,
-		.device = info->st_dev,
-		.inode = info->st_ino,
-		.type = info->st_mode & S_IFMT,
-		.link_time = link_time(info),
+		.info = *info,
 		.fd = -1,
 	};
+	if (!S_ISDIR(info->st_mode)) {
+		tdelete(node, &nodes->by_inode, by_inode); /* An earlier file that had this inode. */
+		xcheck(tsearch(node, &nodes->by_inode, by_inode));
+	}
 	return nodes->by_id[node->id - FUSE_ROOT_ID] = node;
+}
+
+static struct fuse_node *find_inode(const struct fuse_nodes *nodes, const struct stat *info) {
+	struct fuse_node *const *found =
+		tfind(&(struct fuse_node){ .info = *info }, &nodes->by_inode, by_inode);
+	return found ? *found : NULL;
+}
+
+static struct fuse_name *find_name(const struct fuse_nodes *nodes, struct fuse_node *parent,
+                                   const char *text) {
+	auto_free char *copy = xstrdup(text);
+	struct fuse_name *const *found =
+		tfind(&(struct fuse_name){ parent, .text = copy }, &nodes->by_name, by_name);
+	return found ? *found : NULL;
+}
+
+static void add_name(struct fuse_nodes *nodes, struct fuse_node *node, struct fuse_node *parent,
+                     const char *text) {
+	struct fuse_name *name = xrealloc(NULL, 1, sizeof *name);
+	*name = (struct fuse_name){ parent, node, xstrdup(text), node->names, &node->names };
+	if (name->next)
+		name->next->link = &name->next;
+	node->names = name;
+	parent->children++;
+	xcheck(tsearch(name, &nodes->by_name, by_name));
+}
+
+/* Returns the node that had the name. `name` may be NULL. */
+static struct fuse_node *remove_name(struct fuse_nodes *nodes, struct fuse_name *name) {
+	if (!name)
+		return NULL;
+	struct fuse_node *node = name->node;
+	tdelete(name, &nodes->by_name, by_name);
+	name->parent->children--;
+	if ((*name->link = name->next))
+		name->next->link = name->link;
+	free(name->text);
+	free(name);
+	return node;
 }
 
 void fuse_nodes_start(struct fuse_nodes *nodes) {
 	*nodes = (struct fuse_nodes){ 0 };
-	add(nodes, &(struct stat){ .st_mode = S_IFDIR });
+	add_node(nodes, &(struct stat){ .st_mode = S_IFDIR });
 }
 
 static void keep(void *node) {
@@ -49,12 +91,11 @@ static void keep(void *node) {
 void fuse_nodes_free(struct fuse_nodes *nodes) {
 	for (size_t fd = 0; fd < nodes->fd_count; fd++)
 		fuse_nodes_close(nodes, fd);
-	tdestroy(nodes->by_name, keep);
-	for (size_t i = 0; i < nodes->count; i++) {
-		if (nodes->by_id[i])
-			free(nodes->by_id[i]->name);
+	while (nodes->by_name)
+		remove_name(nodes, *(struct fuse_name **)nodes->by_name);
+	tdestroy(nodes->by_inode, keep);
+	for (size_t i = 0; i < nodes->count; i++)
 		free(nodes->by_id[i]);
-	}
 	free(nodes->by_id);
 	free(nodes->free_ids);
 	free(nodes->by_fd);
@@ -69,90 +110,85 @@ char *fuse_nodes_path(const struct fuse_node *node) {
 	char path[PATH_MAX];
 	char *start = path + sizeof path - 1;
 	*start = '\0';
-	for (; node->id != FUSE_ROOT_ID; node = node->parent) {
-		const size_t size = node->parent ? strlen(node->name) : 0;
-		errno = node->parent ? ENAMETOOLONG : ENOENT;
-		if (!node->parent || size + 1 > (size_t)(start - path))
+	for (; node->id != FUSE_ROOT_ID; node = node->names->parent) {
+		const size_t size = node->names ? strlen(node->names->text) : 0;
+		errno = node->names ? ENAMETOOLONG : ENOENT;
+		if (!node->names || size + 1 > (size_t)(start - path))
 			return NULL;
-		start = memcpy(start - size, node->name, size);
+		start = memcpy(start - size, node->names->text, size);
 		*--start = '/';
 	}
 	return xstrdup(*start == '/' ? start + 1 : start);
 }
 
-static struct fuse_node *find(const struct fuse_nodes *nodes, struct fuse_node *parent,
-                              const char *name) {
-	auto_free char *copy = xstrdup(name);
-	struct fuse_node *const *found =
-		tfind(&(struct fuse_node){ .parent = parent, .name = copy }, &nodes->by_name, by_name);
-	return found ? *found : NULL;
+static bool is_needed(const struct fuse_node *node) {
+	return node->id == FUSE_ROOT_ID || node->lookups > 0 || node->children > 0 || node->opens > 0;
 }
 
-static void attach(struct fuse_nodes *nodes, struct fuse_node *node, struct fuse_node *parent,
-                   const char *name) {
-	node->parent = parent;
-	node->name = xstrdup(name);
-	parent->children++;
-	xcheck(tsearch(node, &nodes->by_name, by_name));
-}
-
-static void detach(struct fuse_nodes *nodes, struct fuse_node *node) {
-	if (!node || !node->parent)
-		return;
-	tdelete(node, &nodes->by_name, by_name);
-	node->parent->children--;
-	free(node->name);
-	node->parent = NULL;
-	node->name = NULL;
-}
-
-/* Frees the node if nothing needs it, and then its parent likewise. */
-static void collect(struct fuse_nodes *nodes, struct fuse_node *node) {
-	while (node && node->id != FUSE_ROOT_ID && node->lookups == 0 && node->children == 0 &&
-	       node->opens == 0) {
-		struct fuse_node *parent = node->parent;
-		detach(nodes, node);
+/* Frees the node if nothing needs it, and then its parents likewise. */
+static void collect(struct fuse_nodes *nodes, struct fuse_node *first) {
+	auto_free uint64_t *pending = xgrow(NULL, 0, sizeof *pending);
+	size_t count = 0;
+	for (pending[count++] = first->id; count > 0;) {
+		struct fuse_node *node = fuse_nodes_get(nodes, pending[--count]);
+		if (!node || is_needed(node))
+			continue;
+		for (; node->names; remove_name(nodes, node->names)) {
+			pending = xgrow(pending, count, sizeof *pending);
+			pending[count++] = node->names->parent->id;
+		}
+		if (find_inode(nodes, &node->info) == node)
+			tdelete(node, &nodes->by_inode, by_inode);
 		nodes->by_id[node->id - FUSE_ROOT_ID] = NULL;
 		nodes->free_ids = xgrow(nodes->free_ids, nodes->free_count, sizeof *nodes->free_ids);
 		nodes->free_ids[nodes->free_count++] = node->id;
 		free(node);
-		node = parent;
 	}
+}
+
+/* A new file may get the inode of one that was removed. That matters for a link, whose target the
+ * guest caches. */
+static bool is_same(const struct fuse_node *node, const struct stat *info) {
+	const struct stat *known = &node->info;
+	return file_is_same(known, info) && (known->st_mode & S_IFMT) == (info->st_mode & S_IFMT) &&
+	       (!S_ISLNK(info->st_mode) || known->st_ctim.tv_nsec == info->st_ctim.tv_nsec);
 }
 
 struct fuse_node *fuse_nodes_look_up(struct fuse_nodes *nodes, struct fuse_node *parent,
                                      const char *name, const struct stat *info) {
-	struct fuse_node *node = find(nodes, parent, name);
-	if (!node || node->device != info->st_dev || node->inode != info->st_ino ||
-	    node->type != (info->st_mode & S_IFMT) || node->link_time != link_time(info)) {
-		detach(nodes, node);
-		attach(nodes, node = add(nodes, info), parent, name);
+	struct fuse_node *node = remove_name(nodes, find_name(nodes, parent, name));
+	if (!node || !is_same(node, info)) {
+		node = find_inode(nodes, info);
+		const bool is_hard_link =
+			node && is_same(node, info) && (info->st_nlink > 1 || node->fd >= 0);
+		node = is_hard_link ? node : add_node(nodes, info);
 	}
+	add_name(nodes, node, parent, name);
+	node->info = *info;
 	node->lookups++;
 	return node;
 }
 
 void fuse_nodes_forget(struct fuse_nodes *nodes, uint64_t id, uint64_t lookups) {
 	struct fuse_node *node = fuse_nodes_get(nodes, id);
-	if (node)
-		node->lookups -= MIN(lookups, node->lookups);
+	if (!node)
+		return;
+	node->lookups -= MIN(lookups, node->lookups);
 	collect(nodes, node);
 }
 
 void fuse_nodes_unlink(struct fuse_nodes *nodes, struct fuse_node *parent, const char *name) {
-	detach(nodes, find(nodes, parent, name));
+	remove_name(nodes, find_name(nodes, parent, name));
 }
 
 void fuse_nodes_rename(struct fuse_nodes *nodes, struct fuse_node *parents[2], const char *names[2],
                        bool exchanges) {
-	struct fuse_node *moved = find(nodes, parents[0], names[0]);
-	detach(nodes, moved);
-	struct fuse_node *replaced = find(nodes, parents[1], names[1]);
-	detach(nodes, replaced);
+	struct fuse_node *moved = remove_name(nodes, find_name(nodes, parents[0], names[0]));
+	struct fuse_node *replaced = remove_name(nodes, find_name(nodes, parents[1], names[1]));
 	if (moved)
-		attach(nodes, moved, parents[1], names[1]);
+		add_name(nodes, moved, parents[1], names[1]);
 	if (replaced && exchanges)
-		attach(nodes, replaced, parents[0], names[0]);
+		add_name(nodes, replaced, parents[0], names[0]);
 }
 
 int fuse_nodes_open(struct fuse_nodes *nodes, struct fuse_node *node, int fd) {

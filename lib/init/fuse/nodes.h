@@ -1,7 +1,8 @@
 /* nodes.h: the files that the guest's kernel knows by number. Runs in: the file server.
  *
- * A node is a name in its parent, and takes no descriptor unless the file is open, so the guest may
- * know far more files than a process can hold. Every number from the guest is checked here. */
+ * A node is reached by a name in its parent, and takes no descriptor unless the file is open, so
+ * the guest may know far more files than a process can hold. Hard links share a node, and so the
+ * guest's cache and locks. Every number from the guest is checked here. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,16 +10,17 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+struct fuse_name {
+	struct fuse_node *parent, *node;
+	char *text;
+	struct fuse_name *next, **link; /* in the node's list; *link points to this one */
+};
+
 struct fuse_node {
 	uint64_t id;
-	struct fuse_node *parent; /* NULL for the root, and once the name is gone */
-	char *name;
-	/* These four tell whether the name still means this file. */
-	dev_t device;
-	ino_t inode;
-	mode_t type;
-	long link_time;
-	uint64_t lookups; /* that the guest has not forgotten */
+	struct fuse_name *names; /* the latest first; NULL for the root, and once all are gone */
+	struct stat info;        /* as at the latest lookup */
+	uint64_t lookups;        /* that the guest has not forgotten */
 	size_t children, opens;
 	int fd; /* while it is open, so that it can be used without a name; otherwise -1 */
 };
@@ -28,7 +30,7 @@ struct fuse_nodes {
 	size_t count;
 	uint64_t *free_ids;
 	size_t free_count;
-	void *by_name;            /* a tree of tsearch(3) */
+	void *by_name, *by_inode; /* trees of tsearch(3); the second has no folders */
 	struct fuse_node **by_fd; /* the node of each descriptor that the guest has open */
 	size_t fd_count;
 };

@@ -41,8 +41,8 @@ int fuse_open_parent(const struct fuse_request *request, const struct fuse_node 
                      const char **name) {
 	const bool is_root = node && node->id == FUSE_ROOT_ID;
 	errno = ENOENT;
-	if (!node || (!is_root && !node->parent))
+	if (!node || (!is_root && !node->names))
 		return -1;
-	*name = is_root ? "." : node->name;
-	return fuse_open_node(request, is_root ? node : node->parent, O_PATH | O_DIRECTORY);
+	*name = is_root ? "." : node->names->text;
+	return fuse_open_node(request, is_root ? node : node->names->parent, O_PATH | O_DIRECTORY);
 }

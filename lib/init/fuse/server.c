@@ -104,7 +104,7 @@ void fuse_server_answer(struct fuse_server *server, struct reader request, struc
 
 /* clang-format off */
 static const int calls[] = {
-	SCMP_SYS(read), SCMP_SYS(write), SCMP_SYS(pread64), SCMP_SYS(pwrite64), SCMP_SYS(lseek),
+	SCMP_SYS(read), SCMP_SYS(write), SCMP_SYS(pread64), SCMP_SYS(pwritev2), SCMP_SYS(lseek),
 	SCMP_SYS(openat), SCMP_SYS(openat2), SCMP_SYS(close), SCMP_SYS(getdents64), SCMP_SYS(fstat),
 	SCMP_SYS(newfstatat), SCMP_SYS(fstatfs), SCMP_SYS(faccessat2), SCMP_SYS(readlinkat),
 	SCMP_SYS(mkdirat), SCMP_SYS(mknodat), SCMP_SYS(symlinkat), SCMP_SYS(linkat), SCMP_SYS(unlinkat),

@@ -21,7 +21,9 @@
 struct tracer {
 	int reports;
 	const char *denied;
-	int64_t room; /* for more tasks */
+	int64_t room;  /* for more tasks */
+	pid_t *exited; /* Each takes up room until its parent has reaped it. */
+	size_t exited_count;
 };
 
 #ifdef __x86_64__
@@ -66,10 +68,25 @@ static bool refuse(const struct tracer *tracer, pid_t task) {
 	return true;
 }
 
+static bool is_full(struct tracer *tracer) {
+	for (size_t i = tracer->exited_count; tracer->room <= 0 && i-- > 0;)
+		if (kill(tracer->exited[i], 0) < 0 && errno == ESRCH) {
+			tracer->exited[i] = tracer->exited[--tracer->exited_count];
+			tracer->room++;
+		}
+	return tracer->room <= 0;
+}
+
+static void note_exit(struct tracer *tracer, pid_t task) {
+	tracer->exited = xgrow(tracer->exited, tracer->exited_count, sizeof task);
+	tracer->exited[tracer->exited_count++] = task;
+}
+
 static void count_tasks(struct tracer *tracer, pid_t task, int event) {
 	unsigned long former = 0;
 	if (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK || event == PTRACE_EVENT_CLONE) {
-		if (--tracer->room <= 0)
+		tracer->room--;
+		if (is_full(tracer))
 			report(tracer, &(struct message){ .kind = MESSAGE_CAPS });
 	} else if (event == PTRACE_EVENT_EXEC && ptrace(PTRACE_GETEVENTMSG, task, 0, &former) == 0) {
 		tracer->room += (pid_t)former != task; /* It has replaced its leader, with no exit. */
@@ -95,7 +112,7 @@ static _Noreturn void trace(struct tracer *tracer, pid_t init) {
 		if (WIFSTOPPED(status))
 			handle_stop(tracer, task, status);
 		else
-			tracer->room++;
+			note_exit(tracer, task);
 	}
 }
 
@@ -110,13 +127,14 @@ int tracer_start(const char *denied, uint64_t tasks, struct error *err) {
 		return read(ends[1], &(char){ 0 }, 1) == 1 ? ends[1] : error_host(err, "await the tracer");
 	if (init < 0 || ptrace(PTRACE_SEIZE, init, 0, (long)OPTIONS) < 0 || write(ends[0], "", 1) < 0)
 		return error_host(err, "trace the guest's init");
-	trace(&(struct tracer){ ends[0], denied, (int64_t)tasks - 1 }, init);
+	trace(&(struct tracer){ ends[0], denied, .room = (int64_t)tasks - 1 }, init);
 }
 
 /* The refused calls of a child that is not traced would go unrecorded. */
 static int refuse_untraced_children(void) {
 	scmp_filter_ctx rules = xcheck(seccomp_init(SCMP_ACT_ALLOW));
-	const int outcome =
+	/* The policy's filter answers the calls of other architectures. */
+	const int outcome = seccomp_attr_set(rules, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW) ?:
 		seccomp_rule_add(rules, SCMP_ACT_TRACE(0), SCMP_SYS(clone), 1,
 	                     SCMP_A0(SCMP_CMP_MASKED_EQ, CLONE_UNTRACED, CLONE_UNTRACED))
 			?: filter_install_rules(rules);

@@ -45,12 +45,20 @@ void proxy_remove(struct guest_proxy *proxy, struct proxy_job *job) {
 	*job = proxy->jobs[--proxy->count];
 }
 
-static bool take_report(struct proxy_job *job, const struct buffer *bytes) {
+static void keep_own_caps(const struct guest_proxy *proxy, struct guest_caps *caps) {
+	if (!proxy->is_machine)
+		*caps = (struct guest_caps){ .pids = proxy->takes_observations && caps->pids };
+}
+
+static bool take_report(const struct guest_proxy *proxy, struct proxy_job *job,
+                        const struct buffer *bytes) {
 	const struct message *report = &job->report;
 	if (!job->is_running || !report_read(bytes, &job->report) || report->kind == MESSAGE_READY ||
 	    message_is_observation(report) ||
 	    (report->kind == MESSAGE_STOPPED && !(job->start.flags & COMMAND_MAY_STOP)))
 		return false;
+	if (report->kind == MESSAGE_EXITED)
+		keep_own_caps(proxy, &job->report.ending.guest);
 	job->is_running = job->streams.has_input = false;
 	job->has_report = true;
 	return true;
@@ -62,6 +70,8 @@ static bool take_observation(const struct guest_proxy *proxy, const struct buffe
 	struct message message;
 	if (!report_read(bytes, &message) || !message_is_observation(&message))
 		return false;
+	if (message.kind == MESSAGE_CAPS)
+		keep_own_caps(proxy, &message.caps);
 	if (proxy->is_session ? message.kind != MESSAGE_CAPS
 	                      : proxy->count > 0 && proxy->jobs->is_running)
 		channel_send(proxy->channel, &message, NULL, &(struct error){ 0 });
@@ -75,7 +85,7 @@ static bool take_frame(struct guest_proxy *proxy, const struct frame *frame) {
 		return proxy->takes_observations && take_observation(proxy, &frame->bytes);
 	for (struct proxy_job *job = proxy->jobs; job < proxy->jobs + proxy->count; job++)
 		if (job->streams.job == frame->job)
-			return frame->kind == FRAME_MESSAGE ? take_report(job, &frame->bytes)
+			return frame->kind == FRAME_MESSAGE ? take_report(proxy, job, &frame->bytes)
 			                                    : proxy_streams_take(&job->streams, frame);
 	return frame->job > 0 && frame->job <= proxy->last_job;
 }

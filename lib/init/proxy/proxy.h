@@ -24,6 +24,7 @@ struct guest_proxy {
 	bool has_message; /* on that socket */
 	bool is_session;
 	bool takes_observations; /* only from a guest whose kernel the host cannot see into */
+	bool is_machine;         /* only that has memory and a disk that the host does not measure */
 	int link;
 	struct console console;
 	struct buffer received, queue;

@@ -18,9 +18,11 @@ static void end_job(struct guest_proxy *proxy, struct proxy_job *job, enum end_c
 	proxy_send(proxy, job, (struct message){ .kind = MESSAGE_KILL });
 }
 
-/* The guest knows only that it got a KILL, and cannot claim a cap that the command does not have.
- */
+/* The guest knows only that it got a KILL, cannot deny a timeout, and cannot claim a cap that the
+ * command does not have. */
 static enum end_cause true_cause(const struct proxy_job *job, enum end_cause claimed) {
+	if (job->asked == END_TIMEOUT)
+		return END_TIMEOUT;
 	if (claimed == END_CPU_TIME && job->start.cpu_time_ms > 0)
 		return END_CPU_TIME;
 	return claimed == END_CANCELLED ? job->asked : END_EXITED;
