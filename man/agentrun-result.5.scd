@@ -283,7 +283,7 @@ These are the keys of *audit*.
 |  disk
 :  tmpfs, or watchdog in a session
 |  syscalls
-:  seccomp-notify, or seccomp-trace under gVisor; or seccomp, in which case refused calls are not listed in *denied*
+:  seccomp-notify, seccomp-trace (gVisor), or seccomp, which lists no refused calls in *denied*
 |  core_dumps
 :  rlimit, or null
 |  base

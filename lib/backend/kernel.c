@@ -106,7 +106,7 @@ static int map_file(const char *path, struct kernel *kernel, struct error *err) 
 }
 
 static int kernel_open(const char *path, struct kernel *kernel, struct error *err) {
-	if (map_file(path, kernel, err) < 0)
+	if (map_file(path, kernel, err) < 0 || !kernel->bytes)
 		return -1;
 	const size_t at = find_release(kernel);
 	if (at == 0 || at >= kernel->size)

@@ -92,7 +92,8 @@ def test_a_reader_that_leaves_ends_the_program(one_shot):
 
 
 def test_a_timeout_keeps_the_output_and_the_files_and_leaves_nothing(sandbox, marker):
-    hurried = sandbox.with_options("-t", "8s" if sandbox.backend in MACHINES or IS_EMULATED else "2s")
+    is_slow = sandbox.backend in MACHINES or IS_EMULATED
+    hurried = sandbox.with_options("-t", "8s" if is_slow else "2s")
     run = hurried.sh(f"echo before; echo 1 >f; sleep {marker} & wait")
     assert (run.status, run.stdout) == ("timeout", "before\n")
     assert run.changes == ["added file f"]
@@ -188,7 +189,8 @@ exec 4>>a; ln a b; exec 5>>b; echo 1 >&4; echo 2 >&5; echo 3 >&4; xargs <b
 flock 4; flock -n 5 || echo locked
 mkfifo p; exec 6<>p; rm p; echo token | cat >&6; head -n1 <&6
 exec 7>once; rm once; echo again >&7; cat /dev/fd/7
-ln -s hard l; rm l; ln -s dangles l; readlink l; cd moved; touch $(seq -f %0250g 20); ls | wc -l; rm -r *
+ln -s hard l; rm l; ln -s dangles l; readlink l
+cd moved; touch $(seq -f %0250g 20); ls | wc -l; rm -r *
 """
 
 

@@ -58,7 +58,7 @@ def test_a_kernel_without_a_driver_is_rejected_before_it_boots(host, wall, signs
 @pytest.mark.parametrize("contents", [b"", b"\x7fELF", b"\x7fELF" + bytes(4096), b"x" * 4096])
 def test_another_file_is_no_kernel(host, contents):
     (host.ws / "file").write_bytes(contents)
-    assert any("is no Linux kernel" in cause for cause, _ in problems(host, "vm", "--kernel", "file"))
+    assert "is no Linux kernel" in str(problems(host, "vm", "--kernel", "file"))
 
 
 @pytest.mark.parametrize(
@@ -110,14 +110,15 @@ def test_a_relative_runtime_starts_at_the_current_folder_and_is_never_overwritte
     assert json.loads(host.agentrun("policy", *options).printed)["runtime"] == f"{host.ws}/w/own"
     if not shutil.which("crun"):
         pytest.skip("it needs crun")
-    host.sh("printf '#!/bin/sh\\nexec crun --cgroup-manager=disabled \"$@\"' >w/own; chmod +x w/own")
+    host.write("w/own", '#!/bin/sh\nexec crun --cgroup-manager=disabled "$@"').chmod(0o755)
     run = host.apply("echo >>own; echo >>other", "--isolation", "oci", *options)
     assert run.changes == ["modified file other", "modified file own (protected)"]
 
 
 @pytest.mark.backends(*CONTAINERS, reason="it is about what such a runtime needs only to start")
 def test_the_program_does_not_get_its_runtimes_memory(one_shot):
-    capped, fill = one_shot.with_options("-m", "64M"), "import time; x = b'1' * ({} << 20); time.sleep(.3)"
+    capped = one_shot.with_options("-m", "64M")
+    fill = "import time; x = b'1' * ({} << 20); time.sleep(.3)"
     assert capped.python(fill.format(70)).status == "memory_limit"
     capped.python(fill.format(50)).assert_ok()
 

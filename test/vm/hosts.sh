@@ -48,7 +48,7 @@ everything=${AGENTRUN_TEST_EVERYTHING-}
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-packages=$guest_packages,$monitors${everything:+,$large_runtimes}
+packages=$guest_packages${everything:+,$large_runtimes}
 disk=$cache/disk-$(echo "$packages" | cksum | cut -d' ' -f1).ext2
 
 prepare() {

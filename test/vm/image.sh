@@ -6,11 +6,10 @@ guest_packages=systemd,systemd-sysv,libpam-systemd,dbus,dbus-user-session,passwd
 guest_packages=$guest_packages,$run_packages,procps,perl,git,python3,apparmor,iproute2,openssl,jq,strace
 guest_packages=$guest_packages,python3-pytest,python3-pytest-xdist,python3-pytest-timeout
 guest_packages=$guest_packages,python3-jsonschema,python3-cryptography,make,ca-certificates
+guest_packages=$guest_packages,qemu-system-x86,libarchive13,squashfs-tools
 large_runtimes=build-essential,curl,sqlite3,ruby,rustc,golang-go,r-base-core,nodejs,npm,tzdata
 large_runtimes=$large_runtimes,default-jdk-headless,python3-venv,python3-pip,python3-requests
 large_runtimes=$large_runtimes,python3-jinja2,python3-pandas,python3-matplotlib
-
-monitors=qemu-system-x86,libarchive13,squashfs-tools
 
 # make_system PATH FORMAT PACKAGES: of this machine's release and from its mirrors, so our binaries
 # run there.

@@ -10,9 +10,9 @@
 #define GUEST_QEMU "qemu"
 #define GUEST_FIRECRACKER "firecracker"
 
-#define GUEST_COVERS "/run/agentrun/proc" /* where an OCI runtime mounts the stand-ins for /proc \
-	                                       */
-#define GUEST_MODULES "/modules"          /* in the format that kernel_load produces */
+/* Where an OCI runtime mounts the stand-ins for files of /proc. */
+#define GUEST_COVERS "/run/agentrun/proc"
+#define GUEST_MODULES "/modules" /* in the format that kernel_load produces */
 /* QEMU's 9p shares. */
 #define GUEST_ROOT_TAG "root"
 #define GUEST_WORKDIR_TAG "work"
