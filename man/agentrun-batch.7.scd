@@ -162,8 +162,8 @@ share nothing. The modules' memory and threads then count toward the caps, and a
 *memory* or *pids* to less than about twice what they use runs cold.
 
 *agentrun* does the same by itself, and says why on standard error, behind another wall, with
-*--secret* or *--ca-file*, if Python lacks *ctypes*, and if the modules keep threads, processes, open
-files or writable shared memory.
+*--secret* or *--ca-file*, if Python lacks *ctypes*, and if the modules keep threads, processes,
+open files or writable shared memory.
 
 # MANY MACHINES
 

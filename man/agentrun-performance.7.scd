@@ -201,7 +201,8 @@ to the mount namespace to the garbage collector for Unix sockets. It is kept bec
 A batch already keeps every CPU busy, so it gains nothing from that parallelism.
 
 Under gVisor, *agentrun*'s tracer and init start before the program. They cost about as much time
-as *agentrun* saves by avoiding one of runsc's restarts of itself, and runsc's waits for the kernel's RCU grace periods.
+as *agentrun* saves by avoiding one of runsc's restarts of itself, and runsc's waits for the
+kernel's RCU grace periods.
 
 # METHOD
 
