@@ -195,6 +195,7 @@ save or copy out any of them.
 - The apply fails with the error *conflict* if a path that the run changed has also changed on the
   host since the run began, or if the workspace was moved or replaced. A path that already matches
   what the run left is not a conflict. *--out* does not check for conflicts, and overwrites files.
+  On a network file system, *agentrun* touches the workspace's folder to read the server's clock.
 - The apply follows no symlink and drops set-id bits. It preserves modes, times, holes, and hard
   links among the changed files. A replaced file keeps its owner, if you are permitted to set that
   owner.

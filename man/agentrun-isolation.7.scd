@@ -161,7 +161,35 @@ virtio_net, and an image adds virtio_blk, squashfs and overlay.
 	Without a grant the machine has no network device. With one it has a tap device in the
 	gateway's namespace, for which _/dev/net/tun_ must be open to you.
 
-@KATA@
+# KATA CONTAINERS
+
+Kata cannot be a *--runtime*. Since version 2 it has no OCI command line, and only containerd or
+CRI-O can start it. Run *agentrun* inside a Kata container instead. All runs in that container then
+share one virtual machine, and their records say *host* for its kernel.
+
+*agentrun* needs no privilege there, but it needs a _/proc_ with no masked paths. Either empty
+*linux.maskedPaths* and *linux.readonlyPaths* in the container's spec, or lend one capability to an
+entry script that mounts a new _/proc_ and then drops it:
+
+```
+ctr run --rm --runtime io.containerd.kata.v2 --cap-add CAP_SYS_ADMIN \\
+	IMAGE ID /entry.sh agentrun doctor
+```
+
+```
+#!/bin/sh -e
+mount -t proc proc /proc
+exec setpriv --reuid 1000 --regid 1000 --clear-groups \\
+	--bounding-set -all --reset-env "$@"
+```
+
+The watchdog of *agentrun-hosts*(7) then enforces the caps. If Kata's *disable_guest_seccomp* is
+false, the container must have no seccomp profile.
+
+Both ways ran on Kata 4.1.0 with its Go shim, containerd 1.6 and QEMU, on nested KVM, with Debian's
+Linux 6.12 in place of Kata's own guest kernel and image. That covered runs, *--apply*, the memory
+cap and sessions. Network grants, Docker and Kubernetes were not tried.
+
 # SESSIONS
 
 A session (see *agentrun-sessions*(7)) keeps one guest for all its commands. It differs from a

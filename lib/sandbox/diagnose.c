@@ -30,7 +30,8 @@ static void explain_refusal(const struct host_facts *facts, enum stage stage, st
 	if (stage == STAGE_PROC)
 		explain(err, "parts of /proc are masked by an outer container, so a new one is refused",
 		        "start the container with --security-opt systempaths=unconfined (Docker), "
-		        "--security-opt unmask=/proc/* (Podman) or procMount: Unmasked (Kubernetes)");
+		        "--security-opt unmask=/proc/* (Podman) or procMount: Unmasked (Kubernetes); for "
+		        "Kata, see agentrun-isolation(7)");
 	else if (stage == STAGE_NAMESPACES && facts->unprivileged_userns_off && !facts->is_root)
 		explain(err, "user namespaces are switched off for ordinary users",
 		        "as root: sysctl -w kernel.unprivileged_userns_clone=1");

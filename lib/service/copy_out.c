@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 #include <libgen.h>
+#include <linux/magic.h>
 #include <string.h>
+#include <sys/statfs.h>
 
 #include "base/cancel.h"
 #include "base/io/file.h"
@@ -42,12 +44,30 @@ int copy_out_check(const struct request *request, struct error *err) {
 	return check_folder("--save", dirname(path), false, err);
 }
 
+/* A conflict is found by its ctime, and on these file systems another machine's clock sets that.
+ * Touching the folder is the one way to read that clock. */
+static void use_servers_clock(int folder, struct timespec *began) {
+	const uint32_t ceph = 0x00c36400, cifs = 0xff534d42, smb2 = 0xfe534d42, fuse = 0x65735546,
+				   lustre = 0x0bd00bd0;
+	const uint32_t remote[] = { NFS_SUPER_MAGIC, V9FS_MAGIC, ceph, cifs, smb2, fuse, lustre };
+	const struct timespec only_atime[] = { { .tv_nsec = UTIME_NOW }, { .tv_nsec = UTIME_OMIT } };
+	struct statfs kind;
+	struct stat info;
+	for (size_t i = fstatfs(folder, &kind) < 0 ? 0 : COUNT_OF(remote); i-- > 0;)
+		if (remote[i] == (uint32_t)kind.f_type &&
+		    (utimensat(folder, ".", only_atime, 0) == 0 || utimensat(folder, ".", NULL, 0) == 0) &&
+		    fstat(folder, &info) == 0)
+			*began = info.st_ctim;
+}
+
 int copy_out_begin(const struct request *request, struct worktree *host, struct timespec *began,
                    struct strlist *hints, struct error *err) {
 	if (copy_out_check(request, err) < 0)
 		return -1;
 	if (request->workspace && worktree_open(request->workdir, host) < 0)
 		return error_errno(err, ERROR_IO, "open the workspace %s", request->workdir);
+	if (request->workspace && (request->applies || request->save_path))
+		use_servers_clock(host->top, began);
 	if (!request->workspace || !apply_is_unfinished(host->top))
 		return 0;
 	if (!request->applies) {
@@ -57,6 +77,7 @@ int copy_out_begin(const struct request *request, struct worktree *host, struct 
 	}
 	auto_close int lock = apply_lock(host, hints, err);
 	clock_gettime(CLOCK_REALTIME, began);
+	use_servers_clock(host->top, began);
 	return lock < 0 ? -1 : 0;
 }
 

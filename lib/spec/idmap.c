@@ -100,11 +100,12 @@ int idmap_write_nested(pid_t init, const struct host_identity *identity,
 	return write_maps(init, identity->uid == outer->uid ? &shared : identity, "", err);
 }
 
-/* What idmap_restore puts back. The kernel clears PR_SET_PDEATHSIG when the fsuid changes. */
+/* What idmap_restore puts back. The kernel clears the last two when the fsuid changes. */
 static struct {
 	mode_t umask;
 	pid_t parent;
 	int death_signal;
+	int dumpable; /* A later init inherits it, and without it only CAP_SYS_PTRACE can map that. */
 } callers;
 
 void idmap_act_as_sandbox(const struct host_identity *identity) {
@@ -112,6 +113,7 @@ void idmap_act_as_sandbox(const struct host_identity *identity) {
 	if (identity->is_callers)
 		return;
 	callers.parent = getppid();
+	callers.dumpable = prctl(PR_GET_DUMPABLE);
 	prctl(PR_GET_PDEATHSIG, &callers.death_signal);
 	setfsuid(identity->uid);
 	setfsgid(identity->gid);
@@ -134,6 +136,7 @@ void idmap_restore(const struct host_identity *identity) {
 		return;
 	setfsuid(geteuid());
 	setfsgid(getegid());
+	prctl(PR_SET_DUMPABLE, callers.dumpable);
 	if (callers.death_signal != 0 &&
 	    (prctl(PR_SET_PDEATHSIG, callers.death_signal) < 0 || getppid() != callers.parent))
 		kill(getpid(), callers.death_signal);

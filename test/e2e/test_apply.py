@@ -261,6 +261,39 @@ def test_credentials_that_appear_during_a_run_are_masked(host, name):
         assert runs[0].stdout == seen and not runs[0].files, runs
 
 
+# Plays a host on which every folder is on NFS, and whose clock is a minute off from the server's.
+OTHER_CLOCK = """
+#include <sys/statfs.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+int clock_gettime(clockid_t clock, struct timespec *now) {
+    int outcome = syscall(SYS_clock_gettime, clock, now);
+    now->tv_sec += clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE ? SKEW : 0;
+    return outcome;
+}
+int fstatfs(int fd, struct statfs *info) {
+    int outcome = syscall(SYS_fstatfs, fd, info);
+    info->f_type = 0x6969;
+    return outcome;
+}
+int fstatfs64(int, struct statfs *) __attribute__((alias("fstatfs")));
+"""
+
+
+@pytest.mark.parametrize("skew", [60, -60])
+def test_a_file_servers_clock_hides_no_conflict_and_makes_none(each_mode, skew):
+    host = each_mode
+    (host.top / "clock.c").write_text(OTHER_CLOCK)
+    host.sh(f"cc -shared -fPIC -DSKEW={skew} -o ../clock.so ../clock.c; echo old >f; sleep .03")
+    host.env["LD_PRELOAD"] = str(host.top / "clock.so")
+    with host.paused("echo run >f", "true", "--apply") as runs:
+        (host.ws / "f").write_text("edited")
+    assert (runs[0].error_code, (host.ws / "f").read_text()) == ("conflict", "edited")
+    host.sh("sleep .03")
+    assert host.apply("echo run >f").applied
+
+
 def test_each_format_says_what_was_discarded_or_held(host):
     for form, stream in [("json", "printed"), ("text", "printed"), ("raw", "complained")]:
         assert "Nothing was applied" in getattr(host.apply(": >f; false", "-f", form), stream)

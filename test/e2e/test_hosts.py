@@ -186,3 +186,9 @@ def test_the_folders_of_a_rootfs_can_be_removed_and_moved(host, as_old):
     run = host.try_sh(f"{as_old} agentrun --rootfs ./r -- sh -ec '{script}'")
     assert run.stdout.startswith("/old/* /new/f\nroot:"), run
     assert not as_old or run.audit["mounts"][0]["method"] == "copy"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="it is about root in a container")
+def test_root_without_the_right_to_trace_can_make_a_second_sandbox(host):
+    report = doctor(host, under=("setpriv", "--bounding-set", "-sys_ptrace"))
+    assert report.isolation["namespace"]["state"] == "ok"

@@ -69,10 +69,11 @@ boot() {
 	cp "$here/init.sh" "$root/init"
 	printf "ROOTS_TESTS='%s' USERS_TESTS='%s' EVERYTHING='%s' BACKEND='%s'\n" "$4" "$5" \
 		"$everything" "${6-}" >"$root/job/settings"
-	machine='-m 2048' modules=''
+	machine='-smp 2 -m 2048' modules=''
 	if [ -n "${6-}" ]; then
 		# A nested kernel finds no usable XSAVE here, so AVX would be offered and then fault.
-		machine='-m 6144 -cpu max,-avx,-avx2' modules='kvm_amd tun' inner=generic
+		# With two CPUs, the kernel that runs KVM can crash under QEMU 7.2.
+		machine='-smp 1 -m 4096 -cpu max,-avx,-avx2' modules='kvm_amd tun' inner=generic
 		if [ "$6" = firecracker ]; then
 			inner=6.1
 			cp "$AGENTRUN_TEST_FIRECRACKER" "$root/job/firecracker"
@@ -84,7 +85,7 @@ boot() {
 	# A guest that has begun its tests gets no second try.
 	for try in 1 2; do
 		# shellcheck disable=SC2086 # several words
-		timeout "$patience" qemu-system-x86_64 -accel tcg -M q35 -smp 2 $machine -nodefaults -no-user-config \
+		timeout "$patience" qemu-system-x86_64 -accel tcg -M q35 $machine -nodefaults -no-user-config \
 			-display none -nic none -no-reboot -serial "file:$root.console" -serial "file:$root.log" \
 			-drive "file=$disk,format=raw,if=virtio,snapshot=on" \
 			-kernel "$cache/$2"/boot/vmlinuz-* -initrd "$root.cpio" \
@@ -108,7 +109,8 @@ nest() {
 		return
 	fi
 	users='test_contract.py test_walls.py -k "(files_go or a_grant_opens or jail) and not batch"'
-	boot "nested-$1" generic "kvm.halt_poll_ns=0 next=/job/guest.sh" "$nested" "${AGENTRUN_TEST_AS_USER-$users}" "$1" || failed=1
+	boot "nested-$1" generic "kvm.halt_poll_ns=0 next=/job/guest.sh" "-n 0 $nested" \
+		"${AGENTRUN_TEST_AS_USER:--n 0 $users}" "$1" || failed=1
 }
 
 failed=0
