@@ -4,7 +4,8 @@
 set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 under_gvisor='not batch and not warm and not forked and not test_session_files and gvisor'
-under_crun='crun and (who_saw or files_go or no_privilege or landlock or pids_counts or own_that_follows)'
+under_crun='who_saw or files_go or no_privilege or landlock or pids_counts or own_that_follows'
+under_crun="crun and ($under_crun or files_outlast or runtimes_memory)"
 failed=0
 
 # An ordinary user gets the watchdog in place of cgroups, another id map, and no right to override

@@ -48,6 +48,11 @@ int cgroup_caps_set(const struct cgroup *cgroup, const struct limits *limits, st
 	};
 	if (cgroup->is_v2)
 		return write_settings(cgroup, v2, COUNT_OF(v2), err);
+	const int outcome = write_settings(cgroup, v1, COUNT_OF(v1), err);
+	/* A cgroup that is used again may have a lower cap with swap, which no cap may exceed. */
+	if (outcome == 0 || err->errnum != EINVAL ||
+	    file_control(cgroup->dir[CG_MEMORY], "memory.memsw.limit_in_bytes", "-1") < 0)
+		return outcome;
 	return write_settings(cgroup, v1, COUNT_OF(v1), err);
 }
 
