@@ -20,12 +20,64 @@ wall. *--runtime* _PATH_ names the wall's program, if that is not the usual one 
 
 # THE WALLS
 
-@TABLE@
+[[ *Wall*
+:[ *Needs*
+:< *Stops*
+:< *What was run*
+:[ *Cost*
+|  namespace
+:  user namespaces
+:  what *agentrun-security*(7) lists, but no bug in the host's kernel
+:  every test; a smoke test on arm64
+:  1, 1, 1
+|  oci
+:  crun or runc
+:  no more than namespace
+:  the contract, session and shell tests, with crun 1.8 and runc 1.1
+:  crun: 2.2, 1.1, 1.0; runc: 3.8, 1.3, 1.1
+|  gvisor
+:  runsc
+:  a kernel bug, unless gVisor has one too, or it is in TCP or UDP and the network is granted
+:  the same, with the runsc of 2022 and of 2024
+:  9.2, 7.5, 1.4
+|  vm, emulated
+:  QEMU, a kernel
+:  little more than namespace: QEMU does not call its emulation a boundary
+:  a part of those tests, with QEMU 7.2
+:  435, 118, 30
+|  vm on KVM
+:  QEMU, a kernel, KVM
+:  a kernel bug, unless QEMU or KVM has one too
+:  11 of those tests, with QEMU 7.2 on nested KVM
+:  not measured
+|  firecracker
+:  Firecracker, a kernel, KVM
+:  a kernel bug, unless Firecracker, its file server or KVM has one too
+:  the contract tests and some of the others, with 1.16.1 on nested KVM
+:  not measured
+|  inside Kata
+:  a Kata container
+:  a kernel bug from reaching the real host, but not other runs
+:  a few runs by hand: see below
+:  not measured
+|  WebAssembly
+:  wasmtime or wasmer
+:  a module's own system calls, unless the runtime has a bug
+:  one module, on wasmtime 48 and wasmer 7
+:  not measured
 
 Each wall includes all that *namespace* stops. None stops side channels, or the risks other than
 kernel bugs that *agentrun-security*(7) lists.
 
-@METHOD@
+The cost is the time of a whole run over that under *namespace*, for three programs: *true*, a loop
+of 200 short processes, and ten million empty steps in Python. Under *namespace* they took about 12,
+125 and 385 ms. Each figure is the median of 9 pairs of runs, or of 3 for a virtual machine, from
+*./dev bench walls* as root on the machine of *agentrun-performance*(7), with the runsc of 2022.
+gVisor's tracer accounts for 9% of the loop of processes.
+
+"Nested KVM" is KVM inside an emulated machine, which *./dev test --hosts kvm firecracker* sets up.
+Times there mean nothing, and no virtual machine has run on real KVM. The virtual machines need
+x86-64, and only *namespace* has run on arm64.
 
 # WHAT THE WALLS HAVE IN COMMON
 

@@ -78,7 +78,7 @@ which is slower, so expect less than the table shows.
 :  0.98
 :  1.0
 |  Start time: under gVisor / plain runsc run
-:  0.98 to 1.08 (105 to 150 ms)
+:  1.23 (155 ms, with the other core busy)
 :  1.3
 |  Time of the workloads: agentrun / no sandbox
 :  1.02
@@ -200,9 +200,9 @@ to the mount namespace to the garbage collector for Unix sockets. It is kept bec
 
 A batch already keeps every CPU busy, so it gains nothing from that parallelism.
 
-Under gVisor, *agentrun*'s tracer and init start before the program. They cost about as much time
-as *agentrun* saves by avoiding one of runsc's restarts of itself, and runsc's waits for the
-kernel's RCU grace periods.
+Under gVisor, *agentrun*'s tracer and init start before the program. *agentrun* makes up for most of
+that by avoiding one of runsc's restarts of itself, and runsc's waits for the kernel's RCU grace
+periods.
 
 # METHOD
 
