@@ -243,7 +243,7 @@ def test_a_command_that_is_running_is_told_of_a_stop(session):
 @shares_the_kernel
 def test_a_shell_shares_the_sessions_files(session):
     session.start("-w", ".").output("echo earlier >f")
-    terminal = Terminal(session.host)
+    terminal = Terminal(session.host, session.backend)
     terminal.open_shell("-s", session.name)
     terminal.type("cat f; stty size; echo later >g\n", "earlier\r\n30 90")
     terminal.type("sleep 99\n", "99")
