@@ -130,6 +130,8 @@ def test_no_failed_call_lets_the_program_start_unguarded(agentrun, victim, strid
             continue
         refused += run.status == "error"
         if run.stdout:
-            assert run.stdout == clean.stdout, (call, run.complained)
+            # A supervisor that fails while the program runs ends it, and so cuts its output short.
+            seen = clean.stdout[: len(run.stdout)] if run.status == "error" else clean.stdout
+            assert run.stdout == seen, (call, run.complained)
             assert run.enforced["landlock"] == clean.enforced["landlock"], (call, run.complained)
     assert refused > 10
