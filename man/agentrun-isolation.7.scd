@@ -53,7 +53,7 @@ wall. *--runtime* _PATH_ names the wall's program, if that is not the usual one 
 |  firecracker
 :  Firecracker, a kernel, KVM
 :  a kernel bug, unless Firecracker, its file server or KVM has one too
-:  the contract tests and some of the others, with 1.16.1 on nested KVM
+:  most contract tests and some of the others, with 1.16.1 on nested KVM
 :  not measured
 |  inside Kata
 :  a Kata container
